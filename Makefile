@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+EXAMPLE = src/unmine/example
+
+.PHONY: install demo test lint clean
+
+install: $(VENV)/.installed
+
+demo: install
+	mkdir -p demo
+	$(BIN)/unmine hide $(EXAMPLE)/shop.csv --secrets $(EXAMPLE)/secrets.txt \
+		--support 2% --confidence 50% -o demo/release.csv --force
+
+test: $(VENV)/.installed-test
+	$(BIN)/pytest -q -n 2
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Drops the compiled kernels too.
+clean:
+	rm -rf demo dist
+	find src -name __pycache__ -prune -exec rm -rf {} +
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[$*]'
+	touch $@

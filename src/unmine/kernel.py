@@ -1,0 +1,91 @@
+"""Compiling kernels, and running them on several cores.
+
+Kernels take and fill arrays that their callers allocate: NumPy calls inside a kernel multiply its compile time.
+Numba's cache watches only a kernel's own file, so run `make clean` after editing a helper that other files call.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+
+from unmine import progress
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+R = TypeVar("R")
+
+ONE = np.uint64(1)
+ZERO = np.uint64(0)
+int64 = cast(Callable[[Any], int], np.int64)
+"""Widens a number in a kernel. Numba compiles a helper again for each literal or width that it is called with."""
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use, and keep the result on disk. It runs without the GIL."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    if not numba.config.DISABLE_JIT:
+        try:
+            compiled.enable_caching()
+        except RuntimeError:  # No folder is writable: compile in every run.
+            return cast(F, compiled)
+    return cast(F, compiled)
+
+
+def helper(function: F) -> F:
+    """Compile a function that only kernels call. It cannot allocate, so it skips all reference counting."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(F, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+
+
+@helper
+def popcount(word: np.uint64) -> int:
+    """The number of set bits. LLVM turns this form into the processor's own instruction."""
+    word = word - ((word >> ONE) & np.uint64(0x5555555555555555))
+    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
+
+
+@helper
+def lowest_bit(word: np.uint64) -> int:
+    """The position of the lowest set bit."""
+    return popcount(~word & (word - ONE))
+
+
+def threads() -> int:
+    """The cores to use; `NUMBA_NUM_THREADS` overrides it. No result depends on it."""
+    return int(os.environ.get("NUMBA_NUM_THREADS", numba.config.NUMBA_NUM_THREADS))
+
+
+def in_parallel(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    """Map in order on all cores, taking tasks only as they are needed, so that a stream stays a stream."""
+    workers = threads()
+    pool = ThreadPoolExecutor(workers)
+    running: deque[Future[R]] = deque()
+    try:
+        for task in tasks:
+            running.append(pool.submit(copy_context().run, function, task))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        progress.report(progress.COMPILING)
+
+    def on_end(self, _: object) -> None:
+        """Nothing to say: the next stage announces itself."""
+
+
+event.register("numba:compile", _CompileNotice())

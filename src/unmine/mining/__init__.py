@@ -1,0 +1,1 @@
+"""Counting, itemsets, rules and borders, on compiled kernels."""

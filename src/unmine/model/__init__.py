@@ -1,0 +1,1 @@
+"""The data that every other layer shares. It imports nothing above it."""

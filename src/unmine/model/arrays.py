@@ -1,0 +1,107 @@
+"""Array types, and the few operations on ragged arrays that NumPy lacks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Words = NDArray[np.uint64]
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+def offsets(lengths: Ints | Sequence[int]) -> Ints:
+    """Where each row starts, and where the last one ends."""
+    indptr = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=indptr[1:])
+    return indptr
+
+
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges `start .. start + length`, one after another."""
+    ends = offsets(lengths)
+    positions: Ints = np.repeat(starts - ends[:-1], lengths) + np.arange(ends[-1])
+    return positions
+
+
+def distinct(values: Ints) -> Ints:
+    """The sorted distinct values. Sorting is many times faster here than the hashing in `np.unique`."""
+    ordered = np.sort(values)
+    first = np.ones(len(ordered), np.bool_)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return ordered[first]
+
+
+def among(values: Ints, ordered: Ints) -> Mask:
+    """Marks the values that occur in a sorted array."""
+    if not len(ordered):
+        return np.zeros(len(values), np.bool_)
+    found: Mask = ordered.take(np.searchsorted(ordered, values), mode="clip") == values
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Sets:
+    """Sets of ids as CSR arrays: set `i` is `indices[indptr[i]:indptr[i + 1]]`, int64 and int32."""
+
+    indptr: Ints
+    indices: Ints
+
+    @staticmethod
+    def of(sets: Iterable[Iterable[int]]) -> "Sets":
+        """From Python collections, each sorted."""
+        rows = [sorted(row) for row in sets]
+        return Sets(offsets([len(row) for row in rows]), np.fromiter(chain.from_iterable(rows), np.int32))
+
+    @staticmethod
+    def from_pairs(rows: Ints, ids: Ints, size: int) -> "Sets":
+        """`size` sorted sets from (row, id) pairs in any order. Repeated pairs count once."""
+        keys = distinct(rows.astype(np.int64) << 32 | ids)
+        return Sets(offsets(np.bincount(keys >> 32, minlength=size)), keys.astype(np.int32))
+
+    @staticmethod
+    def join(parts: Sequence["Sets"]) -> "Sets":
+        """One after another."""
+        lengths = np.concatenate([part.lengths for part in parts])
+        return Sets(offsets(lengths), np.concatenate([part.indices for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    def __getitem__(self, row: int) -> Ints:
+        return self.indices[self.indptr[row] : self.indptr[row + 1]]
+
+    def __iter__(self) -> Iterator[Ints]:
+        return (self.indices[start:end] for start, end in pairwise(self.indptr.tolist()))
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.indptr)
+
+    @property
+    def owners(self) -> Ints:
+        """The set that each entry of `indices` belongs to."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def take(self, rows: Ints) -> "Sets":
+        """The chosen sets, in the order given."""
+        starts = self.indptr[rows]
+        lengths = self.indptr[rows + 1] - starts
+        return Sets(offsets(lengths), self.indices[spans(starts, lengths)])
+
+    def where(self, kept: Mask) -> "Sets":
+        """Every set, with only the entries of `indices` that `kept` marks."""
+        return Sets(offsets(kept.astype(np.int64))[self.indptr], self.indices[kept])
+
+    def transposed(self, size: int) -> "Sets":
+        """For each of `size` ids, the sets that hold it."""
+        return Sets.from_pairs(self.indices, self.owners, size)
+
+    def with_arrays(self, indptr: Ints, indices: Ints) -> Self:
+        """The same kind of thing, with other rows."""
+        return replace(self, indptr=indptr, indices=indices)

@@ -1,0 +1,131 @@
+"""What a method changes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from unmine.kernel import kernel
+from unmine.model.arrays import Ints, Sets, among, distinct, offsets
+from unmine.model.baskets import Baskets
+
+Cells = Ints | Iterable[tuple[int, int]]
+
+
+class Exportable(Protocol):
+    """A mathematical program that can be saved for another solver."""
+
+    def write(self, path: Path) -> None: ...
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a method knows about its own answer. The audit takes none of it on trust."""
+
+    optimal: bool = False
+    """Proved best for the method's own objective."""
+    lower_bound: int | None = None
+    """On side effects."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the summary."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Plain values for the JSON output, such as `objective`, `relaxed` or `front`."""
+    program: Exportable | None = None
+
+
+class Edits:
+    """Items to take out of baskets, items to put in, and new baskets. Rows and items are ids in `Baskets`."""
+
+    def __init__(
+        self,
+        removed: Cells = (),
+        added: Cells = (),
+        new_rows: Sets | Iterable[Iterable[int]] = (),
+        new_places: Ints | Iterable[int] = (),
+        facts: Facts | None = None,
+    ) -> None:
+        self.removed = _sorted_cells(removed)
+        """(row, item) pairs, sorted."""
+        self.added = _sorted_cells(added)
+        self.new_rows = new_rows if isinstance(new_rows, Sets) else Sets.of(map(set, new_rows))
+        self.new_places = np.fromiter(new_places, np.int64)
+        """The basket that each new row goes before, ascending. The number of baskets means the end."""
+        self.facts = facts or Facts()
+
+    def __repr__(self) -> str:
+        return f"Edits({len(self.removed)} removed, {len(self.added)} added, {len(self.new_rows)} new rows)"
+
+    @property
+    def changed_rows(self) -> Ints:
+        """The baskets that lose or gain an item, ascending."""
+        return distinct(np.concatenate([self.removed[:, 0], self.added[:, 0]]))
+
+    def with_facts(self, facts: Facts) -> "Edits":
+        return Edits(self.removed, self.added, self.new_rows, self.new_places, facts)
+
+    def rewritten(self, baskets: Baskets) -> Sets:
+        """What each of `changed_rows` holds afterwards, which may be nothing."""
+        rows = self.changed_rows
+        before = baskets.take(rows)
+        keys = cell_keys(rows[before.owners], before.indices)
+        keys = np.concatenate([keys[~among(keys, cell_keys(*self.removed.T))], cell_keys(*self.added.T)])
+        return Sets.from_pairs(np.searchsorted(rows, keys >> 32), keys.astype(np.int32), len(rows))
+
+    def origins(self, baskets: Baskets) -> Ints:
+        """For each basket of the release, its row in `baskets`, or -1 if it is new."""
+        rows = np.insert(np.arange(len(baskets)), self.new_places, -1)
+        emptied = self.changed_rows[self.rewritten(baskets).lengths == 0]
+        return rows[~among(rows, emptied)]
+
+    def apply(self, baskets: Baskets) -> Baskets:
+        """The release. A basket that loses its last item is dropped."""
+        fresh = Sets.join([self.rewritten(baskets), self.new_rows])
+        changed = self.changed_rows
+        # A negative pick ~i stands for row i of `fresh`.
+        picks = np.arange(len(baskets))
+        picks[changed] = ~np.arange(len(changed))
+        picks = np.insert(picks, self.new_places, ~np.arange(len(changed), len(fresh)))
+        lengths = baskets.lengths
+        lengths[changed] = fresh.lengths[: len(changed)]
+        lengths = np.insert(lengths, self.new_places, self.new_rows.lengths)
+        indptr = offsets(lengths[lengths > 0])
+        indices = np.empty(indptr[-1], np.int32)
+        _gather(baskets.indptr, baskets.indices, fresh.indptr, fresh.indices, picks, indices)
+        return baskets.with_arrays(indptr, indices)
+
+
+def cell_keys(rows: Ints, items: Ints) -> Ints:
+    """One number a (row, item) pair, ordered as the pairs are."""
+    return rows.astype(np.int64) << 32 | items
+
+
+def cells_of(keys: Ints) -> Ints:
+    """The (row, item) pairs behind `cell_keys`."""
+    return np.column_stack([keys >> 32, keys.astype(np.int32)])
+
+
+def _sorted_cells(cells: Cells) -> Ints:
+    pairs = np.asarray(cells if isinstance(cells, np.ndarray) else list(cells))
+    if pairs.size == 0:
+        return np.empty((0, 2), np.int64)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
+        raise TypeError("edits are (row, item) pairs of whole numbers")
+    if pairs.min() < 0 or pairs.max() >= 2**31:
+        raise ValueError("an edit names a row or item that does not exist")
+    return cells_of(distinct(cell_keys(*pairs.astype(np.int64).T)))
+
+
+@kernel
+def _gather(indptr: Ints, indices: Ints, fresh_ptr: Ints, fresh: Ints, picks: Ints, out: Ints) -> None:
+    end = 0
+    for pick in picks:
+        if pick >= 0:
+            for entry in range(indptr[pick], indptr[pick + 1]):
+                out[end] = indices[entry]
+                end += 1
+        else:
+            for entry in range(fresh_ptr[~pick], fresh_ptr[~pick + 1]):
+                out[end] = fresh[entry]
+                end += 1

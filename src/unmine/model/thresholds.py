@@ -1,0 +1,130 @@
+"""Thresholds, made exact once so that no float decides a comparison."""
+
+import math
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral
+
+from unmine.errors import InputError
+
+Share = str | float | Fraction | Decimal
+"""`"2%"`, `0.02` or `"1625/8124"`."""
+
+_NUMBER = r"(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?"
+_SHARE = re.compile(rf"({_NUMBER})\s*(%|/\s*\d{{1,30}})?", re.ASCII)
+_LARGEST_COUNT = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Support:
+    """A share of the baskets, or else a fixed count."""
+
+    share: Fraction | None = None
+    count: int = 1
+
+    def count_for(self, baskets: int) -> int:
+        """The least count that is frequent among so many baskets."""
+        return self.count if self.share is None else max(1, math.ceil(self.share * baskets))
+
+    def as_share(self, baskets: int) -> "Support":
+        """The same threshold for a part of the data: a fixed count becomes its share of all the `baskets`."""
+        return self if self.share is not None else Support(Fraction(self.count, baskets))
+
+    def __str__(self) -> str:
+        return f"count {self.count}" if self.share is None else percent(self.share)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """What the recipient is assumed to mine at."""
+
+    support: Support
+    confidence: Fraction | None = None
+    max_length: int | None = None
+
+    @staticmethod
+    def parse(
+        support: Share | None = None,
+        min_count: int | None = None,
+        confidence: Share | None = None,
+        max_length: int | None = None,
+    ) -> "Thresholds":
+        """From what a user typed."""
+        if (support is None) == (min_count is None):
+            raise InputError("Give one threshold: --support (such as 2%) or --min-count (such as 50).", "support")
+        return Thresholds(
+            Support(count=whole_number(min_count, "min_count")) if support is None else parse_support(support),
+            None if confidence is None else _parse_confidence(confidence),
+            None if max_length is None else whole_number(max_length, "max_length"),
+        )
+
+
+def parse_support(value: Share) -> Support:
+    """A bare 1 or 5 could be a count or a percentage, so it is refused."""
+    share, bare = _parse_share(value)
+    if share is None or not 0 < share <= 1 or (bare and share == 1):
+        example = share if bare and share and share.denominator == 1 and share <= 100 else 5
+        raise InputError(
+            f"Support {value} is ambiguous or impossible. Give a share above 0 and up to 100%, as in "
+            f"--support {example}%, 0.05 or 1/20, or a number of baskets, as in --min-count {example}.",
+            "support",
+        )
+    return Support(share)
+
+
+def _parse_confidence(value: Share) -> Fraction:
+    share, _ = _parse_share(value)
+    if share is None or not 0 < share <= 1:
+        raise InputError(
+            f"Confidence {value} is impossible. Give a share above 0 and up to 100%, as in 60%, 0.6 or 3/5.",
+            "confidence",
+        )
+    return share
+
+
+def parse_margin(value: Share) -> Fraction:
+    """How far below its threshold a secret may be sent, as a share of that threshold."""
+    share, _ = _parse_share(value)
+    if share is None or share >= 1:
+        raise InputError(f"Margin {value} is impossible. Give 0, or a share under 100%, as in 10%.", "margin")
+    return share
+
+
+def whole_number(value: object, field: str, least: int = 1) -> int:
+    """Check an option that counts something."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= _LARGEST_COUNT:
+        option = "--" + field.replace("_", "-")
+        raise InputError(f"{option} must be a whole number from {least} to {_LARGEST_COUNT:,}, not {value}.", field)
+    return int(value)
+
+
+def _parse_share(value: Share) -> tuple[Fraction | None, bool]:
+    """The exact value as it was written (0.07 is 7/100), and whether it came with no % or /."""
+    match = _SHARE.fullmatch(str(value).strip().replace(",", "."))
+    if not match:
+        return None, False
+    number, unit = match.groups()
+    divisor = 1 if unit is None else 100 if unit == "%" else int(unit[1:])
+    return (Fraction(number) / divisor if divisor else None), unit is None
+
+
+def percent(share: Fraction) -> str:
+    """Text that parses back to the same share: a percentage where that is exact and short."""
+    text = f"{float(share * 100):.6f}".rstrip("0").rstrip(".")
+    return f"{text}%" if Fraction(text) == share * 100 else str(share)
+
+
+def small_ratio(share: Fraction) -> tuple[int, int]:
+    """The least fraction at or above `share` whose terms fit 31 bits.
+
+    No ratio of two counts lies between the two, so kernels can compare with it exactly in 64 bits.
+    """
+    near = share.limit_denominator(_LARGEST_COUNT)
+    if near >= share:
+        return near.numerator, near.denominator
+    # The next fraction p/q of the Farey sequence has p * denominator - q * numerator = 1.
+    least = -pow(near.numerator, -1, near.denominator) % near.denominator
+    denominator = least + (_LARGEST_COUNT - least) // near.denominator * near.denominator
+    return (1 + near.numerator * denominator) // near.denominator, denominator
