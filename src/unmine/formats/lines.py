@@ -1,0 +1,139 @@
+"""Files with one basket a line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.formats.fields import Fields, OpenQuoteError, spellings, split_fields, unquote
+from unmine.formats.line_edits import Plan, Style, rewrite
+from unmine.formats.source import Reading, Source
+from unmine.formats.text import TextFile
+from unmine.kernel import in_parallel
+from unmine.model.arrays import Bytes, Ints, Sets, among, offsets
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits, cell_keys
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
+_SAMPLE = 1 << 16
+
+
+def separator_named(name: str) -> str:
+    separator = SEPARATORS.get(name.lower(), "\t" if name == r"\t" else name)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise InputError(f"{name!r} is no separator. Use {', '.join(SEPARATORS)} or one character.", "separator")
+    return separator
+
+
+def find_separator(sample: bytes) -> str:
+    """The mark on most lines. Names hold commas more often than tabs or semicolons, so those win near ties."""
+    lines = re.sub(rb'"[^"\r\n]*"', b"q", sample).splitlines()
+    hits = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;,"}
+    return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    text: Bytes
+    fields: Fields
+    spellings: list[bytes]
+    line_end: bytes
+    """What was appended because the file ends without one."""
+
+
+class BasketFile(Source):
+    """Streamed once to read and once more to write, so only the baskets stay in memory."""
+
+    def __init__(self, text: TextFile, separator: str | None = None) -> None:
+        self.path = text.path
+        self._text = text
+        sample = next(text.chunks(), b"")[:_SAMPLE]
+        self._separator = separator or find_separator(sample)
+        self._line_end = found[0] if (found := re.search(rb"\r\n?|\n", sample)) else b"\n"
+        spaced = f"{self._separator} ".encode()
+        self._gap = spaced if 2 * sample.count(spaced) > sample.count(spaced[:1]) else spaced[:1]
+        self._codes: dict[bytes, int] = {}
+        self._padded = False
+        self.baskets, self._lines = self._read()
+        name = next((name for name, mark in SEPARATORS.items() if mark == self._separator), self._separator)
+        self.reading = Reading("baskets", {"separator": name, "encoding": text.encoding})
+
+    def _split(self, chunk: bytes) -> _Chunk | OpenQuoteError:
+        missing = b"" if chunk.endswith((b"\n", b"\r")) else self._line_end
+        text = np.frombuffer(chunk + missing, np.uint8)
+        try:
+            fields = split_fields(text, ord(self._separator))
+        except OpenQuoteError as error:
+            return error
+        return _Chunk(text, fields, spellings(chunk, fields), missing)
+
+    def _chunks(self) -> Iterator[tuple[int, _Chunk]]:
+        """Each chunk, after the number of lines before it."""
+        before = 0
+        for chunk in in_parallel(self._split, self._text.chunks()):
+            if isinstance(chunk, OpenQuoteError):
+                raise InputError(f"{self.path}, line {before + chunk.line + 1}: a quote is not closed.", "data")
+            yield before, chunk
+            before += len(chunk.fields.width)
+
+    def _read(self) -> tuple[Baskets, Ints]:
+        # Growing buffers, unlike a list of parts to join, never hold the data twice.
+        codes, lengths = bytearray(), bytearray()
+        for _, chunk in self._chunks():
+            known = [self._codes.setdefault(spelling, len(self._codes)) for spelling in chunk.spellings]
+            codes += np.array(known, np.int32)[chunk.fields.code].data
+            filled = np.diff(chunk.fields.line_ptr)
+            lengths += filled.data
+            self._padded |= bool(((chunk.fields.width - filled)[filled > 0] > 1).any())
+            self._padded |= _same_width(chunk.fields.width[filled > 0], filled[filled > 0])
+        self._padded &= self._separator != " "
+        indptr = offsets(np.frombuffer(lengths, np.int32))
+        return Baskets.build(indptr, np.frombuffer(codes, np.int32), [unquote(spelling) for spelling in self._codes])
+
+    def reread(self, path: Path) -> Baskets:
+        return BasketFile(TextFile(path, self._text.encoding), self._separator).baskets
+
+    def write(self, edits: Edits, path: Path) -> None:
+        self._text.write_like(path, self._edited(edits))
+
+    def _edited(self, edits: Edits) -> Iterator[bytes]:
+        ids = {name: item for item, name in enumerate(self.baskets.names)}
+        items = {spelling: ids.get(unquote(spelling), -1) for spelling in self._codes}
+        style = self._style(items)
+        lines, is_new, added = self._steps(edits)
+        removed = cell_keys(self._lines[edits.removed[:, 0]], edits.removed[:, 1])
+        for before, chunk in self._chunks():
+            fields = chunk.fields
+            steps = np.arange(*np.searchsorted(lines, [before, before + len(fields.width)]))
+            local = lines[steps] - before
+            item = np.array([items.get(spelling, -1) for spelling in chunk.spellings], np.int32)[fields.code]
+            touched = Sets(fields.line_ptr, np.arange(len(item))).take(local)
+            gone = among(cell_keys(lines[steps][touched.owners], item[touched.indices]), removed)
+            item[touched.indices[gone]] = -1
+            extra = added.take(steps)
+            out = rewrite(chunk.text, fields, Plan(local, is_new[steps], extra.indptr, extra.indices, item), style)
+            last_survives = (item[fields.line_ptr[-2] :] >= 0).any() or len(fields.width) - 1 not in local
+            yield out.removesuffix(chunk.line_end) if last_survives else out
+
+    def _steps(self, edits: Edits) -> tuple[Ints, Ints, Sets]:
+        """The line, kind and added items of each step of a `Plan` for the whole file."""
+        rows, places, size = edits.changed_rows, edits.new_places, len(self.baskets)
+        gains = Sets.from_pairs(np.searchsorted(rows, edits.added[:, 0]), edits.added[:, 1], len(rows))
+        lines = self._lines[np.concatenate([rows, np.minimum(places, size - 1)])].astype(np.int64)
+        is_new = np.concatenate([np.zeros(len(rows), np.int64), 1 + (places == size)])
+        order = np.lexsort((np.array([1, 0, 2])[is_new], lines))
+        return lines[order], is_new[order], Sets.join([gains, edits.new_rows]).take(order)
+
+    def _style(self, items: dict[bytes, int]) -> Style:
+        first = {item: spelling for spelling, item in reversed(items.items())}
+        parts = [*(first[item] for item in range(len(self.baskets.names))), self._gap]
+        spelling = np.frombuffer(b"".join(parts), np.uint8)
+        return Style(offsets([len(part) for part in parts]), spelling, ord(self._separator), self._padded)
+
+
+def _same_width(widths: Ints, filled: Ints) -> bool:
+    """Whether lines with different numbers of items have the same number of fields."""
+    return len(widths) > 0 and bool(widths.min() == widths.max() and filled.min() < filled.max())
