@@ -1,0 +1,1 @@
+"""Measuring a release against its original: secrets, side effects and edits."""

@@ -1,0 +1,127 @@
+"""The audit of a release: its verdict, its cost and the literature's ratios."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unmine.audit.changes import Changes
+from unmine.audit.effects import Effects, ratio
+from unmine.audit.secrets import SecretStatus
+from unmine.model.baskets import Baskets
+from unmine.model.problem import Groups
+from unmine.model.thresholds import Thresholds
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where an audit came from, for its report."""
+
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """The files that were read, by role: original, release, secrets, keep. No output may replace one."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Plain values, such as the method, the margin and how the data was read."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Readable names to show beside item codes."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """Figures that need the original are None without it."""
+
+    secrets: tuple[SecretStatus, ...]
+    thresholds: Thresholds
+    release: Baskets
+    original: Baskets | None = None
+    effects: Effects | None = None
+    changes: Changes | None = None
+    groups: Groups | None = None
+    """The release's groups, with `within`."""
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def hidden(self) -> bool:
+        """Whether no secret can be mined from the release."""
+        return not self.exposed
+
+    @property
+    def exposed(self) -> int:
+        return sum(not secret.hidden for secret in self.secrets)
+
+    @property
+    def lost(self) -> int | None:
+        return len(self.effects.lost) if self.effects else None
+
+    @property
+    def ghost(self) -> int | None:
+        return len(self.effects.ghost) if self.effects else None
+
+    @property
+    def side_effects(self) -> int | None:
+        return len(self.effects.lost) + len(self.effects.ghost) if self.effects else None
+
+    @property
+    def unavoidable(self) -> int | None:
+        return len(self.effects.unavoidable) if self.effects else None
+
+    @property
+    def items_removed(self) -> int | None:
+        return int(self.changes.removed_by_item.sum()) if self.changes else None
+
+    @property
+    def items_added(self) -> int | None:
+        return int(self.changes.added_by_item.sum()) if self.changes else None
+
+    @property
+    def rows_changed(self) -> int | None:
+        return len(self.changes.changed_rows) if self.changes else None
+
+    @property
+    def rows_added(self) -> int | None:
+        return self.changes.rows_added if self.changes else None
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The ratios that docs/metrics.md defines."""
+        metrics = {"hiding_failure": ratio(self.exposed, len(self.secrets))}
+        if self.original is None or self.effects is None or self.changes is None:
+            return metrics
+        counts = self.original.item_counts
+        return metrics | {
+            "misses_cost": ratio(len(self.effects.lost), self.effects.to_keep),
+            "artifactual_patterns": ratio(len(self.effects.ghost), self.effects.minable_after),
+            "dissimilarity": ratio(np.abs(counts - self.release.item_counts).sum(), counts.sum()),
+            "accuracy": 1 - ratio(len(self.changes.changed_rows), len(self.original)),
+            "information_loss": self.effects.information_loss,
+            "border_loss": self.effects.border_loss,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        figures = ("hidden", "exposed", "lost", "ghost", "side_effects", "unavoidable")
+        edits = ("items_removed", "items_added", "rows_changed", "rows_added")
+        return {
+            **{name: getattr(self, name) for name in (*figures, *edits)},
+            "rows_dropped": self.changes and self.changes.rows_dropped,
+            "to_keep": self.effects and self.effects.to_keep,
+            "protected_length": self.effects and self.effects.knowledge.max_length,
+            "baskets_before": self.original and len(self.original),
+            "baskets_after": len(self.release),
+            "secrets": [secret.to_dict() for secret in self.secrets],
+            "metrics": self.metrics,
+        }
+
+    def __bool__(self) -> bool:
+        """`if unmine.verify(...)` must never pass an exposed release."""
+        return self.hidden
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
+
+    def __repr__(self) -> str:
+        verdict = "all hidden" if self.hidden else f"{self.exposed} EXPOSED"
+        cost = f", {self.lost:,} lost, {self.ghost:,} ghost" if self.effects else ""
+        return f"<Audit of {len(self.secrets)} secrets: {verdict}{cost}>"

@@ -1,0 +1,68 @@
+"""How much of the data changed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmine.kernel import kernel
+from unmine.model.arrays import Ints, Words, among
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits, cell_keys, cells_of
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    """The edits, summed by item and by row."""
+
+    removed_by_item: Ints
+    added_by_item: Ints
+    """The items of new rows among them."""
+    changed_rows: Ints
+    """Rows of the original that were edited or dropped."""
+    rows_added: int
+    rows_dropped: int
+
+
+def changes_from_edits(original: Baskets, release: Baskets, edits: Edits) -> Changes:
+    items = len(original.names)
+    return Changes(
+        np.bincount(edits.removed[:, 1], minlength=items),
+        np.bincount(np.concatenate([edits.added[:, 1], edits.new_rows.indices]), minlength=items),
+        edits.changed_rows,
+        len(edits.new_rows),
+        len(original) + len(edits.new_rows) - len(release),
+    )
+
+
+def changes_between(original: Baskets, release: Baskets) -> Changes:
+    """From two files alone: row by row if they line up, and otherwise net figures."""
+    before, after = _row_hashes(original), _row_hashes(release)
+    if len(before) == len(after):
+        rows = np.flatnonzero(before != after)
+        old, new = (cell_keys(rows[part.owners], part.indices) for part in (original.take(rows), release.take(rows)))
+        edits = Edits(cells_of(old[~among(old, new)]), cells_of(new[~among(new, old)]))
+        return changes_from_edits(original, release, edits)
+    net, grown = release.item_counts - original.item_counts, len(after) - len(before)
+    return Changes((-net).clip(0), net.clip(0), _unmatched(before, after), max(grown, 0), max(-grown, 0))
+
+
+def _unmatched(before: Words, after: Words) -> Ints:
+    """The rows that are left when each is paired off with an equal row of the release."""
+    order = np.argsort(before, kind="stable")
+    ordered, others = before[order], np.sort(after)
+    copy = np.arange(len(order)) - np.searchsorted(ordered, ordered)
+    return np.sort(order[copy >= np.searchsorted(others, ordered, "right") - np.searchsorted(others, ordered)])
+
+
+def _row_hashes(baskets: Baskets) -> Words:
+    hashes = np.zeros(len(baskets), np.uint64)
+    salts = np.random.default_rng(0).bit_generator.random_raw(len(baskets.names))
+    _hash_rows(baskets.indptr, baskets.indices, salts, hashes)
+    return hashes
+
+
+@kernel
+def _hash_rows(indptr: Ints, indices: Ints, salts: Words, hashes: Words) -> None:
+    for row in range(len(hashes)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            hashes[row] += salts[indices[entry]]

@@ -1,0 +1,1 @@
+"""Hiding methods. Each takes a `Problem` and returns `Edits`; it touches no file and prints nothing."""

@@ -1,0 +1,5 @@
+"""Methods that remove one item at a time."""
+
+from unmine.methods.method import Method
+
+METHODS: tuple[Method, ...] = ()

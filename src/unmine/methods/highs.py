@@ -1,0 +1,137 @@
+"""The one adapter to the HiGHS solver. Nothing else imports it or reads its status codes."""
+
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unmine.errors import InputError, UnmineError
+from unmine.model.arrays import Floats, Ints, offsets
+
+
+class Status(Enum):
+    OPTIMAL = "optimal"
+    FEASIBLE = "feasible"
+    """A limit was reached with a solution in hand."""
+    INFEASIBLE = "infeasible"
+    UNKNOWN = "unknown"
+    """A limit was reached with none."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    values: Floats | None
+    """None without a solution. Integer variables are rounded."""
+    objective: float
+    bound: float
+    """No solution is below this."""
+    duals: Floats | None = None
+    """Of the constraints, when the relaxation was solved."""
+
+
+class Program:
+    """A linear minimisation, built in blocks of arrays. Variables start at 0."""
+
+    def __init__(self) -> None:
+        self.variables = self.constraints = 0
+        self._columns: list[list[Any]] = [[np.empty(0), np.empty(0), np.empty(0, np.bool_)]]
+        self._rows: list[list[Any]] = [[np.empty(0), np.empty(0)]]
+        self._entries: list[list[Any]] = [[np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)]]
+
+    def add_variables(self, count: int, cost: ArrayLike = 0, upper: ArrayLike = 1, integer: bool = True) -> Ints:
+        """Returns their numbers."""
+        self._columns.append([np.broadcast_to(values, count) for values in (cost, upper, integer)])
+        self.variables += count
+        return np.arange(self.variables - count, self.variables)
+
+    def add_constraints(self, count: int, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf) -> Ints:
+        """Returns their numbers."""
+        self._rows.append([np.broadcast_to(values, count) for values in (lower, upper)])
+        self.constraints += count
+        return np.arange(self.constraints - count, self.constraints)
+
+    def add_terms(self, constraints: ArrayLike, variables: ArrayLike, coefficients: ArrayLike = 1) -> None:
+        """The three are broadcast together. Terms in the same place add up."""
+        self._entries.append([part.ravel() for part in np.broadcast_arrays(constraints, variables, coefficients)])
+
+    def solve(
+        self,
+        *,
+        node_limit: int | None = None,
+        time_limit: float | None = None,
+        start: ArrayLike | None = None,
+        relax: bool = False,
+        **options: bool | int | float | str,
+    ) -> Outcome:
+        """`relax` drops integrality. Other keywords are HiGHS options. Only `time_limit` can make runs differ."""
+        if not self.variables:
+            lower, upper = _joined(self._rows)
+            if (lower > 0).any() or (upper < 0).any():
+                return Outcome(Status.INFEASIBLE, None, np.inf, np.inf)
+            return Outcome(Status.OPTIMAL, np.empty(0), 0, 0, np.zeros(self.constraints))
+        limits = {"mip_max_nodes": node_limit, "time_limit": None if time_limit is None else float(time_limit)}
+        integer = _joined(self._columns)[2] & (not relax)
+        solver = self._load(integer, {"mip_rel_gap": 0.0, **limits, **options})
+        if start is not None:
+            solver.setSolution(self.variables, np.arange(self.variables, dtype=np.int32), np.asarray(start, float))
+        solver.run()
+        return _outcome(solver, integer)
+
+    def write(self, path: Path) -> None:
+        """As MPS or LP, by the file's ending."""
+        import highspy
+
+        if path.suffix not in (".mps", ".lp"):
+            raise InputError(f"{path.name}: a model file ends in .mps or .lp.", "export_model")
+        if self._load(_joined(self._columns)[2], {}).writeModel(str(path)) == highspy.HighsStatus.kError:
+            raise InputError(f"Cannot write the model {path.name}.", "export_model")
+
+    def _load(self, integer: Any, options: dict[str, Any]) -> Any:
+        import highspy
+
+        solver = highspy.Highs()
+        for name, value in {"output_flag": False, "threads": 1, **options}.items():
+            if value is not None and solver.setOptionValue(name, value) != highspy.HighsStatus.kOk:
+                raise InputError(f"The solver does not accept {name} = {value}.")
+        (cost, upper, _), (row_lower, row_upper) = _joined(self._columns), _joined(self._rows)
+        starts, rows, values = self._by_column()
+        shape = (self.variables, self.constraints, len(values))
+        kinds = (int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize), 0.0)
+        bounds = (np.zeros(self.variables), upper, row_lower, row_upper)
+        status = solver.passModel(*shape, *kinds, cost, *bounds, starts, rows, values, integer.astype(np.int32))
+        if status == highspy.HighsStatus.kError:
+            raise UnmineError("The solver refused the program.")
+        return solver
+
+    def _by_column(self) -> tuple[Ints, Ints, Floats]:
+        rows, columns, values = _joined(self._entries)
+        keys, places = np.unique(columns.astype(np.int64) << 32 | rows.astype(np.int64), return_inverse=True)
+        sums = np.bincount(places, values, len(keys)).astype(float)
+        keys, sums = keys[sums != 0], sums[sums != 0]
+        return offsets(np.bincount(keys >> 32, minlength=self.variables)).astype(np.int32), keys.astype(np.int32), sums
+
+
+def _joined(blocks: list[list[Any]]) -> list[Any]:
+    return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+
+
+def _outcome(solver: Any, integer: Any) -> Outcome:
+    import highspy
+
+    code, info, codes = solver.getModelStatus(), solver.getInfo(), highspy.HighsModelStatus
+    # Every program here is bounded below, so "unbounded or infeasible" is infeasible.
+    if code in (codes.kInfeasible, codes.kUnboundedOrInfeasible):
+        return Outcome(Status.INFEASIBLE, None, np.inf, np.inf)
+    optimal = code == codes.kOptimal
+    bound = info.mip_dual_bound if integer.any() else info.objective_function_value if optimal else -np.inf
+    if info.primal_solution_status != int(highspy.SolutionStatus.kSolutionStatusFeasible):
+        return Outcome(Status.UNKNOWN, None, np.inf, bound)
+    solution = solver.getSolution()
+    values = np.array(solution.col_value)
+    values[integer] = values[integer].round()
+    duals = np.array(solution.row_dual) if solution.dual_valid else None
+    return Outcome(Status.OPTIMAL if optimal else Status.FEASIBLE, values, info.objective_function_value, bound, duals)

@@ -1,0 +1,39 @@
+"""What a method declares about itself."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from unmine.model.edits import Edits
+
+Kind = Literal["itemsets", "rules"]
+Edit = Literal["removes items", "adds items", "adds rows"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """A named function from `Problem` to `Edits`. Its keyword-only arguments are its parameters."""
+
+    name: str
+    summary: str
+    source: str
+    function: "str | Callable[..., Edits]"
+    """The function, or `module:name`, so that listing methods imports none of them."""
+    hides: tuple[Kind, ...] = ("itemsets",)
+    edits: tuple[Edit, ...] = ("removes items",)
+    """With "removes items", any other kind of edit needs `--allow-add`."""
+    needs_share: bool = False
+    """It works by dilution, so a fixed `--min-count` defeats it."""
+    takes_constraints: bool = False
+    """It honours `--keep` and `--within`."""
+
+    def load(self) -> "Callable[..., Edits]":
+        return pkgutil.resolve_name(self.function) if isinstance(self.function, str) else self.function
+
+    def parameters(self) -> dict[str, Any]:
+        """Each parameter's default."""
+        found = inspect.signature(self.load()).parameters.values()
+        return {each.name: each.default for each in found if each.kind is each.KEYWORD_ONLY}

@@ -1,0 +1,5 @@
+"""Methods that solve an integer program."""
+
+from unmine.methods.method import Method
+
+METHODS: tuple[Method, ...] = ()
