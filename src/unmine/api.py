@@ -1,0 +1,157 @@
+"""The public functions. The command line and the workbench are thin layers over them."""
+
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from unmine import progress
+from unmine.audit.audit import Audit, Provenance
+from unmine.errors import InputError
+from unmine.formats.opening import open_source
+from unmine.formats.options import ReadOptions
+from unmine.formats.source import Source
+from unmine.job.auditing import audit_release, audit_solution
+from unmine.job.mining import mine_all, mine_borders, mine_closed
+from unmine.job.prepare import Request, pool_groups, prepare
+from unmine.job.result import Result
+from unmine.job.secret_files import PatternSpec, load_patterns, named_file
+from unmine.job.solve import solve
+from unmine.methods.method import Method
+from unmine.methods.registry import DEFAULT, find_method
+from unmine.mining.listing import Patterns
+from unmine.model.problem import Groups
+from unmine.model.secrets import UnknownItemError, Vocabulary
+from unmine.model.thresholds import Share, Thresholds, parse_margin, percent
+
+_READING = frozenset(field.name for field in fields(ReadOptions))
+
+
+def read(data: Any, **reading: Any) -> Source:
+    """Read a path or a list of baskets. The keywords are the fields of `ReadOptions`."""
+    for name in reading.keys() - _READING:
+        raise InputError(f"There is no option {name!r}. Reading takes: {', '.join(sorted(_READING))}.", name)
+    progress.report("Reading")
+    return open_source(data, ReadOptions(**reading))
+
+
+def mine(
+    data: Any,
+    *,
+    support: Share | None = None,
+    min_count: int | None = None,
+    confidence: Share | None = None,
+    max_length: int | None = None,
+    closed: bool = False,
+    maximal: bool = False,
+    borders: bool = False,
+    secrets: PatternSpec | None = None,
+    **reading: Any,
+) -> Patterns:
+    """The frequent itemsets and, given a `confidence`, the rules.
+
+    `closed`, `maximal` or `borders` lists those itemsets instead; `secrets` adds the revised borders.
+    """
+    thresholds = Thresholds.parse(support, min_count, confidence, max_length)
+    if closed + maximal + borders > 1:
+        raise InputError("Choose one of --closed, --maximal and --borders.")
+    if secrets is not None and not borders:
+        raise InputError("When mining, secrets only revise the borders: add --borders.", "secrets")
+    source = read(data, **reading)
+    baskets = source.baskets
+    progress.report("Mining")
+    if borders:
+        vocabulary = Vocabulary(baskets.names, source.aliases)
+        revise = () if secrets is None else load_patterns(secrets, vocabulary, thresholds, len(baskets))
+        return mine_borders(baskets, thresholds, revise)
+    return mine_closed(baskets, thresholds, maximal) if closed or maximal else mine_all(baskets, thresholds)
+
+
+def hide(
+    data: Any,
+    secrets: PatternSpec,
+    *,
+    support: Share | None = None,
+    min_count: int | None = None,
+    confidence: Share | None = None,
+    max_length: int | None = None,
+    method: str | Method = DEFAULT,
+    protect: str | None = None,
+    margin: Share = "10%",
+    allow_add: bool = False,
+    keep: PatternSpec | None = None,
+    within: str | None = None,
+    seed: int | None = None,
+    **options: Any,
+) -> Result:
+    """Edit the data so that no secret can be mined from it, or raise `CannotHideError`.
+
+    Nothing is written until `result.write`. Other keywords are reading options, or the method's parameters.
+    """
+    thresholds = Thresholds.parse(support, min_count, confidence, max_length)
+    chosen, depth = find_method(method), parse_margin(margin)
+    source = read(data, **{name: value for name, value in options.items() if name in _READING})
+    vocabulary = Vocabulary(source.baskets.names, source.aliases)
+    request = Request(
+        secrets=load_patterns(secrets, vocabulary, thresholds, len(source)),
+        thresholds=thresholds,
+        protect=protect,
+        margin=depth,
+        seed=seed,
+        allow_add=allow_add,
+        keep=() if keep is None else load_patterns(keep, vocabulary, thresholds, len(source), "keep"),
+        groups=_groups(source, within, thresholds),
+    )
+    parameters = {name: value for name, value in options.items() if name not in _READING}
+    solution = solve(prepare(source.baskets, request), chosen, parameters)
+    settings = {"method": chosen.name, **parameters, "margin": percent(depth), "allow_add": allow_add}
+    provenance = _provenance(source, settings, original=source.path, secrets=named_file(secrets), keep=named_file(keep))
+    return Result(source, chosen, solution, replace(audit_solution(solution), provenance=provenance))
+
+
+def verify(
+    released: Any,
+    secrets: PatternSpec,
+    *,
+    support: Share | None = None,
+    min_count: int | None = None,
+    confidence: Share | None = None,
+    max_length: int | None = None,
+    original: Any = None,
+    protect: str | None = None,
+    within: str | None = None,
+    allow_absent: bool = False,
+    **reading: Any,
+) -> Audit:
+    """Check whether any secret can be mined from a release and, given the `original`, what it cost."""
+    thresholds = Thresholds.parse(support, min_count, confidence, max_length)
+    after = read(released, **reading)
+    before = None if original is None else read(original, **reading)
+    known = after.baskets.renamed(before.baskets.names if before else ()).names
+    aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
+    entries = secrets if named_file(secrets) or isinstance(secrets, str) else list(secrets)  # type: ignore[arg-type]
+    try:
+        # Absent items need ids too, and ids follow the order of all the names, so load twice.
+        vocabulary = Vocabulary(known, aliases, allow_absent)
+        load_patterns(entries, vocabulary, thresholds, size)
+    except UnknownItemError as error:
+        advice = "If hiding removed it from every basket, pass --original or --allow-absent."
+        raise InputError(f"{error} {advice}", error.field) from None
+    release = after.baskets.renamed(vocabulary.names)
+    request = Request(
+        secrets=load_patterns(entries, Vocabulary(release.names, aliases), thresholds, size),
+        thresholds=thresholds,
+        protect=protect,
+        groups=_groups(after, within, thresholds),
+    )
+    audit = audit_release(release, before.baskets.renamed(release.names) if before else None, request)
+    files = {"release": after.path, "original": before.path if before else None, "secrets": named_file(secrets)}
+    return replace(audit, provenance=_provenance(after, {}, **files))
+
+
+def _provenance(source: Source, settings: dict[str, Any], **files: Path | None) -> Provenance:
+    read_from = {role: path for role, path in files.items() if path}
+    return Provenance(read_from, settings | {"read as": str(source.reading)}, source.labels)
+
+
+def _groups(source: Source, column: str | None, thresholds: Thresholds) -> Groups | None:
+    return None if column is None else pool_groups(column, *source.column_by_basket(column), thresholds.support)

@@ -1,0 +1,90 @@
+"""The command's entry point: its sub-commands, exit status and interruption."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError
+
+from unmine.cli.terminal import plain
+from unmine.errors import CannotHideError, UnmineError
+from unmine.output import discard_staged
+
+EXPOSED, BAD_INPUT, FAULT = 1, 2, 3
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("unmine")
+
+
+app = App(
+    name="unmine",
+    help="Hide sensitive itemsets and association rules in basket data, and prove it.\n\n"
+    "Exit status: 0 all hidden, 1 a secret is exposed or cannot be hidden, 2 bad input or usage.",
+    version=_version,
+    result_action="return_value",
+)
+for _place, _name in enumerate(("hide", "verify", "mine", "inspect", "methods")):
+    app.command(getattr(import_module(f"unmine.cli.{_name}"), _name), sort_key=_place)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        status = app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(f"{error} See 'unmine --help'.", BAD_INPUT)
+    except UnmineError as error:
+        return _fail(str(error), EXPOSED if isinstance(error, CannotHideError) else BAD_INPUT)
+    except BrokenPipeError:
+        return 128 + 13  # As a shell reports SIGPIPE.
+    except OSError as error:
+        return _fail(f"{error.filename or 'Input or output'}: {error.strerror}.", BAD_INPUT)
+    except MemoryError:
+        return _fail("The job does not fit in memory. Raise the threshold, or set --max-length.", BAD_INPUT)
+    return int(status or 0)
+
+
+def _fail(message: str, status: int) -> int:
+    print("unmine:", *map(plain, message.splitlines()), file=sys.stderr)
+    return status
+
+
+def main() -> NoReturn:
+    """Work in a second thread: a signal reaches the main one even while a kernel or the solver runs."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: _leave(128 + received))
+    worker = threading.Thread(target=_work)
+    worker.start()
+    while True:
+        worker.join(0.1)
+
+
+def _work() -> None:
+    status = FAULT
+    try:
+        status = run(sys.argv[1:])
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else FAULT
+    except Exception:
+        traceback.print_exc()
+    finally:
+        _leave(status)
+
+
+def _leave(status: int) -> NoReturn:
+    """Exit at once: running kernels cannot be joined, and unloading the compiler takes as long as a small job."""
+    discard_staged()
+    with suppress(OSError):
+        if sys.stderr.isatty():
+            os.write(2, b"\x1b[?25h")  # The progress bar hides the cursor.
+    os._exit(status)

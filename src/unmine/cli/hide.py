@@ -1,0 +1,132 @@
+"""`unmine hide`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import unmine
+from unmine.cli.options import (
+    Flag,
+    MethodArguments,
+    Output,
+    ReadArguments,
+    SecretArguments,
+    SecretOptions,
+    ThresholdArguments,
+    given,
+)
+from unmine.cli.summary import show_cost, show_reading, show_secrets
+from unmine.cli.terminal import print_json, say, showing_progress
+from unmine.errors import InputError
+from unmine.output import check_output
+
+if TYPE_CHECKING:
+    from unmine.job.result import Result
+
+
+def hide(
+    data: Path,
+    /,
+    *,
+    named: SecretArguments = None,
+    thresholds: ThresholdArguments = None,
+    output: Output = None,
+    method: str = "min-loss",
+    margin: str = "10%",
+    protect: str | None = None,
+    allow_add: Flag = False,
+    keep: Path | None = None,
+    within: str | None = None,
+    seed: int | None = None,
+    export_model: Path | None = None,
+    dry_run: Flag = False,
+    force: Flag = False,
+    json: Flag = False,
+    parameters: MethodArguments = None,
+    reading: ReadArguments = None,
+) -> None:
+    """Write a release from which no secret can be mined.
+
+    The file is read back and checked before it appears. For example:
+
+    `unmine hide sales.csv --secret "beer, diapers" --support 2% -o release.csv`
+
+    Parameters
+    ----------
+    data
+        The original. It is never changed.
+    output
+        Where to write the release.
+    method
+        The hiding method; `unmine methods` lists them.
+    margin
+        Each secret goes a private random depth under its threshold, up to this share of it.
+    protect
+        The knowledge to keep: itemsets, rules or both. By default it follows the secrets and --confidence.
+    allow_add
+        Let the method add items too. The release then holds invented facts.
+    keep
+        A file of patterns that must survive. A single item on a line is never touched.
+    within
+        A column, such as store or month: hide the secrets in each of its groups too.
+    seed
+        Draw other depths and rows. Never share two releases of the same rows.
+    export_model
+        Write the method's integer program to this .mps or .lp file.
+    dry_run
+        Show what the release would cost, and write none.
+    force
+        Replace output files that exist.
+    json
+        Print one JSON object in place of the summary.
+    """
+    named = named or SecretOptions()
+    if output is None and not dry_run:
+        raise InputError("Name the release with -o FILE, or pass --dry-run.")
+    taken = [data, named.secrets, keep]
+    for path in filter(None, (output, export_model)):
+        check_output(path, taken, force or (dry_run and path is output))
+        taken.append(path)
+    with showing_progress():
+        result = unmine.hide(
+            data,
+            named.spec(),
+            method=method,
+            margin=margin,
+            protect=protect,
+            allow_add=allow_add,
+            keep=keep,
+            within=within,
+            seed=seed,
+            **given(thresholds, parameters, reading),
+        )
+        if export_model:
+            result.export_model(export_model, force=force)
+        if output and not dry_run:
+            result.write(output, force=force)
+    written = None if dry_run else output
+    if json:
+        print_json(result.to_dict() | {"output": written and str(written)})
+    else:
+        _summarise(result, written)
+
+
+def _summarise(result: "Result", written: Path | None) -> None:
+    show_reading(result.source)
+    show_secrets(result.audit)
+    show_cost(result.audit, _bound(result))
+    for note in result.notes:
+        say(f"Note: {note}", "yellow")
+    say(
+        f"Wrote {written}, read it back and checked it." if written else "Dry run: no release was written.",
+        "bold",
+    )
+
+
+def _bound(result: "Result") -> str:
+    if result.lower_bound is None or not result.audit.side_effects:
+        return ""
+    verb = "have" if result.audit.ghost else "lose"
+    fewer = "fewer" if result.lower_bound == result.audit.side_effects else f"fewer than {result.lower_bound:,}"
+    # Dropping whole baskets would lower a share's count, and the bound does not cover that.
+    scope = "" if result.audit.thresholds.support.share is None else " that keeps every basket"
+    return f"; no release{scope} can {verb} {fewer}" if result.lower_bound else ""

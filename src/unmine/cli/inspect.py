@@ -1,0 +1,33 @@
+"""`unmine inspect`."""
+
+from pathlib import Path
+
+import unmine
+from unmine.cli.options import Flag, ReadArguments, given
+from unmine.cli.summary import show_reading
+from unmine.cli.terminal import print_json, say, showing_progress, table
+
+
+def inspect(data: Path, /, *, json: Flag = False, reading: ReadArguments = None) -> None:
+    """Show how a file is read: its layout, counts, commonest items and first baskets.
+
+    Parameters
+    ----------
+    data
+        The file to look at.
+    json
+        Print one JSON object.
+    """
+    with showing_progress():
+        source = unmine.read(data, **given(reading))
+        facts = source.describe()
+    if json:
+        print_json(facts)
+        return
+    show_reading(source)
+    say(f"A basket has {facts['mean_length']:.1f} items on average, and {facts['longest']:,} at most.")
+    say()
+    rows = ((each["item"], f"{each['count']:,}", f"{each['count'] / len(source):.1%}") for each in facts["commonest"])
+    table(("Commonest items", "Baskets", "Share"), rows, numbers=(1, 2))
+    say()
+    table(("First baskets",), ([" | ".join(basket)] for basket in facts["samples"]))

@@ -1,0 +1,108 @@
+"""`unmine mine`."""
+
+import sys
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import unmine
+from unmine.cli.options import Flag, Output, ReadArguments, SecretArguments, ThresholdArguments, given
+from unmine.cli.terminal import counted, plain, say, showing_progress, table
+from unmine.output import check_output, staged
+
+if TYPE_CHECKING:
+    from unmine.mining.listing import Patterns
+
+_SHOWN = 20
+
+
+def mine(
+    data: Path,
+    /,
+    *,
+    thresholds: ThresholdArguments = None,
+    closed: Flag = False,
+    maximal: Flag = False,
+    borders: Flag = False,
+    named: SecretArguments = None,
+    output: Output = None,
+    force: Flag = False,
+    json: Flag = False,
+    reading: ReadArguments = None,
+) -> None:
+    """List frequent itemsets and, with --confidence, rules.
+
+    A terminal shows the commonest; a pipe or -o gets them all, as lines that load as secrets.
+
+    `unmine mine sales.csv --support 2% --confidence 60% -o patterns.txt`
+
+    Parameters
+    ----------
+    data
+        The file to mine.
+    closed
+        Only itemsets that have no superset with the same count.
+    maximal
+        Only itemsets that have no frequent superset.
+    borders
+        The positive and negative borders and, given secrets, their revisions.
+    output
+        Where to write the patterns.
+    force
+        Replace the output file if it exists.
+    json
+        Print them all as one JSON object.
+    """
+    inputs = (data, named.secrets if named else None)
+    if output:
+        check_output(output, inputs, force)
+    with showing_progress():
+        secrets = named.spec() if named else None
+        found = unmine.mine(
+            data,
+            closed=closed,
+            maximal=maximal,
+            borders=borders,
+            secrets=secrets,
+            **given(thresholds, reading),
+        )
+        if output:
+            with staged(output, inputs, force=force) as draft, draft.open("w", encoding="utf-8") as file:
+                file.writelines(line + "\n" for line in found.lines())
+    if json:
+        _stream_json(found)
+    elif output or sys.stdout.isatty():
+        _summarise(found, output)
+    else:
+        sys.stdout.writelines(plain(line) + "\n" for line in found.lines())
+
+
+def _stream_json(found: "Patterns") -> None:
+    """Millions of patterns must never be Python objects all at once."""
+    batch = 10_000
+    for place, (key, listing) in enumerate(found.listings().items()):
+        sys.stdout.write(f'{", " if place else "{"}"{key}": [')
+        for start in range(0, len(listing), batch):
+            text = dumps([pattern.to_dict() for pattern in listing[start : start + batch]])[1:-1]
+            sys.stdout.write(f", {text}" if start else text)
+        sys.stdout.write("]")
+    sys.stdout.write("}\n")
+
+
+def _summarise(found: "Patterns", output: Path | None) -> None:
+    for name, itemsets in (found.borders or {"": found.itemsets}).items():
+        say(counted(len(itemsets), "itemset") + (f" on the {name.replace('_', ' ')}" if name else ""), "bold")
+        if len(itemsets) and not output:
+            top = itemsets.commonest_first()[:_SHOWN]
+            rows = ((", ".join(each.items), f"{each.count:,}", f"{each.support:.2%}") for each in top)
+            table(("Itemset", "Count", "Support"), rows, numbers=(1, 2))
+    if found.rule_list is not None:
+        say(counted(len(found.rule_list), "rule"), "bold")
+        if len(found.rule_list) and not output:
+            best = found.rule_list.commonest_first()[:_SHOWN]
+            lines = ((str(each), f"{each.count:,}", f"{each.confidence:.1%}", f"{each.lift:.2f}") for each in best)
+            table(("Rule", "Count", "Confidence", "Lift"), lines, numbers=(1, 2, 3))
+    if output:
+        say(f"Wrote {output}.")
+    elif any(len(listing) > _SHOWN for listing in found.listings().values()):
+        say(f"These are the {_SHOWN} commonest. Use -o FILE or --json for all.")

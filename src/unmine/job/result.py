@@ -1,0 +1,105 @@
+"""What `hide` returns, and the check that stands between it and a released file."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unmine import progress
+from unmine.audit.audit import Audit
+from unmine.audit.secrets import check_secrets
+from unmine.errors import CannotHideError, InputError
+from unmine.formats.source import Source
+from unmine.job.solve import Solution
+from unmine.methods.method import Method
+from unmine.model.edits import Edits
+from unmine.output import staged
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A release in which every secret is hidden. All of it but `data` and the written file is private."""
+
+    source: Source
+    method: Method
+    solution: Solution
+    audit: Audit
+
+    @property
+    def edits(self) -> Edits:
+        return self.solution.edits
+
+    @cached_property
+    def data(self) -> Any:
+        """The release, in the form in which the data came."""
+        return self.source.released(self.edits)
+
+    @property
+    def lower_bound(self) -> int | None:
+        """No release has fewer side effects; docs/min-loss.md gives the scope. None if the method has no bound."""
+        return self.edits.facts.lower_bound
+
+    @property
+    def optimal(self) -> bool:
+        """Whether the method proved its answer best, by its own objective."""
+        return self.edits.facts.optimal
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The method's own figures, such as a Pareto front."""
+        return dict(self.edits.facts.details)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a steward should know before sharing the release."""
+        notes = [*self.solution.notes, *self.edits.facts.notes]
+        if self.audit.items_added:
+            notes.append("The release holds invented facts: items or rows that were never in the data.")
+        return notes
+
+    def write(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write to a temporary file, read that back, recount every secret, and only then move it to `path`."""
+        with staged(Path(path), self.audit.provenance.files.values(), force=force) as draft:
+            progress.report("Writing")
+            self.source.write(self.edits, draft)
+            progress.report("Checking the written file")
+            self._check(draft)
+
+    def _check(self, draft: Path) -> None:
+        expected, problem = self.solution.release, self.solution.problem
+        written = self.source.reread(draft).renamed(expected.names)
+        if not (
+            written.names == expected.names
+            and np.array_equal(written.indptr, expected.indptr)
+            and np.array_equal(written.indices, expected.indices)
+        ):
+            raise CannotHideError("The written file does not read back as the audited release. Nothing was released.")
+        for status in check_secrets(written, problem.secrets, problem.thresholds, groups=self.solution.groups):
+            if not status.hidden:
+                raise CannotHideError(f"{status.pattern} can be mined from the written file. Nothing was released.")
+
+    def export_model(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the method's integer program as MPS or LP, by the file's ending. It gives the secrets away."""
+        if self.edits.facts.program is None:
+            raise InputError(f"{self.method.name} has no integer program to export.", "export_model")
+        with staged(Path(path), self.audit.provenance.files.values(), force=force, private=True) as draft:
+            self.edits.facts.program.write(draft)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self.audit.to_dict() | {
+            "method": self.method.name,
+            "lower_bound": self.lower_bound,
+            "optimal": self.optimal,
+            "details": self.details,
+            "notes": self.notes,
+        }
+
+    def _repr_html_(self) -> str:
+        return self.audit._repr_html_()
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.method.name}: {self.audit!r}, {self.edits!r}>"

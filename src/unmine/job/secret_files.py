@@ -1,0 +1,88 @@
+"""Loading secrets, and patterns to keep, from a file or from Python."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from unmine.errors import InputError
+from unmine.formats.lists import item_name
+from unmine.formats.opening import existing_file
+from unmine.formats.text import TextFile
+from unmine.mining.listing import Itemset, Rule
+from unmine.model.secrets import Pattern, Vocabulary, is_blank, make_pattern, parse_pattern
+from unmine.model.thresholds import Thresholds
+
+MAX_SECRETS = 100_000
+PatternSpec = str | os.PathLike[str] | Iterable[Any]
+"""A file, one line of text, or a list of lines, item collections, mined patterns and `Path`s."""
+
+
+def load_patterns(
+    spec: PatternSpec, vocabulary: Vocabulary, thresholds: Thresholds, baskets: int, field: str = "secrets"
+) -> tuple[Pattern, ...]:
+    """The distinct patterns, in their order. An error names the line at fault."""
+    found: dict[tuple[tuple[int, ...], ...], Pattern] = {}
+
+    def threshold(pattern: Pattern) -> int:
+        return (pattern.support or thresholds.support).count_for(baskets)
+
+    for place, entry in _entries(spec, field):
+        try:
+            pattern = _parse(entry, vocabulary)
+            _check(pattern, thresholds, baskets)
+        except InputError as error:
+            raise type(error)(f"{place}: {error}", field) from None
+        key = (pattern.items, pattern.antecedent)
+        found[key] = min(found.get(key, pattern), pattern, key=threshold)
+        if len(found) > MAX_SECRETS:
+            raise InputError(f"{place}: there are more than {MAX_SECRETS:,} patterns.", field)
+    if not found:
+        where = f"{spec} has" if isinstance(spec, str | os.PathLike) else "There are"
+        raise InputError(f"{where} no patterns. Give one a line, such as 'beer, diapers' or 'tea ==> jam'.", field)
+    return tuple(found.values())
+
+
+def named_file(spec: object) -> Path | None:
+    """The file that `spec` names, if it names one."""
+    if isinstance(spec, os.PathLike) or (
+        isinstance(spec, str) and (os.path.isfile(spec) or spec.lower().endswith((".txt", ".csv")))  # noqa: PTH113
+    ):
+        return Path(spec)
+    return None
+
+
+def _entries(spec: PatternSpec, field: str) -> Iterator[tuple[str, Any]]:
+    if path := named_file(spec):
+        lines = TextFile(existing_file(path, field)).lines()
+        yield from ((f"{path}, line {number}", line) for number, line in enumerate(lines, 1) if not is_blank(line))
+        return
+    if not isinstance(spec, Iterable):
+        raise InputError(f"Give {field} as a file or a list of patterns, not a {type(spec).__name__}.", field)
+    for entry in spec.splitlines() if isinstance(spec, str) else spec:
+        if isinstance(entry, os.PathLike):
+            yield from _entries(entry, field)
+        elif not (isinstance(entry, str) and is_blank(entry)):
+            yield f"In {str(entry)[:80]!r}", entry
+
+
+def _parse(entry: Any, vocabulary: Vocabulary) -> Pattern:
+    def ids(items: Iterable[Any]) -> list[int]:
+        return [vocabulary.require(item_name(item)) for item in items]
+
+    if isinstance(entry, str):
+        return parse_pattern(entry, vocabulary)
+    if isinstance(entry, Rule):
+        return make_pattern(ids(entry.consequent), ids(entry.antecedent))
+    items = entry.items if isinstance(entry, Itemset) else entry if isinstance(entry, Iterable) else [entry]
+    return make_pattern(ids(items), None)
+
+
+def _check(pattern: Pattern, thresholds: Thresholds, baskets: int) -> None:
+    if pattern.is_rule and thresholds.confidence is None:
+        raise InputError("a rule needs --confidence, such as --confidence 60%.")
+    if pattern.support and pattern.support.count_for(baskets) > thresholds.support.count_for(baskets):
+        raise InputError(
+            f"its own threshold ({pattern.support}) is above the job's ({thresholds.support}), "
+            "at which it could then still be mined. It can only be lower."
+        )
