@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmine.errors import InputError, UnmineError
-from unmine.model.arrays import Floats, Ints, offsets
+from unmine.model.arrays import Floats, Ints, Sets, offsets
+
+_PRIMAL_SIMPLEX = 4
 
 
 class Status(Enum):
@@ -31,6 +33,8 @@ class Outcome:
     """No solution is below this."""
     duals: Floats | None = None
     """Of the constraints, when the relaxation was solved."""
+    reduced_costs: Floats | None = None
+    """Of the variables, likewise."""
 
 
 class Program:
@@ -57,6 +61,18 @@ class Program:
     def add_terms(self, constraints: ArrayLike, variables: ArrayLike, coefficients: ArrayLike = 1) -> None:
         """The three are broadcast together. Terms in the same place add up."""
         self._entries.append([part.ravel() for part in np.broadcast_arrays(constraints, variables, coefficients)])
+
+    def columns(self) -> list[Any]:
+        """The variables' costs, upper bounds and integrality."""
+        return _joined(self._columns)
+
+    def rows(self) -> list[Any]:
+        """The constraints' lower and upper bounds."""
+        return _joined(self._rows)
+
+    def terms(self) -> list[Any]:
+        """The constraint, variable and coefficient of each term."""
+        return _joined(self._entries)
 
     def solve(
         self,
@@ -115,6 +131,26 @@ class Program:
         return offsets(np.bincount(keys >> 32, minlength=self.variables)).astype(np.int32), keys.astype(np.int32), sums
 
 
+class Master:
+    """A program's relaxation that stays loaded, so that each solve of column generation resumes from the last."""
+
+    def __init__(self, program: Program) -> None:
+        self._solver = program._load(np.zeros(program.variables, np.bool_), {"simplex_strategy": _PRIMAL_SIMPLEX})
+
+    def add_columns(self, cost: Ints, constraints: Sets) -> None:
+        """Unbounded variables, each with a coefficient of 1 in its set of constraints."""
+        count, terms = len(cost), len(constraints.indices)
+        bounds = (np.zeros(count), np.full(count, np.inf))
+        starts = constraints.indptr[:-1].astype(np.int32)
+        self._solver.addCols(count, cost.astype(float), *bounds, terms, starts, constraints.indices, np.ones(terms))
+
+    def solve(self) -> tuple[Outcome, int]:
+        """The outcome, and the simplex iterations that it took."""
+        self._solver.run()
+        outcome = _outcome(self._solver, np.zeros(self._solver.getNumCol(), np.bool_))
+        return outcome, self._solver.getInfo().simplex_iteration_count
+
+
 def _joined(blocks: list[list[Any]]) -> list[Any]:
     return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
@@ -133,5 +169,5 @@ def _outcome(solver: Any, integer: Any) -> Outcome:
     solution = solver.getSolution()
     values = np.array(solution.col_value)
     values[integer] = values[integer].round()
-    duals = np.array(solution.row_dual) if solution.dual_valid else None
-    return Outcome(Status.OPTIMAL if optimal else Status.FEASIBLE, values, info.objective_function_value, bound, duals)
+    duals = (np.array(solution.row_dual), np.array(solution.col_dual)) if solution.dual_valid else (None, None)
+    return Outcome(Status.OPTIMAL if optimal else Status.FEASIBLE, values, info.objective_function_value, bound, *duals)

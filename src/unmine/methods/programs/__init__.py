@@ -2,4 +2,35 @@
 
 from unmine.methods.method import Method
 
-METHODS: tuple[Method, ...] = ()
+METHODS: tuple[Method, ...] = (
+    Method(
+        name="max-accuracy",
+        summary="Changes the fewest rows.",
+        source="Menon, Sarkar and Mukherjee, 2005",
+        function="unmine.methods.programs.accuracy:max_accuracy",
+    ),
+    Method(
+        name="coefficient",
+        summary="Changes the rows whose edits hit the fewest frequent itemsets.",
+        source="Leloglu, Ayav and Ergenc, 2014",
+        function="unmine.methods.programs.coefficients:coefficient",
+    ),
+    Method(
+        name="heuristic-coefficient",
+        summary="As coefficient, with more weight on itemsets near the threshold.",
+        source="Kagklis et al., 2014",
+        function="unmine.methods.programs.coefficients:heuristic_coefficient",
+    ),
+    Method(
+        name="border-max-accuracy",
+        summary="Changes the fewest rows, sparing those that the border needs.",
+        source="Stavropoulos et al., 2016",
+        function="unmine.methods.programs.accuracy:border_max_accuracy",
+    ),
+    Method(
+        name="inline",
+        summary="Removes the fewest items that leave the border frequent.",
+        source="Gkoulalas-Divanis and Verykios, 2009",
+        function="unmine.methods.programs.inline:inline",
+    ),
+)

@@ -1,0 +1,98 @@
+"""The program that the max-accuracy family shares: choose rows, enough for every secret, at least cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmine.methods.highs import Program, Status
+from unmine.methods.programs.classes import Classes
+from unmine.methods.programs.sensitive import Sensitive
+from unmine.methods.programs.solving import Limits, no_solution, proof_note, solve_within
+from unmine.model.arrays import Floats, Ints, Sets, offsets
+from unmine.model.edits import Facts
+
+
+@dataclass(frozen=True, eq=False)
+class Quotas:
+    """Soft limits on the rows chosen: each one beyond a quota's `spare` costs its `price`."""
+
+    held: Sets
+    """The quotas that each kind of row counts against."""
+    spare: Ints
+    price: Ints
+
+
+class Cover:
+    """One integer variable for each class of rows with the same secrets, cost and quotas."""
+
+    def __init__(self, sensitive: Sensitive, costs: Floats, quotas: Quotas | None = None) -> None:
+        """`costs` has one for each row."""
+        kinds, self.needs = sensitive.kinds.labels, sensitive.needs
+        none = np.empty(0, np.int64)
+        self.quotas = quotas or Quotas(
+            Sets(np.zeros(len(sensitive.kinds) + 1, np.int64), none.astype(np.int32)), none, none
+        )
+        peers = Classes.of(self.quotas.held, sensitive.signatures.labels).labels[kinds]
+        self.classes = Classes.of(Sets(np.arange(len(kinds) + 1), peers), costs.view(np.int64))
+        first = self.classes.first
+        self.cost = costs[first]
+        self.secrets, self.counted = sensitive.held.take(kinds[first]), self.quotas.held.take(kinds[first])
+        self.upper = self._useful(peers[first])
+        self.program = self._build()
+
+    def _useful(self, peers: Ints) -> Ints:
+        """Of rows that differ in cost alone, only the cheapest are of use: as many as their neediest secret takes."""
+        most = np.zeros(len(peers), np.int64)
+        np.maximum.at(most, self.secrets.owners, self.needs[self.secrets.indices])
+        order = np.lexsort((self.cost, peers))
+        before = offsets(self.classes.sizes[order])[:-1]
+        cheaper = np.empty(len(peers), np.int64)
+        cheaper[order] = before - before[np.searchsorted(peers[order], peers[order])]
+        return np.clip(most - cheaper, 0, self.classes.sizes)
+
+    def _build(self) -> Program:
+        program, quotas, self.live = Program(), self.quotas, np.flatnonzero(self.upper)
+        program.add_variables(len(self.live), self.cost[self.live], self.upper[self.live])
+        secrets, counted = self.secrets.take(self.live), self.counted.take(self.live)
+        program.add_terms(program.add_constraints(len(self.needs), lower=self.needs)[secrets.indices], secrets.owners)
+        limits = program.add_constraints(len(quotas.spare), upper=quotas.spare)
+        program.add_terms(limits[counted.indices], counted.owners)
+        program.add_terms(limits, program.add_variables(len(limits), quotas.price, np.inf, integer=False), -1)
+        return program
+
+    def _excess(self, counts: Ints) -> Floats:
+        used = np.bincount(self.counted.indices, counts[self.counted.owners], len(self.quotas.spare))
+        return np.maximum(used - self.quotas.spare, 0).astype(float)
+
+    def _counts(self, values: Floats) -> Ints:
+        """Round up, which hides every secret, and then give back the rows that are not needed."""
+        counts, excess = np.zeros(len(self.cost), np.int64), np.zeros(len(self.cost))
+        counts[self.live] = np.ceil(values[: len(self.live)])
+        excess[self.live] = counts[self.live] - values[: len(self.live)]
+        surplus = np.bincount(self.secrets.indices, counts[self.secrets.owners], len(self.needs)) - self.needs
+        tight = np.bincount(self.secrets.owners, surplus[self.secrets.indices] <= 0, len(counts)) > 0
+        order = np.lexsort((-self.cost, -excess))
+        for each in order[((counts > 0) & ~tight)[order]].tolist():
+            spared = int(min(counts[each], surplus[self.secrets[each]].min()))
+            counts[each] -= spared
+            surplus[self.secrets[each]] -= spared
+        return counts
+
+    def _values(self, counts: Ints) -> Floats:
+        return np.concatenate([counts[self.live], self._excess(counts)])
+
+    def choose(self, method: str, goal: str, limits: Limits, random: np.random.Generator) -> tuple[Ints, Facts]:
+        """The rows to sanitize, drawn at random from their classes."""
+        outcome = solve_within(self.program, limits, lambda values: self._values(self._counts(values)))
+        if outcome.values is None:
+            raise no_solution(method)
+        counts, optimal = self._counts(outcome.values), outcome.status is Status.OPTIMAL
+        objective = round(float(self.program.columns()[0] @ self._values(counts)), 6)
+        relaxed = 0
+        details = {
+            "objective": objective,
+            "objective_bound": objective if optimal else outcome.bound,
+            "relaxed": relaxed,
+        }
+        facts = Facts(optimal, notes=(proof_note(optimal, goal),), details=details, program=self.program)
+        return self.classes.draw(counts, random.permutation(len(self.classes.labels))), facts
