@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from html import escape
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from unmine import progress
+from unmine.audit import wording
 from unmine.audit.changes import Changes
 from unmine.audit.effects import Effects, ratio
+from unmine.audit.exposure import Exposure, measure_exposure
+from unmine.audit.notebook import notebook_html
 from unmine.audit.secrets import SecretStatus
 from unmine.model.baskets import Baskets
 from unmine.model.problem import Groups
@@ -50,6 +54,17 @@ class Audit:
     @property
     def exposed(self) -> int:
         return sum(not secret.hidden for secret in self.secrets)
+
+    @cached_property
+    def exposure(self) -> tuple[Exposure, ...]:
+        """What the release still gives away about each secret. It is measured when first asked for."""
+        progress.report("Measuring exposure")
+        return measure_exposure(self.release, self.secrets, self.thresholds)
+
+    @property
+    def warnings(self) -> list[str]:
+        """The exposure that a steward should act on, in words."""
+        return wording.warnings(self)
 
     @property
     def lost(self) -> int | None:
@@ -110,7 +125,11 @@ class Audit:
             "protected_length": self.effects and self.effects.knowledge.max_length,
             "baskets_before": self.original and len(self.original),
             "baskets_after": len(self.release),
-            "secrets": [secret.to_dict() for secret in self.secrets],
+            "secrets": [
+                each.status.to_dict() | {"exposure": each.to_dict(self.release.names)} for each in self.exposure
+            ],
+            "within": self.groups and {"column": self.groups.column, "pooled": list(self.groups.pooled)},
+            "warnings": self.warnings,
             "metrics": self.metrics,
         }
 
@@ -119,7 +138,7 @@ class Audit:
         return self.hidden
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         verdict = "all hidden" if self.hidden else f"{self.exposed} EXPOSED"

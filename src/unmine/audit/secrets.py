@@ -35,8 +35,31 @@ class Measure:
         return None if self.min_confidence is None else Fraction(self.count, self.antecedent_count or 1)
 
     @property
+    def share(self) -> Fraction:
+        """Its support."""
+        return Fraction(self.count, self.baskets or 1)
+
+    @property
+    def nearness(self) -> Fraction:
+        """How far it gets to its threshold: 1 or more if it can be mined. A rule must reach both of its own."""
+        by_count = Fraction(self.count, self.threshold)
+        return (
+            min(by_count, (self.confidence or Fraction(0)) / self.min_confidence) if self.min_confidence else by_count
+        )
+
+    @property
     def minable(self) -> bool:
         return self.count >= self.threshold and self.count >= (self.min_confidence or 0) * self.antecedent_count
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "baskets": self.baskets,
+            "count": self.count,
+            "support": float(self.share),
+            "confidence": None if self.confidence is None else float(self.confidence),
+            "threshold": self.threshold,
+            "hidden": not self.minable,
+        }
 
 
 @dataclass(frozen=True)
@@ -47,8 +70,13 @@ class SecretStatus:
     secret: Pattern
     before: Measure | None
     after: Measure
-    exposed_in: tuple[str, ...] = ()
-    """The groups in which it can be mined."""
+    groups: tuple[tuple[str, Measure], ...] = ()
+    """Its measure in each group of the release, with `within`."""
+
+    @property
+    def exposed_in(self) -> tuple[str, ...]:
+        """The groups in which it can be mined."""
+        return tuple(name for name, measured in self.groups if measured.minable)
 
     @property
     def hidden(self) -> bool:
@@ -69,6 +97,8 @@ class SecretStatus:
             found[f"threshold_{when}"] = measured and measured.threshold
             if self.secret.is_rule:
                 found[f"confidence_{when}"] = measured and float(measured.confidence or 0)
+        if self.groups:
+            found["groups"] = [{"group": name, **measured.to_dict()} for name, measured in self.groups]
         return found | ({"exposed_in": list(self.exposed_in)} if self.exposed_in else {})
 
 
@@ -107,7 +137,7 @@ def check_secrets(
             secret,
             before[index],
             after[index],
-            tuple(name for name, measures in parts if measures[index].minable),
+            tuple((name, measures[index]) for name, measures in parts),
         )
         for index, secret in enumerate(secrets)
     )

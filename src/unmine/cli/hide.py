@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import unmine
+from unmine.audit.wording import lower_bound
 from unmine.cli.options import (
     Flag,
     MethodArguments,
@@ -14,7 +15,7 @@ from unmine.cli.options import (
     ThresholdArguments,
     given,
 )
-from unmine.cli.summary import show_cost, show_reading, show_secrets
+from unmine.cli.summary import show_cost, show_reading, show_remarks, show_report, show_secrets
 from unmine.cli.terminal import print_json, say, showing_progress
 from unmine.errors import InputError
 from unmine.output import check_output
@@ -37,6 +38,8 @@ def hide(
     keep: Path | None = None,
     within: str | None = None,
     seed: int | None = None,
+    report: Path | None = None,
+    edits: Path | None = None,
     export_model: Path | None = None,
     dry_run: Flag = False,
     force: Flag = False,
@@ -70,6 +73,10 @@ def hide(
         A column, such as store or month: hide the secrets in each of its groups too.
     seed
         Draw other depths and rows. Never share two releases of the same rows.
+    report
+        Write the private report to this HTML file.
+    edits
+        Write the private list of changes to this CSV file.
     export_model
         Write the method's integer program to this .mps or .lp file.
     dry_run
@@ -83,9 +90,10 @@ def hide(
     if output is None and not dry_run:
         raise InputError("Name the release with -o FILE, or pass --dry-run.")
     taken = [data, named.secrets, keep]
-    for path in filter(None, (output, export_model)):
+    for path in filter(None, (output, report, edits, export_model)):
         check_output(path, taken, force or (dry_run and path is output))
         taken.append(path)
+    written = None if dry_run else output
     with showing_progress():
         result = unmine.hide(
             data,
@@ -99,34 +107,29 @@ def hide(
             seed=seed,
             **given(thresholds, parameters, reading),
         )
+        warnings = result.audit.warnings
+        if edits:
+            result.write_edits(edits, force=force)
         if export_model:
             result.export_model(export_model, force=force)
-        if output and not dry_run:
-            result.write(output, force=force)
-    written = None if dry_run else output
+        if written:
+            result.write(written, force=force)
+        if report:
+            unmine.write_report(result, report, force=force, release=written)
     if json:
-        print_json(result.to_dict() | {"output": written and str(written)})
+        print_json(result.to_dict() | {"output": written and str(written), "report": report and str(report)})
     else:
-        _summarise(result, written)
+        _summarise(result, warnings, written)
+        show_report(report)
 
 
-def _summarise(result: "Result", written: Path | None) -> None:
+def _summarise(result: "Result", warnings: list[str], written: Path | None) -> None:
     show_reading(result.source)
     show_secrets(result.audit)
-    show_cost(result.audit, _bound(result))
-    for note in result.notes:
-        say(f"Note: {note}", "yellow")
+    show_cost(result.audit, lower_bound(result))
+    show_remarks("Warning", warnings)
+    show_remarks("Note", result.notes)
     say(
         f"Wrote {written}, read it back and checked it." if written else "Dry run: no release was written.",
         "bold",
     )
-
-
-def _bound(result: "Result") -> str:
-    if result.lower_bound is None or not result.audit.side_effects:
-        return ""
-    verb = "have" if result.audit.ghost else "lose"
-    fewer = "fewer" if result.lower_bound == result.audit.side_effects else f"fewer than {result.lower_bound:,}"
-    # Dropping whole baskets would lower a share's count, and the bound does not cover that.
-    scope = "" if result.audit.thresholds.support.share is None else " that keeps every basket"
-    return f"; no release{scope} can {verb} {fewer}" if result.lower_bound else ""

@@ -1,13 +1,13 @@
 """The audit in words that a steward takes in at a glance."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from unmine.audit import wording
 from unmine.cli.terminal import counted, say, table
 
 if TYPE_CHECKING:
     from unmine.audit.audit import Audit
-    from unmine.audit.effects import Effects
-    from unmine.audit.secrets import Measure, SecretStatus
     from unmine.formats.source import Source
 
 _MOST_SECRETS = 60
@@ -21,64 +21,39 @@ def show_reading(source: "Source") -> None:
 
 def show_secrets(audit: "Audit") -> None:
     """The verdict, then each secret against its threshold; exposed ones first."""
-    total = counted(len(audit.secrets), "secret")
-    if audit.hidden:
-        say(f"Hidden: {len(audit.secrets):,} of {total}.", "bold green")
-    else:
-        say(f"EXPOSED: {audit.exposed:,} of {total} can still be mined.", "bold red")
+    say(wording.verdict(audit), "bold green" if audit.hidden else "bold red")
     say()
-    shown = sorted(audit.secrets, key=lambda status: status.hidden)[:_MOST_SECRETS]
-    table(("Secret", "Before", "After", "Minable from", ""), map(_row, shown), numbers=(1, 2, 3))
+    shown = wording.exposed_first(audit)[:_MOST_SECRETS]
+    table(wording.SECRET_COLUMNS, (wording.secret_row(audit, status) for status in shown), numbers=(1, 2, 3))
     if len(audit.secrets) > len(shown):
         say(f"  ... and {len(audit.secrets) - len(shown):,} more, which --json lists.")
     say()
+    if grouping := wording.grouping(audit):
+        say(grouping)
 
 
 def show_cost(audit: "Audit", bound: str = "") -> None:
     """What was lost and what changed. `bound` finishes the line on side effects."""
-    if audit.effects is None or audit.changes is None:
+    if (effects := audit.effects) is None:
         say("Pass --original to see what the release cost.")
         return
-    _show_effects(audit.effects, bound)
-    edits = [f"{counted(audit.items_removed or 0, 'item')} removed"]
-    for number, noun, verb in (
-        (audit.items_added, "item", "added"),
-        (audit.rows_added, "basket", "added"),
-        (audit.changes.rows_dropped, "basket", "emptied and dropped"),
-    ):
-        if number:
-            edits.append(f"{counted(number, noun)} {verb}")
-    changed = counted(audit.rows_changed or 0, "basket")
-    say(f"Changes: {', '.join(edits)}; {changed} changed ({1 - audit.metrics['accuracy']:.2%}).")
-
-
-def _show_effects(effects: "Effects", bound: str) -> None:
-    ghosts = f" and {counted(len(effects.ghost), 'ghost')}" if len(effects.ghost) else ""
-    say(f"Side effects, of {counted(effects.to_keep, 'pattern')} to keep: {len(effects.lost):,} lost{ghosts}{bound}.")
+    say(wording.side_effects(audit, bound))
     for title, patterns in (("lost", effects.lost), ("ghosts", effects.ghost)):
         if len(patterns):
-            say(f"  Commonest {title}: " + "; ".join(map(str, patterns.commonest(_EXAMPLES))))
+            texts = (wording.mined_text(audit.provenance.labels, each) for each in patterns.commonest(_EXAMPLES))
+            say(f"  Commonest {title}: {'; '.join(texts)}")
     if len(effects.unavoidable):
         say(f"  Unavoidable, as they contain a secret: {len(effects.unavoidable):,} more.")
-    if effects.knowledge.shortened:
-        length = counted(effects.knowledge.max_length or 0, "item")
-        say(f"  The patterns are too many to list: those of up to {length} were protected and counted.")
+    if shortened := wording.shortened(audit):
+        say(f"  {shortened}")
+    say(wording.changes(audit))
 
 
-def _row(status: "SecretStatus") -> tuple[str, ...]:
-    after = status.after
-    threshold = f"{after.threshold:,}" + (f" ({float(after.min_confidence):.1%})" if after.min_confidence else "")
-    if status.hidden:
-        verdict = "already hidden" if status.already_hidden else "hidden"
-    else:
-        verdict = "EXPOSED" if after.minable else f"EXPOSED in {', '.join(status.exposed_in)}"
-    return status.pattern, _measured(status.before), _measured(after), threshold, verdict
+def show_remarks(title: str, remarks: list[str]) -> None:
+    for remark in remarks:
+        say(f"{title}: {remark}", "yellow")
 
 
-def _measured(measure: "Measure | None") -> str:
-    if measure is None:
-        return "-"
-    if measure.confidence is None:
-        return f"{measure.count:,}"
-    # Rounded down, so that a hidden rule never seems to stand on its threshold.
-    return f"{measure.count:,} ({int(measure.confidence * 1000) / 10:.1f}%)"
+def show_report(path: Path | None) -> None:
+    if path:
+        say(f"Wrote the report {path}. It names the secrets: keep it private.")

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import unmine
 from unmine.cli.options import Flag, ReadArguments, SecretArguments, SecretOptions, ThresholdArguments, given
-from unmine.cli.summary import show_cost, show_secrets
+from unmine.cli.summary import show_cost, show_remarks, show_report, show_secrets
 from unmine.cli.terminal import print_json, showing_progress
+from unmine.output import check_output
 
 
 def verify(
@@ -18,6 +19,8 @@ def verify(
     protect: str | None = None,
     within: str | None = None,
     allow_absent: Flag = False,
+    report: Path | None = None,
+    force: Flag = False,
     json: Flag = False,
     reading: ReadArguments = None,
 ) -> int:
@@ -37,22 +40,34 @@ def verify(
         A column, such as store or month: check each of its groups too.
     allow_absent
         Accept secrets that name items which the release lacks. A typo then looks hidden.
+    report
+        Write the private report to this HTML file.
+    force
+        Replace the report if it exists.
     json
         Print one JSON object in place of the summary.
     """
+    named = named or SecretOptions()
+    if report:
+        check_output(report, (released, original, named.secrets), force)
     with showing_progress():
         audit = unmine.verify(
             released,
-            (named or SecretOptions()).spec(),
+            named.spec(),
             original=original,
             protect=protect,
             within=within,
             allow_absent=allow_absent,
             **given(thresholds, reading),
         )
+        warnings = audit.warnings
+        if report:
+            unmine.write_report(audit, report, force=force)
     if json:
         print_json(audit.to_dict())
     else:
         show_secrets(audit)
         show_cost(audit)
+        show_remarks("Warning", warnings)
+        show_report(report)
     return 0 if audit.hidden else 1

@@ -1,0 +1,73 @@
+"""The rules that give away a hidden rule: its reverse, and those with more items on the left."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from unmine.audit.secrets import Measure
+from unmine.errors import TooManyPatternsError
+from unmine.mining.counting import count_itemsets
+from unmine.mining.itemsets import frequent_itemsets
+from unmine.model.arrays import Ints, offsets
+from unmine.model.baskets import Baskets
+from unmine.model.patterns import ItemsetTree
+from unmine.model.secrets import Pattern, make_pattern
+from unmine.model.thresholds import small_ratio
+
+_MOST_CANDIDATES = 5_000
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class RelatedRule:
+    rule: Pattern
+    count: int
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Related:
+    """The minable rules that are related to one secret."""
+
+    total: int = 0
+    examples: tuple[RelatedRule, ...] = ()
+    """The reverse first, then the shortest and commonest."""
+    complete: bool = True
+    """If not, the longer ones were too many to count."""
+
+
+def related_rules(
+    release: Baskets, rule: Pattern, after: Measure, consequent_count: int, left_rows: Ints, whole_rows: Ints
+) -> Related:
+    """For a rule that is still frequent. The rows are those that hold its left side, and all its items."""
+    confidence = after.min_confidence or Fraction(1)
+    found = []
+    if after.count >= confidence * consequent_count:
+        reverse = make_pattern(rule.antecedent, rule.consequent)
+        found.append(RelatedRule(reverse, after.count, after.count / consequent_count))
+    extras, complete = _extras(_without(release.select(whole_rows), rule.items), after.threshold)
+    left = count_itemsets(release.take(left_rows), extras.sets)
+    numerator, denominator = small_ratio(confidence)
+    nodes = 1 + np.flatnonzero((extras.counts * denominator >= left * numerator)[1:])
+    total = len(found) + len(nodes)
+    for node in nodes[np.lexsort((-extras.counts[nodes], extras.lengths[nodes]))][: _EXAMPLES - len(found)]:
+        longer = make_pattern(rule.consequent, [*rule.antecedent, *extras.sets[node].tolist()])
+        found.append(RelatedRule(longer, int(extras.counts[node]), float(extras.counts[node] / left[node])))
+    return Related(total, tuple(found), complete)
+
+
+def _without(rows: Baskets, items: tuple[int, ...]) -> Baskets:
+    """Every row holds all the `items`."""
+    kept = np.ones(len(rows.names), np.bool_)
+    kept[list(items)] = False
+    return rows.with_arrays(offsets(rows.lengths - len(items)), rows.indices[kept[rows.indices]])
+
+
+def _extras(rows: Baskets, min_count: int) -> tuple[ItemsetTree, bool]:
+    """What could join the left side, and whether that is all of it."""
+    for length in (None, 2):
+        with suppress(TooManyPatternsError):
+            return frequent_itemsets(rows, min_count, length, limit=_MOST_CANDIDATES), length is None
+    return frequent_itemsets(rows, min_count, 1), False

@@ -1,0 +1,169 @@
+"""An audit in words, the same in a terminal, a report and a notebook. All of it is plain text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from unmine.model.secrets import Pattern, pattern_text
+from unmine.model.thresholds import percent
+
+if TYPE_CHECKING:
+    from unmine.audit.audit import Audit
+    from unmine.audit.exposure import Exposure
+    from unmine.audit.secrets import Measure, SecretStatus
+    from unmine.job.result import Result
+    from unmine.mining.listing import Itemset, Rule
+
+SECRET_COLUMNS = ("Secret", "Before", "After", "Minable from", "")
+_NAMED = 3
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(texts: Sequence[str], separator: str = "; ") -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(texts) - _NAMED:,} more" if len(texts) > _NAMED else ""
+    return separator.join(texts[:_NAMED]) + more
+
+
+def rounded_down(share: Fraction, places: int = 1) -> str:
+    """A percentage that never makes a hidden pattern seem to stand on its threshold."""
+    return f"{int(share * 10 ** (places + 2)) / 10**places:.{places}f}%"
+
+
+def labelled(labels: Mapping[str, str], items: Iterable[str], antecedent: Iterable[str] = ()) -> str:
+    """A pattern, with its readable name beside each item code that has one."""
+
+    def item(name: str) -> str:
+        label = labels.get(name, name)
+        return pattern_text([name]) + ("" if label == name else f" ({label})")
+
+    return " ==> ".join(filter(None, (", ".join(map(item, side)) for side in (antecedent, items))))
+
+
+def mined_text(labels: Mapping[str, str], pattern: "Itemset | Rule") -> str:
+    if hasattr(pattern, "items"):
+        return labelled(labels, pattern.items)
+    return labelled(labels, pattern.consequent, pattern.antecedent)
+
+
+def secret_text(audit: "Audit", secret: Pattern) -> str:
+    name = audit.release.names.__getitem__
+    return labelled(audit.provenance.labels, map(name, secret.consequent), map(name, secret.antecedent))
+
+
+def verdict(audit: "Audit") -> str:
+    total = counted(len(audit.secrets), "secret")
+    if audit.hidden:
+        return f"Hidden: {len(audit.secrets):,} of {total}."
+    return f"EXPOSED: {audit.exposed:,} of {total} can still be mined."
+
+
+def exposed_first(audit: "Audit") -> list["SecretStatus"]:
+    return sorted(audit.secrets, key=lambda status: status.hidden)
+
+
+def secret_row(audit: "Audit", status: "SecretStatus") -> tuple[str, ...]:
+    """The cells under `SECRET_COLUMNS`."""
+    after = status.after
+    if status.hidden:
+        state = "already hidden" if status.already_hidden else "hidden"
+    else:
+        state = "EXPOSED" if after.minable else f"EXPOSED in {some(status.exposed_in, ', ')}"
+    return secret_text(audit, status.secret), measured(status.before), measured(after), threshold(after), state
+
+
+def measured(measure: "Measure | None") -> str:
+    if measure is None:
+        return "-"
+    return f"{measure.count:,}" + ("" if measure.confidence is None else f" ({rounded_down(measure.confidence)})")
+
+
+def threshold(measure: "Measure") -> str:
+    return f"{measure.threshold:,}" + (f" ({float(measure.min_confidence):.1%})" if measure.min_confidence else "")
+
+
+def side_effects(audit: "Audit", bound: str = "") -> str:
+    """`bound` finishes the sentence."""
+    to_keep = counted(audit.effects.to_keep if audit.effects else 0, "pattern")
+    ghosts = f" and {counted(audit.ghost, 'ghost')}" if audit.ghost else ""
+    return f"Side effects, of {to_keep} to keep: {audit.lost:,} lost{ghosts}{bound}."
+
+
+def lower_bound(result: "Result") -> str:
+    """What the method proved, as the end of the sentence on side effects."""
+    if not result.lower_bound or not result.audit.side_effects:
+        return ""
+    verb = "have" if result.audit.ghost else "lose"
+    fewer = "fewer" if result.lower_bound == result.audit.side_effects else f"fewer than {result.lower_bound:,}"
+    # Dropping whole baskets would lower a share's count, and the bound does not cover that.
+    scope = "" if result.audit.thresholds.support.share is None else " that keeps every basket"
+    return f"; no release{scope} can {verb} {fewer}"
+
+
+def shortened(audit: "Audit") -> str | None:
+    if audit.effects is None or not audit.effects.knowledge.shortened:
+        return None
+    length = counted(audit.effects.knowledge.max_length or 0, "item")
+    return f"The patterns are too many to list: those of up to {length} were protected and counted."
+
+
+def changes(audit: "Audit") -> str:
+    edits = [f"{counted(audit.items_removed or 0, 'item')} removed"]
+    for number, noun, verb in (
+        (audit.items_added, "item", "added"),
+        (audit.rows_added, "basket", "added"),
+        (audit.changes and audit.changes.rows_dropped, "basket", "emptied and dropped"),
+    ):
+        if number:
+            edits.append(f"{counted(number, noun)} {verb}")
+    changed = audit.rows_changed or 0
+    share = changed / len(audit.original or audit.release)
+    return f"Changes: {', '.join(edits)}; {counted(changed, 'basket')} changed ({share:.2%})."
+
+
+def grouping(audit: "Audit") -> str | None:
+    """Which groups were checked, and which of them only together."""
+    if (groups := audit.groups) is None:
+        return None
+    text = f"Checked within {groups.column} too: {counted(len(groups.names), 'group')}."
+    if groups.pooled:
+        values = f"{counted(len(groups.pooled), 'value')} ({some(groups.pooled, ', ')})"
+        text += f" Pooled into one group, as their thresholds would be counts under 5: {values}."
+    return text
+
+
+def warnings(audit: "Audit") -> list[str]:
+    """What a recipient could still work out, and the change that would help."""
+    alone: dict[str, list[str]] = {}
+    lonely = [each for each in audit.exposure if each.alone]
+    widest = max((each.crowd.margin for each in lonely if each.crowd and each.crowd.margin), default=None)
+    for each in lonely:
+        alone.setdefault(remedy(each, widest), []).append(secret_text(audit, each.status.secret))
+    found = [
+        f"{counted(len(texts), 'secret')} {'stands' if len(texts) == 1 else 'stand'} nearly alone under the "
+        f"threshold, where a recipient would look first: {some(texts)}. {advice}"
+        for advice, texts in alone.items()
+    ]
+    betrayed = [(each.status.secret, each.related) for each in audit.exposure if each.related and each.related.total]
+    for secret, related in betrayed[:_NAMED]:
+        found.append(
+            f"{secret_text(audit, secret)} is hidden, but {'' if related.complete else 'at least '}"
+            f"{counted(related.total, 'related rule')} can be mined, such as "
+            f"{secret_text(audit, related.examples[0].rule)}. To hide them all, add the secret: "
+            f"{Pattern(secret.items).text(audit.release.names)}"
+        )
+    if len(betrayed) > _NAMED:
+        found.append(f"The same goes for {counted(len(betrayed) - _NAMED, 'more rule')}.")
+    return found
+
+
+def remedy(exposure: "Exposure", margin: Fraction | None = None) -> str:
+    """What would help a secret that stands alone. `margin` replaces the one that it needs itself."""
+    if exposure.status.already_hidden:
+        return "No margin moves what was hidden already: give it a lower threshold of its own, with @."
+    if exposure.crowd and exposure.crowd.margin:
+        return f"A wider margin would help: --margin {percent(margin or exposure.crowd.margin)}."
+    return "Too few innocent patterns lie near for a margin to help: add some with --secret, as decoys."

@@ -1,0 +1,1 @@
+"""Charts, and the private HTML report."""

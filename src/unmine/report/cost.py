@@ -1,0 +1,116 @@
+"""The report's rows on what a release cost: patterns, items and places in the file."""
+
+from collections.abc import Iterator
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.audit import wording
+from unmine.audit.audit import Audit
+from unmine.audit.secrets import measure
+from unmine.mining.listing import Itemset, Patterns, Rule
+from unmine.model.secrets import make_pattern
+
+_TABLED = 15
+_MOST_LISTED = 10_000
+_ROOM = {"lost": 800_000, "ghost": 150_000, "unavoidable": 150_000}
+"""The bytes that each list may take, so that the page stays under 2 MB however long the names are."""
+_LONGEST_TEXT = 300
+_MOST_ITEMS = 20
+_STRETCHES = 40
+
+
+class PatternList(NamedTuple):
+    total: int
+    table: list[tuple[str, str, str]]
+    """The commonest, each with its measures before and after."""
+    others: list[str]
+
+
+class PayingItem(NamedTuple):
+    name: str
+    before: int
+    removed: int
+    added: int
+
+
+class Stretch(NamedTuple):
+    """Baskets that follow one another, numbered from 1."""
+
+    first: int
+    last: int
+    changed: float
+    """The share of them."""
+
+
+def clip(text: object) -> str:
+    whole = str(text)
+    return whole if len(whole) <= _LONGEST_TEXT else whole[:_LONGEST_TEXT] + "…"
+
+
+def pattern_lists(audit: Audit) -> dict[str, PatternList]:
+    if audit.effects is None:
+        return {}
+    return {kind: _listed(audit, getattr(audit.effects, kind), room) for kind, room in _ROOM.items()}
+
+
+def _listed(audit: Audit, patterns: Patterns, room: int) -> PatternList:
+    commonest = patterns.commonest(_MOST_LISTED)
+    return PatternList(
+        len(patterns), _table(audit, commonest[:_TABLED]), list(_lines(audit, commonest[_TABLED:], room))
+    )
+
+
+def _table(audit: Audit, found: list[Itemset | Rule]) -> list[tuple[str, str, str]]:
+    if not found or audit.original is None:
+        return []
+    item = {name: item for item, name in enumerate(audit.release.names)}.__getitem__
+    patterns = [
+        make_pattern(map(item, each.items), None)
+        if isinstance(each, Itemset)
+        else make_pattern(map(item, each.consequent), map(item, each.antecedent))
+        for each in found
+    ]
+    before, after = (
+        map(wording.measured, measure(baskets, patterns, audit.thresholds))
+        for baskets in (audit.original, audit.release)
+    )
+    return list(zip((wording.secret_text(audit, each) for each in patterns), before, after, strict=True))
+
+
+def _lines(audit: Audit, found: list[Itemset | Rule], room: int) -> Iterator[str]:
+    for pattern in found:
+        line = f"{pattern.count:>9,}  {clip(wording.mined_text(audit.provenance.labels, pattern))}"
+        room -= len(escape(line).encode(errors="replace")) + 1
+        if room < 0:
+            return
+        yield line
+
+
+def paying_items(audit: Audit) -> list[PayingItem]:
+    """The items with the most edits."""
+    if audit.changes is None or audit.original is None:
+        return []
+    removed, added = audit.changes.removed_by_item, audit.changes.added_by_item
+    return [
+        PayingItem(
+            wording.labelled(audit.provenance.labels, [audit.release.names[item]]),
+            int(audit.original.item_counts[item]),
+            int(removed[item]),
+            int(added[item]),
+        )
+        for item in np.argsort(-(removed + added), kind="stable")[:_MOST_ITEMS]
+        if removed[item] or added[item]
+    ]
+
+
+def spread(audit: Audit) -> list[Stretch]:
+    """The original in equal stretches, if any of its baskets changed."""
+    if audit.changes is None or audit.original is None or not audit.rows_changed:
+        return []
+    size = len(audit.original)
+    parts = min(_STRETCHES, size)
+    edges = np.arange(parts + 1) * size // parts
+    shares = np.diff(np.searchsorted(audit.changes.changed_rows, edges)) / np.diff(edges)
+    return list(map(Stretch, (edges[:-1] + 1).tolist(), edges[1:].tolist(), shares.tolist()))

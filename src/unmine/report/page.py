@@ -1,0 +1,86 @@
+"""The private report: one HTML page with no script, which needs no other file."""
+
+import hashlib
+import os
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from unmine import progress
+from unmine.audit import wording
+from unmine.audit.audit import Audit
+from unmine.job.result import Result
+from unmine.model.thresholds import percent
+from unmine.output import staged
+from unmine.report import cost, secrets
+
+
+def write_report(
+    subject: Result | Audit,
+    path: str | os.PathLike[str],
+    *,
+    force: bool = False,
+    release: str | os.PathLike[str] | None = None,
+) -> None:
+    """Write the report of `hide` or `verify`, so that only its owner can read it.
+
+    `release` is the file that a result was written to, for its hash.
+    """
+    audit = subject.audit if isinstance(subject, Result) else subject
+    files = {**audit.provenance.files, **({"release": Path(release)} if release else {})}
+    with staged(Path(path), files.values(), force=force, private=True) as draft:
+        progress.report("Writing the report")
+        draft.write_text(_render(audit, subject if isinstance(subject, Result) else None, files), "utf-8", "replace")
+
+
+def _render(audit: Audit, result: Result | None, files: dict[str, Path]) -> str:
+    environment = Environment(
+        loader=PackageLoader("unmine.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": "{:,}".format, "share": "{:.2%}".format, "clip": cost.clip}
+    return environment.get_template("report.html").render(
+        audit=audit,
+        wording=wording,
+        notes=result.notes if result else [],
+        bound=wording.lower_bound(result) if result else "",
+        secrets=secrets.secret_rows(audit),
+        threshold_at=secrets.THRESHOLD_AT,
+        groups=secrets.group_rows(audit),
+        lists=cost.pattern_lists(audit),
+        items=cost.paying_items(audit),
+        spread=cost.spread(audit),
+        settings=_settings(audit),
+        files=[(role, path.name, _sha256(path)) for role, path in files.items()],
+    )
+
+
+def _settings(audit: Audit) -> dict[str, Any]:
+
+    thresholds = audit.thresholds
+    found = {
+        "support": thresholds.support,
+        "confidence": thresholds.confidence and percent(thresholds.confidence),
+        "max length": thresholds.max_length,
+        "within": audit.groups and audit.groups.column,
+        **audit.provenance.settings,
+        "version": f"unmine {version('unmine')}",
+    }
+    return {
+        name.replace("_", " "): ("yes" if value else "no") if isinstance(value, bool) else value
+        for name, value in found.items()
+        if value is not None
+    }
+
+
+def _sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        return f"not hashed: {error.strerror}"
