@@ -1,22 +1,25 @@
 """`unmine methods`."""
 
+import sys
+
 from unmine.cli.options import Flag
-from unmine.cli.terminal import print_json, table
-from unmine.methods.registry import all_methods
+from unmine.cli.terminal import plain, print_json, table
+from unmine.methods.registry import usable_methods
 
 _KEYS = ("name", "hides", "edits", "summary", "source")
 
 
 def methods(*, json: Flag = False) -> None:
-    """List the hiding methods, what each hides and how it edits.
+    """List the hiding methods and installed plug-ins: what each hides and how it edits.
 
     Parameters
     ----------
     json
         Print one JSON object.
     """
+    found = usable_methods(lambda problem: print("unmine:", plain(problem), file=sys.stderr))
     if json:
-        print_json({"methods": [{key: getattr(method, key) for key in _KEYS} for method in all_methods()]})
+        print_json({"methods": [{key: getattr(method, key) for key in _KEYS} for method in found]})
         return
-    rows = ((each.name, ", ".join(each.hides), ", ".join(each.edits), each.summary) for each in all_methods())
+    rows = ((each.name, ", ".join(each.hides), ", ".join(each.edits), each.summary) for each in found)
     table(("Method", "Hides", "Edits", "Idea"), rows)

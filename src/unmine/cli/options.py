@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
+import ast
+import inspect
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+import unmine
 from unmine.errors import InputError
 from unmine.formats.options import ReadOptions
 
@@ -58,18 +61,41 @@ class MethodOptions:
     """emo-add-item: the probability of crossover (0.95)."""
     mutation: float | None = None
     """emo-add-item: the probability of mutation (0.1)."""
+    param: Annotated[list[str] | None, Parameter(negative="", json_list=False)] = None
+    """A plug-in's own parameter, as name=value. Repeat it for more."""
+    timeout: float | None = None
+    """Stop a plug-in (60), or any run of compare (300), after this many seconds."""
+    memory_limit: str | None = None
+    """Stop a plug-in, or any run of compare, that needs more, such as 4GB (half of the machine's)."""
 
 
-def _flattened(title: str, place: int) -> Parameter:
+def flattened(title: str, place: int) -> Parameter:
     return Parameter(name="*", group=Group(title, sort_key=place), negative_iterable="")
 
 
-SecretArguments = Annotated[SecretOptions | None, _flattened("Secrets", 1)]
-ThresholdArguments = Annotated[ThresholdOptions | None, _flattened("Thresholds", 2)]
-MethodArguments = Annotated[MethodOptions | None, _flattened("Method parameters", 3)]
-ReadArguments = Annotated[ReadOptions | None, _flattened("Reading", 4)]
+SecretArguments = Annotated[SecretOptions | None, flattened("Secrets", 1)]
+ThresholdArguments = Annotated[ThresholdOptions | None, flattened("Thresholds", 2)]
+MethodArguments = Annotated[MethodOptions | None, flattened("Method parameters", 3)]
+ReadArguments = Annotated[ReadOptions | None, flattened("Reading", 4)]
 
 
 def given(*groups: Any) -> dict[str, Any]:
     """The options that the user set, as keywords for the API."""
-    return {name: value for group in groups if group for name, value in asdict(group).items() if value is not None}
+    options = {name: value for group in groups if group for name, value in asdict(group).items() if value is not None}
+    own = dict(map(_assignment, options.pop("param", ())))
+    return options | own
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    """A value is a number, true or false where it reads as one, and otherwise text."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    name = name.replace("-", "_")
+    if not equals or not name.isidentifier():
+        raise InputError(f"--param takes name=value, not {text!r}.", "param")
+    functions = (unmine.hide, unmine.compare, ReadOptions)
+    if any(name in inspect.signature(function).parameters for function in functions):
+        raise InputError(f"--param is for a method's own parameters, and {name} is an option of unmine's.", "param")
+    try:
+        return name, ast.literal_eval({"true": "True", "false": "False"}.get(value, value))
+    except (ValueError, SyntaxError, TypeError):
+        return name, value

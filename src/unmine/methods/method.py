@@ -1,8 +1,9 @@
 """What a method declares about itself."""
 
 import inspect
+import math
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -37,3 +38,12 @@ class Method:
         """Each parameter's default."""
         found = inspect.signature(self.load()).parameters.values()
         return {each.name: each.default for each in found if each.kind is each.KEYWORD_ONLY}
+
+
+def plain_values(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters for the record: what JSON cannot hold becomes text."""
+
+    def is_plain(value: object) -> bool:
+        return value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value))
+
+    return {name: value if is_plain(value) else str(value) for name, value in parameters.items()}

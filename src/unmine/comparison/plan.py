@@ -1,0 +1,168 @@
+"""What to compare: one experiment from the options, or several from the lines of a plan."""
+
+import csv
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from unmine.api import read
+from unmine.comparison.scenarios import Drawn, Scenario, load_scenarios
+from unmine.comparison.sweeps import sweep, whole
+from unmine.errors import InputError
+from unmine.formats.opening import existing_file
+from unmine.formats.options import ReadOptions
+from unmine.formats.source import Source
+from unmine.formats.text import TextFile
+from unmine.job.prepare import Request, pool_groups
+from unmine.job.secret_files import load_patterns, named_file
+from unmine.methods.isolation.limits import Limits
+from unmine.methods.method import Method
+from unmine.methods.registry import MethodSpec, find_method, usable_methods
+from unmine.model.secrets import Vocabulary, is_blank
+from unmine.model.thresholds import parse_margin
+
+READING = frozenset(each.name for each in fields(ReadOptions))
+_FILES = ("data", "secrets", "scenarios")
+_SECRETS = ("secrets", "scenarios", "random", "size")
+_SUPPORTS = ("support", "min_count")
+COLUMNS = ("data", *_SUPPORTS, "confidence", "max_length", *_SECRETS, "methods")
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Every method, for every scenario, at every threshold."""
+
+    name: str
+    source: Source
+    requests: list[Request]
+    """One for each threshold, as yet without secrets."""
+    scenarios: list[Scenario]
+    methods: list[Method]
+    named: set[str]
+    """Those that the user asked for by name. One that does not apply gets a row that says why."""
+
+
+@dataclass
+class Planner:
+    """Reads and checks everything before the first run, and reads each file and plug-in once."""
+
+    reading: Mapping[str, Any]
+    limits: Limits
+    files: list[Path] = field(default_factory=list)
+    """Those that were read, which no output may replace."""
+    _sources: dict[Any, Source] = field(default_factory=dict)
+    _methods: dict[str, Method] = field(default_factory=dict)
+
+    def experiments(self, options: Mapping[str, Any], plan: str | os.PathLike[str] | None) -> list[Experiment]:
+        if plan is None:
+            return [self._experiment(options)]
+        path, found = existing_file(plan, "plan"), []
+        self.files.append(path)
+        for number, cells in _lines(path):
+            try:
+                found.append(self._experiment(_overridden(options, cells)))
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}", "plan") from None
+        if not found:
+            raise InputError(f"{path} has no experiments. Give one a line, under a line of column names.", "plan")
+        return found
+
+    def _experiment(self, options: Mapping[str, Any]) -> Experiment:
+        points = sweep(*(options[name] for name in (*_SUPPORTS, "confidence", "max_length")))
+        source, margin = self._source(options["data"]), parse_margin(options["margin"])
+        lowest = min(points, key=lambda point: point.support.count_for(len(source)))
+        scenarios = load_scenarios(source, lowest, *(options[name] for name in _SECRETS))
+        self.files += filter(None, (named_file(options[name]) for name in ("secrets", "scenarios", "keep")))
+        vocabulary, keep, within = Vocabulary(source.baskets.names, source.aliases), options["keep"], options["within"]
+        kept = () if keep is None else load_patterns(keep, vocabulary, lowest, len(source), "keep")
+        column = None if within is None else source.column_by_basket(within)
+        requests = [
+            Request(
+                secrets=(),
+                thresholds=point,
+                protect=options["protect"],
+                margin=margin,
+                allow_add=options["allow_add"],
+                keep=kept,
+                groups=column and pool_groups(within, *column, point.support),
+            )
+            for point in points
+        ]
+        if requests[0].protected[1] and isinstance(scenarios[0], Drawn) and scenarios[0].longest < 2:
+            raise InputError("With --confidence the secrets are rules, which have at least 2 items.", "size")
+        name = source.path.name if source.path else "data"
+        return Experiment(name, source, requests, scenarios, *self._find(options["methods"]))
+
+    def _source(self, data: Any) -> Source:
+        key = os.fspath(data) if isinstance(data, str | os.PathLike) else id(data)
+        if key not in self._sources:
+            self._sources[key] = read(data, **self.reading)
+            self.files += filter(None, [self._sources[key].path])
+        return self._sources[key]
+
+    def _find(self, specs: MethodSpec | Iterable[MethodSpec] | None) -> tuple[list[Method], set[str]]:
+        if isinstance(specs, str):
+            specs = [name.strip() for name in specs.split(",") if name.strip()]
+        listed = ["all"] if specs is None else list(specs) if isinstance(specs, Iterable) else [specs]
+        named = [self._method(spec) for spec in listed if spec != "all"]
+        found: dict[str, Method] = {}
+        for method in [*(self._all if "all" in listed else ()), *named]:
+            if found.setdefault(method.name, method) is not method:
+                raise InputError(f"Two methods are called {method.name}. Rename one of them.", "methods")
+        if not found:
+            raise InputError("Name at least one method, or leave --methods out to run all that apply.", "methods")
+        return list(found.values()), {method.name for method in named}
+
+    @cached_property
+    def _all(self) -> list[Method]:
+        return [self._methods.setdefault(each.name, each) for each in usable_methods(warnings.warn, self.limits)]
+
+    def _method(self, spec: MethodSpec) -> Method:
+        if not isinstance(spec, str):
+            return find_method(spec)
+        if spec not in self._methods:
+            self._methods[spec] = find_method(spec, self.limits)
+        return self._methods[spec]
+
+
+def _lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """The filled cells of each line. Spreadsheets in some languages separate them with semicolons."""
+    lines = [(number, line) for number, line in enumerate(TextFile(path).lines(), 1) if not is_blank(line)]
+    if not lines:
+        return
+    separator = next((mark for mark in ",;\t" if mark in lines[0][1]), ",")
+    try:
+        header, *rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for _, line in lines)
+    except csv.Error as error:
+        raise InputError(f"{path} is no plan: {error}.", "plan") from None
+    names = [name.strip().lower().replace("-", "_") for name in header]
+    for name in names:
+        if name not in COLUMNS or names.count(name) > 1:
+            raise InputError(
+                f"{path}: {name[:80]!r} is no column, or is there twice. Use {', '.join(COLUMNS)}.", "plan"
+            )
+    for (number, _), cells in zip(lines[1:], rows, strict=True):
+        if any(cell.strip() for cell in cells[len(names) :]):
+            raise InputError(f"{path}, line {number}: too many cells. Put a list of methods in quotes.", "plan")
+        yield number, {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}
+
+
+def _overridden(options: Mapping[str, Any], cells: Mapping[str, str]) -> dict[str, Any]:
+    """A cell replaces its option, and those that are other ways to say the same."""
+    merged = dict(options)
+    for rivals in (_SUPPORTS, _SECRETS[:3]):
+        if cells.keys() & set(rivals):
+            merged |= dict.fromkeys(rivals)
+    if cells.keys() & {"secrets", "scenarios"}:
+        merged["size"] = None
+    given = Path(options["data"]) if isinstance(options["data"], str | os.PathLike) else None
+    folder = given if given and given.is_dir() else None
+    if "data" in cells and folder is None:
+        raise InputError("this plan names data files, so DATA is the folder that holds them.")
+    for name, cell in cells.items():
+        merged[name] = (folder or Path()) / cell if name in _FILES else whole(cell)
+    return merged

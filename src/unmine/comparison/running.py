@@ -1,0 +1,151 @@
+"""The runs of an experiment. A method works in its own process; its answer is checked and audited in this one."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+from unmine import progress
+from unmine.comparison.plan import Experiment
+from unmine.comparison.rows import Row, Status
+from unmine.errors import CannotHideError, InputError, UnmineError
+from unmine.job.auditing import audit_solution
+from unmine.job.prepare import Request, mine_for, prepare
+from unmine.job.solve import Solution, check_edits, solve, unsuitable
+from unmine.methods.isolation.limits import Limits, MethodFailedError
+from unmine.methods.isolation.remote import LIMITS, answer_apart, keyword_signature
+from unmine.methods.isolation.stopwatch import Stopwatch
+from unmine.methods.method import Method, plain_values
+from unmine.model.edits import Edits
+from unmine.model.problem import Problem
+
+_COUNTS = ("exposed", "lost", "ghost", "side_effects", "unavoidable", "to_keep", "protected_length")
+_CHANGES = ("items_removed", "items_added", "rows_changed", "rows_added")
+
+
+@dataclass(frozen=True)
+class Runner:
+    limits: Limits
+    parameters: Mapping[str, Any]
+    """Each method gets those that it takes."""
+    seeds: list[int | None]
+    """One for each repeat."""
+
+    def rows(self, experiment: Experiment) -> Iterator[Row]:
+        for request in experiment.requests:
+            yield from self._at_threshold(experiment, request)
+
+    def _at_threshold(self, experiment: Experiment, request: Request) -> Iterator[Row]:
+        baskets, watch = experiment.source.baskets, Stopwatch()
+        with watch.running():
+            mined = mine_for(baskets, request)
+        for scenario, (repeat, seed) in product(experiment.scenarios, enumerate(self.seeds, 1)):
+            blank = _blank(experiment, request, scenario.name, repeat, seed)
+            try:
+                secrets = scenario.secrets(mined, seed or 0)
+                problem = prepare(baskets, replace(request, secrets=secrets, seed=seed), mined)
+            except InputError as error:
+                yield replace(blank, message=str(error))
+                continue
+            known = problem.knowledge
+            blank = replace(
+                blank,
+                mining_seconds=watch.seconds,
+                patterns=(len(known.itemsets) - 1) * known.protects_itemsets + len(known.rules or ()),
+                job_seed=f"0x{problem.seed:032x}",
+                secrets=tuple(secret.text(baskets.names) for secret in secrets),
+            )
+            for method in experiment.methods:
+                if not (reason := unsuitable(method, problem)):
+                    yield self._run(method, problem, replace(blank, method=method.name))
+                elif method.name in experiment.named:
+                    yield replace(blank, method=method.name, message=reason.partition(". ")[0] + ".")
+
+    def _run(self, method: Method, problem: Problem, blank: Row) -> Row:
+        progress.report(f"Running {method.name}")
+        defaults = {name: value for name, value in method.parameters().items() if name not in LIMITS}
+        chosen = {name: value for name, value in self.parameters.items() if name in defaults}
+        calls = _Calls(method, self.limits)
+        row = replace(blank, parameters=plain_values(defaults | chosen))
+        try:
+            try:
+                solution = solve(problem, replace(method, function=calls), chosen)
+            except CannotHideError as error:
+                return replace(_refused(row, calls), message=str(error).removesuffix(" Nothing was released."))
+            return _audited(replace(row, seconds=calls.seconds), solution)
+        except MethodFailedError as error:
+            return replace(row, status=error.failure, message=str(error))
+        except UnmineError as error:
+            return replace(row, status="failed", message=str(error))
+
+
+class _Calls:
+    """A method's function for `solve`, which may call it again when emptied baskets move the threshold."""
+
+    def __init__(self, method: Method, limits: Limits) -> None:
+        self.method, self._limits = method, limits
+        self.seconds = 0.0
+        self.last: tuple[Problem, Edits] | None = None
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return keyword_signature(self.method.parameters())
+
+    def __call__(self, problem: Problem, **parameters: Any) -> Edits:
+        self.last = None
+        answer = answer_apart(self.method, problem, parameters, self._limits, self.seconds)
+        self.seconds += answer.seconds
+        self.last = problem, answer.edits
+        return answer.edits
+
+
+def _blank(experiment: Experiment, request: Request, scenario: str, repeat: int, seed: int | None) -> Row:
+    thresholds = request.thresholds
+    share, confidence = thresholds.support.share, thresholds.confidence
+    return Row(
+        data=experiment.name,
+        support=None if share is None else float(share),
+        min_count=thresholds.support.count_for(len(experiment.source)),
+        confidence=None if confidence is None else float(confidence),
+        max_length=thresholds.max_length,
+        scenario=scenario,
+        repeat=repeat,
+        seed=seed,
+        method="",
+        status="skipped",
+    )
+
+
+def _refused(row: Row, calls: _Calls) -> Row:
+    """Why `solve` released nothing. Edits that only leave a secret exposed are still measured, as papers do."""
+    if calls.last is None:
+        return replace(row, status="failed")
+    problem, edits = calls.last
+    try:
+        check_edits(problem, calls.method, edits)
+    except CannotHideError:
+        return replace(row, status="invalid")
+    release = edits.apply(problem.baskets)
+    if not len(release):
+        return replace(row, status="failed")
+    groups = problem.groups and problem.groups.select(edits.origins(problem.baskets))
+    row = _audited(replace(row, seconds=calls.seconds), Solution(problem, edits, release, groups))
+    return replace(row, status="exposed" if row.exposed else "failed")
+
+
+def _audited(row: Row, solution: Solution) -> Row:
+    audit, facts = audit_solution(solution), solution.edits.facts
+    figures = audit.to_dict()
+    status: Status = "hidden" if audit.hidden else "exposed"
+    return replace(
+        row,
+        status=status,
+        message=" ".join([*solution.notes, *facts.notes]),
+        edits=figures["items_removed"] + figures["items_added"],
+        lower_bound=facts.lower_bound,
+        optimal=facts.optimal,
+        details=dict(facts.details),
+        **{name: figures[name] for name in (*_COUNTS, *_CHANGES)},
+        **{name: value for name, value in figures["metrics"].items() if name in vars(row)},
+    )

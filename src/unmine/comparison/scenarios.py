@@ -1,0 +1,124 @@
+"""The secrets of each run: one given set, a file of several, or a random draw."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unmine.comparison.sweeps import whole
+from unmine.errors import InputError
+from unmine.formats.opening import existing_file
+from unmine.formats.source import Source
+from unmine.formats.text import TextFile
+from unmine.job.secret_files import MAX_SECRETS, PatternSpec, load_patterns
+from unmine.mining.knowledge import Mined
+from unmine.model.secrets import Pattern, Vocabulary, is_blank, make_pattern
+from unmine.model.thresholds import Thresholds, whole_number
+
+ScenarioSpec = str | os.PathLike[str] | Iterable[Any]
+"""A file with a scenario a line, or a list of such lines or of lists of secrets."""
+
+MAX_SCENARIOS = 10_000
+_SECRET = re.compile(r'(?:(?<![^\s,;>])"(?:[^"]|"")*+"|[^;])+')
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Secrets that the user named."""
+
+    name: str
+    patterns: tuple[Pattern, ...]
+
+    def secrets(self, mined: Mined, seed: int) -> tuple[Pattern, ...]:
+        return self.patterns
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Secrets drawn from what can be mined: rules if they were mined, and otherwise itemsets."""
+
+    count: int
+    shortest: int
+    longest: int
+
+    @property
+    def name(self) -> str:
+        sizes = self.shortest if self.shortest == self.longest else f"{self.shortest}-{self.longest}"
+        return f"{self.count} of size {sizes}"
+
+    def secrets(self, mined: Mined, seed: int) -> tuple[Pattern, ...]:
+        tree, rules = mined.itemsets, mined.rules
+        lengths = tree.lengths if rules is None else tree.lengths[rules.whole]
+        pool = np.flatnonzero((lengths >= self.shortest) & (lengths <= self.longest))
+        if len(pool) < self.count:
+            kind = "itemsets" if rules is None else "rules"
+            raise InputError(f"Cannot draw {self.name}: only {len(pool):,} such {kind} can be mined.", "random")
+        # Each size is as likely as another: long patterns would otherwise crowd out the short ones.
+        weights = 1 / np.bincount(lengths[pool])[lengths[pool]]
+        chosen = np.random.default_rng(seed).choice(pool, self.count, replace=False, p=weights / weights.sum())
+        if rules is None:
+            return tuple(make_pattern(tree.sets[node].tolist(), None) for node in chosen)
+        sides = ((rules.consequent[rule], rules.antecedent[rule]) for rule in chosen)
+        return tuple(make_pattern(tree.sets[right].tolist(), tree.sets[left].tolist()) for right, left in sides)
+
+
+Scenario = Listed | Drawn
+
+
+def load_scenarios(
+    source: Source,
+    lowest: Thresholds,
+    secrets: PatternSpec | None,
+    scenarios: ScenarioSpec | None,
+    random: int | None,
+    size: str | int | tuple[int, int] | None,
+) -> list[Scenario]:
+    """A secret's own threshold is checked against `lowest`, the least of the sweep."""
+    if sum(each is not None for each in (secrets, scenarios, random)) != 1:
+        raise InputError("Name the secrets in one way: --secrets FILE, --scenarios FILE or --random 10.", "secrets")
+    if random is not None:
+        return [_drawn(random, "2:4" if size is None else size)]
+    if size is not None:
+        raise InputError("--size is the size of random secrets: add --random 10.", "size")
+    vocabulary = Vocabulary(source.baskets.names, source.aliases)
+    if secrets is not None:
+        return [Listed("given", load_patterns(secrets, vocabulary, lowest, len(source)))]
+    found: list[Scenario] = []
+    for place, entry in _entries(scenarios):
+        if len(found) == MAX_SCENARIOS:
+            raise InputError(f"{place}: there are more than {MAX_SCENARIOS:,} scenarios.", "scenarios")
+        try:
+            patterns = load_patterns(_split(entry), vocabulary, lowest, len(source))
+        except InputError as error:
+            raise InputError(f"{place}: {error}", "scenarios") from None
+        found.append(Listed(str(len(found) + 1), patterns))
+    if not found:
+        raise InputError("There are no scenarios. Give one a line, such as 'a b; c d'.", "scenarios")
+    return found
+
+
+def _split(entry: Any) -> Any:
+    return _SECRET.findall(entry) if isinstance(entry, str) else entry
+
+
+def _entries(spec: Any) -> Iterator[tuple[str, Any]]:
+    label = "Scenario"
+    if isinstance(spec, str | os.PathLike):
+        label, spec = f"{spec}, line", TextFile(existing_file(spec, "scenarios")).lines()
+    if not isinstance(spec, Iterable):
+        raise InputError(f"Give scenarios as a file or a list, not a {type(spec).__name__}.", "scenarios")
+    for number, entry in enumerate(spec, 1):
+        if not (isinstance(entry, str) and is_blank(entry)):
+            yield f"{label} {number}", entry
+
+
+def _drawn(count: int, size: str | int | tuple[int, int]) -> Drawn:
+    ends = [whole(end) for end in (size if isinstance(size, tuple | list) else str(size).split(":"))]
+    if len(ends) not in (1, 2) or not all(isinstance(end, int) for end in ends) or not 0 < ends[0] <= ends[-1]:
+        raise InputError(f"--size is a number of items or a range, as in 3 or 2:4, not {size}.", "size")
+    if whole_number(count, "random") > MAX_SECRETS:
+        raise InputError(f"--random draws at most {MAX_SECRETS:,} secrets.", "random")
+    return Drawn(count, ends[0], ends[-1])
