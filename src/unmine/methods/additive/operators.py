@@ -26,7 +26,8 @@ _MOST_AIMS = 6
 def _draw(rows: Ints, size: int, reach: float, random: Random) -> Ints:
     """Distinct rows from the head of `rows`: the very first if `reach` is 0, and from all of them if it is 1."""
     head = round(size * (len(rows) / size) ** reach)
-    return rows[random.choice(head, size, replace=False)]
+    drawn: Ints = rows[random.choice(head, size, replace=False)]
+    return drawn
 
 
 class HeadSampling(Sampling):  # type: ignore[misc]

@@ -57,12 +57,13 @@ def fhsar(problem: Problem) -> Edits:
     by_row = held.transposed(len(rows))
     counts = np.array([(each.count, each.antecedent_count) for each in targets], np.int64).ravel()
     ratios = np.array([small_ratio(each.confidence or Fraction(0)) for each in targets], np.int64).reshape(-1, 2)
+    limits = np.array([each.limit for each in targets], np.int64)
     mantissa, exponent = np.frexp(np.arange(len(targets) + 1.0))
     victims, tally = np.empty(len(rows), np.int64), np.zeros(len(shuffle.item_places), np.int64)
     picks = np.empty((len(held.indices), 2), np.int64)
     size = _hide(
         _Sides(sides.indptr, shuffle.item_places[sides.indices], held.indptr, held.indices, counts),
-        _Rules(np.array([each.limit for each in targets], np.int64), *ratios.T.copy(), np.zeros(len(targets), bool)),
+        _Rules(limits, ratios[:, 0].copy(), ratios[:, 1].copy(), np.zeros(len(targets), np.bool_)),
         _Rows(by_row.indptr, by_row.indices, contents.lengths, victims, tally, exponent + mantissa),
         tournament(len(rows)),
         picks,
