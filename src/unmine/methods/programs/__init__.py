@@ -33,4 +33,12 @@ METHODS: tuple[Method, ...] = (
         source="Gkoulalas-Divanis and Verykios, 2009",
         function="unmine.methods.programs.inline:inline",
     ),
+    Method(
+        name="hybrid",
+        summary="Removes nothing: adds rows that dilute the secrets and hold the borders in place.",
+        source="Gkoulalas-Divanis and Verykios, 2009",
+        function="unmine.methods.programs.hybrid:hybrid",
+        edits=("adds rows",),
+        needs_share=True,
+    ),
 )

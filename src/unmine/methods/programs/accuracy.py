@@ -42,6 +42,4 @@ def _border_quotas(problem: Problem, sensitive: Sensitive) -> Quotas:
     binding = np.flatnonzero(sums(kinds, sensitive.kinds.sizes[kinds.indices]) > spare)
     equal = Classes.of(kinds.take(binding), spare[binding])
     chosen = binding[equal.first]
-    return Quotas(
-        kinds.take(chosen).transposed(len(sensitive.kinds)), spare[chosen], equal.sizes * len(problem.baskets)
-    )
+    return Quotas(kinds.take(chosen).transposed(len(sensitive.kinds)), spare[chosen], equal.sizes, len(problem.baskets))

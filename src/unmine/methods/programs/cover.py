@@ -14,12 +14,18 @@ from unmine.model.edits import Facts
 
 @dataclass(frozen=True, eq=False)
 class Quotas:
-    """Soft limits on the rows chosen: each one beyond a quota's `spare` costs its `price`."""
+    """Soft limits on the rows chosen. Each row beyond a quota's `spare` costs `price` for each of its `itemsets`."""
 
     held: Sets
     """The quotas that each kind of row counts against."""
     spare: Ints
-    price: Ints
+    itemsets: Ints
+    price: int
+
+    @staticmethod
+    def none(kinds: int) -> "Quotas":
+        nothing = np.empty(0, np.int32)
+        return Quotas(Sets(np.zeros(kinds + 1, np.int64), nothing), nothing, nothing, 0)
 
 
 class Cover:
@@ -28,16 +34,14 @@ class Cover:
     def __init__(self, sensitive: Sensitive, costs: Floats, quotas: Quotas | None = None) -> None:
         """`costs` has one for each row."""
         kinds, self.needs = sensitive.kinds.labels, sensitive.needs
-        none = np.empty(0, np.int64)
-        self.quotas = quotas or Quotas(
-            Sets(np.zeros(len(sensitive.kinds) + 1, np.int64), none.astype(np.int32)), none, none
-        )
+        self.quotas = quotas or Quotas.none(len(sensitive.kinds))
         peers = Classes.of(self.quotas.held, sensitive.signatures.labels).labels[kinds]
         self.classes = Classes.of(Sets(np.arange(len(kinds) + 1), peers), costs.view(np.int64))
         first = self.classes.first
         self.cost = costs[first]
         self.secrets, self.counted = sensitive.held.take(kinds[first]), self.quotas.held.take(kinds[first])
         self.upper = self._useful(peers[first])
+        self.live = np.flatnonzero(self.upper)
         self.program = self._build()
 
     def _useful(self, peers: Ints) -> Ints:
@@ -51,13 +55,14 @@ class Cover:
         return np.clip(most - cheaper, 0, self.classes.sizes)
 
     def _build(self) -> Program:
-        program, quotas, self.live = Program(), self.quotas, np.flatnonzero(self.upper)
+        program, quotas = Program(), self.quotas
         program.add_variables(len(self.live), self.cost[self.live], self.upper[self.live])
         secrets, counted = self.secrets.take(self.live), self.counted.take(self.live)
         program.add_terms(program.add_constraints(len(self.needs), lower=self.needs)[secrets.indices], secrets.owners)
         limits = program.add_constraints(len(quotas.spare), upper=quotas.spare)
         program.add_terms(limits[counted.indices], counted.owners)
-        program.add_terms(limits, program.add_variables(len(limits), quotas.price, np.inf, integer=False), -1)
+        excess = program.add_variables(len(limits), quotas.price * quotas.itemsets, np.inf, integer=False)
+        program.add_terms(limits, excess, -1)
         return program
 
     def _excess(self, counts: Ints) -> Floats:
@@ -66,12 +71,12 @@ class Cover:
 
     def _counts(self, values: Floats) -> Ints:
         """Round up, which hides every secret, and then give back the rows that are not needed."""
-        counts, excess = np.zeros(len(self.cost), np.int64), np.zeros(len(self.cost))
+        counts, raised = np.zeros(len(self.cost), np.int64), np.zeros(len(self.cost))
         counts[self.live] = np.ceil(values[: len(self.live)])
-        excess[self.live] = counts[self.live] - values[: len(self.live)]
+        raised[self.live] = counts[self.live] - values[: len(self.live)]
         surplus = np.bincount(self.secrets.indices, counts[self.secrets.owners], len(self.needs)) - self.needs
         tight = np.bincount(self.secrets.owners, surplus[self.secrets.indices] <= 0, len(counts)) > 0
-        order = np.lexsort((-self.cost, -excess))
+        order = np.lexsort((-self.cost, -raised))
         for each in order[((counts > 0) & ~tight)[order]].tolist():
             spared = int(min(counts[each], surplus[self.secrets[each]].min()))
             counts[each] -= spared
@@ -88,11 +93,8 @@ class Cover:
             raise no_solution(method)
         counts, optimal = self._counts(outcome.values), outcome.status is Status.OPTIMAL
         objective = round(float(self.program.columns()[0] @ self._values(counts)), 6)
-        relaxed = 0
-        details = {
-            "objective": objective,
-            "objective_bound": objective if optimal else outcome.bound,
-            "relaxed": relaxed,
-        }
-        facts = Facts(optimal, notes=(proof_note(optimal, goal),), details=details, program=self.program)
+        relaxed = int(self.quotas.itemsets[self._excess(counts) > 0].sum())
+        details = {"objective": int(objective) if objective.is_integer() else objective, "relaxed": relaxed}
+        overrun = (f"Border itemsets that gave up more rows than they could spare: {relaxed:,}.",) if relaxed else ()
+        facts = Facts(optimal, notes=(*overrun, proof_note(optimal, goal)), details=details, program=self.program)
         return self.classes.draw(counts, random.permutation(len(self.classes.labels))), facts

@@ -25,7 +25,6 @@ from unmine.model.problem import Problem
 
 _WAYS = 30_000
 """Shared among the sets of secrets that rows hold."""
-_FEWEST_WAYS = 16
 _LARGEST_PROGRAM = 1_000_000
 _WORK = 8_000_000
 """Terms, over all the programs of one run."""
@@ -68,6 +67,13 @@ class _Columns:
     guards: Sets
     """The border constraints of each class."""
 
+    def rounded(self, values: Floats) -> Floats:
+        """Whole numbers that hide every secret: a class's fractions go to its first way, which breaks them all."""
+        whole = np.floor(values)
+        firsts = np.searchsorted(self.owners, np.arange(len(self.classes)))
+        whole[firsts] += np.ceil(np.bincount(self.owners, values - whole) - 1e-6)
+        return whole
+
 
 class _Search:
     def __init__(self, problem: Problem, limits: Limits) -> None:
@@ -82,12 +88,10 @@ class _Search:
         self.active = np.zeros(len(nodes), np.bool_)
         self.infeasible: set[int] = set()
 
-        self.held = sensitive.held.take(sensitive.signatures.first)
-        most = max(_FEWEST_WAYS, limits.scaled(_WAYS) // max(1, len(self.held)))
-        listed = [list_ways(sensitive.secrets, held, most) for held in self.held]
-        self.ways = Sets.of(way for ways, _ in listed for way in ways)
-        self.first_way = offsets([len(ways) for ways, _ in listed])
-        self.complete = all(complete for _, complete in listed)
+        signatures = sensitive.held.take(sensitive.signatures.first)
+        listed, self.complete = list_ways(sensitive.secrets, signatures, limits.scaled(_WAYS))
+        self.ways = Sets.of(way for ways in listed for way in ways)
+        self.first_way = offsets([len(ways) for ways in listed])
 
         self.hits = count_hits(sensitive, tree, problem.knowledge.innocent)[0]
         shuffled = problem.random().permutation(len(sensitive.baskets))
@@ -103,7 +107,8 @@ class _Search:
             if len(guards) and size > min(self.work, self.limits.scaled(_LARGEST_PROGRAM)):
                 return None
             self.work -= size
-            outcome = solve_within(self.program(columns, guards, most_edits), self.limits)
+            guess = columns.rounded if not len(guards) and most_edits is None else None
+            outcome = solve_within(self.program(columns, guards, most_edits), self.limits, guess)
             if outcome.values is None:
                 if outcome.status is Status.INFEASIBLE:
                     self.infeasible.add(kept)

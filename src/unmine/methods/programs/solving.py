@@ -22,7 +22,6 @@ NODE_LIMIT = 200
 _CORE_VARIABLES = (100, 1000)
 _CORE_TERMS = 20_000
 _TOLERANCE = 1e-6
-_QUICK_ROOT = {"mip_allow_restart": False, "mip_heuristic_run_rins": False, "mip_pscost_minreliable": 0}
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,18 @@ def proof_note(optimal: bool, goal: str) -> str:
     return f"The solver did not prove that the release has {goal}; a higher --node-limit searches further."
 
 
+def branch(program: Program, limits: Limits, start: Floats | None = None) -> Outcome:
+    """Branch and bound on a small program, without the costly steps that the node limit does not count."""
+    return program.solve(
+        node_limit=limits.nodes,
+        time_limit=limits.seconds,
+        start=start,
+        mip_allow_restart=False,
+        mip_heuristic_run_rins=False,
+        mip_pscost_minreliable=0,
+    )
+
+
 def solve_within(program: Program, limits: Limits, guess: Callable[[Floats], Floats] | None = None) -> Outcome:
     """The best solution found. `guess` turns a solution of the relaxation into a feasible one."""
     relaxed = program.solve(relax=True, time_limit=limits.seconds)
@@ -80,7 +91,8 @@ def solve_within(program: Program, limits: Limits, guess: Callable[[Floats], Flo
         best = _better(best, cost, guess(values))
     # Moving a variable off its bound costs at least its reduced cost, which bounds all that a core leaves out.
     doubt = np.where(_whole(values), np.abs(relaxed.reduced_costs), -1)
-    step = 1 - 1e-4 if _whole(cost).all() else _TOLERANCE
+    # Continuous variables here are slacks, which are whole at an optimum. So whole costs give a whole objective.
+    step = 1 - 1e-4 if (cost == cost.round()).all() else _TOLERANCE + 1e-10 * abs(relaxed.objective)
     for core in _cores(program, doubt, limits):
         if best.objective < best.bound + step or limits.expired:
             break
@@ -129,13 +141,7 @@ def _solve_core(
     if start is not None and (start != values)[~core].any():
         start = None
     for variables, block in _blocks(program, core, values.copy()):
-        outcome = block.solve(
-            node_limit=limits.nodes,
-            time_limit=limits.seconds,
-            start=None if start is None else start[variables],
-            relax=False,
-            **_QUICK_ROOT,
-        )
+        outcome = branch(block, limits, None if start is None else start[variables])
         if outcome.values is None:
             return None, np.inf if outcome.status is Status.INFEASIBLE else -np.inf
         values[variables] = outcome.values

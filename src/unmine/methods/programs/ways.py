@@ -3,24 +3,32 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from unmine.model.arrays import Ints, Sets
+import numpy as np
+
+from unmine.model.arrays import Sets
 
 Way = tuple[int, ...]
+_FEWEST = 16
 
 
-def list_ways(secrets: Sets, held: Ints, most: int) -> tuple[list[Way], bool]:
-    """The ways for a row that holds these secrets, and whether they are all listed.
+def list_ways(secrets: Sets, signatures: Sets, budget: int) -> tuple[list[list[Way]], bool]:
+    """The ways for each set of secrets, and whether all are listed. The first of each breaks every secret.
 
-    If there are over `most`, the shortest are listed, with the steps to one that breaks every secret.
+    Where the budget does not reach, the shortest ways are listed, and the steps to that first one.
     """
-    breaks: dict[int, int] = {}
-    for bit, secret in enumerate(held.tolist()):
-        for item in secrets[secret].tolist():
-            breaks[item] = breaks.get(item, 0) | 1 << bit
-    ways = list(islice(_shortest_first(breaks), most + 1))
-    if len(ways) <= most:
-        return ways, True
-    return list(dict.fromkeys([*ways, *_greedy_steps(breaks, (1 << len(held)) - 1)])), False
+    listed: list[list[Way]] = [[] for _ in range(len(signatures))]
+    complete = True
+    for done, signature in enumerate(np.argsort(signatures.lengths, kind="stable").tolist()):
+        breaks: dict[int, int] = {}
+        for bit, secret in enumerate(signatures[signature].tolist()):
+            for item in secrets[secret].tolist():
+                breaks[item] = breaks.get(item, 0) | 1 << bit
+        most = max(_FEWEST, budget // (len(signatures) - done))
+        ways = list(islice(_shortest_first(breaks), most + 1))
+        steps = list(_greedy_steps(breaks, (1 << len(signatures[signature])) - 1))
+        listed[signature] = list(dict.fromkeys([*reversed(steps), *ways]))
+        budget, complete = budget - len(ways), complete and len(ways) <= most
+    return listed, complete
 
 
 def _shortest_first(breaks: dict[int, int]) -> Iterator[Way]:
