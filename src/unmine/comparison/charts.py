@@ -91,7 +91,11 @@ def _grid(every: list[Panel], draw: Callable[[Axes, Panel, Styles], None], style
     for place, panel in enumerate(shown, 1):
         axes = figure.add_subplot(rows, columns, place)
         axes.set_title(textwrap.fill(panel.title, 80 if len(shown) == 1 else 42))
-        draw(axes, panel, styles)
+        if any(cell.hidden or _front_of(cell) for cell in panel.cells):
+            draw(axes, panel, styles)
+        else:
+            axes.text(0.5, 0.5, "No run hid every secret", ha="center", style="italic")
+            axes.set_axis_off()
     drawn = {each.get_gid() for axes in figure.axes for each in axes.get_children()}
     if methods := [method for method in styles if method in drawn]:
         handles = [Line2D([], [], linestyle="", **styles[method]) for method in methods]
@@ -146,9 +150,14 @@ def _by_scenario(figure: str, axes: Axes, panel: Panel, styles: Styles) -> None:
 
 
 def _by_threshold(figure: str, axes: Axes, panel: Panel, styles: Styles) -> None:
-    for method, cells in grouped(sorted(panel.cells, key=panel.position), lambda cell: cell.method).items():
-        _series(axes, list(map(panel.position, cells)), [_measure(cell, figure) for cell in cells], method, styles)
-    if len(positions := sorted(set(map(panel.position, panel.cells)))) <= _MAX_TICKS:
+    positions = sorted(set(map(panel.position, panel.cells)))
+    methods = grouped(sorted(panel.cells, key=panel.position), lambda cell: cell.method)
+    # Error bars stand a little apart, or the last would cover the others.
+    step = (positions[-1] - positions[0]) / len(positions) / 40 * any(cell.hidden > 1 for cell in panel.cells)
+    for place, (method, cells) in enumerate(methods.items()):
+        shifted = [panel.position(cell) + step * (place - (len(methods) - 1) / 2) for cell in cells]
+        _series(axes, shifted, [_measure(cell, figure) for cell in cells], method, styles)
+    if len(positions) <= _MAX_TICKS:
         axes.set_xticks(positions, [f"{position:,g}" for position in positions])
     axes.set_xlabel(AXIS_LABELS[panel.axis])
 
@@ -157,7 +166,7 @@ def _series(
     axes: Axes, positions: list[float], measures: list[tuple[float, float]], method: str, styles: Styles, **line: Any
 ) -> None:
     means, spreads = zip(*measures, strict=True)
-    look = {"markersize": 4.5, "linewidth": 1.2, "clip_on": False, "gid": method}
+    look: dict[str, Any] = {"markersize": 4.5, "linewidth": 1.2, "clip_on": False, "gid": method}
     axes.plot(positions, means, **look, **styles[method], **line)
     if any(spreads):
         axes.errorbar(positions, means, spreads, fmt="none", ecolor=styles[method]["color"], elinewidth=0.7, alpha=0.7)

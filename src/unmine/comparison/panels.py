@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from unmine.comparison.rows import Row, Summary, grouped
@@ -26,15 +27,15 @@ def panels(summary: Sequence[Summary]) -> list[Panel]:
     found = []
     for cells in grouped(summary, lambda cell: cell.first.data).values():
         axis = _axis([cell.first for cell in cells])
-        titled = grouped([(_title(cell.first, axis), cell) for cell in cells], lambda pair: pair[0])
-        found += [Panel(title, axis, [cell for _, cell in pairs]) for title, pairs in titled.items()]
+        titled = grouped(cells, partial(_title, omit=(axis, *["scenario"] * _one_scenario_each(cells))))
+        found += [Panel(title, axis, same) for title, same in titled.items()]
     return found
 
 
 def single_settings(summary: Sequence[Summary]) -> list[Panel]:
     """A panel for each setting."""
     settings = grouped(summary, lambda cell: cell.first.setting).values()
-    return [Panel(_title(cells[0].first, "method"), "method", cells) for cells in settings]
+    return [Panel(cells[0].first.title, "method", cells) for cells in settings]
 
 
 def _axis(rows: list[Row]) -> Axis:
@@ -46,7 +47,13 @@ def _axis(rows: list[Row]) -> Axis:
     return "method"
 
 
-def _title(row: Row, axis: Axis) -> str:
-    parts = row.describe()
-    parts.pop("support" if axis == "min_count" else axis, None)
-    return ", ".join(parts.values())
+def _one_scenario_each(cells: list[Summary]) -> bool:
+    """Whether every threshold has secrets of its own, as in the EMO paper's table. They then share a line."""
+    settings = {cell.first.setting for cell in cells}
+    thresholds = {cell.first.setting[:-1] for cell in cells}
+    return 1 < len(thresholds) == len(settings) == len({cell.first.scenario for cell in cells})
+
+
+def _title(cell: Summary, omit: tuple[str, ...]) -> str:
+    left_out = {"support" if name == "min_count" else name for name in omit}
+    return ", ".join(text for name, text in cell.first.describe().items() if name not in left_out)

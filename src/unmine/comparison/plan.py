@@ -4,13 +4,14 @@ import csv
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from unmine.api import read
-from unmine.comparison.scenarios import Drawn, Scenario, load_scenarios
+from unmine.comparison.rows import GIVEN
+from unmine.comparison.scenarios import Drawn, Listed, Scenario, load_scenarios
 from unmine.comparison.sweeps import sweep, whole
 from unmine.errors import InputError
 from unmine.formats.opening import existing_file
@@ -61,10 +62,12 @@ class Planner:
         if plan is None:
             return [self._experiment(options)]
         path, found = existing_file(plan, "plan"), []
+        seen: set[tuple[object, ...]] = set()
         self.files.append(path)
         for number, cells in _lines(path):
             try:
-                found.append(self._experiment(_overridden(options, cells)))
+                found.append(_labelled(self._experiment(_overridden(options, cells)), cells))
+                _check_new(found[-1], seen)
             except InputError as error:
                 raise InputError(f"{path}, line {number}: {error}", "plan") from None
         if not found:
@@ -129,6 +132,30 @@ class Planner:
         return self._methods[spec]
 
 
+def _labelled(experiment: Experiment, cells: Mapping[str, str]) -> Experiment:
+    """The lines of a plan are told apart by the files that they name."""
+    scenarios = experiment.scenarios
+    if file := cells.get("secrets") or cells.get("scenarios"):
+        scenarios = [
+            replace(each, name=Path(file).stem + ("" if each.name == GIVEN else f" {each.name}"))
+            for each in scenarios
+            if isinstance(each, Listed)
+        ]
+    return replace(experiment, name=cells.get("data", experiment.name), scenarios=scenarios)
+
+
+def _check_new(experiment: Experiment, seen: set[tuple[object, ...]]) -> None:
+    """Two lines that look alike would be averaged as if they were repeats."""
+    keys = {
+        (experiment.name, request.thresholds, experiment.scenarios[0].name, method.name)
+        for request in experiment.requests
+        for method in experiment.methods
+    }
+    if keys & seen:
+        raise InputError("an earlier line has the same data, threshold, method and name of secrets. Use --repeats.")
+    seen |= keys
+
+
 def _lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """The filled cells of each line. Spreadsheets in some languages separate them with semicolons."""
     lines = [(number, line) for number, line in enumerate(TextFile(path).lines(), 1) if not is_blank(line)]
@@ -161,6 +188,8 @@ def _overridden(options: Mapping[str, Any], cells: Mapping[str, str]) -> dict[st
         merged["size"] = None
     given = Path(options["data"]) if isinstance(options["data"], str | os.PathLike) else None
     folder = given if given and given.is_dir() else None
+    if "data" not in cells and folder:
+        raise InputError(f"{folder} is a folder, so the line needs a file in the column data.")
     if "data" in cells and folder is None:
         raise InputError("this plan names data files, so DATA is the folder that holds them.")
     for name, cell in cells.items():

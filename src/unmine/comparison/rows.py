@@ -9,6 +9,8 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 Status = Literal["hidden", "exposed", "failed", "invalid", "crashed", "timeout", "memory", "skipped"]
+GIVEN = "given"
+"""The name of a scenario that is the only one."""
 SETTING = ("data", "support", "min_count", "confidence", "max_length", "scenario")
 FIGURES = ("lost", "ghost", "side_effects", "edits", "information_loss", "border_loss", "accuracy", "seconds")
 """Those that a summary averages."""
@@ -79,7 +81,7 @@ class Row:
             "support": f"count {self.min_count:,}" if self.support is None else f"support {self.support * 100:g}%",
             "confidence": self.confidence and f"confidence {self.confidence * 100:g}%",
             "max_length": self.max_length and f"length ≤ {self.max_length}",
-            "scenario": self.scenario != "given" and scenario,
+            "scenario": self.scenario != GIVEN and scenario,
         }
         return {name: text for name, text in parts.items() if isinstance(text, str)}
 

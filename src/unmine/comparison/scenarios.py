@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from unmine.comparison.rows import GIVEN
 from unmine.comparison.sweeps import whole
 from unmine.errors import InputError
 from unmine.formats.opening import existing_file
@@ -58,10 +59,11 @@ class Drawn:
             raise InputError(f"Cannot draw {self.name}: only {len(pool):,} such {kind} can be mined.", "random")
         # Each size is as likely as another: long patterns would otherwise crowd out the short ones.
         weights = 1 / np.bincount(lengths[pool])[lengths[pool]]
-        chosen = np.random.default_rng(seed).choice(pool, self.count, replace=False, p=weights / weights.sum())
+        random = np.random.default_rng(seed)
+        chosen = random.choice(pool, self.count, replace=False, p=weights / weights.sum()).tolist()
         if rules is None:
             return tuple(make_pattern(tree.sets[node].tolist(), None) for node in chosen)
-        sides = ((rules.consequent[rule], rules.antecedent[rule]) for rule in chosen)
+        sides = ((int(rules.consequent[rule]), int(rules.antecedent[rule])) for rule in chosen)
         return tuple(make_pattern(tree.sets[right].tolist(), tree.sets[left].tolist()) for right, left in sides)
 
 
@@ -85,7 +87,7 @@ def load_scenarios(
         raise InputError("--size is the size of random secrets: add --random 10.", "size")
     vocabulary = Vocabulary(source.baskets.names, source.aliases)
     if secrets is not None:
-        return [Listed("given", load_patterns(secrets, vocabulary, lowest, len(source)))]
+        return [Listed(GIVEN, load_patterns(secrets, vocabulary, lowest, len(source)))]
     found: list[Scenario] = []
     for place, entry in _entries(scenarios):
         if len(found) == MAX_SCENARIOS:
