@@ -76,7 +76,7 @@ def test_over_ten_thousand_lost_patterns_fit_in_two_megabytes(tmp_path, padding,
     unmine.write_report(audit, tmp_path / "report.html")
     assert audit.lost == 2**14 - 1
     assert (tmp_path / "report.html").stat().st_size < 2_000_000
-    assert ("9,985 more" in (tmp_path / "report.html").read_text()) == all_listed
+    assert ("9,990 more" in (tmp_path / "report.html").read_text()) == all_listed
 
 
 def test_a_plain_summary_loads_no_library_for_pages(job):

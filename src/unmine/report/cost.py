@@ -12,7 +12,7 @@ from unmine.audit.secrets import measure
 from unmine.mining.listing import Itemset, Patterns, Rule
 from unmine.model.secrets import make_pattern
 
-_TABLED = 15
+_TABLED = 10
 _MOST_LISTED = 10_000
 _ROOM = {"lost": 800_000, "ghost": 150_000, "unavoidable": 150_000}
 """The bytes that each list may take, so that the page stays under 2 MB however long the names are."""

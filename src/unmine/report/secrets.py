@@ -20,7 +20,6 @@ class SecretRow(NamedTuple):
     before: float | None
     """Its place on the gauge."""
     after: float
-    returns_at: str
     related: list[tuple[str, int, float]]
     itemset: str
     """The secret that would hide the related rules too."""
@@ -35,14 +34,11 @@ def secret_rows(audit: Audit) -> list[SecretRow]:
 def _row(audit: Audit, exposure: Exposure) -> SecretRow:
     status, after = exposure.status, exposure.status.after
     examples = exposure.related.examples if exposure.related else ()
-    support = wording.rounded_down(after.share, 3)
-    confidence = "" if after.confidence is None else f", confidence {wording.rounded_down(after.confidence)}"
     return SecretRow(
         wording.secret_row(audit, status),
         exposure,
         status.before and _gauge(status.before),
         _gauge(after),
-        f"support {support}{confidence}" if after.count else "never",
         [(wording.secret_text(audit, each.rule), each.count, each.confidence) for each in examples],
         Pattern(status.secret.items).text(audit.release.names),
     )

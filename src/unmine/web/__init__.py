@@ -1,0 +1,1 @@
+"""The workbench: a local web page over the public functions."""

@@ -1,0 +1,148 @@
+"""The workbench's addresses."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from jinja2 import Environment, PackageLoader
+from starlette.requests import ClientDisconnect
+
+from unmine.errors import InputError
+from unmine.formats.text import TextFile
+from unmine.methods.registry import all_methods
+from unmine.web.tables import table_page
+from unmine.web.workspace import Workspace
+
+_HERE = Path(__file__).parent
+_INERT = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'"
+"""Reports and charts hold users' text, so nothing in them may run or load."""
+
+router = APIRouter()
+Task = Literal["read", "mine", "hide", "compare"]
+State = dict[str, Any]
+
+
+def _workspace(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace
+
+
+Space = Annotated[Workspace, Depends(_workspace)]
+
+
+def create_app(workspace: Workspace) -> FastAPI:
+    """With no API pages, which load scripts from outside, and no telemetry, whatever the environment says."""
+    app = FastAPI(
+        openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
+    )
+    app.state.workspace = workspace
+    app.include_router(router)
+    app.mount("/static", StaticFiles(directory=_HERE / "static"))
+    app.add_exception_handler(InputError, _refused)
+    return app
+
+
+def _refused(_: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"error": str(error), "field": getattr(error, "field", None)}, 400)
+
+
+@router.get("/", response_class=HTMLResponse)
+def page(workspace: Space) -> str:
+    environment = Environment(loader=PackageLoader("unmine.web"), autoescape=True)
+    return environment.get_template("index.html").render(sections=workspace.sections, methods=all_methods())
+
+
+@router.get("/theme.css")
+def theme() -> FileResponse:
+    return FileResponse(_HERE.parent / "report/templates/theme.css")
+
+
+@router.get("/state")
+def state(workspace: Space) -> State:
+    return workspace.to_dict()
+
+
+@router.patch("/form")
+def fill(workspace: Space, changes: dict[str, str]) -> State:
+    workspace.fill(changes)
+    return workspace.to_dict()
+
+
+@router.put("/data")
+async def upload(workspace: Space, request: Request, name: str) -> State:
+    await run_in_threadpool(workspace.open, await _receive(request, workspace.new_path(name)))
+    return workspace.to_dict()
+
+
+@router.post("/example")
+def example(workspace: Space) -> State:
+    workspace.open_example()
+    return workspace.to_dict()
+
+
+@router.put("/lines")
+async def lines(workspace: Space, request: Request, name: str) -> list[str]:
+    """A file of patterns, decoded as the command line decodes it."""
+    path = await _receive(request, workspace.new_path(name))
+    try:
+        return list(TextFile(path).lines())
+    except InputError as error:
+        raise InputError(str(error).replace(str(path), path.name)) from None
+    finally:
+        shutil.rmtree(path.parent)
+
+
+async def _receive(request: Request, path: Path) -> Path:
+    try:
+        with path.open("wb") as file:
+            async for chunk in request.stream():
+                file.write(chunk)
+    except (OSError, ClientDisconnect) as error:
+        shutil.rmtree(path.parent)
+        raise InputError(f"The file could not be stored: {getattr(error, 'strerror', 'it was cut short')}.") from None
+    return path
+
+
+@router.post("/jobs/{task}")
+def start(workspace: Space, task: Task) -> State:
+    workspace.start(task)
+    return workspace.to_dict()
+
+
+@router.delete("/jobs/{task}")
+def cancel(workspace: Space, task: Task) -> State:
+    workspace.cancel(task)
+    return workspace.to_dict()
+
+
+@router.get("/patterns/{kind}")
+def patterns(
+    workspace: Space,
+    kind: Literal["itemsets", "rules"],
+    search: str = "",
+    sort: str = "count",
+    descending: bool = True,
+    page: int = 1,
+) -> dict[str, Any]:
+    job = workspace.finished("mine")
+    if job is None or job.state["result"][kind] is None:
+        raise InputError(f"No {kind} have been mined.", "search")
+    return table_page(job.folder / f"{kind}.arrow", search, sort, descending, page)
+
+
+@router.get("/jobs/{task}/{run}/{name}")
+def download(workspace: Space, task: Task, run: str, name: str, inline: bool = False) -> FileResponse:
+    """`run` keeps a page that shows one run from being handed the files of another."""
+    job = workspace.finished(task)
+    if job is None or job.folder.name != run or name not in job.state["result"].get("files", ()):
+        raise HTTPException(404, "This file is gone. Reload the workbench.")
+    return FileResponse(
+        job.folder / name,
+        filename=name,
+        content_disposition_type="inline" if inline else "attachment",
+        headers={"Content-Security-Policy": _INERT},
+    )

@@ -1,0 +1,111 @@
+"""All that the workbench remembers: the open file, the form and the jobs. The page holds nothing, so it can reload."""
+
+import re
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+from unmine.errors import InputError
+from unmine.web.form import Form, keywords, sections
+from unmine.web.jobs import Job, start_module
+
+EXAMPLE = Path(__file__).parents[1] / "example"
+_SECTIONS = {
+    "read": ("reading",),
+    "mine": ("reading", "thresholds"),
+    "hide": ("reading", "secrets", "thresholds", "keep", "hiding", "tuning"),
+    "compare": ("reading", "secrets", "thresholds", "comparing"),
+}
+"""The parts of the form that each task takes."""
+
+
+class Workspace:
+    def __init__(self, parameters: type) -> None:
+        self.sections = sections(parameters)
+        self.folder = Path(tempfile.mkdtemp(prefix="unmine-"))
+        self._janitor = start_module("unmine.web.janitor", str(self.folder))
+        self._lock = threading.RLock()
+        self._form: dict[str, str] = {}
+        self._jobs: dict[str, Job] = {}
+        self._data: Path | None = None
+        self._origin = ""
+        """What a command line calls the data."""
+
+    def close(self) -> None:
+        self._forget()
+        self._janitor.communicate()
+
+    def new_path(self, name: str) -> Path:
+        """A place for an upload. It keeps its name, whose ending says how to read it."""
+        plain = re.sub(r"[\x00-\x1f\x7f/\\]", "_", name)
+        if not plain.strip(". ") or len(plain.encode(errors="replace")) > 200:
+            raise InputError("This file's name is empty or too long. Rename the file.", "data")
+        return self._new_folder("file") / plain
+
+    def open(self, path: Path, origin: str | None = None, form: Form | None = None) -> None:
+        """Start afresh on a file from `new_path`."""
+        with self._lock:
+            self._forget()
+            self._data, self._origin, self._form = path, origin or path.name, dict(form or {})
+            self.start("read")
+
+    def open_example(self) -> None:
+        shop = EXAMPLE / "shop.csv"
+        self.open(shutil.copy(shop, self.new_path(shop.name)), str(shop), {"support": "2%", "confidence": "50%"})
+
+    def fill(self, changes: Form) -> None:
+        names = {field.name for fields in self.sections.values() for field in fields}
+        with self._lock:
+            self._form |= {name: text for name, text in changes.items() if name in names}
+
+    def start(self, task: str) -> None:
+        """Run a task on the form as it stands, in place of its last run."""
+        with self._lock:
+            if self._data is None:
+                raise InputError("Open a file first.", "data")
+            options = self._options(task)
+            self._discard(task)
+            self._jobs[task] = Job(task, self._data, self._origin, self._new_folder(task), options)
+
+    def cancel(self, task: str) -> None:
+        with self._lock:
+            if task in self._jobs:
+                self._jobs[task].cancel()
+
+    def finished(self, task: str) -> Job | None:
+        job = self._jobs.get(task)
+        return job if job and job.state["status"] == "done" else None
+
+    def to_dict(self) -> dict[str, Any]:
+        with self._lock:
+            jobs = {task: job.to_dict() | {"stale": self._stale(task)} for task, job in self._jobs.items()}
+            return {"file": self._data and self._data.name, "form": dict(self._form), "jobs": jobs}
+
+    def _options(self, task: str) -> dict[str, Any]:
+        options = keywords([field for section in _SECTIONS[task] for field in self.sections[section]], self._form)
+        if "secrets" in _SECTIONS[task] and "secrets" not in options:
+            raise InputError("There are no secrets yet. Tick some patterns, or type them here.", "secrets")
+        return options
+
+    def _stale(self, task: str) -> bool:
+        """Whether the form has changed since the job began."""
+        try:
+            return self._options(task) != self._jobs[task].options
+        except InputError:
+            return True
+
+    def _new_folder(self, kind: str) -> Path:
+        return Path(tempfile.mkdtemp(prefix=f"{kind}-", dir=self.folder))
+
+    def _discard(self, task: str) -> None:
+        if job := self._jobs.pop(task, None):
+            job.cancel()
+            shutil.rmtree(job.folder, ignore_errors=True)
+
+    def _forget(self) -> None:
+        for task in list(self._jobs):
+            self._discard(task)
+        if self._data:
+            shutil.rmtree(self._data.parent, ignore_errors=True)

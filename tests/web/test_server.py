@@ -1,0 +1,147 @@
+import shlex
+import signal
+import socket
+import time
+from dataclasses import fields
+from pathlib import Path
+
+import httpx
+import pytest
+
+from unmine.cli import run
+from unmine.cli.options import MethodOptions
+from unmine.formats.options import ReadOptions
+from unmine.web.command import hide_command
+from unmine.web.form import sections
+
+SHOP = b"tea jam oil\n" * 6 + b"tea oil\njam oil\n" * 2
+ENDLESS = {"secrets": "tea, jam", "min_count": "5", "method": "emo-add-item", "generations": "100000000"}
+
+
+def connect(server):
+    return httpx.Client(base_url=server.address, trust_env=False, timeout=60)
+
+
+@pytest.fixture
+def client(server):
+    with connect(server) as connected:
+        yield connected
+
+
+def until(look):
+    for _ in range(3600):
+        if found := look():
+            return found
+        time.sleep(0.05)
+    pytest.fail("it never happened")
+
+
+def outcome(client, task):
+    return until(lambda: (job := client.get("state").json()["jobs"][task])["status"] != "running" and job)
+
+
+def start(client, task, data=SHOP, name="shop.dat", **form):
+    client.put("data", params={"name": name}, content=data).raise_for_status()
+    client.patch("form", json=form).raise_for_status()
+    return client.post(f"jobs/{task}")
+
+
+@pytest.mark.parametrize("path", ["/", "/state", "/static/page.js", "/wrong/state", "/docs", "/%C3%A9/"])
+def test_nothing_answers_without_the_token(client, path):
+    assert client.get(client.base_url.join(path)).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "headers", [{"Host": "other.invalid"}, {"Origin": "http://other.invalid"}, {"Origin": "null"}], ids=str
+)
+def test_other_sites_are_refused_even_with_the_token(client, headers):
+    assert client.get("state").status_code == 200
+    assert client.get("state", headers=headers).status_code == 403
+
+
+def test_it_is_on_loopback_and_serves_no_page_that_loads_from_outside(client):
+    assert client.base_url.host == "127.0.0.1"
+    assert client.get("").headers["Content-Security-Policy"].startswith("default-src 'self'")
+    assert {client.get(path).status_code for path in ("docs", "redoc", "openapi.json")} == {404}
+
+
+def test_an_upload_must_state_a_length_within_the_limit(client):
+    refused = client.put("data?name=big.dat", content=b"a b\n" * 500_001)
+    assert (refused.status_code, "--max-upload" in refused.json()["error"]) == (413, True)
+    assert client.put("data?name=big.dat", content=iter([SHOP])).status_code == 411
+
+
+@pytest.mark.parametrize("name", ["../../shop.dat", "numpy.py", "-o.dat", "thé 'and' jam.dat"])
+def test_a_file_name_is_only_a_name(client, server, name):
+    client.put("data", params={"name": name}, content=SHOP)
+    assert outcome(client, "read")["result"]["baskets"] == 10
+    assert len(list(server.temporary.iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("form", "field"),
+    [
+        ({}, "secrets"),
+        ({"secrets": "tea", "min_count": "many"}, "min_count"),
+        ({"secrets": "tea", "min_count": "5", "method": "plugin.py:hide"}, "method"),
+    ],
+)
+def test_a_bad_form_names_its_field_and_starts_nothing(client, form, field):
+    assert start(client, "hide", **form).json()["field"] == field
+    assert "hide" not in client.get("state").json()["jobs"]
+
+
+def test_a_hundred_thousand_patterns_are_searched_sorted_and_paged(client):
+    start(client, "mine", b"a b c d e f g h i j k l m n o p Q\n" * 2 + b"a\n", min_count="2")
+    assert outcome(client, "mine")["result"] == {"itemsets": 2**17 - 1, "rules": None}
+    assert client.get("patterns/itemsets").json()["rows"][0]["pattern"] == "a"
+    found = client.get("patterns/itemsets?search=q,+b&sort=items&descending=false").json()
+    assert (found["matches"], found["rows"][0]["pattern"]) == (2**15, "Q, b")
+    last = client.get("patterns/itemsets?sort=items&descending=false&page=99999").json()
+    assert (last["page"], last["rows"][-1]["items"]) == (last["pages"], 17)
+
+
+def test_a_secrets_file_is_decoded_as_on_the_command_line(client):
+    assert client.put("lines?name=s.txt", content="thé, jam\r\noil".encode("utf-16")).json() == ["thé, jam", "oil"]
+
+
+def processes_using(folder):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cwd").readlink().is_relative_to(folder):
+                found.append(process)
+        except OSError:
+            continue
+    return found
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="it finds processes in /proc")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_file_or_job_outlives_the_server(own_server, number):
+    with connect(own_server) as client:
+        start(client, "hide", **ENDLESS | {"secrets": "tea ==> jam", "confidence": "60%"})
+        until(lambda: client.get("state").json()["jobs"]["hide"]["stage"] != "Starting")
+    assert processes_using(own_server.temporary)
+    own_server.process.send_signal(number)
+    assert until(lambda: not processes_using(own_server.temporary) and not any(own_server.temporary.iterdir()))
+
+
+def test_a_port_that_is_taken_is_a_plain_error(capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert run(["serve", "--port", str(taken.getsockname()[1])]) == 2
+    assert "is taken" in capsys.readouterr().err
+
+
+def test_the_form_has_every_reading_option_with_its_help():
+    reading = sections(MethodOptions)["reading"]
+    assert [field.name for field in reading] == [field.name for field in fields(ReadOptions)]
+    assert all(field.help for field in reading)
+
+
+def test_many_secrets_go_in_a_file_beside_the_command():
+    secrets = [f"item {number}, tea" for number in range(1000)]
+    command, files = hide_command("-a b.csv", "out.csv", {"secrets": secrets, "support": "2%", "allow_add": True})
+    words = ["./-a b.csv", "--secrets", "secrets.txt", "--support", "2%", "--allow-add", "-o", "out.csv"]
+    assert shlex.split(command) == ["unmine", "hide", *words]
+    assert files["secrets.txt"].splitlines() == secrets
