@@ -87,6 +87,7 @@ def test_a_sweep_is_exact_and_includes_its_end(start, span, step):
         ({"methods": []}, "at least one"),
         ({"methods": [lambda problem: 1, lambda problem: 2]}, "Two methods"),
         ({"population": 4}, "None of these methods"),
+        ({"methods": "inline", "node_limit": -1}, "node.limit"),
         ({"repeats": 0}, "--repeats"),
         ({"timeout": float("nan")}, "--timeout"),
         ({"memory_limit": "4"}, "--memory-limit"),

@@ -17,29 +17,31 @@ from unmine.methods.isolation.limits import Limits, MethodFailedError
 from unmine.methods.isolation.remote import LIMITS, answer_apart, keyword_signature
 from unmine.methods.isolation.stopwatch import Stopwatch
 from unmine.methods.method import Method, plain_values
+from unmine.mining.knowledge import Mined
+from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem
 
-_COUNTS = ("exposed", "lost", "ghost", "side_effects", "unavoidable", "to_keep", "protected_length")
+_COUNTS = ("exposed", "lost", "ghost", "side_effects", "unavoidable")
 _CHANGES = ("items_removed", "items_added", "rows_changed", "rows_added")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Runner:
     limits: Limits
     parameters: Mapping[str, Any]
     """Each method gets those that it takes."""
     seeds: list[int | None]
     """One for each repeat."""
+    _last_mined: tuple[object, Mined, float] | None = None
 
     def rows(self, experiment: Experiment) -> Iterator[Row]:
         for request in experiment.requests:
             yield from self._at_threshold(experiment, request)
 
     def _at_threshold(self, experiment: Experiment, request: Request) -> Iterator[Row]:
-        baskets, watch = experiment.source.baskets, Stopwatch()
-        with watch.running():
-            mined = mine_for(baskets, request)
+        baskets = experiment.source.baskets
+        mined, mining_seconds = self._mined(baskets, request)
         for scenario, (repeat, seed) in product(experiment.scenarios, enumerate(self.seeds, 1)):
             blank = _blank(experiment, request, scenario.name, repeat, seed)
             try:
@@ -51,7 +53,7 @@ class Runner:
             known = problem.knowledge
             blank = replace(
                 blank,
-                mining_seconds=watch.seconds,
+                mining_seconds=mining_seconds,
                 patterns=(len(known.itemsets) - 1) * known.protects_itemsets + len(known.rules or ()),
                 job_seed=f"0x{problem.seed:032x}",
                 secrets=tuple(secret.text(baskets.names) for secret in secrets),
@@ -62,8 +64,17 @@ class Runner:
                 elif method.name in experiment.named:
                     yield replace(blank, method=method.name, message=reason.partition(". ")[0] + ".")
 
+    def _mined(self, baskets: Baskets, request: Request) -> tuple[Mined, float]:
+        """Neighbouring lines of a plan often share a threshold. Keeping more than the last would cost memory."""
+        key = (baskets, request.thresholds)
+        if self._last_mined is None or self._last_mined[0] != key:
+            watch = Stopwatch()
+            with watch.running():
+                mined = mine_for(baskets, request)
+            self._last_mined = key, mined, watch.seconds
+        return self._last_mined[1:]
+
     def _run(self, method: Method, problem: Problem, blank: Row) -> Row:
-        progress.report(f"Running {method.name}")
         defaults = {name: value for name, value in method.parameters().items() if name not in LIMITS}
         chosen = {name: value for name, value in self.parameters.items() if name in defaults}
         calls = _Calls(method, self.limits)
@@ -77,6 +88,8 @@ class Runner:
         except MethodFailedError as error:
             return replace(row, status=error.failure, message=str(error))
         except UnmineError as error:
+            if isinstance(error, InputError) and error.field in chosen:
+                raise  # A mistyped parameter is no result of the method's.
             return replace(row, status="failed", message=str(error))
 
 
@@ -93,6 +106,7 @@ class _Calls:
         return keyword_signature(self.method.parameters())
 
     def __call__(self, problem: Problem, **parameters: Any) -> Edits:
+        progress.report(f"Running {self.method.name}")
         self.last = None
         answer = answer_apart(self.method, problem, parameters, self._limits, self.seconds)
         self.seconds += answer.seconds
@@ -136,7 +150,8 @@ def _refused(row: Row, calls: _Calls) -> Row:
 
 def _audited(row: Row, solution: Solution) -> Row:
     audit, facts = audit_solution(solution), solution.edits.facts
-    figures = audit.to_dict()
+    figures = {name: getattr(audit, name) for name in (*_COUNTS, *_CHANGES)}
+    figures |= {name: value for name, value in audit.metrics.items() if name in vars(row)}
     status: Status = "hidden" if audit.hidden else "exposed"
     return replace(
         row,
@@ -146,6 +161,7 @@ def _audited(row: Row, solution: Solution) -> Row:
         lower_bound=facts.lower_bound,
         optimal=facts.optimal,
         details=dict(facts.details),
-        **{name: figures[name] for name in (*_COUNTS, *_CHANGES)},
-        **{name: value for name, value in figures["metrics"].items() if name in vars(row)},
+        to_keep=audit.effects and audit.effects.to_keep,
+        protected_length=solution.problem.knowledge.max_length,
+        **figures,
     )

@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped, unused-ignore]
 import psutil
 
 from unmine import progress
@@ -63,6 +63,8 @@ def preload(loaded: Iterable[Loaded]) -> None:
 class _Host:
     def __init__(self) -> None:
         self._control, theirs = socket.socketpair()
+        for end in (self._control, theirs):
+            end.setblocking(True)  # Whatever default the program has set for its sockets.
         self._warmed = 0
         with theirs:
             # In a session of its own it hears no Ctrl-C: what that ends is for its owner to say.
