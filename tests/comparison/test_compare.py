@@ -145,6 +145,14 @@ def test_each_method_gets_only_its_own_parameters():
     assert comparison.hidden and [row.parameters for row in comparison] == [{"victim": "rarest"}, {}]
 
 
+def test_constraints_bind_a_plugin_and_skip_a_method_that_cannot_take_them():
+    comparison = unmine.compare(ROWS, ["a, b"], min_count=3, keep=["a"], methods=[bad_plugins.good, QUICK])
+    assert [(row.status, "must be kept" in row.message) for row in comparison] == [
+        ("invalid", True),
+        ("skipped", False),
+    ]
+
+
 def test_comparisons_run_side_by_side_in_threads():
     def lost(count):
         return [row.lost for row in unmine.compare(ROWS, SECRETS, min_count=count, methods=QUICK, repeats=2)]

@@ -12,6 +12,7 @@ from tests.comparison import bad_plugins
 from tests.comparison.cases import BAD, EXAMPLES, FAULTS, ROWS, SECRETS, write_rows
 from unmine.cli import run
 from unmine.methods.registry import all_methods, find_method
+from unmine.testing import check_method
 
 EXAMPLE = f"{EXAMPLES / 'shortest_first.py'}:shortest_first"
 
@@ -32,6 +33,13 @@ def test_the_example_is_short_and_gets_the_same_audit():
     assert not any(naive.minable(result.data, secret, min_count=3) for secret in secrets)
     lost, ghost = naive.side_effects(ROWS, result.data, secrets, min_count=3)
     assert (result.method.name, result.audit.lost, result.audit.ghost) == ("shortest_first", len(lost), len(ghost))
+
+
+def test_the_example_keeps_the_contract(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)  # The checks would leave it on the path.
+    check_method(EXAMPLE)
+    with pytest.raises(AssertionError, match="check_spreads_its_edits"):
+        check_method(bad_plugins.good)
 
 
 def test_a_closure_and_a_method_work_as_a_file_does():

@@ -98,7 +98,7 @@ def _grid(every: list[Panel], draw: Callable[[Axes, Panel, Styles], None], style
             axes.set_axis_off()
     drawn = {each.get_gid() for axes in figure.axes for each in axes.get_children()}
     if methods := [method for method in styles if method in drawn]:
-        handles = [Line2D([], [], linestyle="", **styles[method]) for method in methods]
+        handles = [Line2D([], [], linestyle="", fillstyle="none", **styles[method]) for method in methods]
         figure.legend(handles, methods, loc="outside lower center", ncols=2 + columns, frameon=False)
     notes = [f"The first {MAX_PANELS} of {len(every):,} panels."] * (len(every) > MAX_PANELS)
     if any(cell.hidden < cell.runs for panel in shown for cell in panel.cells):
@@ -166,7 +166,8 @@ def _series(
     axes: Axes, positions: list[float], measures: list[tuple[float, float]], method: str, styles: Styles, **line: Any
 ) -> None:
     means, spreads = zip(*measures, strict=True)
-    look: dict[str, Any] = {"markersize": 4.5, "linewidth": 1.2, "clip_on": False, "gid": method}
+    # Hollow markers, so that methods which tie do not hide each other.
+    look: dict[str, Any] = {"markersize": 6, "fillstyle": "none", "linewidth": 1.2, "clip_on": False, "gid": method}
     axes.plot(positions, means, **look, **styles[method], **line)
     if any(spreads):
         axes.errorbar(positions, means, spreads, fmt="none", ecolor=styles[method]["color"], elinewidth=0.7, alpha=0.7)
@@ -199,8 +200,8 @@ def _front(axes: Axes, panel: Panel, styles: Styles) -> None:
     for cell in panel.cells:
         style = styles[cell.method]
         for point in _front_of(cell):
-            place, fill = (point["lost"], point["ghost"]), "none" if point["exposed"] else style["color"]
-            axes.plot(*place, markerfacecolor=fill, clip_on=False, gid=cell.method, **style)
+            place = point["lost"], point["ghost"]
+            axes.plot(*place, fillstyle="none", clip_on=False, gid=cell.method, **style)
             if point["exposed"]:
                 axes.annotate(f"{point['exposed']} exposed", place, (5, 5), textcoords="offset points", fontsize=7)
     for axis, most in ((axes.xaxis, axes.dataLim.x1), (axes.yaxis, axes.dataLim.y1)):

@@ -161,7 +161,7 @@ def _audited(row: Row, solution: Solution) -> Row:
         lower_bound=facts.lower_bound,
         optimal=facts.optimal,
         details=dict(facts.details),
-        to_keep=audit.effects and audit.effects.to_keep,
+        to_keep=audit.effects.to_keep if audit.effects else None,
         protected_length=solution.problem.knowledge.max_length,
         **figures,
     )

@@ -107,7 +107,8 @@ def _read(path: Path, name: str) -> object:
     module = ModuleType(f"unmine_plugin_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    sys.path.insert(0, str(path.parent))
+    if str(path.parent) not in sys.path:
+        sys.path.insert(0, str(path.parent))
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     if name not in vars(module):
         defined = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]

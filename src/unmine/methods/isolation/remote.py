@@ -20,7 +20,7 @@ LIMITS = {"timeout": PLUGIN_TIMEOUT, "memory_limit": None}
 
 @dataclass(frozen=True, eq=False)
 class Plugin:
-    """Stands in for a plug-in's function, which is only ever loaded and run in another process."""
+    """Stands in for a plug-in's function: each call loads and runs it in another process."""
 
     name: str
     load: Loader
