@@ -11,7 +11,14 @@ from pathlib import Path
 SEED = 2014
 BASKETS = 5000
 STORES = ("North", "South", "East", "West")
-PRODUCTS = ["milk", "bread", "eggs", "butter", "cheese", "yogurt", "apples", "bananas", "coffee", "tea", "jam", "sugar", "flour", "pasta", "tomato sauce", "basil", "olive oil", "rice", "chicken", "onions", "garlic", "potatoes", "carrots", "lettuce", "tomatoes", "beer", "diapers", "wipes", "baby food", "crisps", "salsa", "cola", "wine", "crackers", "olives", "cereal", "orange juice", "honey", "scones", "bacon", "sausages", "mustard", "salmon", "lemons", "chocolate", "ice cream", "biscuits", "cream cheese", "bagels", "soap", "shampoo", "toothpaste", "razors", "batteries", "candles", "cat food", "dog food", "peanuts", "spinach", "mushrooms"]
+PRODUCTS = (
+    "milk", "bread", "eggs", "butter", "cheese", "yogurt", "apples", "bananas", "coffee", "tea", "jam", "sugar",
+    "flour", "pasta", "tomato sauce", "basil", "olive oil", "rice", "chicken", "onions", "garlic", "potatoes",
+    "carrots", "lettuce", "tomatoes", "beer", "diapers", "wipes", "baby food", "crisps", "salsa", "cola", "wine",
+    "crackers", "olives", "cereal", "orange juice", "honey", "scones", "bacon", "sausages", "mustard", "salmon",
+    "lemons", "chocolate", "ice cream", "biscuits", "cream cheese", "bagels", "soap", "shampoo", "toothpaste",
+    "razors", "batteries", "candles", "cat food", "dog food", "peanuts", "spinach", "mushrooms",
+)  # fmt: skip
 
 TRIPS = (
     # The share of baskets on such a trip, the chance of each of its products, and the products.

@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unmine.errors import InputError
 
+_PREFIX = ".unmine-draft-"
 _staging: set[Path] = set()
 
 
@@ -37,14 +39,16 @@ def staged(
     """Yield a temporary path, in a folder that only the owner can enter, and move it to `path` on success."""
     check_output(path, inputs, force)
     try:
-        folder = Path(tempfile.mkdtemp(prefix=".unmine-", dir=path.parent))
+        _sweep(path.parent)
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=path.parent))
         _staging.add(folder)
         try:
-            draft = folder / path.name
-            yield draft
-            if private:
-                draft.chmod(0o600)
-            _publish(draft, path, force)
+            with _locked(folder):
+                draft = folder / path.name
+                yield draft
+                if private:
+                    draft.chmod(0o600)
+                _publish(draft, path, force)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             _staging.discard(folder)
@@ -56,6 +60,34 @@ def discard_staged() -> None:
     """Delete every unfinished file, for a process that must exit at once."""
     for folder in list(_staging):
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[bool]:
+    """Try to lock a folder, and say whether that worked. The system lets go of it however the process ends."""
+    if sys.platform == "win32":
+        yield False
+        return
+    import fcntl
+
+    handle, held = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW), False
+    try:
+        with suppress(OSError):
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held = True
+        yield held
+    finally:
+        os.close(handle)
+
+
+def _sweep(parent: Path) -> None:
+    """Delete the drafts of jobs that were killed outright. A living job locks its folder before it fills it."""
+    for folder in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if any(folder.iterdir()):
+                with _locked(folder) as abandoned:
+                    if abandoned:
+                        shutil.rmtree(folder)
 
 
 def _publish(draft: Path, path: Path, force: bool) -> None:

@@ -78,6 +78,8 @@ def _run(index: Index, job: _Job) -> tuple[Ints, Ints, Ints]:
 @kernel
 def _mine(index: Index, job: _Job, out: _Output, tally: Ints, partners: Ints, slots: Ints) -> bool:
     for rank in range(job.first, len(tally), _TASKS):
+        if _has_twin(index, rank):
+            continue
         found = frequent_partners(index, rank, 0, job.min_count, tally, partners)
         count = index.holder_ptr[rank + 1] - index.holder_ptr[rank]
         width, deepest = (count + 63) >> 6, min(found, count) + 2
@@ -94,6 +96,26 @@ def _mine(index: Index, job: _Job, out: _Output, tally: Ints, partners: Ints, sl
         if not _search(walk, job, out, rank, count):
             return False
     return True
+
+
+@helper
+def _has_twin(index: Index, rank: int) -> bool:
+    """Whether a lower rank is in just the same rows. Finding that first spares a pass over each long basket."""
+    first = index.holder_ptr[rank]
+    count, row = index.holder_ptr[rank + 1] - first, index.holders[first]
+    low, high = index.indptr[row], index.indptr[row + 1]
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if index.ranks[middle] < rank else (low, middle)
+    for entry in range(low - 1, index.indptr[row] - 1, -1):
+        theirs, same = index.holder_ptr[index.ranks[entry]], 0
+        if index.holder_ptr[index.ranks[entry] + 1] - theirs < count:
+            return False
+        while same < count and index.holders[theirs + same] == index.holders[first + same]:
+            same += 1
+        if same == count:
+            return True
+    return False
 
 
 @helper

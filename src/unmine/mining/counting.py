@@ -7,6 +7,8 @@ from unmine.model.arrays import Ints, Sets, Words, distinct, offsets
 
 _BLOCK = 1 << 15
 """Rows whose bitsets are held at once, so that memory follows the itemsets' items and not the data."""
+_MOST_BITS = 1 << 28
+"""Blocks shrink where the items are so many that their bitsets would take more."""
 
 
 def count_itemsets(rows: Sets, itemsets: Sets) -> Ints:
@@ -30,8 +32,9 @@ def _scan_all(rows: Sets, itemsets: Sets, cursor: Ints, found: Ints) -> None:
     slots = np.full(max(rows.indices.max(initial=0), items.max(initial=0)) + 1, -1, np.int32)
     slots[items] = np.arange(len(items))
     members = slots[itemsets.indices]
-    for start in range(0, len(rows), _BLOCK):
-        indptr = rows.indptr[start : start + _BLOCK + 1]
+    block = min(_BLOCK, max(64, _MOST_BITS // (len(items) + 2)))
+    for start in range(0, len(rows), block):
+        indptr = rows.indptr[start : start + block + 1]
         bits = np.zeros((len(items) + 2, (len(indptr) + 62) >> 6), np.uint64)
         _mark(indptr, rows.indices, slots, bits)
         _scan(bits, itemsets.indptr, members, start, cursor, found)

@@ -12,8 +12,6 @@ from unmine.model.baskets import Baskets
 from unmine.model.patterns import ItemsetTree, Nodes
 
 MAX_PATTERNS = 30_000_000
-_DEEPEST = 40
-"""An itemset this long has more subsets than any limit allows."""
 _TASKS = 16
 
 
@@ -29,6 +27,8 @@ class _Job(NamedTuple):
     step: int
     min_count: int
     max_length: int
+    too_long: int
+    """An itemset this long has more subsets than the limit allows, so finding one ends the search at once."""
 
 
 def too_many(what: str, limit: int) -> TooManyPatternsError:
@@ -55,7 +55,9 @@ def frequent_itemsets(
     parts = [_Output(np.zeros(1, np.int32), np.zeros(1, np.int32), np.array([len(baskets)])), singles]
     if max_length != 1:
         index = build_index(baskets, baskets.item_counts, order[frequent])
-        jobs = [_Job(first, _TASKS, min_count, min(max_length or _DEEPEST, _DEEPEST)) for first in range(_TASKS)]
+        too_long = max(3, (limit + 1).bit_length())
+        longest = min(max_length or too_long, too_long)
+        jobs = [_Job(first, _TASKS, min_count, longest, too_long) for first in range(_TASKS)]
         for part in in_parallel(lambda job: _run(index, job, limit), jobs[: len(frequent)]):
             parent = np.where(part.parent < 0, -part.parent, part.parent + np.int32(size))
             parts.append(_Output(parent, frequent[part.rank], part.counts))
@@ -78,7 +80,7 @@ def _run(index: Index, job: _Job, limit: int) -> _Output:
     out = _Output(*(np.empty(limit, np.int32) for _ in range(3)))
     ranks = len(index.holder_ptr) - 1
     scratch = (np.zeros(ranks, np.int32), np.empty(ranks, np.int32), np.full(ranks, -1, np.int32))
-    size = _mine(index, job, out, scratch, np.empty((_DEEPEST + 1, 4), np.int64))
+    size = _mine(index, job, out, scratch, np.empty((job.too_long, 4), np.int64))
     if size < 0:
         raise too_many("frequent itemsets", limit)
     return _Output(*(array[:size] for array in out))
@@ -102,11 +104,7 @@ def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints
             return -1
         for slot in range(found):
             other = partners[slot]
-            out.parent[size + slot], out.rank[size + slot], out.counts[size + slot] = (
-                ~rank,
-                other,
-                tally[other],
-            )
+            out.parent[size + slot], out.rank[size + slot], out.counts[size + slot] = ~rank, other, tally[other]
             tally[other], slots[other] = 0, slot
         size += found
         if found > 1 and job.max_length > 2:
@@ -141,13 +139,9 @@ def _extend(bits: Words, width: int, found: int, job: _Job, out: _Output, size: 
         for sibling in range(member + 1, members):
             count = intersect(bits, slot + member, slot + sibling, free + grown, width)
             if count >= job.min_count:
-                if size == len(out.rank):
+                if size == len(out.rank) or depth + 3 == job.too_long:
                     return -1
-                out.parent[size], out.rank[size], out.counts[size] = (
-                    node + member,
-                    out.rank[node + sibling],
-                    count,
-                )
+                out.parent[size], out.rank[size], out.counts[size] = node + member, out.rank[node + sibling], count
                 size += 1
                 grown += 1
         if grown > 1 and depth + 3 < job.max_length:

@@ -106,6 +106,8 @@ def _parse_share(value: Share) -> tuple[Fraction | None, bool]:
     if not match:
         return None, False
     number, unit = match.groups()
+    if unit and unit != "%" and not number.isdigit():  # In 1,625/8124 the comma is no decimal point.
+        return None, False
     divisor = 1 if unit is None else 100 if unit == "%" else int(unit[1:])
     return (Fraction(number) / divisor if divisor else None), unit is None
 

@@ -1,0 +1,229 @@
+"""The contract that every hiding method must keep, as named checks that any test runner can call.
+
+    from unmine.testing import check_method
+
+    check_method(my_method)
+
+Checks are chosen by what the `Method` declares. A bare function is taken to hide itemsets and rules alike.
+"""
+
+import contextlib
+import copy
+import io
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, is_dataclass, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from unmine.errors import InputError, UnmineError
+from unmine.job.prepare import Request, prepare
+from unmine.job.secret_files import load_patterns
+from unmine.job.solve import check_edits, solve
+from unmine.methods.isolation.remote import Plugin
+from unmine.methods.method import Kind, Method
+from unmine.methods.registry import MethodSpec, find_method
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits
+from unmine.model.problem import Problem
+from unmine.model.secrets import Vocabulary
+from unmine.model.thresholds import Thresholds
+
+__all__ = ["Check", "check_method", "checks_for", "run_check"]
+
+Check = Callable[[Method], None]
+_SECRETS: dict[Kind, list[str]] = {"itemsets": ["a, b", "b, c, d"], "rules": ["a ==> b", "c, d ==> b"]}
+
+
+def check_method(method: MethodSpec, **parameters: Any) -> None:
+    """Run every check that applies to a name, function or `Method`. An `AssertionError` lists all that fail."""
+    found = find_method(method)
+    function = found.load()
+    # The checks watch the function itself, so it runs in this process.
+    local = replace(
+        found, function=partial(function.load() if isinstance(function, Plugin) else function, **parameters)
+    )
+    failures = []
+    for check in checks_for(local):
+        try:
+            run_check(check, local)
+        except AssertionError as failure:
+            failures.append(str(failure))
+    _require(not failures, "\n".join(failures))
+
+
+def checks_for(method: Method) -> list[Check]:
+    """The checks that apply to what the method declares."""
+    checks = [
+        check_hides_every_secret,
+        check_makes_only_declared_edits,
+        check_is_deterministic,
+        check_honours_depths,
+        check_honours_own_thresholds,
+        check_leaves_the_problem_alone,
+        check_prints_nothing,
+        check_leaves_hidden_secrets_alone,
+        check_spreads_its_edits,
+    ]
+    if "itemsets" in method.hides and "removes items" in method.edits:
+        checks.append(check_allows_for_emptied_baskets)
+    if set(method.hides) != set(_SECRETS) or method.needs_share:
+        checks.append(check_refuses_what_it_cannot_hide)
+    return checks
+
+
+def run_check(check: Check, method: Method) -> None:
+    """Run one check. Whatever goes wrong is an `AssertionError` that names the method and the check."""
+    try:
+        check(method)
+    except Exception as error:
+        cause = str(error) if isinstance(error, AssertionError | UnmineError) else repr(error)
+        raise AssertionError(f"{method.name} fails {check.__name__}: {cause}") from error
+
+
+def check_hides_every_secret(method: Method) -> None:
+    """Overlapping secrets of each kind that it declares, and of both kinds at once."""
+    mixed = [["a, b", "c, d ==> b"]] if len(method.hides) > 1 else []
+    for secrets in [*(_SECRETS[kind] for kind in method.hides), *mixed]:
+        _require_hidden(method, _problem(_shop(), secrets))
+
+
+def check_makes_only_declared_edits(method: Method) -> None:
+    """A method that can remove items adds some only with `allow_add`."""
+    for problem in _problems(method):
+        for allowed in (problem, replace(problem, allow_add=True)):
+            check_edits(allowed, method, _edits(method, allowed))
+
+
+def check_is_deterministic(method: Method) -> None:
+    """Two different releases of the same rows would give the edits away."""
+    for problem in _problems(method):
+        first, second = (_edits(method, problem).apply(problem.baskets).digest for _ in range(2))
+        _require(first == second, "two runs gave different edits. Draw every choice from problem.random().")
+
+
+def check_honours_depths(method: Method) -> None:
+    """Each secret goes down to its target, which lies below the threshold."""
+    for problem in _problems(method):
+        deeper = [
+            replace(target, depth=4, confidence=target.confidence and target.confidence * Fraction(9, 10))
+            for target in problem.targets
+        ]
+        _require_hidden(method, replace(problem, targets=tuple(deeper)))
+
+
+def check_honours_own_thresholds(method: Method) -> None:
+    for kind in method.hides:
+        _require_hidden(method, _problem(_shop(), [f"{_SECRETS[kind][0]} @ 15%"]))
+
+
+def check_leaves_the_problem_alone(method: Method) -> None:
+    """Several methods share one problem when they are compared."""
+    for problem in _problems(method):
+        before = copy.deepcopy(problem)
+        _edits(method, problem)
+        _require(_same(before, problem), "it changed the problem that it was given. Work on a copy.")
+
+
+def check_prints_nothing(method: Method) -> None:
+    for problem in _problems(method):
+        printed = io.StringIO()
+        with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+            _edits(method, problem)
+        _require(not printed.getvalue(), f"it printed {printed.getvalue()[:80]!r}. Return notes in Facts.")
+
+
+def check_leaves_hidden_secrets_alone(method: Method) -> None:
+    for kind in method.hides:
+        edits = _edits(method, _problem(_shop(), ["a, h" if kind == "itemsets" else "a ==> h"]))
+        _require(not len(_places(edits)), f"it made {edits!r}, though nothing could be mined.")
+
+
+def check_spreads_its_edits(method: Method) -> None:
+    """Edits taken in file order leave a visible hole in time."""
+    rows = ["ab", "c"] * 200
+    for kind in method.hides:
+        places = _places(_edits(method, _problem(rows, _SECRETS[kind][:1], support="40%", confidence="80%")))
+        early = int((places < len(rows) // 2).sum())
+        _require(
+            min(early, len(places) - early) >= max(1, len(places) // 5),
+            f"{early} of its {len(places)} edits are in the first half of equal rows. Shuffle with problem.random().",
+        )
+
+
+def check_allows_for_emptied_baskets(method: Method) -> None:
+    """The recipient sees fewer baskets, and so a lower threshold."""
+    _require_hidden(method, _problem(["a"] * 40 + ["bc"] * 60, ["a"]))
+
+
+def check_refuses_what_it_cannot_hide(method: Method) -> None:
+    problems = [_problem(_shop(), secrets) for kind, secrets in _SECRETS.items() if kind not in method.hides]
+    if method.needs_share:
+        problems.append(_problem(_shop(), _SECRETS[method.hides[0]], support=None, min_count=24))
+    for problem in problems:
+        try:
+            solve(problem, method, {})
+        except InputError:
+            continue
+        raise AssertionError("it took a job that it does not declare.")
+
+
+def _shop() -> list[str]:
+    """Each letter is an item. There are enough other baskets for methods that can only add."""
+    chance = random.Random(0)
+    planted = ["ab"] * 20 + ["bcd"] * 22 + ["abcd"] * 10 + ["a", "b", "c", "d", "cd"] * 4 + ["h"] * 48
+    chance.shuffle(planted)
+    return [row + "".join(chance.sample("efg", chance.randint(1, 2))) for row in planted]
+
+
+def _problem(rows: Sequence[str], secrets: Sequence[str], **limits: Any) -> Problem:
+    baskets = Baskets.from_lists(rows)
+    limits = {"support": "20%", "confidence": "70%"} | limits
+    if not any("==>" in secret for secret in secrets):
+        del limits["confidence"]
+    thresholds = Thresholds.parse(**limits)
+    patterns = load_patterns(secrets, Vocabulary(baskets.names), thresholds, len(baskets))
+    return prepare(baskets, Request(secrets=patterns, thresholds=thresholds))
+
+
+def _problems(method: Method) -> Iterator[Problem]:
+    return (_problem(_shop(), _SECRETS[kind]) for kind in method.hides)
+
+
+def _edits(method: Method, problem: Problem) -> Edits:
+    edits = method.load()(problem)
+    _require(isinstance(edits, Edits), f"it returned a {type(edits).__name__}, not Edits.")
+    return edits
+
+
+def _places(edits: Edits) -> Any:
+    return np.concatenate([edits.changed_rows, edits.new_places])
+
+
+def _require_hidden(method: Method, problem: Problem) -> None:
+    """Count afresh, and against the targets as they were set: `solve` may settle for shallower ones."""
+    rows = [set(row.tolist()) for row in solve(problem, method, {}).release]
+    for target in problem.targets:
+        pattern = target.pattern
+        count, left = (sum(row.issuperset(items) for row in rows) for items in (pattern.items, pattern.antecedent))
+        _require(
+            replace(target, size=len(rows)).is_met(count, left),
+            f"{pattern.text(problem.baskets.names)} is left in {count} baskets, short of its target.",
+        )
+
+
+def _same(first: Any, second: Any) -> bool:
+    if is_dataclass(first):
+        return all(_same(getattr(first, field.name), getattr(second, field.name)) for field in fields(first))
+    if isinstance(first, tuple):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return bool(np.array_equal(first, second))
+
+
+def _require(condition: bool, message: str) -> None:
+    """Unlike `assert`, this also runs under `python -O`."""
+    if not condition:
+        raise AssertionError(message)
