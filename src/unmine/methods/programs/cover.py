@@ -52,7 +52,8 @@ class Cover:
         before = offsets(self.classes.sizes[order])[:-1]
         cheaper = np.empty(len(peers), np.int64)
         cheaper[order] = before - before[np.searchsorted(peers[order], peers[order])]
-        return np.clip(most - cheaper, 0, self.classes.sizes)
+        useful: Ints = np.clip(most - cheaper, 0, self.classes.sizes)
+        return useful
 
     def _build(self) -> Program:
         program, quotas = Program(), self.quotas
@@ -67,7 +68,8 @@ class Cover:
 
     def _excess(self, counts: Ints) -> Floats:
         used = np.bincount(self.counted.indices, counts[self.counted.owners], len(self.quotas.spare))
-        return np.maximum(used - self.quotas.spare, 0).astype(float)
+        excess: Floats = np.maximum(used - self.quotas.spare, 0.0)
+        return excess
 
     def _counts(self, values: Floats) -> Ints:
         """Round up, which hides every secret, and then give back the rows that are not needed."""

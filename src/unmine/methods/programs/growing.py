@@ -6,7 +6,7 @@ import numpy as np
 
 from unmine.kernel import helper, int64, kernel
 from unmine.methods.programs.extension import Demands, Extension
-from unmine.model.arrays import Floats, Ints, Sets, offsets
+from unmine.model.arrays import Floats, Ints, Sets, distinct
 
 _ROOM = 24
 """Items that a row may have beyond the longest wanted itemset."""
@@ -48,26 +48,28 @@ def pack_rows(demands: Demands, worth: Floats, work: int) -> Extension:
     left, wanted = demands.amounts.copy(), demands.wanted
     weight = np.where(left > 0, 0, -np.inf)
     weight[:wanted] = np.where(left[:wanted] > 0, worth / np.maximum(left[:wanted], 1), 0)
-    row = _empty_row(demands.itemsets, weight, int(demands.itemsets.lengths[:wanted].max(initial=0)))
+    items = distinct(demands.itemsets.indices)
+    row = _empty_row(demands.itemsets, items, weight, int(demands.itemsets.lengths[:wanted].max(initial=0)))
     out = _output(min(demands.rows, _MOST_SHAPES), row)
     size = _pack(row, np.argsort(-weight[:wanted], kind="stable"), left, demands.rows, work, out)
-    return Extension(_shapes(out, size), out.figures[:size].astype(np.int64))
+    return Extension(_shapes(out, items, size), out.figures[:size].astype(np.int64))
 
 
 def price_rows(itemsets: Sets, weight: Floats, seeds: Sets) -> tuple[Sets, Floats]:
     """From each seed, a row that holds much weight in few items; and that weight less the items."""
-    longest = max(seeds.lengths.max(), itemsets.lengths[weight > 0].max(initial=0))
-    row = _empty_row(itemsets, weight, int(longest), int(seeds.indices.max(initial=0)))
+    items = distinct(np.concatenate([itemsets.indices, seeds.indices]))
+    row = _empty_row(itemsets, items, weight, int(itemsets.lengths[weight > 0].max(initial=0)))
     out = _output(len(seeds), row)
-    _price(row, seeds.indptr, seeds.indices, out)
-    return _shapes(out, len(seeds)), out.figures
+    _price(row, seeds.indptr, np.searchsorted(items, seeds.indices).astype(np.int32), out)
+    return _shapes(out, items, len(seeds)), out.figures
 
 
-def _empty_row(itemsets: Sets, weight: Floats, longest: int, last_item: int = 0) -> _Row:
-    size = max(last_item, itemsets.indices.max(initial=0)) + 1
-    by_item, missing = itemsets.transposed(size), itemsets.lengths.astype(np.int32)
-    state = (np.zeros(size), np.empty(longest + _ROOM, np.int32), np.empty(len(itemsets), np.int32))
-    arrays = (itemsets.indptr, itemsets.indices, by_item.indptr, by_item.indices)
+def _empty_row(itemsets: Sets, items: Ints, weight: Floats, longest: int) -> _Row:
+    """The kernels know an item by its place in `items`, so that they scan no others."""
+    members = Sets(itemsets.indptr, np.searchsorted(items, itemsets.indices).astype(np.int32))
+    by_item, missing = members.transposed(len(items)), members.lengths.astype(np.int32)
+    state = (np.zeros(len(items)), np.empty(longest + _ROOM, np.int32), np.empty(len(members), np.int32))
+    arrays = (members.indptr, members.indices, by_item.indptr, by_item.indices)
     return _Row(*arrays, weight, missing, *state, np.zeros(3, np.int64))
 
 
@@ -75,10 +77,9 @@ def _output(size: int, row: _Row) -> _Output:
     return _Output(np.zeros(size, np.int64), np.empty((size, len(row.items)), np.int32), np.zeros(size))
 
 
-def _shapes(out: _Output, size: int) -> Sets:
-    lengths = out.lengths[:size]
-    rows = Sets(offsets(lengths), out.items[:size][np.arange(out.items.shape[1]) < lengths[:, None]])
-    return Sets.from_pairs(rows.owners, rows.indices, size)
+def _shapes(out: _Output, items: Ints, size: int) -> Sets:
+    lines, places = np.nonzero(np.arange(out.items.shape[1]) < out.lengths[:size, None])
+    return Sets.from_pairs(lines, items[out.items[lines, places]], size)
 
 
 @kernel
@@ -92,6 +93,7 @@ def _pack(row: _Row, order: Ints, left: Ints, rows: int, work: int, out: _Output
             break
         seeds = 0
         for seed in order[first:]:
+            row.used[2] += 1
             if left[seed] > 0 and row.missing[seed] > 0:
                 _add_all(row, row.members, row.indptr[seed], row.indptr[seed + 1])
                 seeds += 1

@@ -164,7 +164,8 @@ def _solve_listed(borders: _Borders, demands: Demands, shapes: Sets, limits: Lim
         chosen = demands.take(np.sort(np.concatenate([order[:kept], np.arange(borders.size, len(demands.amounts))])))
         outcome = solve_within(chosen.program(shapes), limits)
         if outcome.values is None:
-            infeasible.update([kept] * (outcome.status is Status.INFEASIBLE))
+            if outcome.status is Status.INFEASIBLE:
+                infeasible.add(kept)
             return None
         extension = Extension(shapes, outcome.values.astype(np.int64))
         run = int(np.flatnonzero(demands.broken(extension.counts(demands.itemsets))[order]).min(initial=len(order)))

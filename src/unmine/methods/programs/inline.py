@@ -25,8 +25,8 @@ from unmine.model.problem import Problem
 
 _WAYS = 30_000
 """Shared among the sets of secrets that rows hold."""
-_LARGEST_PROGRAM = 1_000_000
-_WORK = 8_000_000
+_LARGEST_PROGRAM = 2_000_000
+_WORK = 25_000_000
 """Terms, over all the programs of one run."""
 _BATCH = 20
 
@@ -90,6 +90,8 @@ class _Search:
 
         signatures = sensitive.held.take(sensitive.signatures.first)
         listed, self.complete = list_ways(sensitive.secrets, signatures, limits.scaled(_WAYS))
+        if not self.complete:  # No proof can be had, so the work is better spent on more and smaller programs.
+            listed = list_ways(sensitive.secrets, signatures, limits.scaled(_WAYS) // 5)[0]
         self.ways = Sets.of(way for ways in listed for way in ways)
         self.first_way = offsets([len(ways) for ways in listed])
 
@@ -155,7 +157,8 @@ class _Search:
         ways = self.ways.take(columns.ways)
         found = np.searchsorted(known, cell_keys(columns.owners[ways.owners], ways.indices))
         means: Floats = np.bincount(ways.owners, totals[found], len(ways)) / classes.sizes[columns.owners]
-        return means / means.max(initial=1)
+        means /= means.max(initial=1)
+        return means
 
     def _carry_out(self, columns: _Columns, counts: Ints) -> tuple[Ints, Ints]:
         """The (row, item) pairs of a solution, and the border constraints that they break."""
