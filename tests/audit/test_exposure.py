@@ -1,13 +1,14 @@
 import json
 import math
 from fractions import Fraction
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 
 import unmine
 from tests import naive, strategies
-from unmine.audit import crowds, exposure, related
+from unmine.audit import crowds, exposure, nearby, related
 from unmine.cli import run
 from unmine.mining import knowledge
 
@@ -92,6 +93,19 @@ def test_related_rules_are_all_found_and_one_line_hides_them(job):
         if expected:
             release = unmine.hide(rows, [listed["hide_with"]], **thresholds).data
             assert not any(naive.minable(release, rule, **thresholds) for rule in expected)
+
+
+@given(JOBS)
+def test_sharing_one_mining_run_changes_no_figure(job):
+    rows, secrets, thresholds = job
+    audits = []
+    for entries in (0, 10**9):
+        with patch.object(nearby, "ENTRIES_A_PATTERN", entries):
+            audits.append(verified(rows[2:], secrets, original=rows, **thresholds))
+    shared, apart = audits
+    assert (shared.effects.nearby is not None, apart.effects.nearby) == (True, None)
+    assert shared.to_dict() == apart.to_dict()
+    assert set(shared.effects.ghost) == set(apart.effects.ghost)
 
 
 def pairs(counts):

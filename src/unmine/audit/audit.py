@@ -59,7 +59,7 @@ class Audit:
     def exposure(self) -> tuple[Exposure, ...]:
         """What the release still gives away about each secret. It is measured when first asked for."""
         progress.report("Measuring exposure")
-        return measure_exposure(self.release, self.secrets, self.thresholds)
+        return measure_exposure(self.release, self.secrets, self.thresholds, self.effects)
 
     @property
     def warnings(self) -> list[str]:

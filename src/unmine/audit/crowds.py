@@ -2,23 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
 import numpy as np
 
+from unmine.audit.effects import Effects
+from unmine.audit.nearby import NEAR, lowest_count
 from unmine.audit.secrets import SecretStatus
-from unmine.mining.knowledge import Mined, mine_within_budget
+from unmine.errors import TooManyPatternsError
+from unmine.mining.knowledge import BUDGET, Mined, mine_within_budget
+from unmine.mining.rules import confident_rules
 from unmine.model.arrays import Floats, Sets, among
 from unmine.model.baskets import Baskets
 from unmine.model.patterns import rule_keys
 from unmine.model.thresholds import Thresholds, small_ratio
 
-NEAR = Fraction(1, 10)
-"""How far under the threshold is "just under": the span of the default margin."""
 FAR = Fraction(1, 2)
 """How far down to look for company, where there is too little near the threshold."""
+_MOST_ENTRIES_FOR_FAR = 5_000_000
+"""On more data than this, that second mining run would be a large part of the job."""
 COMPANY = 5
 """A secret stands nearly alone if fewer innocent patterns than this rank as high."""
 
@@ -38,47 +43,29 @@ class Crowd:
     deeper: bool
     """The secret lies under all that were listed, so its rank is at least `rank`."""
     margin: Fraction | None
-    """If it stands alone: a margin at which it would most likely not, if there is one."""
+    """If it stands alone: a margin at which it would most likely not, if one was found."""
+    looked_far: bool
+    """Whether the search for company went down to `FAR`."""
 
     @property
     def alone(self) -> bool:
         return not self.deeper and self.rank <= COMPANY
 
 
-def find_crowds(release: Baskets, ranked: Sequence[SecretStatus], thresholds: Thresholds) -> list[Crowd | None]:
-    """The crowd of each secret, all of which are hidden. None if the patterns of its length are too many to list."""
-    crowds = _look(release, ranked, ranked, thresholds, NEAR)
-    thin = [place for place, crowd in enumerate(crowds) if crowd and crowd.rank <= COMPANY and not crowd.margin]
-    farther = _look(release, [ranked[place] for place in thin], ranked, thresholds, FAR)
-    for place, crowd in zip(thin, farther, strict=True):
-        crowds[place] = crowd or crowds[place]
-    return crowds
-
-
-def _look(
-    release: Baskets,
-    wanted: Sequence[SecretStatus],
-    secrets: Sequence[SecretStatus],
-    thresholds: Thresholds,
-    reach: Fraction,
+def find_crowds(
+    release: Baskets, ranked: Sequence[SecretStatus], thresholds: Thresholds, effects: Effects | None
 ) -> list[Crowd | None]:
-    """One mining run, `reach` under the thresholds."""
-    if not wanted:
+    """The crowd of each secret, all of which are hidden. None if the patterns of its length are too many to list."""
+    if not ranked:
         return []
-    view = _View(thresholds.support.count_for(len(release)), thresholds.confidence or Fraction(1), reach)
-    keys: list[tuple[Scale, int]] = [(view.scale(status), len(status.secret.items)) for status in wanted]
-    scales = {scale for scale, _ in keys}
-    mined = mine_within_budget(
-        release,
-        int(view.floor("count", reach)) if "count" in scales else view.count,
-        view.floor("confidence", reach) if "confidence" in scales else None,
-        max(length for _, length in keys),
-    )
-    listed = {key for key in keys if key[1] <= (mined.max_length or 0)}
-    values = {key: np.sort(view.innocent(mined, secrets, *key)) for key in listed}
-    return [
-        view.crowd(status, values[key]) if key in listed else None for status, key in zip(wanted, keys, strict=True)
-    ]
+    near = _View(thresholds.support.count_for(len(release)), thresholds.confidence or Fraction(1), NEAR)
+    crowds = near.crowds(near.mine(release, ranked, effects), ranked, ranked)
+    thin = [place for place, crowd in enumerate(crowds) if crowd and crowd.rank <= COMPANY and not crowd.margin]
+    if thin and len(release.indices) <= _MOST_ENTRIES_FOR_FAR:
+        far, wanted = replace(near, reach=FAR), [ranked[place] for place in thin]
+        for place, crowd in zip(thin, far.crowds(far.mine(release, wanted, None), wanted, ranked), strict=True):
+            crowds[place] = crowd or crowds[place]
+    return crowds
 
 
 @dataclass(frozen=True)
@@ -95,8 +82,29 @@ class _View:
     def floor(self, scale: Scale, share: Fraction) -> Fraction:
         """The lowest that a margin of `share` sends a secret."""
         if scale == "count":
-            return Fraction(max(1, self.count - 1 - math.floor(share * self.count)))
+            return Fraction(lowest_count(self.count, share))
         return self.confidence * (1 - share)
+
+    def mine(self, release: Baskets, wanted: Sequence[SecretStatus], effects: Effects | None) -> Mined:
+        """All that the crowds of these secrets are drawn from."""
+        scales, longest = set(map(self.scale, wanted)), max(len(status.secret.items) for status in wanted)
+        confidence = self.floor("confidence", self.reach) if "confidence" in scales else None
+        if effects and effects.nearby and longest <= (effects.knowledge.max_length or longest):
+            with suppress(TooManyPatternsError):
+                rules = confident_rules(effects.nearby, confidence, limit=BUDGET) if confidence else None
+                return Mined(effects.nearby, rules, longest, shortened=False)
+        min_count = lowest_count(self.count, self.reach) if "count" in scales else self.count
+        return mine_within_budget(release, min_count, confidence, longest)
+
+    def crowds(
+        self, mined: Mined, wanted: Sequence[SecretStatus], secrets: Sequence[SecretStatus]
+    ) -> list[Crowd | None]:
+        keys = [(self.scale(status), len(status.secret.items)) for status in wanted]
+        listed = {key for key in keys if key[1] <= (mined.max_length or 0)}
+        values = {key: np.sort(self.innocent(mined, secrets, *key)) for key in listed}
+        return [
+            self.crowd(each, values[key]) if key in listed else None for each, key in zip(wanted, keys, strict=True)
+        ]
 
     def innocent(self, mined: Mined, secrets: Sequence[SecretStatus], scale: Scale, length: int) -> Floats:
         """The counts, or confidences, of the patterns of this length that just fail and are no secret."""
@@ -112,7 +120,8 @@ class _View:
         both, left = tree.counts[rules.whole], tree.counts[rules.antecedent]
         numerator, denominator = small_ratio(self.confidence)
         failing = (tree.lengths[rules.whole] == length) & (both >= self.count) & (both * denominator < left * numerator)
-        return (both / left)[failing & ~among(rules.keys, np.sort(secret_keys))]
+        innocent = failing & ~among(rules.keys, np.sort(secret_keys))
+        return np.divide(both[innocent], left[innocent], dtype=np.float64)
 
     def crowd(self, status: SecretStatus, ascending: Floats) -> Crowd:
         def at_least(value: Fraction) -> int:
@@ -126,4 +135,4 @@ class _View:
             # Depths are drawn at random, so most of the span must lie under the company.
             needed = 1 - ascending[-COMPANY] / float(self.count if scale == "count" else self.confidence)
             margin = Fraction(min(max(math.ceil(needed * 30), 2), 9), 10)
-        return Crowd(scale, at_least(self.floor(scale, NEAR)), rank, deeper, margin)
+        return Crowd(scale, at_least(self.floor(scale, NEAR)), rank, deeper, margin, self.reach == FAR)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from unmine.audit.nearby import mine_release
 from unmine.mining.borders import positive_border
-from unmine.mining.itemsets import frequent_itemsets
 from unmine.mining.listing import Patterns
 from unmine.mining.rules import confident_rules
 from unmine.model.arrays import Ints, Mask, Sets, among
@@ -33,6 +33,8 @@ class Effects:
     minable_after: int
     knowledge: Knowledge
     after: ItemsetTree
+    nearby: ItemsetTree | None = None
+    """`after` and the itemsets just under the threshold, if they were mined along with it."""
 
     @property
     def to_keep(self) -> int:
@@ -63,7 +65,7 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
     """Mine the release, with its own number of baskets, and compare."""
     before = knowledge.itemsets
     min_count = thresholds.support.count_for(len(release))
-    after = frequent_itemsets(release, min_count, knowledge.max_length, order=before.order)
+    after, nearby = mine_release(release, min_count, knowledge)
     forward, backward = before.nodes_in(after), after.nodes_in(before)
     lost, ghost = knowledge.innocent & (forward < 0), backward < 0
     unavoidable = knowledge.unavoidable.copy()
@@ -82,7 +84,7 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
         Patterns.of_tree(tree, release.names, np.flatnonzero(nodes & knowledge.protects_itemsets), found)
         for tree, nodes, found in zip((before, after, before), (lost, ghost, unavoidable), rules, strict=True)
     )
-    return Effects(lost_found, ghost_found, unavoidable_found, minable, knowledge, after)
+    return Effects(lost_found, ghost_found, unavoidable_found, minable, knowledge, after, nearby)
 
 
 def _missing(rules: Rules, nodes: Ints, others: Rules) -> Mask:

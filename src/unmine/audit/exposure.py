@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from unmine.audit.crowds import Crowd, find_crowds
+from unmine.audit.effects import Effects
 from unmine.audit.related import Related, related_rules
 from unmine.audit.secrets import SecretStatus
 from unmine.mining.counting import count_itemsets, holders
@@ -73,11 +74,15 @@ class Exposure:
 
 
 def measure_exposure(
-    release: Baskets, statuses: Sequence[SecretStatus], thresholds: Thresholds
+    release: Baskets, statuses: Sequence[SecretStatus], thresholds: Thresholds, effects: Effects | None = None
 ) -> tuple[Exposure, ...]:
-    """The exposure of each secret, to a recipient who mines at the job's thresholds."""
+    """The exposure of each secret, to a recipient who mines at the job's thresholds.
+
+    `effects` changes no figure, but may spare a mining run.
+    """
     border = _on_border(release, statuses, thresholds.support.count_for(len(release)))
-    crowds = dict(zip(border, find_crowds(release, [statuses[place] for place in border], thresholds), strict=True))
+    ranked = [statuses[place] for place in border]
+    crowds = dict(zip(border, find_crowds(release, ranked, thresholds, effects), strict=True))
     sides = Sets.of(status.secret.consequent if status.secret.is_rule else () for status in statuses)
     rights = count_itemsets(release, sides).tolist() if len(sides.indices) else [0] * len(statuses)
     related = _related(release, statuses, rights)

@@ -43,10 +43,14 @@ def labelled(labels: Mapping[str, str], items: Iterable[str], antecedent: Iterab
     return " ==> ".join(filter(None, (", ".join(map(item, side)) for side in (antecedent, items))))
 
 
+def sides(pattern: "Itemset | Rule") -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names on a mined pattern's right, and on its left. An itemset has no left."""
+    fields = pattern._asdict()
+    return fields.get("items") or fields["consequent"], fields.get("antecedent", ())
+
+
 def mined_text(labels: Mapping[str, str], pattern: "Itemset | Rule") -> str:
-    if hasattr(pattern, "items"):
-        return labelled(labels, pattern.items)
-    return labelled(labels, pattern.consequent, pattern.antecedent)
+    return labelled(labels, *sides(pattern))
 
 
 def secret_text(audit: "Audit", secret: Pattern) -> str:
@@ -166,4 +170,6 @@ def remedy(exposure: "Exposure", margin: Fraction | None = None) -> str:
         return "No margin moves what was hidden already: give it a lower threshold of its own, with @."
     if exposure.crowd and exposure.crowd.margin:
         return f"A wider margin would help: --margin {percent(margin or exposure.crowd.margin)}."
+    if exposure.crowd and not exposure.crowd.looked_far:
+        return "A wider margin may help, such as --margin 50%."
     return "Too few innocent patterns lie near for a margin to help: add some with --secret, as decoys."

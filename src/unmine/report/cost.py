@@ -66,12 +66,8 @@ def _table(audit: Audit, found: list[Itemset | Rule]) -> list[tuple[str, str, st
     if not found or audit.original is None:
         return []
     item = {name: item for item, name in enumerate(audit.release.names)}.__getitem__
-    patterns = [
-        make_pattern(map(item, each.items), None)
-        if isinstance(each, Itemset)
-        else make_pattern(map(item, each.consequent), map(item, each.antecedent))
-        for each in found
-    ]
+    sides = map(wording.sides, found)
+    patterns = [make_pattern(map(item, right), map(item, left) if left else None) for right, left in sides]
     before, after = (
         map(wording.measured, measure(baskets, patterns, audit.thresholds))
         for baskets in (audit.original, audit.release)

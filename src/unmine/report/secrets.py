@@ -37,7 +37,7 @@ def _row(audit: Audit, exposure: Exposure) -> SecretRow:
     return SecretRow(
         wording.secret_row(audit, status),
         exposure,
-        status.before and _gauge(status.before),
+        _gauge(status.before) if status.before else None,
         _gauge(after),
         [(wording.secret_text(audit, each.rule), each.count, each.confidence) for each in examples],
         Pattern(status.secret.items).text(audit.release.names),

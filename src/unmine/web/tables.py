@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unmine.audit.wording import mined_text
+from unmine.audit.wording import labelled, sides
 from unmine.errors import InputError
 from unmine.model.secrets import pattern_text
 
@@ -20,13 +20,10 @@ def save_table(listing: "Itemsets | RuleList", labels: Mapping[str, str], path: 
     import polars as pl
 
     def row(each: "Itemset | Rule") -> tuple[Any, ...]:
-        if hasattr(each, "items"):
-            sides, measures = (each.items, ()), (None, None)
-        else:
-            sides, measures = (each.consequent, each.antecedent), (each.confidence, each.lift)
-        text = mined_text(labels, each)
-        line = pattern_text(*sides, for_file=True)
-        return text, text.lower(), line, sum(map(len, sides)), each.count, each.support, *measures
+        right, left = sides(each)
+        text, line = labelled(labels, right, left), pattern_text(right, left, for_file=True)
+        measures = (getattr(each, name, None) for name in ("count", "support", "confidence", "lift"))
+        return text, text.lower(), line, len(right) + len(left), *measures
 
     schema = (
         dict.fromkeys(("pattern", "folded", "line"), pl.String())

@@ -53,7 +53,7 @@ class Workspace:
 
     def open_example(self) -> None:
         shop = EXAMPLE / "shop.csv"
-        self.open(shutil.copy(shop, self.new_path(shop.name)), str(shop), {"support": "2%", "confidence": "50%"})
+        self.open(shutil.copyfile(shop, self.new_path(shop.name)), str(shop), {"support": "2%", "confidence": "50%"})
 
     def fill(self, changes: Form) -> None:
         names = {field.name for fields in self.sections.values() for field in fields}

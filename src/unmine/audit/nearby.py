@@ -1,0 +1,41 @@
+"""One mining run on a large release that serves both its side effects and its secrets' crowds."""
+
+import math
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+
+from unmine.errors import TooManyPatternsError
+from unmine.mining.itemsets import build_tree, frequent_itemsets
+from unmine.model.baskets import Baskets
+from unmine.model.patterns import ItemsetTree
+from unmine.model.problem import Knowledge
+
+NEAR = Fraction(1, 10)
+"""How far under the threshold is "just under": the span of the default margin."""
+ENTRIES_A_PATTERN = 50
+"""With more data than this for each pattern, mining spends its time on the baskets, so more patterns come cheap."""
+
+
+def lowest_count(min_count: int, margin: Fraction) -> int:
+    """The lowest that a margin sends a secret, short of 0."""
+    return max(1, min_count - 1 - math.floor(margin * min_count))
+
+
+def mine_release(release: Baskets, min_count: int, knowledge: Knowledge) -> tuple[ItemsetTree, ItemsetTree | None]:
+    """The frequent itemsets and, where that comes cheap, those down to `NEAR` under the threshold."""
+    before, length = knowledge.itemsets, knowledge.max_length
+    if len(release.indices) >= ENTRIES_A_PATTERN * len(before):
+        with suppress(TooManyPatternsError):
+            floor = lowest_count(min_count, NEAR)
+            nearby = frequent_itemsets(release, floor, length, order=before.order, limit=4 * len(before) + 1000)
+            return _pruned(nearby, min_count), nearby
+    return frequent_itemsets(release, min_count, length, order=before.order), None
+
+
+def _pruned(tree: ItemsetTree, min_count: int) -> ItemsetTree:
+    kept = tree.counts >= min_count
+    kept[0] = True
+    renumbered = np.cumsum(kept, dtype=np.int32) - 1
+    return build_tree(renumbered[tree.nodes.parent[kept]], tree.nodes.rank[kept], tree.counts[kept], tree.order)
