@@ -38,10 +38,15 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def helper(function: F) -> F:
+def helper(function: F, **options: object) -> F:
     """Compile a function that only kernels call. It cannot allocate, so it skips all reference counting."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(F, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+
+
+def summing(function: F) -> F:
+    """A helper that may add floats in any order, so that its loops use vector instructions."""
+    return helper(function, fastmath={"reassoc", "nsz"})
 
 
 @helper

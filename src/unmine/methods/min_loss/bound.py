@@ -1,0 +1,100 @@
+"""A lower bound on side effects that needs no solver, from patterns that cannot survive together."""
+
+import math
+
+import numpy as np
+
+from unmine.kernel import helper, kernel
+from unmine.model.arrays import Ints, Mask, Sets
+from unmine.model.problem import ALL_BASKETS, Problem, Target
+
+_LONGEST = 10
+"""Longer secrets have too many ways to be split in two."""
+
+
+def conflict_bound(problem: Problem, adding: bool) -> int:
+    """Valid for every release that keeps the count threshold."""
+    knowledge, tree = problem.knowledge, problem.knowledge.itemsets
+    targets = [t for t in problem.targets if t.group == ALL_BASKETS and not t.is_met(t.count, t.antecedent_count)]
+    doomed = _doomed_rules(problem, targets)
+    if adding:
+        return int(doomed.sum())
+    worth = (knowledge.innocent & knowledge.protects_itemsets).astype(np.int64)
+    if knowledge.rules is not None:
+        worth += np.bincount(knowledge.rules.whole[knowledge.kept_rules & ~doomed], minlength=len(tree))
+    bound, spare, links = int(doomed.sum()), tree.counts - problem.min_count, tree.subsets
+    nodes_with = _nodes_by_item(problem, targets)
+    # Longer secrets pair off a greater share of the patterns under each of their supersets.
+    for target in sorted(targets, key=lambda each: -len(each.pattern.items)):
+        items = target.pattern.items
+        if len(items) <= _LONGEST:
+            nodes, copies = np.unique(np.concatenate([nodes_with[item] for item in items]), return_counts=True)
+            nodes = nodes[copies == len(items)]
+            sets = tree.sets.take(nodes)
+            places = np.flatnonzero(np.isin(sets.indices, items)).reshape(-1, len(items)) - sets.indptr[:-1, None]
+            excess = tree.counts[nodes] - _highest_hidden(target)
+            parts = np.empty(1 << len(items), np.int64)
+            bound += _pair_off(links.indptr, links.indices, nodes, places, excess, spare, worth, parts)
+    return bound
+
+
+def _nodes_by_item(problem: Problem, targets: list[Target]) -> Sets:
+    sets, size = problem.knowledge.itemsets.sets, len(problem.baskets.names)
+    secret = np.zeros(size, np.bool_)
+    secret[[item for target in targets for item in target.pattern.items]] = True
+    return sets.where(secret[sets.indices]).transposed(size)
+
+
+def _highest_hidden(target: Target) -> int:
+    """Removing items cannot raise the count of a rule's left side."""
+    return max(target.limit, math.ceil((target.confidence or 0) * target.antecedent_count) - 1)
+
+
+def _doomed_rules(problem: Problem, targets: list[Target]) -> Mask:
+    """A rule with all of a secret rule's items, and no other items on its left, holds only if the secret does."""
+    rules, tree = problem.knowledge.rules, problem.knowledge.itemsets
+    doomed = np.zeros(len(problem.knowledge.kept_rules), np.bool_)
+    if rules is None:
+        return doomed
+    for secret in (target.pattern for target in targets if target.pattern.is_rule):
+        above = np.flatnonzero(tree.containing(Sets.of([secret.items]))[rules.whole])
+        lefts = tree.sets.take(rules.antecedent[above])
+        doomed[above[lefts.where(~np.isin(lefts.indices, secret.antecedent)).lengths == 0]] = True
+    return doomed & problem.knowledge.kept_rules
+
+
+@kernel
+def _pair_off(
+    indptr: Ints, links: Ints, nodes: Ints, places: Ints, excess: Ints, spare: Ints, worth: Ints, parts: Ints
+) -> int:
+    """Each node contains the secret, so `excess` of its rows must lose an item of the secret.
+
+    Split the secret in two, and drop either part from the node: each of those rows is lost to one of the two
+    results. If their spare counts do not cover that, one must go. The lesser worth is then taken from both, so that
+    no pattern is counted twice.
+    """
+    bound, full = 0, len(parts) - 1
+    for index in range(len(nodes)):
+        parts[0] = nodes[index]
+        if excess[index] > spare[parts[0]]:
+            bound += worth[parts[0]]
+            worth[parts[0]] = 0
+        for dropped in range(1, full):
+            first = _lowest(dropped)
+            parts[dropped] = links[indptr[parts[dropped ^ (1 << first)]] + places[index, first]]
+        for dropped in range(1, (full + 1) >> 1):
+            one, other = parts[dropped], parts[full ^ dropped]
+            if spare[one] + spare[other] < excess[index]:
+                shared = min(worth[one], worth[other])
+                bound += shared
+                worth[one] -= shared
+                worth[other] -= shared
+    return bound
+
+
+@helper
+def _lowest(mask: int) -> int:
+    place = 0
+    while not mask >> place & 1:
+        place += 1
+    return place
