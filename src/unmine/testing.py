@@ -57,7 +57,7 @@ def check_method(method: MethodSpec, **parameters: Any) -> None:
 
 def checks_for(method: Method) -> list[Check]:
     """The checks that apply to what the method declares."""
-    checks = [
+    checks: list[Check] = [
         check_hides_every_secret,
         check_makes_only_declared_edits,
         check_is_deterministic,

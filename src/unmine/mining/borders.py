@@ -7,7 +7,7 @@ import numpy as np
 
 from unmine.kernel import helper, kernel
 from unmine.mining.itemsets import MAX_PATTERNS, too_many
-from unmine.model.arrays import Ints, Mask, Sets, offsets
+from unmine.model.arrays import Ints, Mask, Sets, offsets, reserve
 from unmine.model.patterns import ItemsetTree, Nodes, child
 
 
@@ -25,7 +25,7 @@ def negative_border(tree: ItemsetTree, family: Mask | None = None, max_length: i
     Give the `max_length` that the tree was mined with: it knows nothing of longer itemsets.
     """
     inside = np.ones(len(tree), np.bool_) if family is None else family
-    base, rank = np.empty(MAX_PATTERNS, np.int32), np.empty(MAX_PATTERNS, np.int32)
+    base, rank = reserve(MAX_PATTERNS), reserve(MAX_PATTERNS)
     links = tree.subsets
     size = _joins(tree.nodes, links.indptr, links.indices, inside, max_length or len(tree.order), base, rank)
     if size < 0:

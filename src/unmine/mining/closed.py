@@ -10,7 +10,7 @@ import numpy as np
 from unmine.kernel import helper, in_parallel, int64, kernel, popcount
 from unmine.mining.itemsets import MAX_PATTERNS, too_many
 from unmine.mining.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
-from unmine.model.arrays import Ints, Sets, Words, offsets
+from unmine.model.arrays import Ints, Sets, Words, offsets, reserve
 from unmine.model.baskets import Baskets
 
 _TASKS = 16
@@ -67,10 +67,10 @@ def closed_itemsets(
 
 def _run(index: Index, job: _Job) -> tuple[Ints, Ints, Ints]:
     room = (MAX_PATTERNS, MAX_PATTERNS, MAX_PATTERNS * _MEAN_LENGTH)
-    lengths, counts, ranks = (np.empty(size, np.int32) for size in room)
+    lengths, counts, ranks = map(reserve, room)
     out = _Output(lengths, counts, ranks, np.zeros(3, np.int64))
     size = len(index.holder_ptr) - 1
-    if not _mine(index, job, out, np.zeros(size, np.int32), np.empty(size, np.int32), np.full(size, -1, np.int32)):
+    if not _mine(index, job, out, np.zeros(size, np.int64), np.empty(size, np.int32), np.full(size, -1, np.int32)):
         raise too_many("closed itemsets", MAX_PATTERNS)
     return lengths[: out.used[0]], counts[: out.used[0]], ranks[: out.used[1]]
 
@@ -80,13 +80,13 @@ def _mine(index: Index, job: _Job, out: _Output, tally: Ints, partners: Ints, sl
     for rank in range(job.first, len(tally), _TASKS):
         if _has_twin(index, rank):
             continue
-        found = frequent_partners(index, rank, 0, job.min_count, tally, partners)
+        found = frequent_partners(index, rank, False, job.min_count, tally, partners)
         count = index.holder_ptr[rank + 1] - index.holder_ptr[rank]
         width, deepest = (count + 63) >> 6, min(found, count) + 2
         bits = np.zeros((found + deepest) * width, np.uint64)
         for slot in range(found):
-            tally[partners[slot]], slots[partners[slot]] = 0, slot
-        project(index, rank, 0, slots, bits, width)
+            slots[partners[slot]] = slot
+        project(index, rank, False, slots, bits, width)
         lists, levels = np.empty((deepest + 1) * found, np.int32), np.empty((deepest, 4), np.int64)
         walk = _Walk(bits, width, partners[:found], lists, levels, np.empty(found + 1, np.int32))
         for slot in range(found):

@@ -7,7 +7,7 @@ import numpy as np
 from unmine.errors import TooManyPatternsError
 from unmine.kernel import helper, in_parallel, int64, kernel
 from unmine.mining.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
-from unmine.model.arrays import Ints, Words
+from unmine.model.arrays import Ints, Words, reserve
 from unmine.model.baskets import Baskets
 from unmine.model.patterns import ItemsetTree, Nodes
 
@@ -76,10 +76,9 @@ def build_tree(parent: Ints, rank: Ints, counts: Ints, order: Ints) -> ItemsetTr
 
 
 def _run(index: Index, job: _Job, limit: int) -> _Output:
-    # Pages that are never written cost no memory, so room for the whole limit is cheap.
-    out = _Output(*(np.empty(limit, np.int32) for _ in range(3)))
+    out = _Output(reserve(limit), reserve(limit), reserve(limit))
     ranks = len(index.holder_ptr) - 1
-    scratch = (np.zeros(ranks, np.int32), np.empty(ranks, np.int32), np.full(ranks, -1, np.int32))
+    scratch = (np.zeros(ranks, np.int64), np.empty(ranks, np.int32), np.full(ranks, -1, np.int32))
     size = _mine(index, job, out, scratch, np.empty((job.too_long, 4), np.int64))
     if size < 0:
         raise too_many("frequent itemsets", limit)
@@ -99,20 +98,20 @@ def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints
     tally, partners, slots = scratch
     size = int64(0)
     for rank in range(job.first, len(tally), job.step):
-        found = frequent_partners(index, rank, rank + 1, job.min_count, tally, partners)
+        found = frequent_partners(index, rank, True, job.min_count, tally, partners)
         if size + found > len(out.rank):
             return -1
         for slot in range(found):
             other = partners[slot]
-            out.parent[size + slot], out.rank[size + slot], out.counts[size + slot] = ~rank, other, tally[other]
-            tally[other], slots[other] = 0, slot
+            out.parent[size + slot], out.rank[size + slot] = ~rank, other
+            out.counts[size + slot], slots[other] = tally[other] - index.holder_ptr[rank], slot
         size += found
         if found > 1 and job.max_length > 2:
             width = (index.holder_ptr[rank + 1] - index.holder_ptr[rank] + 63) >> 6
             bits = np.empty(found * min(found, job.max_length - 1) * width, np.uint64)
             for word in range(found * width):
                 bits[word] = 0
-            project(index, rank, rank + 1, slots, bits, width)
+            project(index, rank, True, slots, bits, width)
             size = _extend(bits, width, found, job, out, size, stack)
             if size < 0:
                 return -1

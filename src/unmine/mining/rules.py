@@ -6,7 +6,7 @@ import numpy as np
 
 from unmine.kernel import kernel
 from unmine.mining.itemsets import MAX_PATTERNS, too_many
-from unmine.model.arrays import Ints
+from unmine.model.arrays import Ints, reserve
 from unmine.model.patterns import ItemsetTree, Rules
 from unmine.model.thresholds import small_ratio
 
@@ -22,7 +22,7 @@ def confident_rules(
 
     With `antecedent_counts`, the rules that would hold if their left sides were that rare.
     """
-    whole, antecedent = np.empty(limit, np.int32), np.empty(limit, np.int32)
+    whole, antecedent = reserve(limit), reserve(limit)
     left = tree.counts if antecedent_counts is None else antecedent_counts
     numerator, denominator = small_ratio(confidence)
     links = tree.subsets

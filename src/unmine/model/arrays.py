@@ -1,5 +1,6 @@
 """Array types, and the few operations on ragged arrays that NumPy lacks."""
 
+import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -20,6 +21,17 @@ def offsets(lengths: Ints | Sequence[int]) -> Ints:
     indptr = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=indptr[1:])
     return indptr
+
+
+def reserve(size: int) -> Ints:
+    """Room for `size` int32s, of which only those that are written cost memory.
+
+    NumPy would ask for huge pages, and clearing those takes longer than a small job.
+    """
+    try:
+        return np.frombuffer(mmap.mmap(-1, 4 * max(size, 1), access=mmap.ACCESS_COPY), np.int32, size)
+    except OSError as error:
+        raise MemoryError from error
 
 
 def spans(starts: Ints, lengths: Ints) -> Ints:
@@ -90,6 +102,9 @@ class Sets:
 
     def take(self, rows: Ints) -> "Sets":
         """The chosen sets, in the order given."""
+        if len(rows) > 1 and rows[0] >= 0 and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all():
+            indptr = self.indptr[rows[0] :][: len(rows) + 1]  # A run of sets is one copy.
+            return Sets(indptr - indptr[0], self.indices[indptr[0] : indptr[len(rows)]].copy())
         starts = self.indptr[rows]
         lengths = self.indptr[rows + 1] - starts
         return Sets(offsets(lengths), self.indices[spans(starts, lengths)])

@@ -45,15 +45,18 @@ class ItemsetTree:
     @cached_property
     def ranked(self) -> Sets:
         """Each node's ranks, ascending."""
-        indptr = offsets(self.lengths)
-        ranks = np.empty(indptr[-1], np.int32)
-        _spell(self.nodes, indptr, ranks)
-        return Sets(indptr, ranks)
+        return self._spelt(self.nodes.rank)
 
     @cached_property
     def sets(self) -> Sets:
         """Each node's items, in the order of their ranks."""
-        return Sets(self.ranked.indptr, self.order[self.ranked.indices])
+        return self._spelt(self.order[self.nodes.rank] if len(self.order) else self.nodes.rank)
+
+    def _spelt(self, last: Ints) -> Sets:
+        indptr = offsets(self.lengths)
+        spelt = np.empty(indptr[-1], np.int32)
+        _spell(self.nodes.parent, last, indptr, spelt)
+        return Sets(indptr, spelt)
 
     @cached_property
     def subsets(self) -> Sets:
@@ -152,12 +155,12 @@ def _measure(parent: Ints, lengths: Ints) -> None:
 
 
 @kernel
-def _spell(nodes: Nodes, indptr: Ints, ranks: Ints) -> None:
-    for node in range(1, len(nodes.parent)):
-        start, source = indptr[node], indptr[nodes.parent[node]]
+def _spell(parent: Ints, last: Ints, indptr: Ints, spelt: Ints) -> None:
+    for node in range(1, len(parent)):
+        start, source = indptr[node], indptr[parent[node]]
         for place in range(indptr[node + 1] - start - 1):
-            ranks[start + place] = ranks[source + place]
-        ranks[indptr[node + 1] - 1] = nodes.rank[node]
+            spelt[np.uint64(start + place)] = spelt[np.uint64(source + place)]
+        spelt[indptr[node + 1] - 1] = last[node]
 
 
 @kernel
