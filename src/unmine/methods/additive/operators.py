@@ -4,6 +4,7 @@ Each keeps every segment a set of distinct candidate rows.
 """
 
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -122,7 +123,7 @@ class AimedMutation(Mutation):  # type: ignore[misc]
             sign = 1 if patterns.objective[aim] == LOST else -1
             confidence = patterns.numerator[aim] / patterns.denominator[aim]
             for node, weight in ((patterns.whole[aim], sign), (patterns.antecedent[aim], -sign * confidence)):
-                np.add(worth, weight, out=worth, where=self._gains(trie.items_of(node), added))
+                _credit(worth, self._gains(trie.items_of(node), added), float(weight))
         return worth
 
     def _aims(self, added: set[int], random: Random) -> list[int]:
@@ -132,8 +133,8 @@ class AimedMutation(Mutation):  # type: ignore[misc]
         objectives = patterns.objective[damaged]
         clocks = random.exponential(np.bincount(objectives)[objectives])
         drawn = damaged[np.argsort(clocks)[: 8 * _MOST_AIMS]].tolist()
-        aims = [aim for aim in drawn if added & trie.items_of(patterns.whole[aim])]
-        return aims[: random.integers(1, _MOST_AIMS, endpoint=True)]
+        aims = (aim for aim in drawn if added & trie.items_of(patterns.whole[aim]))
+        return list(islice(aims, int(random.integers(1, _MOST_AIMS, endpoint=True))))
 
     def _gains(self, itemset: set[int], added: set[int]) -> Mask:
         """Marks the rows that would come to hold the itemset."""
@@ -148,3 +149,9 @@ class AimedMutation(Mutation):  # type: ignore[misc]
         held = np.zeros(len(self.genome.draft.baskets), np.bool_)
         held[holders(self.genome.draft.baskets, Sets.of([[item]])).indices] = True
         return np.packbits(held)
+
+
+@kernel
+def _credit(worth: Floats, marked: Mask, weight: float) -> None:
+    for row in range(len(worth)):
+        worth[row] += weight * marked[row]

@@ -28,6 +28,10 @@ class Stage(NamedTuple):
     """For each row, a bitset of the border itemsets that it holds."""
     by_item: Words
     """For each item, a bitset of those that hold it."""
+    leaders: Ints
+    """Rows with the same bitset tie, so only the first of them need be weighed. These are the first."""
+    successor: Ints
+    """For each row, the next one with the same bitset, or -1."""
     counts: Ints
     original_counts: Ints
     min_count: int
@@ -62,7 +66,8 @@ def hide_in_turn(problem: Problem, order: Callable[[Target], tuple[int, int]], c
         met = distinct(with_item.take(items).indices)
         by_row = _held(contents.where(present[entries]).take(whole), border.take(met))
         by_item = _bitsets(with_item.take(items).transposed(len(border)).take(met), len(items))
-        stage = Stage(by_row, by_item, counts[met], original[met], problem.min_count, len(border))
+        leaders, successor = _chains(by_row)
+        stage = Stage(by_row, by_item, leaders, successor, counts[met], original[met], problem.min_count, len(border))
         picks = np.empty((need, 2), np.int64)
         choose(stage, picks)
         counts[met] = stage.counts
@@ -78,6 +83,15 @@ def _held(rows: Sets, itemsets: Sets) -> Words:
     return np.concatenate([_bitsets(holders(block, itemsets), len(block)) for block in blocks])
 
 
+def _chains(by_row: Words) -> tuple[Ints, Ints]:
+    """`Stage.leaders` and `Stage.successor`."""
+    order = np.lexsort([np.arange(len(by_row)), *by_row.T])
+    same = (by_row[order[1:]] == by_row[order[:-1]]).all(axis=1)
+    successor = np.full(len(order), -1)
+    successor[order[:-1][same]] = order[1:][same]
+    return order[np.append(True, ~same)], successor
+
+
 def _bitsets(sets: Sets, size: int) -> Words:
     """For each of `size` ids, a bitset of the sets that hold it."""
     bits = np.zeros((size, (len(sets) + 63) >> 6), np.uint64)
@@ -89,7 +103,12 @@ def _bitsets(sets: Sets, size: int) -> Words:
 def _mark(indptr: Ints, ids: Ints, bits: Words) -> None:
     for owner in range(len(indptr) - 1):
         for entry in range(indptr[owner], indptr[owner + 1]):
-            bits[ids[entry], owner >> 6] |= ONE << np.uint64(owner & 63)
+            flip(bits[ids[entry]], owner)
+
+
+@helper
+def flip(bits: Words, place: int) -> None:
+    bits[place >> 6] ^= ONE << np.uint64(place & 63)
 
 
 @helper

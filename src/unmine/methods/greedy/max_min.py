@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.kernel import ONE, ZERO, helper, int64, kernel, popcount
-from unmine.methods.greedy.border import Stage, hide_in_turn, remove
-from unmine.model.arrays import Ints, Mask, Words
+from unmine.kernel import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
+from unmine.methods.greedy.border import Stage, flip, hide_in_turn, remove
+from unmine.model.arrays import Ints, Words
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem, Target
 
@@ -49,13 +49,15 @@ def _choose(stage: Stage, picks: Ints, spare_weakest: bool) -> None:
     harm, cursor = np.zeros((2, items), np.int64)
     members, scratch = np.zeros_like(stage.by_item), np.empty_like(stage.by_item[0])
     weakest = _Weakest(np.full(items, _UNBOUNDED), members, harm, cursor, scratch, spare_weakest)
-    left = np.ones(len(stage.by_row), np.bool_)
+    left = np.zeros((len(stage.by_row) + 63) >> 6, np.uint64)
     _max_min(stage, weakest, left, np.arange(len(stage.counts)), picks)
 
 
 @kernel
-def _max_min(stage: Stage, weakest: _Weakest, left: Mask, hit: Ints, picks: Ints) -> None:
-    """`hit` starts as every border itemset, so that the first update finds the weakest."""
+def _max_min(stage: Stage, weakest: _Weakest, left: Words, hit: Ints, picks: Ints) -> None:
+    """`left` marks the rows on offer. `hit` starts as every itemset, so that the first update finds the weakest."""
+    for row in stage.leaders:
+        flip(left, row)
     size = len(hit)
     for step in range(len(picks)):
         strongest = 0
@@ -69,7 +71,10 @@ def _max_min(stage: Stage, weakest: _Weakest, left: Mask, hit: Ints, picks: Ints
                 if victim < 0 or weakest.harm[item] < weakest.harm[victim]:
                     victim = item
         row = weakest.cursor[victim]
-        picks[step, 0], picks[step, 1], left[row] = row, victim, False
+        picks[step, 0], picks[step, 1] = row, victim
+        flip(left, row)
+        if stage.successor[row] >= 0:
+            flip(left, stage.successor[row])
         size = remove(stage, row, int64(victim), hit)
 
 
@@ -99,17 +104,19 @@ def _has(bits: Words, place: int) -> bool:
 
 
 @helper
-def _seek(stage: Stage, weakest: _Weakest, item: int, left: Mask) -> None:
+def _seek(stage: Stage, weakest: _Weakest, item: int, left: Words) -> None:
     """Move the item's cursor to the first of the rows that hold the fewest of its weakest itemsets."""
     words = stage.by_row.shape[1] if weakest.spared else 0
     while True:
-        for row in range(weakest.cursor[item], len(left)):
-            if left[row]:
-                harm = 0
+        for place in range(weakest.cursor[item] >> 6, len(left)):
+            rows = left[place]
+            while rows != ZERO:
+                row, harm = (place << 6) + lowest_bit(rows), 0
                 for word in range(words):
                     harm += popcount(stage.by_row[row, word] & weakest.members[item, word])
                 if harm == weakest.harm[item]:
                     weakest.cursor[item] = row
                     return
+                rows &= rows - ONE
         weakest.harm[item] += 1
         weakest.cursor[item] = 0

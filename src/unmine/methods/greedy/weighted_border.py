@@ -31,8 +31,9 @@ def _choose(stage: Stage, picks: Ints) -> None:
 def _lightest(stage: Stage, queue: Tournament, weights: Floats, hit: Ints, picks: Ints) -> None:
     """Weights only rise, so an old sum is a lower bound: only the cell at the queue's head need be summed again."""
     items, size = len(stage.by_item), len(hit)
-    for cell in range(len(stage.by_row) * items):
-        set_key(queue, cell, 0.0)
+    for row in stage.leaders:
+        for cell in range(row * items, (row + 1) * items):
+            set_key(queue, cell, 0.0)
     for step in range(len(picks)):
         for entry in range(size):
             weights[hit[entry]] = _weight(stage, hit[entry])
@@ -46,8 +47,10 @@ def _lightest(stage: Stage, queue: Tournament, weights: Floats, hit: Ints, picks
             set_key(queue, cell, total)
         picks[step, 0], picks[step, 1] = row, item
         size = remove(stage, row, item, hit)
-        for cell in range(row * items, (row + 1) * items):
-            set_key(queue, cell, np.inf)
+        for item in range(items):
+            if stage.successor[row] >= 0:
+                set_key(queue, stage.successor[row] * items + item, queue.keys[row * items + item])
+            set_key(queue, row * items + item, np.inf)
 
 
 @helper
