@@ -37,6 +37,7 @@ def staged(
     path: Path, inputs: Iterable[Path | None] = (), *, force: bool = False, private: bool = False
 ) -> Iterator[Path]:
     """Yield a temporary path, in a folder that only the owner can enter, and move it to `path` on success."""
+    inputs = list(inputs)
     check_output(path, inputs, force)
     try:
         _sweep(path.parent)
@@ -53,7 +54,8 @@ def staged(
             shutil.rmtree(folder, ignore_errors=True)
             _staging.discard(folder)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.", "output") from None
+        source = f"{error.filename}: " if error.filename in [str(each) for each in inputs] else ""
+        raise InputError(f"Cannot write {path}: {source}{error.strerror or error}.", "output") from None
 
 
 def discard_staged() -> None:

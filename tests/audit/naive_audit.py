@@ -1,0 +1,68 @@
+"""The whole audit on plain sets, from the formulas in docs/metrics.md."""
+
+from collections import Counter
+from fractions import Fraction
+
+from tests import naive
+
+
+def share(part, whole):
+    return float(part / whole) if whole else 0.0
+
+
+def maximal(family):
+    return {itemset for itemset in family if not any(itemset < other for other in family)}
+
+
+def figures(before, after, secrets, support=None, min_count=None, confidence=None, max_length=None):
+    """The figures that do not depend on how the rows line up."""
+    limits = {"support": support, "min_count": min_count, "confidence": confidence, "max_length": max_length}
+    old, new = (naive.knowledge(rows, secrets, **limits) for rows in (before, after))
+
+    def guilty(pattern):
+        return any(secret <= naive.items_of(pattern) for secret in secrets if not naive.is_rule(secret))
+
+    keep = {pattern for pattern in old - set(secrets) if not guilty(pattern)}
+    first, second = (
+        naive.frequent(rows, naive.threshold(rows, support, min_count), max_length) for rows in (before, after)
+    )
+    supports = [
+        (Fraction(first[itemset], len(before)), Fraction(second.get(itemset, 0), len(after)))
+        for itemset in set(map(naive.items_of, keep))
+    ]
+    border = maximal({itemset for itemset in first if not guilty(itemset)})
+    had, has = (Counter(item for row in rows for item in set(row)) for rows in (before, after))
+    return {
+        "lost": len(keep - new),
+        "ghost": len(new - old),
+        "side_effects": len(keep - new) + len(new - old),
+        "unavoidable": sum(guilty(pattern) and (naive.is_rule(pattern) or pattern not in secrets) for pattern in old),
+        "to_keep": len(keep),
+        "baskets_before": len(before),
+        "baskets_after": len(after),
+        "misses_cost": share(len(keep - new), len(keep)),
+        "artifactual_patterns": share(len(new - old), len(new)),
+        "dissimilarity": share((had - has).total() + (has - had).total(), had.total()),
+        "information_loss": share(sum(abs(x - y) for x, y in supports), sum(x for x, _ in supports)),
+        "border_loss": share(len(border - maximal(second)), len(border)),
+    }
+
+
+def changes(before, aligned, new_rows=()):
+    """`aligned` is what became of each row of `before`, which may be nothing."""
+    pairs = [(set(old), set(new)) for old, new in zip(before, aligned, strict=True)]
+    changed = sum(old != new for old, new in pairs)
+    return {
+        "items_removed": sum(len(old - new) for old, new in pairs),
+        "items_added": sum(len(new - old) for old, new in pairs) + sum(map(len, new_rows)),
+        "rows_changed": changed,
+        "rows_added": len(new_rows),
+        "rows_dropped": sum(not new for _, new in pairs),
+        "accuracy": 1 - changed / len(before),
+    }
+
+
+def reported(audit, names):
+    """The same figures, as the product gives them."""
+    found = audit.to_dict()
+    return {name: (found | found["metrics"])[name] for name in names}
