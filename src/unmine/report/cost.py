@@ -16,7 +16,7 @@ _TABLED = 10
 _MOST_LISTED = 10_000
 _ROOM = {"lost": 800_000, "ghost": 150_000, "unavoidable": 150_000}
 """The bytes that each list may take, so that the page stays under 2 MB however long the names are."""
-_LONGEST_TEXT = 300
+_LONGEST_TEXT = 400
 _MOST_ITEMS = 20
 _STRETCHES = 40
 
@@ -45,8 +45,16 @@ class Stretch(NamedTuple):
 
 
 def clip(text: object) -> str:
+    """Cut text that would take more than `_LONGEST_TEXT` bytes of the page."""
     whole = str(text)
-    return whole if len(whole) <= _LONGEST_TEXT else whole[:_LONGEST_TEXT] + "…"
+    kept = whole[:_LONGEST_TEXT]
+    while (size := _page_bytes(kept)) > _LONGEST_TEXT:
+        kept = kept[: len(kept) * _LONGEST_TEXT // size]
+    return whole if kept == whole else f"{kept}…"
+
+
+def _page_bytes(text: str) -> int:
+    return len(escape(text).encode(errors="replace"))
 
 
 def pattern_lists(audit: Audit) -> dict[str, PatternList]:
@@ -78,7 +86,7 @@ def _table(audit: Audit, found: list[Itemset | Rule]) -> list[tuple[str, str, st
 def _lines(audit: Audit, found: list[Itemset | Rule], room: int) -> Iterator[str]:
     for pattern in found:
         line = f"{pattern.count:>9,}  {clip(wording.mined_text(audit.provenance.labels, pattern))}"
-        room -= len(escape(line).encode(errors="replace")) + 1
+        room -= _page_bytes(line) + 1
         if room < 0:
             return
         yield line

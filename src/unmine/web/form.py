@@ -60,7 +60,15 @@ def sections(parameters: type) -> dict[str, list[Field]]:
             Field("confidence", "Confidence", "Rules need it.", placeholder="such as 60%"),
             Field("max_length", "Most items in a pattern", "Secrets may be longer.", "whole", placeholder="any"),
         ],
-        "secrets": [Field("secrets", "Secrets", "One a line, as “beer, diapers” or “tea ==> jam”.", "lines")],
+        "secrets": [
+            Field(
+                "secrets",
+                "Secrets",
+                "One itemset or rule a line.",
+                "lines",
+                placeholder="such as\nbeer, diapers\ntea ==> jam",
+            )
+        ],
         "keep": [Field("keep", "Patterns to keep", "These must survive. A single item is never touched.", "lines")],
         "hiding": [
             Field("method", "Method", choices=methods, placeholder=f"default ({methods[0]})"),
