@@ -25,7 +25,8 @@ MOST_ROWS = 10_000_000
 _LISTED_ROWS = 2000
 _LISTED_PAIRS = 5_000_000
 """Of a possible row and a constraint."""
-_DILUTED = "The original counts stay intact: the secrets are hidden as a share of the rows, not from a fixed count."
+_GOAL = "the fewest added items that the constraints allow"
+_DILUTED = "The original counts stay intact: nothing is removed, so the secrets are hidden only as a share of the rows."
 
 
 def hybrid(
@@ -61,7 +62,7 @@ def hybrid(
         rows = _without(answer.extension, idle).joined(drawn)
     shuffled = rows.shapes.take(random.permutation(np.repeat(np.arange(len(rows.copies)), rows.copies)))
     places = np.sort(random.integers(len(problem.baskets), size=len(shuffled), endpoint=True))
-    notes = (relaxed_note(answer.relaxed, borders.size), proof_note(answer.optimal, "the fewest added items"), _DILUTED)
+    notes = (relaxed_note(answer.relaxed, borders.size), proof_note(answer.optimal, _GOAL), _DILUTED)
     details = {"objective": answer.extension.items, "relaxed": answer.relaxed, "constraints": borders.size}
     return Edits(new_rows=shuffled, new_places=places, facts=Facts(answer.optimal, None, notes, details, answer))
 

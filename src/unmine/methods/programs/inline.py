@@ -29,10 +29,11 @@ _LARGEST_PROGRAM = 2_000_000
 _WORK = 25_000_000
 """Terms, over all the programs of one run."""
 _BATCH = 20
+_GOAL = "the fewest removed items that the constraints allow"
 
 
 def inline(problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float | None = None) -> Edits:
-    """Remove the fewest items while the border stays frequent (Gkoulalas-Divanis and Verykios)."""
+    """Remove the fewest items while the border stays frequent (Gkoulalas-Divanis and Verykios, 2009)."""
     search = _Search(problem, Limits.of(node_limit, time_limit))
     if (found := keep_most(len(search.border), search.attempt)) is None:
         raise no_solution("inline")
@@ -42,7 +43,7 @@ def inline(problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float 
     removed, relaxed = (gentler[0] if gentler else best).removed, len(search.border) - kept
     facts = Facts(
         optimal,
-        notes=(relaxed_note(relaxed, len(search.border)), proof_note(optimal, "the fewest removed items")),
+        notes=(relaxed_note(relaxed, len(search.border)), proof_note(optimal, _GOAL)),
         details={"objective": len(removed), "relaxed": relaxed, "constraints": len(search.border)},
         program=_Export(search, kept),
     )
