@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from unmine.kernel import helper, kernel
+from unmine.methods.min_loss.relaxation import Demand, relaxed_bound
 from unmine.model.arrays import Ints, Mask, Sets
 from unmine.model.problem import ALL_BASKETS, Problem, Target
 
@@ -12,8 +13,11 @@ _LONGEST = 10
 """Longer secrets have too many ways to be split in two."""
 
 
-def conflict_bound(problem: Problem, adding: bool) -> int:
-    """Valid for every release that keeps the count threshold."""
+def conflict_bound(problem: Problem, adding: bool, relaxed_terms: int = 0) -> int:
+    """Valid for every release that keeps the count threshold.
+
+    With `relaxed_terms`, a relaxation of that size adds what it can prove about the other patterns.
+    """
     knowledge, tree = problem.knowledge, problem.knowledge.itemsets
     targets = [t for t in problem.targets if t.group == ALL_BASKETS and not t.is_met(t.count, t.antecedent_count)]
     doomed = _doomed_rules(problem, targets)
@@ -35,6 +39,9 @@ def conflict_bound(problem: Problem, adding: bool) -> int:
             excess = tree.counts[nodes] - _highest_hidden(target)
             parts = np.empty(1 << len(items), np.int64)
             bound += _pair_off(links.indptr, links.indices, nodes, places, excess, spare, worth, parts)
+    if relaxed_terms and targets:
+        demands = [Demand(target.pattern.items, target.count - _highest_hidden(target)) for target in targets]
+        bound += relaxed_bound(problem, demands, nodes_with, worth, relaxed_terms)
     return bound
 
 

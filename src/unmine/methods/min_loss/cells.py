@@ -84,7 +84,7 @@ def _for_duties(draft: Draft) -> list[_Wish]:
         elif left and not duty.keep:
             # A rule is also hidden by more baskets that hold only its left side.
             original = draft.problem.targets[index]
-            wishes += _completions(left, max(0, original.count / duty.confidence - original.antecedent_count))
+            wishes += _completions(left, max(0.0, original.count / float(duty.confidence) - original.antecedent_count))
     return wishes
 
 

@@ -60,8 +60,10 @@ class Recipe:
     multipliers: Floats | None = None
     rows: Mask | None = None
     """Only these may change."""
-    tilt: Floats | None = None
+    tilt: Floats | float = 0.0
     """The log of a factor on each counter's guards. It fades, leaving the search in another basin."""
+    insist: Mask | None = None
+    """The counters whose guards gain weight for as long as they fail."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +93,19 @@ class _Walker:
         """For the whole model."""
         return self.level.spread(self.state.present, self.model.present)
 
+    @property
+    def failing(self) -> Mask:
+        marked = self.state.itemset_terms[:, -1] > 0
+        marked[self.model.guards.whole[self.state.rule_terms[:, -1] > 0]] = True
+        return marked
+
     def curve(self, tail: float, barrier: float, power: float) -> Floats:
         """A guard's cost by its margin. Its slope falls exponentially with spare rows, and as a power of a deficit."""
         span = int(self.model.reach.max()) // self.step + 4
         margins = np.arange(span, -span - 1, -1.0) * self.step
         slopes = np.where(margins > 0, np.exp(-np.abs(margins) / barrier), (1 + np.abs(margins) / tail) ** -power)
-        return (np.cumsum(slopes) - slopes)[::-1] * (self.step / (tail + barrier))
+        curve: Floats = (np.cumsum(slopes) - slopes)[::-1] * (self.step / (tail + barrier))
+        return curve
 
     def strict(self, curve: Floats, step: float, edit: float) -> Costs:
         """Costs under which duties are met or not, with no price between."""
@@ -138,7 +147,7 @@ def _between(first: float, last: float, part: float) -> float:
 def run_cycle(terrain: Terrain, recipe: Recipe, seed: int) -> Outcome:
     random, only_loses = np.random.default_rng(seed), terrain.model.only_loses
     multipliers = np.full(len(terrain.need), 1e-3) if recipe.multipliers is None else recipe.multipliers
-    walker, spent, history = None, 0, {}
+    walker, spent, history, stress = None, 0, {}, np.zeros(len(terrain.model.counts))
     for stage, phase in enumerate(np.linspace(recipe.phase, 1, recipe.stages).tolist()):
         tail = _between(max(1.0, 0.35 * terrain.depth), 1.0, phase)
         barrier = _between(0.5 * terrain.depth, 0.5, phase)
@@ -149,11 +158,12 @@ def run_cycle(terrain: Terrain, recipe: Recipe, seed: int) -> Outcome:
             walker = _Walker(terrain, walker.present if walker else recipe.present, random, step)
         costs = walker.strict(walker.curve(tail, barrier, 1 + phase / 2), 0.0, step * _EDIT_COST / (tail + barrier))
         costs = costs._replace(width=np.maximum(10, terrain.need * _between(0.1, 0.01, phase) / step))
-        if recipe.tilt is not None:
-            costs = costs._replace(emphasis=np.exp(recipe.tilt * max(0, 1 - stage / (0.6 * recipe.stages))))
+        tilt = recipe.tilt * max(0.0, 1 - stage / (0.6 * recipe.stages))
         plan = walker.plan(recipe, _ANNEAL_SHARE / recipe.stages / _UPDATES, _between(0.1, 0.005, phase), only_loses)
         for _ in range(_UPDATES):
-            walker.anneal(costs._replace(multiplier=multipliers * step), plan)
+            walker.anneal(costs._replace(multiplier=multipliers * step, emphasis=np.exp(tilt + stress)), plan)
+            if recipe.insist is not None:
+                stress += 0.25 * (walker.failing & recipe.insist)
             multipliers = (multipliers * (1 + 0.7 * walker.state.excess / costs.width).clip(0.5, 3)).clip(1e-7, 1e5)
         history[phase] = multipliers
     assert walker is not None
@@ -175,6 +185,11 @@ def undo_needless(terrain: Terrain) -> Outcome:
         edits = walker.state.totals[EDITS]
         walker.mend(walker.strict(np.zeros(5), 1.0, 0.5), Plan(_NONE, len(order), 0.0, order, False, 1), unused)
     return walker.outcome(walker.record())
+
+
+def failing(terrain: Terrain, present: Mask) -> Mask:
+    """Marks the counters that have a failed guard."""
+    return _Walker(terrain, present, np.random.default_rng(0)).failing
 
 
 def standing(terrain: Terrain) -> Outcome:

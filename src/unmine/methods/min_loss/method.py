@@ -90,6 +90,8 @@ class _Job:
         terrain = Terrain(model, needs(self.blank), self.problem.seed)
         found = self.search.run(terrain, self.bound - model.settled, until=0)
         self._offer(applied(self.blank, model, found.present))
+        if not self.done:
+            self.bound = conflict_bound(self.problem, False, self.budget.effort.relaxed_terms)
         if model.only_loses:
             self._prove(self.blank, model)
         if not self.done and self.budget.used < until:

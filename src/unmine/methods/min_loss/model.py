@@ -101,4 +101,4 @@ class Model:
 
 def unsigned(indices: Ints) -> Ints:
     """Numba checks every signed index for a negative value."""
-    return np.ascontiguousarray(indices, np.uint32)  # type: ignore[arg-type]
+    return np.ascontiguousarray(indices, np.uint32)

@@ -37,7 +37,7 @@ def needs(draft: Draft) -> Floats:
     whole, left = draft.duty_counts.reshape(-1, 2).T
     counts, shares = np.array([(duty.count, float(duty.confidence)) for duty in draft.duties]).T
     spare = np.minimum(whole - counts, whole - shares * left)
-    return np.where([duty.keep for duty in draft.duties], 0, spare).clip(0) + 1.0
+    return np.where([duty.keep for duty in draft.duties], 1.0, spare.clip(0) + 1.0)
 
 
 def applied(draft: Draft, model: Model, present: Mask) -> Draft:
@@ -52,7 +52,7 @@ def edit_part(
     terrain = Terrain(model, np.maximum(1, needs(draft) / scale), draft.problem.seed)
     first = Recipe(model.present, search.budget.effort.cycle)
     if given_up is not None:
-        first = Recipe(model.present, first.work / 2, tilt=-3.0 * given_up[model.nodes])
+        first = Recipe(model.present, first.work / 2, tilt=np.where(given_up[model.nodes], -3.0, 0.0))
     edited = applied(draft, model, search.run(terrain, 0, until, first).present)
     return edited, draft.counts + scale * (edited.counts - draft.counts) < draft.problem.min_count
 

@@ -8,11 +8,13 @@ import numpy as np
 from unmine import progress
 from unmine.errors import InputError
 from unmine.kernel import in_parallel
-from unmine.methods.min_loss.cycle import Outcome, Recipe, Terrain, run_cycle, standing
+from unmine.methods.min_loss.cycle import Outcome, Recipe, Terrain, failing, run_cycle, standing
 from unmine.model.arrays import Floats
 
 _LANES = 2
 """Cycles in a round. It is fixed, so that the result does not depend on the number of cores."""
+_FEW = 10
+"""So few side effects are worth chasing one by one."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,16 @@ class Effort:
     """For the exact program."""
     terms: int
     """The most non-zeros of an exact program."""
+    relaxed_terms: int
+    """And of the relaxation that gives the bound."""
 
 
 EFFORTS = {
-    "fast": Effort(cycle=1.2e8, total=1.5e8, patience=1, repairs=1, nodes=0, terms=0),
-    "normal": Effort(cycle=2e8, total=1.3e9, patience=8, repairs=3, nodes=200, terms=40_000),
-    "thorough": Effort(cycle=8e8, total=1.6e10, patience=30, repairs=8, nodes=2000, terms=100_000),
+    "fast": Effort(cycle=1.2e8, total=1.5e8, patience=1, repairs=1, nodes=0, terms=0, relaxed_terms=0),
+    "normal": Effort(cycle=2e8, total=1.3e9, patience=8, repairs=3, nodes=200, terms=40_000, relaxed_terms=1_500_000),
+    "thorough": Effort(
+        cycle=8e8, total=1.6e10, patience=30, repairs=8, nodes=2000, terms=100_000, relaxed_terms=15_000_000
+    ),
 }
 
 
@@ -100,11 +106,13 @@ class Search:
     def _recipes(self, terrain: Terrain, best: Outcome, rounds: int) -> list[Recipe]:
         """One kind for the whole round, so that its lanes take about as long as each other."""
         early = self.budget.used < 0.4
-        kinds = (self._fresh, self._tilted, self._local, self._cooled)
-        kind = kinds[self.random.choice(4, p=(0.35, 0.2, 0.15, 0.3) if early else (0.05, 0.15, 0.2, 0.6))]
+        kinds = (self._fresh, self._tilted, self._local, self._cooled, self._insistent)
+        odds = np.array([7, 4, 3, 6, 0] if early else [1, 3, 4, 12, 0], float)
+        odds[-1] = 150 if best.score[1] <= _FEW else 4 * (best.score[1] <= 10 * _FEW)
+        kind = kinds[self.random.choice(len(kinds), p=odds / odds.sum())]
         if not rounds and not self.multipliers:
             return [Recipe(best.present, self.budget.effort.cycle)] * _LANES
-        return [(self._cooled if rounds < 1 else kind)(terrain, best) for _ in range(_LANES)]
+        return [(self._cooled if not rounds and best.score[1] > _FEW else kind)(terrain, best) for _ in range(_LANES)]
 
     def _fresh(self, terrain: Terrain, best: Outcome) -> Recipe:
         """From the original, with each of the busiest items' patterns worth a little more or less."""
@@ -115,6 +123,12 @@ class Search:
 
     def _cooled(self, terrain: Terrain, best: Outcome) -> Recipe:
         return self.reheat(best, self.random.uniform(0.45, 0.9), 0.5)
+
+    def _insistent(self, terrain: Terrain, best: Outcome) -> Recipe:
+        """Give up on all the failed guards but three, and insist on those and on every other."""
+        given_up = failing(terrain, best.present)
+        given_up[self.random.permutation(np.flatnonzero(given_up))[:3]] = False
+        return replace(self.reheat(best, self.random.uniform(0.2, 0.6), 0.7, stages=20), insist=~given_up)
 
     def _tilted(self, terrain: Terrain, best: Outcome) -> Recipe:
         layout = terrain.model.layout

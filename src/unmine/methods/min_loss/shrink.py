@@ -120,7 +120,7 @@ def _guards(draft: Draft, risks: Risks, counter_of: Ints, counters: int) -> Guar
     keys, copies = np.unique(keys, return_counts=True)
     whole, left = keys >> 32, keys.astype(np.int32) >> 1
     return Guards(
-        weight,
+        weight.astype(np.float64),
         unsigned(offsets(np.bincount(whole, minlength=size))),
         unsigned(whole),
         unsigned(left),
