@@ -4,6 +4,7 @@ import math
 import random
 import tracemalloc
 from fractions import Fraction
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 import unmine
 from tests import naive, strategies
-from unmine.mining import counting, knowledge
+from unmine.mining import closed, counting, knowledge
 from unmine.mining.itemsets import frequent_itemsets
 from unmine.mining.rules import confident_rules
 from unmine.model.arrays import Sets
@@ -29,14 +30,16 @@ def as_dict(itemsets):
     return found
 
 
+@pytest.mark.parametrize("room", [0, 100], ids=["rare partners by rows", "all partners by bitsets"])
 @given(data, counts, lengths)
-def test_frequent_closed_and_maximal_itemsets(rows, count, length):
+def test_frequent_closed_and_maximal_itemsets(room, rows, count, length):
     every = naive.frequent(rows, count)
     short = naive.frequent(rows, count, length)
-    closed = {s: n for s, n in short.items() if not any(s < t and n == m for t, m in every.items())}
+    closures = {s: n for s, n in short.items() if not any(s < t and n == m for t, m in every.items())}
     maximal = {s: n for s, n in short.items() if not any(s < t for t in every)}
-    for flags, expected in (({}, short), ({"closed": True}, closed), ({"maximal": True}, maximal)):
-        assert as_dict(unmine.mine(rows, min_count=count, max_length=length, **flags).itemsets) == expected
+    for flags, expected in (({}, short), ({"closed": True}, closures), ({"maximal": True}, maximal)):
+        with patch.object(closed, "_WORDS_AN_ENTRY", room):
+            assert as_dict(unmine.mine(rows, min_count=count, max_length=length, **flags).itemsets) == expected
 
 
 @given(data, counts, strategies.confidences, lengths)
@@ -122,6 +125,12 @@ def test_memory_follows_the_entries_and_an_item_in_every_basket_is_found():
     assert as_dict(found.itemsets) == {frozenset(["bag"]): 200_000}
     assert peak < 500e6  # A matrix of bits would take 5 GB.
     assert len(unmine.mine(source, min_count=1)) == 400_001
+
+
+def test_closed_sets_where_common_items_have_very_many_partners():
+    source = unmine.read([["bag", "tea" if item % 3 else "jam", item] for item in range(200_000)])
+    assert len(unmine.mine(source, min_count=1, closed=True)) == 200_003
+    assert len(unmine.mine(source, min_count=1, maximal=True)) == 200_000
 
 
 @pytest.mark.parametrize("length", [40, 100_000])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.kernel import helper, in_parallel, int64, kernel, popcount
+from unmine.kernel import ONE, ZERO, helper, in_parallel, int64, kernel, lowest_bit, popcount
 from unmine.mining.itemsets import MAX_PATTERNS, too_many
 from unmine.mining.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
 from unmine.model.arrays import Ints, Sets, Words, offsets, reserve
@@ -16,6 +16,8 @@ from unmine.model.baskets import Baskets
 _TASKS = 16
 _MEAN_LENGTH = 8
 """Room for items, for each itemset of the limit."""
+_WORDS_AN_ENTRY = 1
+"""Room for the bitsets of one item's partners, for each entry of the data."""
 
 
 class _Job(NamedTuple):
@@ -23,6 +25,7 @@ class _Job(NamedTuple):
     min_count: int
     max_length: int
     maximal: bool
+    most_words: int
 
 
 class _Output(NamedTuple):
@@ -45,6 +48,8 @@ class _Walk(NamedTuple):
     levels: Ints
     """For each level: its list's start and end, the next entry to try, and the itemset's length."""
     chosen: Ints
+    rare_counts: Ints
+    """Zeros by rank if the partners of lower rank have no bitsets, and otherwise empty."""
 
 
 def closed_itemsets(
@@ -54,7 +59,8 @@ def closed_itemsets(
     order = rarest_first(baskets)
     order = order[baskets.item_counts[order] >= min_count]
     index = build_index(baskets, baskets.item_counts, order)
-    jobs = [_Job(first, min_count, max_length or len(order), maximal) for first in range(_TASKS)]
+    most_words = _WORDS_AN_ENTRY * len(index.ranks)
+    jobs = [_Job(first, min_count, max_length or len(order), maximal, most_words) for first in range(_TASKS)]
     parts, total = [], 0
     for part in in_parallel(lambda job: _run(index, job), jobs):
         parts.append(part)
@@ -70,30 +76,39 @@ def _run(index: Index, job: _Job) -> tuple[Ints, Ints, Ints]:
     lengths, counts, ranks = map(reserve, room)
     out = _Output(lengths, counts, ranks, np.zeros(3, np.int64))
     size = len(index.holder_ptr) - 1
-    if not _mine(index, job, out, np.zeros(size, np.int64), np.empty(size, np.int32), np.full(size, -1, np.int32)):
+    scratch = (np.zeros(size, np.int64), np.empty(size, np.int32), np.full(size, -1, np.int32))
+    if not _mine(index, job, out, scratch, np.zeros(size, np.int32)):
         raise too_many("closed itemsets", MAX_PATTERNS)
     return lengths[: out.used[0]], counts[: out.used[0]], ranks[: out.used[1]]
 
 
 @kernel
-def _mine(index: Index, job: _Job, out: _Output, tally: Ints, partners: Ints, slots: Ints) -> bool:
+def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints], rare_counts: Ints) -> bool:
+    tally, seen, slots = scratch
     for rank in range(job.first, len(tally), _TASKS):
         if _has_twin(index, rank):
             continue
-        found = frequent_partners(index, rank, False, job.min_count, tally, partners)
+        found = frequent_partners(index, rank, False, job.min_count, tally, seen)
         count = index.holder_ptr[rank + 1] - index.holder_ptr[rank]
-        width, deepest = (count + 63) >> 6, min(found, count) + 2
+        width, lower = (count + 63) >> 6, 0
+        while lower < found and seen[lower] < rank:
+            lower += 1
+        # A common item can have very many rare partners, whose bitsets would be nearly empty.
+        skipped = lower if found * width > job.most_words else 0
+        partners, deepest = seen[skipped:found], min(found - lower, count) + 2
+        found -= skipped
         bits = np.zeros((found + deepest) * width, np.uint64)
         for slot in range(found):
             slots[partners[slot]] = slot
         project(index, rank, False, slots, bits, width)
         lists, levels = np.empty((deepest + 1) * found, np.int32), np.empty((deepest, 4), np.int64)
-        walk = _Walk(bits, width, partners[:found], lists, levels, np.empty(found + 1, np.int32))
+        chosen = np.empty(found + 1, np.int32)
+        walk = _Walk(bits, width, partners, lists, levels, chosen, rare_counts[: rank if skipped else 0])
         for slot in range(found):
             slots[partners[slot]], lists[slot] = -1, slot
         for word in range(width):
-            bits[found * width + word] = ~np.uint64(0)
-        if not _search(walk, job, out, rank, count):
+            bits[found * width + word] = ~ZERO >> np.uint64(max(0, 64 * (word + 1) - count))
+        if not _search(index, walk, job, out, rank, count):
             return False
     return True
 
@@ -119,16 +134,19 @@ def _has_twin(index: Index, rank: int) -> bool:
 
 
 @helper
-def _search(walk: _Walk, job: _Job, out: _Output, rank: int, count: int) -> bool:
+def _search(index: Index, walk: _Walk, job: _Job, out: _Output, rank: int, count: int) -> bool:
     """Visit the closed sets whose lowest rank is `rank`. False if they are too many."""
     found, levels = len(walk.partners), walk.levels
     depth, start, end, length = int64(-1), int64(0), int64(found), int64(0)
     while True:
         walk.chosen[length] = rank
         if _close(walk, job, depth + 1, start, end, length + 1, count):
-            depth += 1
-            if depth + 1 == len(levels) or not _emit(walk, job, out, depth, count):
-                return False
+            rare = _commonest_rare(index, walk, depth + 1)
+            if rare < count:
+                depth += 1
+                extends = rare >= job.min_count or levels[depth, 0] < levels[depth, 1]
+                if depth + 1 == len(levels) or not _emit(walk, out, depth, count, not (job.maximal and extends)):
+                    return False
         while depth >= 0 and (levels[depth, 2] == levels[depth, 1] or levels[depth, 3] >= job.max_length):
             depth -= 1
         if depth < 0:
@@ -164,12 +182,31 @@ def _close(walk: _Walk, job: _Job, depth: int, start: int, end: int, length: int
 
 
 @helper
-def _emit(walk: _Walk, job: _Job, out: _Output, depth: int, count: int) -> bool:
+def _commonest_rare(index: Index, walk: _Walk, depth: int) -> int:
+    """The highest count, in the rows at `depth`, of a lower rank that has no bitset. A second pass clears the counts."""
+    counts, most = walk.rare_counts, 0
+    first, rows = index.holder_ptr[walk.chosen[0]], walk.bits[(len(walk.partners) + depth) * walk.width :]
+    for clearing in range(2 if len(counts) else 0):
+        for place in range(walk.width):
+            word = rows[place]
+            while word != ZERO:
+                holder = first + (place << 6) + lowest_bit(word)
+                row = index.holders[holder]
+                for entry in range(index.indptr[row], index.indptr[row + 1] - index.later[holder] - 1):
+                    other = index.ranks[entry]
+                    counts[other] = 0 if clearing else counts[other] + 1
+                    most = max(most, counts[other])
+                word &= word - ONE
+    return most
+
+
+@helper
+def _emit(walk: _Walk, out: _Output, depth: int, count: int, wanted: bool) -> bool:
     length, size, end = walk.levels[depth, 3], out.used[0], out.used[1]
     out.used[2] += 1
     if out.used[2] > len(out.counts) or end + length > len(out.ranks):
         return False
-    if not job.maximal or walk.levels[depth, 0] == walk.levels[depth, 1]:
+    if wanted:
         out.lengths[size], out.counts[size] = length, count
         for place in range(length):
             out.ranks[end + place] = walk.chosen[place]

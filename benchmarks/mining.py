@@ -1,0 +1,156 @@
+"""Frequent itemset mining: `unmine.mine` against pyfim's fastest algorithm and mlxtend's.
+
+Two things are timed, each as the best of a few warm runs. "From the file" includes reading it. "Loaded" starts from
+each tool's own form: `unmine.read`'s result, lists of numbers for pyfim, and a one-hot frame for mlxtend.
+Each tool returns every itemset with its count, in its own form: unmine as arrays (their item lists are spelled out
+inside the timing), pyfim as Python tuples, mlxtend as a frame of frozensets. unmine uses every core; the peers, one.
+
+Each peer's run is a child process under a cap on time and memory. One that hits the time cap counts as the cap, so
+its ratio is a lower bound, marked >. A pyfim algorithm that has taken twice as long as the best is stopped.
+"""
+
+import argparse
+import math
+import multiprocessing
+import resource
+import time
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+import fim
+import pandas as pd
+from mlxtend import frequent_patterns
+from mlxtend.preprocessing import TransactionEncoder
+
+import unmine
+
+SETTINGS = (
+    ("mushroom", 407),
+    ("mushroom", 1625),
+    ("chess", 1918),
+    ("chess", 2557),
+    ("bms1", 42),
+    ("bms1", 60),
+    ("bms2", 78),
+    ("retail", 44),
+    ("retail", 88),
+)
+MEMORY = 6 << 30
+
+
+class Timing(NamedTuple):
+    load: float
+    mine: float
+    itemsets: int | None
+    """None if it was stopped."""
+    name: str = ""
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def read_lists(path: Path) -> list[list[int]]:
+    with path.open() as file:
+        return [list(map(int, line.split())) for line in file]
+
+
+def read_frame(path: Path) -> pd.DataFrame:
+    """Sparse where most cells are empty, as mlxtend advises."""
+    rows, encoder = read_lists(path), TransactionEncoder()
+    matrix = encoder.fit(rows).transform(rows, sparse=True)
+    if matrix.nnz > 0.05 * math.prod(matrix.shape):
+        return pd.DataFrame(matrix.toarray())
+    return pd.DataFrame.sparse.from_spmatrix(matrix)
+
+
+def time_unmine(path: Path, count: int, repeats: int) -> Timing:
+    loads = [timed(partial(unmine.read, path)) for _ in range(repeats + 1)]
+
+    def mine(source: Any) -> tuple[float, int]:
+        return timed(lambda: len(unmine.mine(source, min_count=count).itemsets.sets))
+
+    runs = [mine(source) for _, source in loads]
+    return Timing(min(seconds for seconds, _ in loads), *min(runs))
+
+
+def _child(work: Callable[[], Any], pipe: Connection) -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    try:
+        seconds, found = timed(work)
+        pipe.send((seconds, len(found)))
+    except MemoryError:
+        pipe.send((math.inf, None))
+
+
+def capped(work: Callable[[], Any], cap: float) -> tuple[float, int | None]:
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=_child, args=(work, sender))
+    child.start()
+    found = receiver.recv() if receiver.poll(cap) else (cap, None)
+    child.kill()
+    child.join()
+    return found
+
+
+def fastest(runs: dict[str, Callable[[], Any]], cap: float) -> tuple[float, int | None, str]:
+    best: tuple[float, int | None, str] = (math.inf, None, "")
+    for name, work in runs.items():
+        seconds, found = capped(work, min(cap, 2 * best[0] + 0.1))
+        best = min(best, (seconds, found, name), key=lambda each: each[0])
+    return best
+
+
+def time_pyfim(path: Path, count: int, repeats: int, cap: float) -> Timing:
+    load, rows = min((timed(partial(read_lists, path)) for _ in range(repeats)), key=lambda each: each[0])
+    rows.append([])  # Or it omits an item that is in every basket.
+    names = ("fpgrowth", "eclat", "relim", "sam", "apriori")
+    runs = {name: partial(getattr(fim, name), rows, supp=-count) for name in names}
+    seconds, found, name = fastest(runs, cap)
+    if found is not None:  # Again in this process, which is spared the copying of pages after a fork.
+        seconds = min(seconds, *(timed(runs[name])[0] for _ in range(repeats)))
+    return Timing(load, seconds, found, name)
+
+
+def time_mlxtend(path: Path, count: int, cap: float) -> Timing:
+    load, frame = timed(partial(read_frame, path))
+    share = (count - 0.5) / len(frame)  # Half a basket under, since its comparison is inexact.
+    runs = {name: partial(getattr(frequent_patterns, name), frame, share) for name in ("fpgrowth", "apriori")}
+    return Timing(load, *fastest(runs, cap))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, default=Path("../shared"))
+    parser.add_argument("--cap", type=float, default=10, help="seconds for one run of a peer")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", help="one data set")
+    options = parser.parse_args()
+    peers = "".join(f" {peer}: loaded, file (s) | Ratio: loaded, file |" for peer in ("pyfim", "mlxtend"))
+    print(f"| Data | Count | Itemsets | unmine: loaded, file (s) |{peers}\n|---|" + "--:|" * 7)
+    ratios = []
+    for name, count in (each for each in SETTINGS if options.only in (None, each[0])):
+        path = options.data / "data" / f"{name}.dat"
+        ours = time_unmine(path, count, options.repeats)
+        cells, found = [name, count, f"{ours.itemsets:,}", f"{ours.mine:.3f}, {ours.load + ours.mine:.3f}"], []
+        for peer in (time_pyfim(path, count, options.repeats, options.cap), time_mlxtend(path, count, options.cap)):
+            if peer.itemsets not in (None, ours.itemsets):
+                raise SystemExit(f"{name} at {count}: {peer.name} found {peer.itemsets}, and unmine {ours.itemsets}")
+            mark = ">" if peer.itemsets is None else ""
+            found += [peer.mine / ours.mine, (peer.load + peer.mine) / (ours.load + ours.mine)]
+            cells.append(f"{mark}{peer.mine:.3f}, {mark}{peer.load + peer.mine:.3f} ({peer.name})")
+            cells.append(f"{mark}{found[-2]:.1f}, {mark}{found[-1]:.1f}")
+        ratios.append(found)
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+    means = [geometric_mean(column) for column in zip(*ratios, strict=True)]
+    print("| Geometric mean | | | | | {:.1f}, {:.1f} | | {:.1f}, {:.1f} |".format(*means))
+
+
+if __name__ == "__main__":
+    main()
