@@ -8,12 +8,14 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from unmine import progress
 
@@ -27,14 +29,25 @@ int64 = cast(Callable[[Any], int], np.int64)
 """Widens a number in a kernel. Numba compiles a helper again for each literal or width that it is called with."""
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's own cache first loads the whole compiler and SciPy, which takes as long as the rest of a small job."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        rtsys.initialize(context)
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError):  # A full disk must not stop a job that needs no cache.
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: F) -> F:
     """Compile `function` on first use, and keep the result on disk. It runs without the GIL."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    if not numba.config.DISABLE_JIT:
-        try:
-            compiled.enable_caching()
-        except RuntimeError:  # No folder is writable: compile in every run.
-            return cast(F, compiled)
+    with suppress(RuntimeError):  # No folder is writable: compile in every run.
+        compiled._cache = _Cache(function)
     return cast(F, compiled)
 
 
