@@ -24,7 +24,7 @@ TRIPS = (
     # The share of baskets on such a trip, the chance of each of its products, and the products.
     (0.17, 0.62, "milk, bread, eggs, butter, cereal, coffee"),
     (0.11, 0.72, "pasta, tomato sauce, basil, cheese, garlic, wine"),
-    (0.09, 0.78, "tea, jam, scones, butter, milk"),
+    (0.10, 0.86, "tea, jam, scones, butter, milk"),
     (0.08, 0.70, "diapers, wipes, baby food, beer, milk"),
     (0.09, 0.70, "beer, crisps, salsa, cola, peanuts"),
     (0.07, 0.74, "flour, sugar, eggs, butter, chocolate"),

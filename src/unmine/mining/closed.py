@@ -183,7 +183,7 @@ def _close(walk: _Walk, job: _Job, depth: int, start: int, end: int, length: int
 
 @helper
 def _commonest_rare(index: Index, walk: _Walk, depth: int) -> int:
-    """The highest count, in the rows at `depth`, of a lower rank that has no bitset. A second pass clears the counts."""
+    """The highest count, in the rows at `depth`, of a lower rank that has no bitset. A second pass clears up."""
     counts, most = walk.rare_counts, 0
     first, rows = index.holder_ptr[walk.chosen[0]], walk.bits[(len(walk.partners) + depth) * walk.width :]
     for clearing in range(2 if len(counts) else 0):
