@@ -1,15 +1,17 @@
 """Frequent itemset mining: `unmine.mine` against pyfim's fastest algorithm and mlxtend's.
 
-Two things are timed, each as the best of a few warm runs. "From the file" includes reading it. "Loaded" starts from
-each tool's own form: `unmine.read`'s result, lists of numbers for pyfim, and a one-hot frame for mlxtend.
+Two things are timed, each as the best of a few warm runs (mlxtend: one).
+"File" includes reading the file. "Loaded" starts from each tool's own form:
+`unmine.read`'s result, lists of numbers for pyfim, and a one-hot frame for mlxtend.
 Each tool returns every itemset with its count, in its own form: unmine as arrays (their item lists are spelled out
 inside the timing), pyfim as Python tuples, mlxtend as a frame of frozensets. unmine uses every core; the peers, one.
 
 Each peer's run is a child process under a cap on time and memory. One that hits the time cap counts as the cap, so
-its ratio is a lower bound, marked >. A pyfim algorithm that has taken twice as long as the best is stopped.
+its ratio is a lower bound, marked >. An algorithm is stopped once it takes twice its tool's best time.
 """
 
 import argparse
+import gc
 import math
 import multiprocessing
 import resource
@@ -51,9 +53,14 @@ class Timing(NamedTuple):
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
+    """Without the garbage collector, which would slow only the tools that return Python objects."""
+    gc.disable()
+    try:
+        start = time.perf_counter()
+        result = work()
+        return time.perf_counter() - start, result
+    finally:
+        gc.enable()
 
 
 def read_lists(path: Path) -> list[list[int]]:
@@ -99,10 +106,13 @@ def capped(work: Callable[[], Any], cap: float) -> tuple[float, int | None]:
     return found
 
 
-def fastest(runs: dict[str, Callable[[], Any]], cap: float) -> tuple[float, int | None, str]:
+def fastest(runs: dict[str, Callable[[], Any]], cap: float, repeats: int = 0) -> tuple[float, int | None, str]:
+    """Those that finish in time are repeated in this process, which is spared the copying of pages after a fork."""
     best: tuple[float, int | None, str] = (math.inf, None, "")
     for name, work in runs.items():
         seconds, found = capped(work, min(cap, 2 * best[0] + 0.1))
+        if found is not None:
+            seconds = min([seconds, *(timed(work)[0] for _ in range(repeats))])
         best = min(best, (seconds, found, name), key=lambda each: each[0])
     return best
 
@@ -112,10 +122,7 @@ def time_pyfim(path: Path, count: int, repeats: int, cap: float) -> Timing:
     rows.append([])  # Or it omits an item that is in every basket.
     names = ("fpgrowth", "eclat", "relim", "sam", "apriori")
     runs = {name: partial(getattr(fim, name), rows, supp=-count) for name in names}
-    seconds, found, name = fastest(runs, cap)
-    if found is not None:  # Again in this process, which is spared the copying of pages after a fork.
-        seconds = min(seconds, *(timed(runs[name])[0] for _ in range(repeats)))
-    return Timing(load, seconds, found, name)
+    return Timing(load, *fastest(runs, cap, repeats))
 
 
 def time_mlxtend(path: Path, count: int, cap: float) -> Timing:
@@ -128,7 +135,7 @@ def time_mlxtend(path: Path, count: int, cap: float) -> Timing:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, default=Path("../shared"))
-    parser.add_argument("--cap", type=float, default=10, help="seconds for one run of a peer")
+    parser.add_argument("--cap", type=float, default=8, help="seconds for one run of a peer")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", help="one data set")
     options = parser.parse_args()
