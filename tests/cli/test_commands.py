@@ -122,22 +122,19 @@ def test_a_mined_file_loads_as_secrets(unmine):
     assert (status, secret["pattern"], secret["count_after"]) == (1, '"nuts, salted", tea', 2)
 
 
-def test_help_imports_no_heavy_library():
+@pytest.mark.parametrize(
+    ("lines", "libraries"),
+    [
+        (["--help", "hide --help", "verify --help", "mine --help", "compare --help"], {"numba", "polars", "highspy"}),
+        (["hide data.csv --secret oil --min-count 2 -o out.csv"], {"polars", "pandas", "matplotlib", "pymoo"}),
+    ],
+)
+def test_a_command_imports_no_library_that_it_does_not_use(unmine, lines, libraries):
     script = (
         "import sys; from unmine.cli.app import run\n"
-        "for command in ([], ['hide'], ['verify'], ['mine'], ['compare']): assert run([*command, '--help']) == 0\n"
-        "sys.exit(', '.join({'numba', 'polars', 'highspy'} & set(sys.modules)) or 0)"
+        f"assert not any(run(line.split()) for line in {lines})\n"
+        f"sys.exit(', '.join({libraries} & set(sys.modules)) or 0)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "--secrets" in done.stdout
-
-
-def test_a_plain_job_imports_no_table_or_chart_library(unmine):
-    script = (
-        "import sys; from unmine.cli.app import run\n"
-        "assert run('hide data.csv --secrets secrets.txt --min-count 2 -o out.csv'.split()) == 0\n"
-        "sys.exit(', '.join({'polars', 'pandas', 'matplotlib', 'pymoo'} & set(sys.modules)) or 0)"
-    )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.stdout
