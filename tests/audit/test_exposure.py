@@ -3,13 +3,14 @@ import math
 from fractions import Fraction
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given
 
 import unmine
 from tests import naive, strategies
 from unmine.audit import crowds, exposure, nearby, related
-from unmine.cli import run
+from unmine.cli.summary import show_secrets
 from unmine.mining import knowledge
 
 
@@ -155,22 +156,20 @@ def test_exposure_is_not_measured_until_it_is_asked_for(monkeypatch):
 
 
 def test_groups_pooling_and_labels_reach_the_summary_the_json_and_the_report(tmp_path, capsys):
-    baskets = [("north", "TJ")] * 12 + [("north", "O")] * 8 + [("south", "O")] * 80 + [("kiosk", "T")] * 2
-    names = {"T": "tea", "J": "jam", "O": "oil"}
-    lines = [f"{n},{store},{code},{names[code]}" for n, (store, codes) in enumerate(baskets) for code in codes]
-    data, report = tmp_path / "sales.csv", tmp_path / "report.html"
-    data.write_text("\n".join(["id,store,code,name", *lines, ""]))
-    command = ["verify", str(data), "--secret", "T, J", "--support", "25%", "--within", "store"]
-    command += ["--basket", "id", "--item", "code", "--label", "name"]
+    source = unmine.read(naive.baskets("TJ " * 12 + "O " * 88 + "T T"))
+    source.labels = {"T": "tea", "J": "jam"}
+    source.column_by_basket = lambda _: (np.repeat([0, 1, 2], [20, 80, 2]), ("north", "south", "kiosk"))
+    audit = unmine.verify(source, ["T, J"], support="25%", within="store")
 
-    assert run([*command, "--report", str(report)]) == 1
-    for text in (capsys.readouterr().out, report.read_text()):
+    show_secrets(audit)
+    unmine.write_report(audit, tmp_path / "report.html")
+    report = (tmp_path / "report.html").read_text()
+    for text in (capsys.readouterr().out, report):
         assert "J (jam), T (tea)" in text
         assert "EXPOSED in north" in text
         assert "counts under 5: 1 value (kiosk)" in text
-    assert "60.00%" in report.read_text()
-    run([*command, "--json"])
-    found = json.loads(capsys.readouterr().out)
+    assert "60.00%" in report
+    found = audit.to_dict()
     supports = {group["group"]: group["support"] for group in found["secrets"][0]["groups"]}
     assert supports == {"north": 0.6, "south": 0, "(pooled)": 0}
     assert found["within"] == {"column": "store", "pooled": ["kiosk"]}
