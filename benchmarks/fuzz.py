@@ -42,7 +42,7 @@ def try_file(path: Path, data: bytes) -> None:
     edits = unmine.Edits([(0, source.baskets[0][0])])
     expected = edits.apply(source.baskets).to_lists()
     source.write(edits, copy)
-    if expected and source.reread(copy).to_lists() != expected:
+    if expected and source.reopen(copy, edits).baskets.to_lists() != expected:
         raise AssertionError("the edited file does not read back")
 
 
