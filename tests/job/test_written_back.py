@@ -1,0 +1,31 @@
+"""Inputs that fuzzing and generated jobs found: each must read back as the edited baskets."""
+
+import pytest
+
+import unmine
+from unmine import Edits
+
+ARFF = "@relation shop\n@attribute tea {t}\n@attribute size {x,y}\n@attribute n {p,q}\n@data\nt,x,p\n?,y,q\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "options", "edits"),
+    [
+        ("data.arff", ARFF + "{0 t, 1 x}\n", {}, Edits([(0, 0)])),
+        ("data.arff", ARFF, {}, Edits([(0, 2)])),
+        (
+            "data.csv",
+            "basket,item\nb0,a\nb0,b\nb1,a\nb2,c\n",
+            {"layout": "long", "basket": "basket", "item": "item"},
+            Edits(new_rows=[[0], [1, 2], [2]], new_places=[1, 1, 3]),
+        ),
+    ],
+    ids=["arff with a sparse row", "arff", "long with new rows"],
+)
+def test_an_edited_file_reads_back(name, text, options, edits, tmp_path):
+    path = tmp_path / name
+    path.write_text(text)
+    source, copy = unmine.read(path, **options), path.with_stem("copy")
+    assert not any("}" in item for item in source.baskets.names)
+    source.write(edits, copy)
+    assert source.reopen(copy, edits).baskets.to_lists() == edits.apply(source.baskets).to_lists()
