@@ -1,6 +1,7 @@
 """The public functions. The command line and the workbench are thin layers over them."""
 
-from dataclasses import fields, replace
+import os
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ from unmine.errors import InputError
 from unmine.formats.opening import open_source
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import Source
-from unmine.job.auditing import audit_release, audit_solution
+from unmine.job.auditing import audit_release, audit_solution, changes_by_key
+from unmine.job.fitting import solve_for
 from unmine.job.mining import mine_all, mine_borders, mine_closed
 from unmine.job.prepare import Request, pool_groups, prepare
 from unmine.job.result import Result
-from unmine.job.secret_files import PatternSpec, load_patterns, named_file
-from unmine.job.solve import solve
+from unmine.job.secret_files import PatternSpec, load_patterns, named_file, reusable
+from unmine.job.views import with_views
 from unmine.methods.method import Method
 from unmine.methods.registry import DEFAULT, find_method
 from unmine.mining.listing import Patterns
@@ -27,7 +29,7 @@ _READING = frozenset(field.name for field in fields(ReadOptions))
 
 
 def read(data: Any, **reading: Any) -> Source:
-    """Read a path or a list of baskets. The keywords are the fields of `ReadOptions`."""
+    """Read a path, a pandas or Polars frame, or a list of baskets. The keywords are the fields of `ReadOptions`."""
     for name in reading.keys() - _READING:
         raise InputError(f"There is no option {name!r}. Reading takes: {', '.join(sorted(_READING))}.", name)
     progress.report("Reading")
@@ -102,7 +104,7 @@ def hide(
         groups=_groups(source, within, thresholds),
     )
     parameters = {name: value for name, value in options.items() if name not in _READING}
-    solution = solve(prepare(source.baskets, request), chosen, parameters)
+    source, solution = solve_for(source, prepare(source.baskets, request), chosen, parameters)
     settings = {"method": chosen.name, **parameters, "margin": percent(depth), "allow_add": allow_add}
     provenance = _provenance(source, settings, original=source.path, secrets=named_file(secrets), keep=named_file(keep))
     return Result(source, chosen, solution, replace(audit_solution(solution), provenance=provenance))
@@ -124,11 +126,11 @@ def verify(
 ) -> Audit:
     """Check whether any secret can be mined from a release and, given the `original`, what it cost."""
     thresholds = Thresholds.parse(support, min_count, confidence, max_length)
-    after = read(released, **reading)
     before = None if original is None else read(original, **reading)
+    after = _read_release(released, before, reading)
     known = after.baskets.renamed(before.baskets.names if before else ()).names
     aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
-    entries = secrets if named_file(secrets) or isinstance(secrets, str) else list(secrets)  # type: ignore[arg-type]
+    entries = reusable(secrets)
     try:
         # Absent items need ids too, and ids follow the order of all the names, so load twice.
         vocabulary = Vocabulary(known, aliases, allow_absent)
@@ -144,8 +146,21 @@ def verify(
         groups=_groups(after, within, thresholds),
     )
     audit = audit_release(release, before.baskets.renamed(release.names) if before else None, request)
+    audit = replace(audit, secrets=with_views(audit.secrets, after, release.names, thresholds))
+    if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
+        audit = replace(audit, changes=changes_by_key(audit.original, release, old, new) or audit.changes)
     files = {"release": after.path, "original": before.path if before else None, "secrets": named_file(secrets)}
     return replace(audit, provenance=_provenance(after, {}, **files))
+
+
+def _read_release(released: Any, original: Source | None, reading: dict[str, Any]) -> Source:
+    """Edits can change what a file seems to be, so a release is read as its original was."""
+    given = {name: value for name, value in reading.items() if name != "drop_column" and value is not None}
+    if original and original.path and isinstance(released, str | os.PathLike):
+        if Path(released).suffix.lower() == original.path.suffix.lower():
+            given = asdict(original.release_options()) | {"encoding": given.get("encoding")}
+            given["sheet"] = original.reading.details.get("sheet")
+    return read(released, **given)
 
 
 def _provenance(source: Source, settings: dict[str, Any], **files: Path | None) -> Provenance:

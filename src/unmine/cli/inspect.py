@@ -7,6 +7,8 @@ from unmine.cli.options import Flag, ReadArguments, given
 from unmine.cli.summary import show_reading
 from unmine.cli.terminal import print_json, say, showing_progress, table
 
+_MOST_COLUMNS = 30
+
 
 def inspect(data: Path, /, *, json: Flag = False, reading: ReadArguments = None) -> None:
     """Show how a file is read: its layout, counts, commonest items and first baskets.
@@ -25,9 +27,19 @@ def inspect(data: Path, /, *, json: Flag = False, reading: ReadArguments = None)
         print_json(facts)
         return
     show_reading(source)
+    if "columns" in facts:
+        say(
+            f"Columns: {', '.join(facts['columns'][:_MOST_COLUMNS])}{', ...' * (len(facts['columns']) > _MOST_COLUMNS)}"
+        )
     say(f"A basket has {facts['mean_length']:.1f} items on average, and {facts['longest']:,} at most.")
     say()
-    rows = ((each["item"], f"{each['count']:,}", f"{each['count'] / len(source):.1%}") for each in facts["commonest"])
+
+    def shown(item: str) -> str:
+        return f"{item} ({source.labels[item]})" if item in source.labels else item
+
+    rows = (
+        (shown(each["item"]), f"{each['count']:,}", f"{each['count'] / len(source):.1%}") for each in facts["commonest"]
+    )
     table(("Commonest items", "Baskets", "Share"), rows, numbers=(1, 2))
     say()
-    table(("First baskets",), ([" | ".join(basket)] for basket in facts["samples"]))
+    table(("First baskets",), ([" | ".join(map(shown, basket))] for basket in facts["samples"]))

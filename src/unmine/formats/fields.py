@@ -41,11 +41,22 @@ def split_fields(text: Bytes, separator: int) -> Fields:
     if lines < 0:
         raise OpenQuoteError(~lines)
     size = fields.line_ptr[lines]
-    slots = 1 << 16
-    while (codes := _number(text, fields, size, np.zeros(slots, np.uint64))) < 0:
-        slots *= 8
+    codes = _number_all(text, fields, size)
     ends = (lines + 1, lines + 1, lines, size, size, size, codes)
     return Fields(*(array[:end] for array, end in zip(fields, ends, strict=True)))
+
+
+def number_spans(text: Bytes, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+    """A code for each span, the same for the same bytes, and a span that has each code."""
+    fields = Fields(start, start, start, start, end, np.empty_like(start), np.empty_like(start))
+    return fields.code, fields.example[: _number_all(text, fields, len(start))]
+
+
+def _number_all(text: Bytes, fields: Fields, size: int) -> int:
+    slots = 1 << 16
+    while (codes := _number(text, fields, int(size), np.zeros(slots, np.uint64))) < 0:
+        slots *= 8
+    return codes
 
 
 def spellings(chunk: bytes, fields: Fields) -> list[bytes]:

@@ -1,6 +1,7 @@
 """Files with one basket a line."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,29 +11,16 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.formats.fields import Fields, OpenQuoteError, spellings, split_fields, unquote
 from unmine.formats.line_edits import Plan, Style, rewrite
+from unmine.formats.options import ReadOptions
 from unmine.formats.source import Reading, Source
-from unmine.formats.text import TextFile
+from unmine.formats.text import TextFile, line_end_of, separator_name
 from unmine.kernel import in_parallel
 from unmine.model.arrays import Bytes, Ints, Sets, among, offsets
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits, cell_keys
 
-SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
-_SAMPLE = 1 << 16
-
-
-def separator_named(name: str) -> str:
-    separator = SEPARATORS.get(name.lower(), "\t" if name == r"\t" else name)
-    if len(separator.encode()) != 1 or separator in '"\r\n':
-        raise InputError(f"{name!r} is no separator. Use {', '.join(SEPARATORS)} or one character.", "separator")
-    return separator
-
-
-def find_separator(sample: bytes) -> str:
-    """The mark on most lines. Names hold commas more often than tabs or semicolons, so those win near ties."""
-    lines = re.sub(rb'"[^"\r\n]*"', b"q", sample).splitlines()
-    hits = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;,"}
-    return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
+_METADATA = re.compile(rb"(?:(?:@[A-Z_]+(?:=[^\r\n]*)?|[#%](?: [^\r\n]*)?|sep=.|)(?:\r\n?|\n))*+")
+_ITEM_NAME = re.compile(r"^@ITEM=([^=\r\n]+)=([^\r\n]*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -47,19 +35,36 @@ class _Chunk:
 class BasketFile(Source):
     """Streamed once to read and once more to write, so only the baskets stay in memory."""
 
-    def __init__(self, text: TextFile, separator: str | None = None) -> None:
-        self.path = text.path
-        self._text = text
-        sample = next(text.chunks(), b"")[:_SAMPLE]
-        self._separator = separator or find_separator(sample)
-        self._line_end = found[0] if (found := re.search(rb"\r\n?|\n", sample)) else b"\n"
+    def __init__(self, text: TextFile, options: ReadOptions) -> None:
+        self.path, self.options = text.path, options
+        self._text, self._separator = text, options.separator or " "
+        self._no_item = {value.strip() for value in options.no_item or ()}
+        self._head = b""
+        """Comments and SPMF's `@` lines, above the baskets."""
+        sample = text.sample()
+        self._line_end = line_end_of(sample)
         spaced = f"{self._separator} ".encode()
         self._gap = spaced if 2 * sample.count(spaced) > sample.count(spaced[:1]) else spaced[:1]
         self._codes: dict[bytes, int] = {}
         self._padded = False
         self.baskets, self._lines = self._read()
-        name = next((name for name, mark in SEPARATORS.items() if mark == self._separator), self._separator)
-        self.reading = Reading("baskets", {"separator": name, "encoding": text.encoding})
+        self.reading = Reading("baskets", {"separator": separator_name(self._separator), "encoding": text.encoding})
+        self.labels = {item.strip(): name.strip() for item, name in _ITEM_NAME.findall(self._head.decode())}
+        uses = Counter(self.labels.values())
+        self.aliases = {name: item for item, name in self.labels.items() if uses[name] == 1}
+
+    def _body(self) -> Iterator[bytes]:
+        chunks, self._head = self._text.chunks(), b""
+        for chunk in chunks:
+            size = found.end() if (found := _METADATA.match(chunk)) else 0
+            self._head += chunk[:size]
+            if size < len(chunk):
+                yield chunk[size:]
+                break
+        yield from chunks
+
+    def _name(self, spelling: bytes) -> str:
+        return "" if (name := unquote(spelling)) in self._no_item else name
 
     def _split(self, chunk: bytes) -> _Chunk | OpenQuoteError:
         missing = b"" if chunk.endswith((b"\n", b"\r")) else self._line_end
@@ -73,9 +78,10 @@ class BasketFile(Source):
     def _chunks(self) -> Iterator[tuple[int, _Chunk]]:
         """Each chunk, after the number of lines before it."""
         before = 0
-        for chunk in in_parallel(self._split, self._text.chunks()):
+        for chunk in in_parallel(self._split, self._body()):
             if isinstance(chunk, OpenQuoteError):
-                raise InputError(f"{self.path}, line {before + chunk.line + 1}: a quote is not closed.", "data")
+                line = len(self._head.splitlines()) + before + chunk.line + 1
+                raise InputError(f"{self.path}, line {line}: a quote is not closed.", "data")
             yield before, chunk
             before += len(chunk.fields.width)
 
@@ -91,10 +97,10 @@ class BasketFile(Source):
             self._padded |= _same_width(chunk.fields.width[filled > 0], filled[filled > 0])
         self._padded &= self._separator != " "
         indptr = offsets(np.frombuffer(lengths, np.int32))
-        return Baskets.build(indptr, np.frombuffer(codes, np.int32), [unquote(spelling) for spelling in self._codes])
+        return Baskets.build(indptr, np.frombuffer(codes, np.int32), list(map(self._name, self._codes)))
 
-    def reread(self, path: Path) -> Baskets:
-        return BasketFile(TextFile(path, self._text.encoding), self._separator).baskets
+    def reopen(self, path: Path, edits: Edits) -> Source:
+        return BasketFile(TextFile(path, self._text.encoding), self.options)
 
     def write(self, edits: Edits, path: Path) -> None:
         self._text.write_like(path, self._edited(edits))
@@ -105,6 +111,7 @@ class BasketFile(Source):
         style = self._style(items)
         lines, is_new, added = self._steps(edits)
         removed = cell_keys(self._lines[edits.removed[:, 0]], edits.removed[:, 1])
+        yield self._head
         for before, chunk in self._chunks():
             fields = chunk.fields
             steps = np.arange(*np.searchsorted(lines, [before, before + len(fields.width)]))
@@ -115,8 +122,8 @@ class BasketFile(Source):
             item[touched.indices[gone]] = -1
             extra = added.take(steps)
             out = rewrite(chunk.text, fields, Plan(local, is_new[steps], extra.indptr, extra.indices, item), style)
-            last_survives = (item[fields.line_ptr[-2] :] >= 0).any() or len(fields.width) - 1 not in local
-            yield out.removesuffix(chunk.line_end) if last_survives else out
+            # If the file ends without a line end, so does the release, whichever line is now the last.
+            yield out.removesuffix(chunk.line_end)
 
     def _steps(self, edits: Edits) -> tuple[Ints, Ints, Sets]:
         """The line, kind and added items of each step of a `Plan` for the whole file."""

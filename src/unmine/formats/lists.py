@@ -1,6 +1,7 @@
 """Baskets given in Python, as lists of items."""
 
 import csv
+import io
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
@@ -9,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from unmine.errors import InputError
+from unmine.formats.grid import cell_text
 from unmine.formats.lines import BasketFile
+from unmine.formats.options import ReadOptions
 from unmine.formats.source import Reading, Source
 from unmine.formats.text import TextFile
 from unmine.model.arrays import offsets
@@ -17,14 +20,11 @@ from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 
 
-def item_name(item: object) -> str:
-    """An item is known by its text. None and NaN are padding, and have none."""
-    return "" if item is None or (isinstance(item, float) and item != item) else str(item).strip()
+class _Codes(dict[tuple[type, Any], int]):
+    """Keyed by type too, because 1 and True are equal but are different items."""
 
-
-class _Codes(dict[Any, int]):
-    def __missing__(self, item: Any) -> int:
-        code = self[item] = len(self)
+    def __missing__(self, key: tuple[type, Any]) -> int:
+        code = self[key] = len(self)
         return code
 
 
@@ -39,12 +39,12 @@ class BasketLists(Source):
         try:
             self._rows = lists = list(map(tuple, rows))
             indptr = offsets(np.fromiter(map(len, lists), np.int64, len(lists)))
-            flat = np.fromiter(map(codes.__getitem__, chain.from_iterable(lists)), np.int32, indptr[-1])
+            keys = zip(map(type, chain.from_iterable(lists)), chain.from_iterable(lists), strict=True)
+            flat = np.fromiter(map(codes.__getitem__, keys), np.int32, indptr[-1])
         except TypeError:
             raise InputError("Each basket must be a list of names or numbers.", "data") from None
-        self._objects = {item_name(item): item for item in reversed(codes)}
-        self._names = {item: item_name(item) for item in codes}
-        self.baskets, self._places = Baskets.build(indptr, flat, list(self._names.values()))
+        self._objects = {cell_text(item): item for _, item in reversed(codes)}
+        self.baskets, self._places = Baskets.build(indptr, flat, [cell_text(item) for _, item in codes])
         self.reading = Reading("baskets")
 
     def released(self, edits: Edits) -> list[list[Any]]:
@@ -52,8 +52,8 @@ class BasketLists(Source):
         rows = [[list(row)] for row in self._rows] + [[]]
         for row, items in zip(edits.changed_rows, edits.rewritten(self.baskets), strict=True):
             now, place = [names[item] for item in items], self._places[row]
-            had, wanted = {self._names[item] for item in self._rows[place]}, set(now)
-            kept = [item for item in self._rows[place] if self._names[item] in wanted]
+            had, wanted = {cell_text(item) for item in self._rows[place]}, set(now)
+            kept = [item for item in self._rows[place] if cell_text(item) in wanted]
             rows[place] = [kept + [self._objects[name] for name in now if name not in had]] if now else []
         for before, items in zip(edits.new_places, edits.new_rows, strict=True):
             place = self._places[before] if before < len(self) else -1
@@ -61,12 +61,13 @@ class BasketLists(Source):
         return list(chain.from_iterable(rows))
 
     def write(self, edits: Edits, path: Path) -> None:
-        with path.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, delimiter=_separator_for(path), lineterminator="\n")
-            writer.writerows(map(item_name, row) for row in self.released(edits))
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=_separator_for(path), lineterminator="\n")
+        writer.writerows(map(cell_text, row) for row in self.released(edits))
+        TextFile(path, "utf-8").write_like(path, [text.getvalue().encode()])
 
-    def reread(self, path: Path) -> Baskets:
-        return BasketFile(TextFile(path, "utf-8"), _separator_for(path)).baskets
+    def reopen(self, path: Path, edits: Edits) -> Source:
+        return BasketFile(TextFile(path, "utf-8"), ReadOptions(separator=_separator_for(path)))
 
 
 def _separator_for(path: Path) -> str:

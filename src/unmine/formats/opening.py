@@ -1,22 +1,36 @@
 """Choosing the reader for an input."""
 
 import os
+import re
 from collections.abc import Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
 
 from unmine.errors import InputError
-from unmine.formats.lines import BasketFile, separator_named
+from unmine.formats.detect import Rows, sample_rows, settle, title_rows
+from unmine.formats.lines import BasketFile
 from unmine.formats.lists import BasketLists
-from unmine.formats.options import ReadOptions
+from unmine.formats.options import Layout, ReadOptions
 from unmine.formats.source import Source
-from unmine.formats.text import TextFile
+from unmine.formats.text import TextFile, find_separator, separator_named
+
+if TYPE_CHECKING:
+    from unmine.formats.grid import Grid
+
+MAX_ITEMS = 5_000_000
+MAX_BASKET = 1_000_000
+_SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column")
 
 
 def open_source(data: object, options: ReadOptions) -> Source:
-    """Read a path or a list of lists. A `Source` is returned as it is."""
-    source = _open(data, options)
+    """Read a path, a frame or a list of lists. A `Source` is read again only if there are new options."""
+    source = _open(data, _tidied(options))
+    where = source.path or "The data"
     if not len(source):
-        raise InputError(f"{source.path or 'The data'} has no baskets: it is empty.", "data")
+        raise InputError(f"{where} has no baskets: it is empty.", "data")
+    if len(source.baskets.names) > MAX_ITEMS or source.baskets.lengths.max() > MAX_BASKET:
+        raise InputError(f"{where} has more than {MAX_ITEMS:,} items, or {MAX_BASKET:,} in one basket.", "data")
     return source
 
 
@@ -30,12 +44,138 @@ def existing_file(name: str | os.PathLike[str], field: str) -> Path:
     return path
 
 
-def _open(data: object, options: ReadOptions) -> Source:
+def frame_library(data: object) -> str | None:
+    """Tells a pandas or Polars frame without importing either."""
+    kinds = (kind for kind in type(data).__mro__ if kind.__name__ in ("DataFrame", "LazyFrame"))
+    return next((name for kind in kinds if (name := kind.__module__.partition(".")[0]) in ("pandas", "polars")), None)
+
+
+def _given(options: ReadOptions) -> dict[str, Any]:
+    return {name: value for name, value in asdict(options).items() if value is not None}
+
+
+def _tidied(options: ReadOptions) -> ReadOptions:
+    """In Python, one value may stand for a list of them, a list for a key, and a number for a position."""
+    given = _given(options)
+    for name in given.keys() - {"header", "blank"}:
+        parts = list(map(str, given[name] if isinstance(given[name], list | tuple | set) else [given[name]]))
+        given[name] = parts if name in _SEVERAL else ",".join(parts)
+    if given.get("layout", "long") not in get_args(Layout):
+        raise InputError(f"--layout is one of {', '.join(get_args(Layout))}, not {options.layout!r}.", "layout")
+    return ReadOptions(**given)
+
+
+def _refuse(options: ReadOptions, names: Iterable[str], reason: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            raise InputError(f"--{name.replace('_', '-')} {reason}.", name)
+
+
+def _open(data: Any, options: ReadOptions) -> Source:
     if isinstance(data, Source):
-        return data
+        merged = replace(data.options, **_given(options))
+        if merged == data.options:
+            return data
+        if data.path is not None:
+            return _open_file(data.path, merged)
+        return data.with_options(merged)
     if isinstance(data, str | os.PathLike):
-        text = TextFile(existing_file(data, "data"), options.encoding)
-        return BasketFile(text, options.separator and separator_named(options.separator))
+        return _open_file(existing_file(data, "data"), options)
+    if library := frame_library(data):
+        from unmine.formats.frames import PandasFrame, PolarsFrame
+
+        return _open_grid(PandasFrame(data) if library == "pandas" else PolarsFrame(data.lazy().collect()), options)
     if isinstance(data, Iterable):
+        _refuse(options, ("basket", "item", "label", "sheet", *_SEVERAL), "needs a file or a frame, not lists")
         return BasketLists(data)
-    raise InputError(f"Cannot read a {type(data).__name__}. Give a path or a list of baskets.", "data")
+    raise InputError(f"Cannot read a {type(data).__name__}. Give a path, a frame or a list of baskets.", "data")
+
+
+def _open_file(path: Path, options: ReadOptions) -> Source:
+    with path.open("rb") as file:
+        magic = file.read(5)
+    if magic.startswith(b"PK\x03\x04"):
+        return _open_workbook(path, options)
+    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old or a locked workbook. Save it as xlsx or CSV, with no password.", "data")
+    _refuse(options, ["sheet"], "needs a workbook")
+    if magic.startswith(b"PAR1") and not magic[4:].isalnum():
+        from unmine.formats.frames import Parquet
+
+        return _open_grid(Parquet(path), options)
+    return _open_text(TextFile(path, options.encoding), options)
+
+
+def _open_workbook(path: Path, options: ReadOptions) -> Source:
+    from unmine.formats.workbook import Workbook
+
+    def framing(rows: Rows) -> tuple[int, bool]:
+        nonlocal options
+        skip = title_rows(rows, options)
+        options = settle(rows[skip:], options, str(path))
+        return skip * bool(options.header), bool(options.header)
+
+    grid = Workbook(path, options.sheet, framing)
+    return _laid_out(grid, options)
+
+
+def _open_text(file: TextFile, options: ReadOptions) -> Source:
+    sample = file.sample()
+    if re.search(rb"(?im)^[ \t]*@relation\s", sample):
+        from unmine.formats.arff import Arff
+
+        return _laid_out(Arff(file), replace(options, layout=options.layout or ("long" if options.item else "table")))
+    separator = separator_named(options.separator) if options.separator else find_separator(sample)
+    columns = options.basket or options.ignore_column or options.drop_column or options.header
+    if separator == " " and not options.separator and (columns or options.layout not in (None, "baskets")):
+        separator = " " if options.basket and b" " in sample.partition(b"\n")[0] else ","
+    if separator == " " and options.layout in (None, "baskets") and not options.item:
+        if not options.separator:
+            _check_not_lists(file, sample)
+        options, skip = replace(options, layout="baskets", header=bool(options.header)), 0
+    else:
+        rows, lines = sample_rows(sample, separator)
+        skip = title_rows(rows, options)
+        options = settle(rows[skip:], options, str(file.path))
+        skip = lines[skip] if options.header else 0
+    options = replace(options, separator=separator, encoding=file.encoding)
+    columns = options.basket or options.ignore_column or options.drop_column or options.header
+    if options.layout == "baskets" and not (columns or options.item or (options.no_item and separator != " ")):
+        _refuse(options, ("label", "leave_out"), "needs a long file, with --basket and --item")
+        return BasketFile(file, options)
+    from unmine.formats.delimited import Delimited
+
+    return _laid_out(Delimited(file, separator, bool(options.header), skip), options)
+
+
+def _check_not_lists(file: TextFile, sample: bytes) -> None:
+    quoted = re.search(rb'(?m)^"[^"\r\n]*[,;][^"\r\n]*"\r?$', sample)
+    if quoted and not re.search(rb'"[ \t]+\S|\S[ \t]+"', sample):
+        raise InputError(
+            f"{file.path}: whole lines are in quotes, such as {quoted[0].decode().strip()[:60]}, so each would be one "
+            "item. If they are lists of items, take the quotes out. If they are names, pass --separator comma.",
+            "separator",
+        )
+
+
+def _open_grid(grid: "Grid", options: ReadOptions) -> Source:
+    """For a container that names its columns."""
+    columns = [grid.find(options.item, "item")] if options.item else range(len(grid.names))
+    if options.layout in (None, "baskets") and any(grid.lists(index) for index in columns):
+        return _laid_out(grid, replace(options, layout="baskets", header=True))
+    rows = [grid.names] if options.item else [grid.names, *grid.sample()]
+    return _laid_out(grid, settle(rows, options, str(grid.path or "The frame"), has_header=True))
+
+
+def _laid_out(grid: "Grid", options: ReadOptions) -> Source:
+    from unmine.formats.long import LongTable
+    from unmine.formats.slots import BasketRows
+    from unmine.formats.wide import WideTable
+
+    if options.layout == "long":
+        return LongTable(grid, options)
+    _refuse(options, ("label", "leave_out"), "needs a long file, with --basket and --item")
+    if options.layout == "baskets":
+        return BasketRows(grid, options)
+    _refuse(options, ["item"], f"does not go with --layout {options.layout}")
+    return WideTable(grid, options)

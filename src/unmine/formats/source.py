@@ -1,17 +1,20 @@
 """What every kind of input offers: its baskets, and itself again with edits applied."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.model.arrays import Ints
+from unmine.formats.options import ReadOptions
+from unmine.model.arrays import Ints, Mask
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+
+_CONTAINERS = {".parquet": "Parquet", ".pq": "Parquet", ".xlsx": "xlsx", ".xls": "xls"}
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,32 @@ class Reading:
         return ", ".join([f"{self.layout} layout", *(f"{key} {value}" for key, value in self.details.items())])
 
 
+@dataclass(frozen=True, eq=False)
+class View:
+    """One way in which a recipient can make baskets of a release."""
+
+    title: str
+    """Empty for the way that the user asked for."""
+    baskets: Baskets
+    spellings: Mapping[str, Sequence[str]] | None
+    """The names that each item has here, if they are not its own."""
+    rows: Ints
+    cells: Ints
+    """For each of the file's `rows`, its basket and item here, as in `cell_keys`."""
+    mined: Mask
+    """Marks those that the user mines too."""
+
+
 class Source(ABC):
     """Data as `unmine.read` returns it: a sequence of baskets that remembers where it came from."""
 
     baskets: Baskets
     reading: Reading
     path: Path | None = None
+    options: ReadOptions = ReadOptions()
+    """Those that were given, and those that the data settled."""
+    containers: tuple[str, ...] = ("text",)
+    """The kinds of file that it can be written as."""
     aliases: Mapping[str, str] = {}
     """Other spellings by which a secret may name an item."""
     labels: Mapping[str, str] = {}
@@ -42,8 +65,65 @@ class Source(ABC):
         """Write the original with the edits applied. Nothing is checked here."""
 
     @abstractmethod
+    def reopen(self, path: Path, edits: Edits) -> "Source":
+        """Read what `write` wrote, in the way that the original was read, with the baskets in the same order."""
+
+    def check_name(self, path: Path) -> None:
+        """Refuse a name that promises another kind of file than the release will be."""
+        kind = _CONTAINERS.get(path.suffix.lower(), "text")
+        if kind not in self.containers and (path.suffix != (self.path and self.path.suffix) or path.suffix == ".xlsm"):
+            fault = f"The release is {' or '.join(self.containers)}, like the data, which {path.name} does not say."
+            raise InputError(f"{fault} Give it the right ending.", "output")
+
     def reread(self, path: Path) -> Baskets:
-        """Read what `write` wrote, in the way that the original was read."""
+        """The baskets of an unedited copy."""
+        return self.reopen(path, Edits()).baskets
+
+    def with_options(self, options: ReadOptions) -> "Source":
+        """Data in memory, read in another way."""
+        raise InputError("Reading options need a file or a frame, not lists.", "data")
+
+    def notes(self, edits: Edits) -> list[str]:
+        """What else changes in the release, such as a recomputed column."""
+        return []
+
+    def keys(self) -> list[str] | None:
+        """What identifies each basket, if anything does."""
+        return None
+
+    def pairing_keys(self) -> list[str] | None:
+        """The `keys`, unless a release would number them afresh."""
+        return self.keys()
+
+    def release_options(self) -> ReadOptions:
+        """The options with which a release of this data is read in the same way."""
+        return self.options
+
+    @property
+    def attributes(self) -> Mapping[int, int]:
+        """For each item that is a value of a categorical column, that column."""
+        return {}
+
+    def why_no_additions(self, rows: bool) -> str | None:
+        """Why added items, or added `rows`, would not be plausible here, if they would not."""
+        return None
+
+    @property
+    def has_views(self) -> bool:
+        """Whether the release can be read in other ways too."""
+        return False
+
+    def views(self, edits: Edits) -> list[View]:
+        """With `has_views`, each way to read the data after these removals, the user's own first."""
+        return []
+
+    def withheld_items(self) -> list[tuple[str, str]]:
+        """The key and item of each row that is not mined, yet is not released."""
+        return []
+
+    def without(self, rows: Ints, edits: Edits) -> tuple[Self, Edits]:
+        """The source and edits whose release also lacks these rows of a view."""
+        raise NotImplementedError
 
     def released(self, edits: Edits) -> Any:
         """The edited data in memory, in the form in which it came. For a file that is a list of lists."""
@@ -64,9 +144,12 @@ class Source(ABC):
             **self.reading.details,
             "mean_length": len(baskets.indices) / len(baskets),
             "longest": int(baskets.lengths.max()),
-            "commonest": [{"item": baskets.names[item], "count": int(counts[item])} for item in commonest],
+            "commonest": [self._described(baskets.names[item], int(counts[item])) for item in commonest],
             "samples": [row[:30] for row in baskets.select(np.arange(min(5, len(baskets)))).to_lists()],
         }
+
+    def _described(self, name: str, count: int) -> dict[str, Any]:
+        return {"item": name, "count": count} | ({"label": self.labels[name]} if name in self.labels else {})
 
     def __len__(self) -> int:
         return len(self.baskets)

@@ -1,14 +1,22 @@
 """Text files as streams of UTF-8 chunks that end at line ends, and the way back to their own encoding."""
 
 import codecs
+import gzip
+import io
+import re
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from unmine.errors import InputError
 
 CHUNK = 1 << 22
 MAX_LINE = 1 << 24
+MAX_UNPACKED = 1 << 33
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
+_SAMPLE = 1 << 16
 _MARK = "\ufeff"
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 """On a short file every one-byte code page fits, so only the usual ones are tried."""
@@ -20,13 +28,36 @@ class TextFile:
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self.encoding = _checked(encoding) if encoding else self._detect()
+        if self.encoding == "utf-16":  # This codec would write the machine's byte order, not the file's.
+            with self._open() as file:
+                self.encoding = "utf-16-be" if file.read(2) == codecs.BOM_UTF16_BE else "utf-16-le"
         self.mark = ""
         """The byte order mark, if the file has one."""
         self._checksum: int | None = None
 
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        """The bytes, unpacked if they are gzipped."""
+        try:
+            with self.path.open("rb") as file:
+                yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{self.path}: this gzip file is damaged or cut short.", "data") from None
+
+    def _limited(self, file: Any) -> None:
+        if isinstance(file, gzip.GzipFile) and file.tell() > min(
+            MAX_UNPACKED, 16 * CHUNK + 500 * self.path.stat().st_size
+        ):
+            raise InputError(f"{self.path} unpacks to more than 8 GB, or 500 times its size. Unpack it first.", "data")
+
+    def _blocks(self, file: Any) -> Iterator[bytes]:
+        while block := file.read(CHUNK) + file.readline(CHUNK):
+            self._limited(file)
+            yield block
+
     def _detect(self) -> str:
-        with self.path.open("rb") as file:
-            blocks = iter(lambda: file.read(CHUNK) + file.readline(CHUNK), b"")
+        with self._open() as file:
+            blocks = self._blocks(file)
             sample = next((block for block in blocks if not block.isascii() or b"\0" in block), None)
         if sample is None:
             return "utf-8"
@@ -41,7 +72,7 @@ class TextFile:
         """The text without its byte order mark. Only the last chunk can lack a line end."""
         checksum = 0
         try:
-            with self.path.open(encoding=self.encoding, newline="") as file:
+            with self._open() as raw, io.TextIOWrapper(raw, self.encoding, newline="") as file:
                 first = file.read(1)
                 self.mark = first if first == _MARK else ""
                 text = first.removeprefix(_MARK) + file.read(CHUNK)
@@ -51,6 +82,7 @@ class TextFile:
                         raise InputError(f"{self.path}: a line is longer than {MAX_LINE:,} characters.", "data")
                     if b"\0" in chunk:
                         raise InputError(f"{self.path}: this is a binary file, not text.", "data")
+                    self._limited(raw)
                     checksum = zlib.crc32(chunk, checksum)
                     yield chunk
                     text = file.read(CHUNK)
@@ -60,15 +92,49 @@ class TextFile:
             raise InputError(f"{self.path} changed while it was in use. Run the job again.", "data")
         self._checksum = checksum
 
+    def sample(self) -> bytes:
+        """The first lines."""
+        chunk = next(self.chunks(), b"")
+        if len(chunk) <= _SAMPLE:
+            return chunk
+        return chunk[: max(chunk.rfind(end, 0, _SAMPLE) for end in b"\r\n") + 1 or _SAMPLE]
+
     def lines(self) -> list[str]:
         """The whole of a small file."""
         return [line.decode() for chunk in self.chunks() for line in chunk.splitlines()]
 
     def write_like(self, path: Path, chunks: Iterable[bytes]) -> None:
-        """Write UTF-8 chunks to another file, in this one's encoding."""
-        with path.open("w", encoding=self.encoding, newline="") as file:
-            file.write(self.mark)
-            file.writelines(chunk.decode() for chunk in chunks)
+        """Write UTF-8 chunks to another file, in this one's encoding, and gzipped if its name says so."""
+        with path.open("wb") as raw:
+            packed: Any = gzip.GzipFile("", "wb", 6, raw, mtime=0) if path.suffix.lower() == ".gz" else nullcontext(raw)
+            with packed as stream, io.TextIOWrapper(stream, self.encoding, newline="") as file:
+                file.write(self.mark)
+                file.writelines(chunk.decode() for chunk in chunks)
+
+
+def line_end_of(sample: bytes) -> bytes:
+    return found[0] if (found := re.search(rb"\r\n?|\n", sample)) else b"\n"
+
+
+def separator_name(separator: str) -> str:
+    return next((name for name, mark in SEPARATORS.items() if mark == separator), separator)
+
+
+def separator_named(name: str) -> str:
+    separator = SEPARATORS.get(name.lower(), "\t" if name == r"\t" else name)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise InputError(f"{name!r} is no separator. Use {', '.join(SEPARATORS)} or one character.", "separator")
+    return separator
+
+
+def find_separator(sample: bytes) -> str:
+    """The mark on most lines. Names hold commas more often than tabs or semicolons, so those win near ties."""
+    if declared := re.match(rb"sep=([^\s\w]|\t)[\r\n]", sample):
+        return declared[1].decode()
+    lines = re.sub(rb'"[^"\r\n]*"', b"q", sample).splitlines()
+    lines = [line for line in lines if not re.match(rb"@[A-Z_]+=|[#%] ", line)]
+    hits = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;|,"}
+    return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
 
 
 def _checked(encoding: str) -> str:
@@ -76,4 +142,4 @@ def _checked(encoding: str) -> str:
         "".encode(encoding)
     except LookupError:
         raise InputError(f"There is no text encoding {encoding!r}. Try utf-8 or cp1252.", "encoding") from None
-    return codecs.lookup(encoding).name
+    return codecs.lookup(encoding).name.removesuffix("-sig")

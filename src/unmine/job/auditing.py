@@ -1,13 +1,19 @@
 """Putting an audit together, for a release that was just made or one that was handed in."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from unmine import progress
 from unmine.audit.audit import Audit
-from unmine.audit.changes import changes_between, changes_from_edits
+from unmine.audit.changes import Changes, changes_between, changes_from_edits
 from unmine.audit.effects import side_effects
 from unmine.audit.secrets import check_secrets
 from unmine.job.prepare import Request, knowledge_for
 from unmine.job.solve import Solution
+from unmine.model.arrays import among
 from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits, cell_keys, cells_of
 
 
 def audit_solution(solution: Solution) -> Audit:
@@ -34,3 +40,19 @@ def audit_release(release: Baskets, original: Baskets | None, request: Request) 
     progress.report("Auditing")
     effects = side_effects(knowledge, release, secrets, thresholds)
     return Audit(statuses, thresholds, release, original, effects, changes_between(original, release), request.groups)
+
+
+def changes_by_key(original: Baskets, release: Baskets, before: Sequence[str], after: Sequence[str]) -> Changes | None:
+    """The exact changes, pairing the baskets that have the same key. None if keys repeat."""
+    rows = {key: row for row, key in enumerate(before)}
+    if len(rows) < len(before) or len(set(after)) < len(after):
+        return None
+    origins = np.array([rows.get(key, -1) for key in after])
+    paired, fresh = np.flatnonzero(origins >= 0), np.flatnonzero(origins < 0)
+    part = release.take(paired)
+    old, new = (
+        cell_keys(original.owners, original.indices),
+        np.sort(cell_keys(origins[paired][part.owners], part.indices)),
+    )
+    gone, added = cells_of(old[~among(old, new)]), cells_of(new[~among(new, old)])
+    return changes_from_edits(original, release, Edits(gone, added, release.take(fresh), np.zeros_like(fresh)))

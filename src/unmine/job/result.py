@@ -1,7 +1,7 @@
 """What `hide` returns, and the check that stands between it and a released file."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,12 @@ from unmine.audit.audit import Audit
 from unmine.audit.secrets import check_secrets
 from unmine.errors import CannotHideError, InputError
 from unmine.formats.source import Source
-from unmine.job.solve import Solution
+from unmine.job.edit_list import write_edit_list
+from unmine.job.solve import Solution, require_hidden
+from unmine.job.views import with_views
 from unmine.methods.method import Method
 from unmine.model.edits import Edits
+from unmine.model.problem import Groups
 from unmine.output import staged
 
 
@@ -55,13 +58,14 @@ class Result:
     @property
     def notes(self) -> list[str]:
         """What a steward should know before sharing the release."""
-        notes = [*self.solution.notes, *self.edits.facts.notes]
+        notes = [*self.solution.notes, *self.edits.facts.notes, *self.source.notes(self.edits)]
         if self.audit.items_added:
             notes.append("The release holds invented facts: items or rows that were never in the data.")
         return notes
 
     def write(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write to a temporary file, read that back, recount every secret, and only then move it to `path`."""
+        self.source.check_name(Path(path))
         with staged(Path(path), self.audit.provenance.files.values(), force=force) as draft:
             progress.report("Writing")
             self.source.write(self.edits, draft)
@@ -70,16 +74,22 @@ class Result:
 
     def _check(self, draft: Path) -> None:
         expected, problem = self.solution.release, self.solution.problem
-        written = self.source.reread(draft).renamed(expected.names)
+        release = self.source.reopen(draft, self.edits)
+        written = release.baskets.renamed(expected.names)
         if not (
             written.names == expected.names
             and np.array_equal(written.indptr, expected.indptr)
             and np.array_equal(written.indices, expected.indices)
         ):
             raise CannotHideError("The written file does not read back as the audited release. Nothing was released.")
-        for status in check_secrets(written, problem.secrets, problem.thresholds, groups=self.solution.groups):
-            if not status.hidden:
-                raise CannotHideError(f"{status.pattern} can be mined from the written file. Nothing was released.")
+        groups = self.solution.groups and _regrouped(self.solution.groups, release)
+        statuses = check_secrets(written, problem.secrets, problem.thresholds, groups=groups)
+        require_hidden(with_views(statuses, release, written.names, problem.thresholds))
+
+    def write_edits(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the list of changes as CSV. It gives the secrets away, so only its owner can read it."""
+        with staged(Path(path), self.audit.provenance.files.values(), force=force, private=True) as draft:
+            write_edit_list(self.source, self.edits, draft)
 
     def export_model(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the method's integer program as MPS or LP, by the file's ending. It gives the secrets away."""
@@ -103,3 +113,10 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result of {self.method.name}: {self.audit!r}, {self.edits!r}>"
+
+
+def _regrouped(groups: Groups, release: Source) -> Groups:
+    """The same groups, with each basket's taken from the written file. Any other value is in the last, the pool."""
+    codes, values = release.column_by_basket(groups.column)
+    known = {name: code for code, name in enumerate(groups.names)}
+    return replace(groups, codes=np.array([known.get(value, len(known) - 1) for value in values])[codes])

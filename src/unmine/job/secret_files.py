@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from unmine.errors import InputError
-from unmine.formats.lists import item_name
-from unmine.formats.opening import existing_file
+from unmine.formats.grid import cell_text
+from unmine.formats.opening import existing_file, frame_library
 from unmine.formats.text import TextFile
 from unmine.mining.listing import Itemset, Rule
 from unmine.model.secrets import Pattern, Vocabulary, is_blank, make_pattern, parse_pattern
@@ -57,6 +57,9 @@ def _entries(spec: PatternSpec, field: str) -> Iterator[tuple[str, Any]]:
         lines = TextFile(existing_file(path, field)).lines()
         yield from ((f"{path}, line {number}", line) for number, line in enumerate(lines, 1) if not is_blank(line))
         return
+    if frame_library(spec):
+        yield from ((f"In row {number}", entry) for number, entry in enumerate(_frame_patterns(spec, field), 1))
+        return
     if not isinstance(spec, Iterable):
         raise InputError(f"Give {field} as a file or a list of patterns, not a {type(spec).__name__}.", field)
     for entry in spec.splitlines() if isinstance(spec, str) else spec:
@@ -66,13 +69,32 @@ def _entries(spec: PatternSpec, field: str) -> Iterator[tuple[str, Any]]:
             yield f"In {str(entry)[:80]!r}", entry
 
 
+class _Sides(NamedTuple):
+    antecedent: Iterable[Any]
+    consequent: Iterable[Any]
+
+
+def _frame_patterns(frame: Any, field: str) -> list[Any]:
+    """The rows of a frame with mlxtend's column names."""
+    if {"antecedents", "consequents"} <= set(frame.columns):
+        return list(map(_Sides, frame["antecedents"].to_list(), frame["consequents"].to_list()))
+    if "itemsets" in frame.columns:
+        return list(frame["itemsets"].to_list())
+    raise InputError("A frame of patterns needs the column itemsets, or antecedents and consequents.", field)
+
+
+def reusable(spec: PatternSpec) -> PatternSpec:
+    """The same patterns, in a form that can be loaded twice."""
+    return list(spec) if isinstance(spec, Iterator) else spec
+
+
 def _parse(entry: Any, vocabulary: Vocabulary) -> Pattern:
     def ids(items: Iterable[Any]) -> list[int]:
-        return [vocabulary.require(item_name(item)) for item in items]
+        return [vocabulary.require(cell_text(item)) for item in items]
 
     if isinstance(entry, str):
         return parse_pattern(entry, vocabulary)
-    if isinstance(entry, Rule):
+    if isinstance(entry, Rule | _Sides):
         return make_pattern(ids(entry.consequent), ids(entry.antecedent))
     items = entry.items if isinstance(entry, Itemset) else entry if isinstance(entry, Iterable) else [entry]
     return make_pattern(ids(items), None)

@@ -1,13 +1,13 @@
 """Running a method until every secret is at its depth in the release, and trusting nothing that it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from unmine import progress
-from unmine.audit.secrets import measure, measure_groups
+from unmine.audit.secrets import SecretStatus, check_secrets, measure, measure_groups
 from unmine.errors import CannotHideError, InputError
 from unmine.methods.method import Kind, Method
 from unmine.methods.registry import all_methods
@@ -67,6 +67,24 @@ def solve(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> So
     if attempt is not attempts[0] or any(target.depth >= target.support.count_for(target.size) for target in cut):
         return replace(solution, notes=("The margin was cut short: the data cannot go as deep as was drawn.",))
     return solution
+
+
+def amended(solution: Solution, edits: Edits, note: str) -> Solution:
+    """The solution with edits that a layout needed after the method's, checked again."""
+    problem = solution.problem
+    release = edits.apply(problem.baskets)
+    if not len(release) or set(problem.locked) & set(edits.removed[:, 1].tolist()):
+        raise CannotHideError("The secrets cannot be hidden in this file without removing what must be kept.")
+    groups = problem.groups and problem.groups.select(edits.origins(problem.baskets))
+    _check_kept(problem, release)
+    require_hidden(check_secrets(release, problem.secrets, problem.thresholds, groups=groups))
+    return Solution(problem, edits, release, groups, (*solution.notes, note))
+
+
+def require_hidden(statuses: Iterable[SecretStatus]) -> None:
+    for status in statuses:
+        if not status.hidden:
+            raise CannotHideError(f"{status.pattern} can be mined from the edited data. Nothing was released.")
 
 
 def _option(parameter: str) -> str:

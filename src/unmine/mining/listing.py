@@ -71,6 +71,24 @@ class _Listing(Sequence[P], Generic[P]):
     def _objects(self) -> list[P]:
         raise NotImplementedError
 
+    def _columns(self) -> dict[str, list[Any]]:
+        raise NotImplementedError
+
+    def to_pandas(self) -> Any:
+        """A frame with mlxtend's column names, and its frozensets."""
+        import pandas as pd
+
+        def cell(value: Any) -> Any:
+            return frozenset(value) if isinstance(value, tuple) else value
+
+        return pd.DataFrame({name: list(map(cell, values)) for name, values in self._columns().items()})
+
+    def to_polars(self) -> Any:
+        """A frame with mlxtend's column names, and lists of items."""
+        import polars as pl
+
+        return pl.DataFrame(self._columns())
+
     def _named(self, sets: Sets) -> list[tuple[str, ...]]:
         ordered = Sets.from_pairs(sets.owners, sets.indices, len(sets))
         names = [self.names[item] for item in ordered.indices.tolist()]
@@ -115,6 +133,10 @@ class Itemsets(_Listing[Itemset]):
     def take(self, chosen: Ints) -> Self:
         return type(self)(self._store, self._rows[chosen], self.counts[chosen], self.names, self._size)
 
+    def _columns(self) -> dict[str, list[Any]]:
+        supports = (self.counts / self._size).tolist()
+        return {"support": supports, "itemsets": self._named(self.sets), "count": self.counts.tolist()}
+
     def _objects(self) -> list[Itemset]:
         return list(map(Itemset, self._named(self.sets), self.counts.tolist(), (self.counts / self._size).tolist()))
 
@@ -141,6 +163,15 @@ class RuleList(_Listing[Rule]):
 
     def take(self, chosen: Ints) -> Self:
         return type(self)(self.rules.take(chosen), self.names)
+
+    def _columns(self) -> dict[str, list[Any]]:
+        tree, sides = self.rules.tree, {"antecedent": self.rules.antecedent, "consequent": self.rules.consequent}
+        return {
+            **{f"{name}s": self._named(tree.sets.take(side)) for name, side in sides.items()},
+            **{f"{name} support": (tree.counts[side] / tree.counts[0]).tolist() for name, side in sides.items()},
+            **{name: values.tolist() for name, values in self.measures.items()},
+            "count": self.counts.tolist(),
+        }
 
     def _objects(self) -> list[Rule]:
         rules = self.rules

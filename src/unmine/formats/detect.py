@@ -1,0 +1,193 @@
+"""Telling a layout from the first rows where that is plain, and stopping where it is not."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import islice, zip_longest
+from typing import NoReturn
+
+from unmine.errors import InputError
+from unmine.formats.grid import SAMPLE_ROWS, listed, number
+from unmine.formats.options import ReadOptions
+
+Rows = list[list[str]]
+_MOST_TITLES = 30
+_FLAGS = {"0", "1", "0.0", "1.0", "0,0", "1,0", "true", "false", ""}
+_KEY = re.compile(r"^$|^t?id$|[ _]id$|^(order|invoice|trans|basket|receipt|customer|member|user|session|unnamed)", re.I)
+_ITEM = re.compile(r"^(item|product|sku|stock|article|code)s?([ _(]?(id|no|name|code|description|s\)))?$", re.I)
+
+
+def sample_rows(sample: bytes, separator: str) -> tuple[Rows, list[int]]:
+    """The first rows of a text, and the number of lines before each."""
+    text = io.StringIO(sample.decode(errors="ignore"), newline="")
+    reader, rows, lines = csv.reader(text, delimiter=separator, skipinitialspace=True), [], [0]
+    for row in islice(reader, SAMPLE_ROWS):
+        rows.append([cell.strip() for cell in row])
+        lines.append(reader.line_num)
+    return rows, lines
+
+
+def _filled(row: list[str]) -> int:
+    return len(row) - row.count("")
+
+
+def _is_number(text: str) -> bool:
+    return not math.isnan(number(text))
+
+
+def title_rows(rows: Rows, options: ReadOptions) -> int:
+    """The number of rows above a table: blank ones, comments and titles."""
+    top = rows[:_MOST_TITLES]
+    first = next((place for place, row in enumerate(top) if any(row)), 0)
+    if options.header is False:
+        return first
+    if options.item and not options.item.isdecimal():
+        wanted = options.item.strip().casefold()
+        return next((place for place, row in enumerate(top) if wanted in map(str.casefold, row)), first)
+    widest = max(map(_filled, top), default=0)
+    start = next((place for place, row in enumerate(top) if 2 * _filled(row) > widest and row[0][:2] != "# "), first)
+    if start == first:
+        return first
+    # In a file of baskets the short rows are baskets too, so only a header makes them titles.
+    titles = {cell for row in top[:start] for cell in row} - {""}
+    repeated = any(titles.intersection(row) for row in rows[start:])
+    return start if not repeated and _looks_like_header(rows[start], rows[start + 1 :]) else first
+
+
+def _looks_like_header(first: list[str], body: Rows) -> bool:
+    """Distinct names that do not come again, over rows of the same width."""
+    names, body = [cell for cell in first if cell], [row for row in body if any(row)]
+    seen = {cell for row in body for cell in row}
+    alike = sum(_filled(row) <= len(first) <= len(row) + (not first[-1]) for row in body) if first else 0
+    return (
+        len(first) > 1
+        and bool(body)
+        and 4 * alike >= 3 * len(body)
+        and 2 * sum(name in seen or _is_number(name) for name in names) < len(names)
+    )
+
+
+def _is_numbered(header: list[str]) -> bool:
+    """Item 1, Item 2 and so on, perhaps after one other column."""
+    parts = [re.fullmatch(r"(\D*)(\d+)", name) for name in header if name]
+    found = [part for part in parts if part]
+    if len(found) < 2 or not all(parts[1:]) or len({part[1] for part in found}) > 1:
+        return False
+    return [int(part[2]) for part in found] in (list(range(len(found))), list(range(1, len(found) + 1)))
+
+
+def settle(rows: Rows, options: ReadOptions, where: str, has_header: bool = False) -> ReadOptions:
+    """The options with the layout, the header and any id column filled in."""
+    rows = [row for row in rows if any(row)]
+    header = True if has_header else options.header
+    layout = options.layout or ("long" if options.item else None)
+    if not rows:
+        return replace(options, layout=layout or "baskets", header=bool(header))
+    first, body = rows[0], rows[1:]
+    if layout == "long" and header is None and f"{options.basket}{options.item}".replace(",", "").isdecimal():
+        _stop(where, first, "Is that a header? Say --header or --no-header.", "header")
+    if layout in ("long", "table"):
+        return _with_id(replace(options, layout=layout, header=header is not False), first, body)
+    if layout == "onehot" or (not layout and header is not False and _is_matrix(first, body, options, bool(header))):
+        return _with_id(replace(options, layout="onehot", header=header is not False), first, body)
+    named = header is not False and _is_numbered(first) and (header or not _recurs(first, body))
+    if named and (
+        header or not first[-1].isdecimal() or 4 * sum(len(row) == len(first) for row in body) > 3 * len(body) > 30
+    ):
+        return _with_id(replace(options, layout="baskets", header=True), first, body)
+    if layout or header is False:
+        return replace(options, layout="baskets", header=bool(header))
+    if header or _looks_like_header(first, body) or _names_columns(first, body) or _has_key(rows, options):
+        _ask(where, first, options)
+    return replace(options, layout="baskets", header=False)
+
+
+def _recurs(first: list[str], body: Rows) -> bool:
+    names = set(first) - {""}
+    return any(names.intersection(row) for row in body)
+
+
+def _names_columns(first: list[str], body: Rows) -> bool:
+    return bool(body) and any(_ITEM.match(name) for name in first) and not _recurs(first, body)
+
+
+def _has_key(rows: Rows, options: ReadOptions) -> bool:
+    """Whether rows without a header are no plain baskets: they start with an id or a size, or are all 0 and 1."""
+    if options.basket or len(rows) < 3:
+        return False
+    leads, rest = [row[0] for row in rows], [cell for row in rows for cell in row[1:] if cell]
+    if min(map(len, rows)) < 2:
+        return False
+    if len(rows[0]) > 2 and {cell.lower() for cell in (*leads, *rest)} <= _FLAGS:
+        return True
+    shapes = {re.sub(r"\d+", "0", lead) for lead in leads}
+    numbered = len(shapes) == 1 and "0" in min(shapes) and len(set(leads)) > 1
+    return numbered and not any(re.sub(r"\d+", "0", cell) in shapes for cell in rest)
+
+
+def _is_matrix(first: list[str], body: Rows, options: ReadOptions, has_header: bool) -> bool:
+    if not body or (len(first) < 2 and not has_header):
+        return False
+    given = ",".join([options.basket or "", *(options.ignore_column or ()), *(options.drop_column or ())]).split(",")
+    columns = [column for column in zip_longest(first, *body, fillvalue="") if any(column)]
+    columns = [column for place, column in enumerate(columns, 1) if column[0] not in given and str(place) not in given]
+    if not options.basket and len(columns) > 2 and _is_id(columns[0][0], list(columns[0][1:])):
+        columns = columns[1:]
+    absent = set(options.no_item or ())
+    cells = Counter("" if cell in absent else cell.lower() for column in columns for cell in column[1:])
+    names = [column[0] for column in columns]
+    if not has_header and (
+        {name.lower() for name in names} <= _FLAGS or 2 * sum(len(row) < len(columns) for row in body) > len(body)
+    ):
+        return False
+    if cells.keys() <= _FLAGS:
+        return has_header or not any(name.lower() in cells for name in names if name)
+    if not all(_is_number(cell) for cell in cells if cell) or any(map(_is_number, names)) or _is_numbered(names):
+        return False
+    zeros = sum(count for cell, count in cells.items() if not cell or number(cell) == 0)
+    return 5 * zeros >= cells.total() and not any(_KEY.search(name) or _ITEM.match(name) for name in names)
+
+
+def _is_id(name: str, values: list[str]) -> bool:
+    """A first column of distinct values that is named as an id, is text, or counts up."""
+    values = [value for value in values if value]
+    if len(values) < 2 or len(set(values)) < len(values):
+        return False
+    flags = {value.lower() for value in values} <= _FLAGS
+    if _KEY.search(name) and not (flags and name.lower() not in ("", "id", "tid")):
+        return True
+    numbers = [number(value) for value in values]
+    counts_up = len(values) > 3 and numbers == sorted(numbers)
+    return len(values) > 2 and not flags and (counts_up or all(map(math.isnan, numbers)))
+
+
+def _with_id(options: ReadOptions, first: list[str], body: Rows) -> ReadOptions:
+    if options.layout == "long" or options.basket or not options.header:
+        return options
+    found = _is_id(first[0], [row[0] for row in body])
+    if options.layout == "table":
+        found = found and bool(_KEY.search(first[0]))
+    elif options.layout == "baskets":
+        found = not _is_numbered(first[:2]) and (found or bool(_KEY.search(first[0])))
+    return replace(options, basket="#1") if found else options
+
+
+def _ask(where: str, first: list[str], options: ReadOptions) -> NoReturn:
+    key = options.basket or next((name for name in first if name and _KEY.search(name)), "COLUMN")
+    item = next((name for name in first if _ITEM.match(name)), "COLUMN")
+    key, item = (name if re.fullmatch(r"[\w,]+", name) else f'"{name}"' for name in (key, item))
+    choices = (
+        "Say how to read it:\n"
+        f"  --basket {key} --item {item}: a row for each item of a basket (without a header: --no-header, and positions)\n"
+        "  --layout table: a row for each record, with items such as column=value\n"
+        "  --layout onehot: a column for each item, with 0/1 or quantities\n"
+        "  --layout baskets: a row for each basket (add --header if it has one, --basket 1 if it starts with an id)"
+    )
+    _stop(where, first, choices, "layout")
+
+
+def _stop(where: str, first: list[str], question: str, option: str) -> NoReturn:
+    raise InputError(f"{where} can be read in more than one way. It starts with: {listed(first)}. {question}", option)

@@ -1,0 +1,172 @@
+"""Rows and columns, whatever holds them, and the changes that make a release of them."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.model.arrays import Floats, Ints, Mask
+
+SAMPLE_ROWS = 1000
+
+
+def cell_text(value: object) -> str:
+    """A value is known by its text. None and NaN have none, and 7.0 is 7, as a column with gaps stores it."""
+    if isinstance(value, float | np.floating):
+        return "" if math.isnan(value) else str(int(value)) if value.is_integer() else str(value)
+    return "" if value is None else str(value).strip()
+
+
+def number(text: str) -> float:
+    """NaN if the text is no number. The decimal mark may be a comma."""
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) and "_" not in text else math.nan
+
+
+@dataclass(eq=False)
+class Column:
+    """Each row's value, as a position among the distinct ones. A key has millions, so they become text on demand."""
+
+    codes: Ints
+    empty: Mask
+    """Marks the blank values."""
+    spell: Callable[[], list[str]]
+    parse: Callable[[], Floats] | None = None
+
+    @staticmethod
+    def of(codes: Ints, values: Sequence[str]) -> "Column":
+        """Equal values are merged."""
+        known: dict[str, int] = {}
+        merged = np.array([known.setdefault(value, len(known)) for value in values], np.int32)
+        return Column(merged[codes], np.array([not value for value in known], np.bool_), lambda: list(known))
+
+    @cached_property
+    def values(self) -> list[str]:
+        return self.spell()
+
+    @property
+    def blank(self) -> Mask:
+        return self.empty[self.codes]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each row's number, or NaN."""
+        return (self.parse() if self.parse else np.array([number(value) for value in self.values]))[self.codes]
+
+    def where(self, test: Callable[[str], object]) -> Mask:
+        """Marks the rows whose text passes."""
+        return np.array([bool(test(value)) for value in self.values], np.bool_)[self.codes]
+
+
+class Cell(NamedTuple):
+    """A cell of the original. Copying one keeps its spelling and type."""
+
+    row: int
+    column: int
+
+
+@dataclass(eq=False)
+class Patch:
+    """A release, in terms of the original's rows."""
+
+    order: Ints
+    """The row that each row of the release copies."""
+    copies: dict[int, Ints] = field(default_factory=dict)
+    """For a column, the row that each of its cells comes from instead."""
+    cells: dict[int, dict[int, Any]] = field(default_factory=lambda: defaultdict(dict))
+    """By column and row of the release: a `Cell`, text, a list, or None for nothing."""
+    dropped: tuple[int, ...] = ()
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def touched(self) -> list[int]:
+        return sorted({*self.copies, *self.cells} - {*self.dropped})
+
+    def picks(self, column: int, height: int) -> Ints:
+        """Positions in the column's `height` cells followed by its new `cells`."""
+        picks, rows = self.copies.get(column, self.order).astype(np.int64), list(self.cells.get(column, ()))
+        picks[rows] = height + np.arange(len(rows))
+        return picks
+
+
+class Grid(ABC):
+    """A container of rows and columns."""
+
+    names: list[str]
+    height: int
+    details: dict[str, Any]
+    path: Path | None = None
+    containers: tuple[str, ...] = ("text",)
+    flags: Collection[str] = ()
+    """Columns that the container declares to say only whether an item is there."""
+    missing = ""
+    """The container's own spelling of an empty cell."""
+
+    @abstractmethod
+    def column(self, index: int) -> Column: ...
+
+    @abstractmethod
+    def value(self, cell: Cell) -> Any: ...
+
+    @abstractmethod
+    def sample(self) -> list[list[str]]:
+        """The text of the first rows."""
+
+    @abstractmethod
+    def write(self, patch: Patch, path: Path) -> None: ...
+
+    @abstractmethod
+    def reopen(self, path: Path) -> "Grid":
+        """Read what `write` wrote."""
+
+    def released(self, patch: Patch) -> Any:
+        """The release in memory, or None for a file."""
+        return None
+
+    def lists(self, index: int) -> tuple[Ints, Column] | None:
+        """If the column holds lists: the row of each element, and the elements."""
+        return None
+
+    def check_width(self) -> None:  # noqa: B027
+        """Refuse rows with more cells than there are columns."""
+
+    def place(self, row: int) -> str:
+        """Where a row is, for a message."""
+        return f"{self.path or 'The data'}, row {row + 1}"
+
+    def find(self, name: str, option: str) -> int:
+        """A column by its name, by its name in any case, or by its position from 1: `2`, or `#2` if names are numbers."""
+        name = name.strip()
+        exact = [index for index, each in enumerate(self.names) if each == name]
+        found = exact or [index for index, each in enumerate(self.names) if each.casefold() == name.casefold()]
+        if len(found) == 1:
+            return found[0]
+        position = name.removeprefix("#")
+        if not found and position.isdecimal() and 1 <= int(position) <= len(self.names):
+            return int(position) - 1
+        fault = f"several columns named {name!r}: give its position" if found else f"no column {name!r}"
+        raise InputError(f"{self.path or 'The data'} has {fault}. Its columns are {listed(self.names)}.", option)
+
+    def find_all(self, names: Iterable[str] | None, option: str) -> tuple[int, ...]:
+        """Each entry is one column, or several with commas."""
+        parts = (part for name in names or () for part in ([name] if name in self.names else name.split(",")))
+        return tuple(dict.fromkeys(self.find(part, option) for part in parts))
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(name[:40] for name in names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))
+
+
+def column_names(header: Sequence[str], width: int = 0) -> list[str]:
+    """A column without a name goes by its position."""
+    return [name or str(place) for place, name in enumerate([*header, *[""] * (width - len(header))], 1)]

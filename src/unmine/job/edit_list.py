@@ -1,0 +1,34 @@
+"""The private list of changes."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+
+from unmine.formats.source import Source
+from unmine.model.edits import Edits
+
+_COLUMNS = ("change", "basket", "key", "item", "label")
+
+
+def write_edit_list(source: Source, edits: Edits, path: Path) -> None:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([_COLUMNS, *(map(_as_text, row) for row in _changes(source, edits))])
+
+
+def _changes(source: Source, edits: Edits) -> Iterator[tuple[str, ...]]:
+    """Baskets count from 1. A new basket has the number of the one that it goes before."""
+    names, keys = source.baskets.names, source.keys()
+    cells = [(row, "removed", item) for row, item in edits.removed.tolist()]
+    cells += [(row, "added", item) for row, item in edits.added.tolist()]
+    for row, change, item in sorted(cells, key=lambda cell: cell[0]):
+        yield change, str(row + 1), keys[row] if keys else "", names[item], source.labels.get(names[item], "")
+    for count, (place, items) in enumerate(zip(edits.new_places.tolist(), edits.new_rows, strict=True), 1):
+        for item in items.tolist():
+            yield f"new basket {count}", str(place + 1), "", names[item], source.labels.get(names[item], "")
+    for key, name in source.withheld_items():
+        yield "removed, not mined", "", key, name, source.labels.get(name, "")
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
