@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 from fractions import Fraction
 from unittest.mock import patch
 
@@ -10,6 +11,7 @@ from hypothesis import given
 import unmine
 from tests import naive, strategies
 from unmine.audit import crowds, exposure, nearby, related
+from unmine.audit.audit import Provenance
 from unmine.cli.summary import show_secrets
 from unmine.mining import knowledge
 
@@ -126,6 +128,7 @@ def test_a_lonely_secret_is_told_the_margin_that_reaches_company():
     audit = unmine.verify(pairs([99] + [85] * 8), ["a0, b0"], min_count=100)
     assert audit.exposure[0].alone
     assert "--margin 50%" in audit.warnings[0]
+    assert "another --seed" in replace(audit, provenance=Provenance(settings={"margin": "60%"})).warnings[0]
 
 
 def test_a_secret_with_no_company_in_reach_is_told_to_add_decoys():

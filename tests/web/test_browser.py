@@ -111,8 +111,7 @@ def invoices(path):
 
 def test_the_whole_path_on_a_long_file_that_needs_correcting(page, tmp_path):
     open_file(page, tmp_path / "invoices.csv", (EXAMPLE / "invoices.csv").read_bytes())
-    expect(page.locator("#reading:visible, .error:visible")).to_be_visible()
-    page.locator("#reading-options").evaluate("details => details.open = true")
+    expect(page.locator("#error-layout")).to_contain_text("Invoice, Store, Code")
     fill(page, basket="Invoice", item="Code", label="Product")
     press(page, "Read again")
     expect(page.locator("#file")).to_contain_text(f"{len(invoices(tmp_path / 'invoices.csv')):,} baskets")

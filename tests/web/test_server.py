@@ -9,10 +9,11 @@ import httpx
 import pytest
 
 from unmine.cli import run
-from unmine.cli.options import MethodOptions
+from unmine.cli.app import app
+from unmine.cli.options import MethodOptions, given
 from unmine.formats.options import ReadOptions
 from unmine.web.command import hide_command
-from unmine.web.form import sections
+from unmine.web.form import keywords, sections
 
 SHOP = b"tea jam oil\n" * 6 + b"tea oil\njam oil\n" * 2
 ENDLESS = {"secrets": "tea, jam", "min_count": "5", "method": "emo-add-item", "generations": "100000000"}
@@ -137,6 +138,16 @@ def test_the_form_has_every_reading_option_with_its_help():
     reading = sections(MethodOptions)["reading"]
     assert [field.name for field in reading] == [field.name for field in fields(ReadOptions)]
     assert all(field.help for field in reading)
+
+
+@pytest.mark.parametrize("choice", [0, -1])
+def test_the_command_line_reads_every_reading_option_as_the_form_does(choice):
+    reading = sections(MethodOptions)["reading"]
+    texts = {"lines": "-1\n[a], 'b'", "text": "-a, b", "whole": "3", "number": "0.5"}
+    options = keywords(reading, {f.name: f.choices[choice] if f.choices else texts[f.kind] for f in reading})
+    command, _ = hide_command("shop.csv", "out.csv", {"secrets": ["tea"], **options})
+    _, bound, _ = app.parse_args(shlex.split(command)[1:], exit_on_error=False)
+    assert given(bound.kwargs["reading"]) == options
 
 
 def test_many_secrets_go_in_a_file_beside_the_command():

@@ -121,7 +121,8 @@ class _View:
         numerator, denominator = small_ratio(self.confidence)
         failing = (tree.lengths[rules.whole] == length) & (both >= self.count) & (both * denominator < left * numerator)
         innocent = failing & ~among(rules.keys, np.sort(secret_keys))
-        return np.divide(both[innocent], left[innocent], dtype=np.float64)
+        confidences: Floats = both[innocent] / left[innocent]
+        return confidences
 
     def crowd(self, status: SecretStatus, ascending: Floats) -> Crowd:
         def at_least(value: Fraction) -> int:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from unmine.model.secrets import Pattern, pattern_text
-from unmine.model.thresholds import percent
+from unmine.model.thresholds import parse_margin, percent
 
 if TYPE_CHECKING:
     from unmine.audit.audit import Audit
@@ -145,7 +145,7 @@ def warnings(audit: "Audit") -> list[str]:
     lonely = [each for each in audit.exposure if each.alone]
     widest = max((each.crowd.margin for each in lonely if each.crowd and each.crowd.margin), default=None)
     for each in lonely:
-        alone.setdefault(remedy(each, widest), []).append(secret_text(audit, each.status.secret))
+        alone.setdefault(remedy(audit, each, widest), []).append(secret_text(audit, each.status.secret))
     found = [
         f"{counted(len(texts), 'secret')} {'stands' if len(texts) == 1 else 'stand'} nearly alone under the "
         f"threshold, where a recipient would look first: {some(texts)}. {advice}"
@@ -164,12 +164,15 @@ def warnings(audit: "Audit") -> list[str]:
     return found
 
 
-def remedy(exposure: "Exposure", margin: Fraction | None = None) -> str:
+def remedy(audit: "Audit", exposure: "Exposure", margin: Fraction | None = None) -> str:
     """What would help a secret that stands alone. `margin` replaces the one that it needs itself."""
     if exposure.status.already_hidden:
         return "No margin moves what was hidden already: give it a lower threshold of its own, with @."
+    used = parse_margin(audit.provenance.settings.get("margin", 0))
     if exposure.crowd and exposure.crowd.margin:
-        return f"A wider margin would help: --margin {percent(margin or exposure.crowd.margin)}."
-    if exposure.crowd and not exposure.crowd.looked_far:
+        if (needed := margin or exposure.crowd.margin) <= used:
+            return "The margin is wide enough, but the depth drawn was small: try another --seed, before you share."
+        return f"A wider margin would help: --margin {percent(needed)}."
+    if exposure.crowd and not exposure.crowd.looked_far and used < Fraction(1, 2):
         return "A wider margin may help, such as --margin 50%."
     return "Too few innocent patterns lie near for a margin to help: add some with --secret, as decoys."

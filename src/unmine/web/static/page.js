@@ -39,6 +39,7 @@ export function showError(failure, fallback, visit = true) {
   const name = document.getElementById(`error-${failure.field}`) ? failure.field : fallback;
   const place = document.getElementById(`error-${name}`);
   Object.assign(place, { textContent: failure.error, hidden: false });
+  place.classList.toggle("long", failure.error.length > 200);
   field(name)?.setAttribute("aria-invalid", "true");
   place.closest("details")?.setAttribute("open", "");
   if (!visit) return;
