@@ -19,8 +19,10 @@ _ANNEAL_SHARE = 0.85
 _UPDATES = 3
 """Of the multipliers, in each stage."""
 _MENDS = 5
-_MOST_SWEEPS = 1000
+_MOST_SWEEPS = 700
 """Tries for each cell in a cycle: a small model is done long before its work runs out."""
+_LEAST_WORK = 1200
+"""For each cell in a cycle: a large model needs that much, whatever the effort."""
 _CALL_WORK = 40_000
 """What a kernel call costs in Python."""
 _FEWEST_ROWS = 300
@@ -127,7 +129,13 @@ class _Walker:
     def plan(self, recipe: Recipe, share: float, noise: float, only_loses: bool) -> Plan:
         cells = np.arange(len(self.state.present))
         active = cells if recipe.rows is None else cells[recipe.rows[self.level.layout.cell_row]]
-        return Plan(int(recipe.work * share), int(len(active) * _MOST_SWEEPS * share), noise, active, only_loses)
+        return Plan(
+            int(max(recipe.work, len(active) * _LEAST_WORK) * share),
+            int(len(active) * _MOST_SWEEPS * share),
+            noise,
+            active,
+            only_loses,
+        )
 
     def record(self) -> Record:
         cells = len(self.state.present)

@@ -150,11 +150,9 @@ class Draft:
         return among(cells, cell_keys(rows[before.owners], before.indices))
 
     def flipped(self, cells: Ints) -> "Draft":
-        """With each of these cells changed from what it is now."""
-        edited = self.edited
-        edited = np.sort(np.concatenate([edited[~among(edited, cells)], cells[~among(cells, edited)]]))
-        held = self.holds_originally(edited)
-        moved = replace(self, removed=edited[held], added=edited[~held])
+        """With each of these sorted cells changed from what it is now."""
+        held = self.holds_originally(cells)
+        moved = replace(self, removed=_toggled(self.removed, cells[held]), added=_toggled(self.added, cells[~held]))
         rows = distinct(cells >> 32)
         before, after, itemsets = self.rows(rows), moved.rows(rows), self.watch.tree.sets
         return replace(
@@ -205,6 +203,13 @@ class Draft:
     def score(self) -> tuple[int, int, int]:
         """Lower is better."""
         return len(self.unmet), self.effects, len(self.removed) + len(self.added)
+
+
+def _toggled(cells: Ints, flips: Ints) -> Ints:
+    """The sorted cells that are in just one of the two."""
+    undone = among(flips, cells)
+    kept = np.delete(cells, np.searchsorted(cells, flips[undone]))
+    return np.insert(kept, np.searchsorted(kept, flips[~undone]), flips[~undone])
 
 
 def _shift(problem: Problem, edits: Edits, itemsets: Sets) -> Ints:

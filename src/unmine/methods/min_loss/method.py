@@ -9,7 +9,7 @@ from unmine.methods.min_loss.bound import conflict_bound
 from unmine.methods.min_loss.cells import every_cell, repair_cells, secret_cells
 from unmine.methods.min_loss.conflicts import meet_duties
 from unmine.methods.min_loss.cycle import Terrain, standing
-from unmine.methods.min_loss.draft import Draft
+from unmine.methods.min_loss.draft import NO_CELLS, Draft
 from unmine.methods.min_loss.exact import list_ways, solve_exactly
 from unmine.methods.min_loss.model import Model
 from unmine.methods.min_loss.parts import applied, edit_in_parts, needs, pruned, split
@@ -61,15 +61,15 @@ class _Job:
         repairable = problem.knowledge.rules is not None or blank.effects > 0 or any(p.is_rule for p in problem.keep)
         parts = split(self.cells, self.random)
         if len(parts) == 1:
-            self._search_whole(shrink(blank, self.cells), until * (0.5 if repairable else 1))
+            self._search_whole(until * (0.5 if repairable else 1), repairable)
         else:
             self.best = edit_in_parts(blank, parts, self.search, until / 2)
         for _ in range(3):
             if self.best.unmet and len(parts) > 1:  # The last part alone could not make up the shortfall.
-                self._widen(np.empty(0, np.int64), until=0)
+                self._widen(NO_CELLS, 0, 0.5, self.budget.effort.guards)
         if self.best.unmet and not problem.allow_add and not repairable:
             self.best = meet_duties(blank, self.best, self.random)
-            self._widen(np.empty(0, np.int64), until)
+            self._widen(NO_CELLS, until, 0.5, self.budget.effort.guards)
         if repairable:
             self._repair(adding=False, until=until)
             self._prove_small(adding=False)
@@ -85,37 +85,50 @@ class _Job:
     def _offer(self, draft: Draft) -> None:
         self.best = min(self.best, draft, key=lambda each: each.score)
 
-    def _search_whole(self, model: Model, until: float) -> None:
+    def _search_whole(self, until: float, repairable: bool) -> None:
         """Search briefly; then a proof, if the model is small enough for one, may spare the rest."""
+        effort = self.budget.effort
+        model = shrink(self.blank, self.cells, most_guards=effort.guards)
         terrain = Terrain(model, needs(self.blank), self.problem.seed)
-        found = self.search.run(terrain, self.bound - model.settled, until=0)
+        found = self.search.run(terrain, self._goal(model), until=0)
         self._offer(applied(self.blank, model, found.present))
         if not self.done:
-            self.bound = conflict_bound(self.problem, False, self.budget.effort.relaxed_terms)
+            self.bound = conflict_bound(self.problem, False, effort.relaxed_terms)
         if model.only_loses:
             self._prove(self.blank, model)
         if not self.done and self.budget.used < until:
-            found = self.search.run(terrain, self.bound - model.settled, until, start=found)
+            patience = -(-effort.patience // (2 if repairable else 1))
+            found = self.search.run(terrain, self._goal(model), until, start=found, patience=patience)
             self._offer(applied(self.blank, model, found.present))
+        if not model.complete and not self.done and effort.nodes:
+            self._widen(NO_CELLS, until=0, phase=0.75, most_guards=16 * effort.guards)
+
+    def _goal(self, model: Model) -> int:
+        """The bound in the model's own count. A sample of the guards cannot tell when that is met."""
+        return self.bound - model.settled if model.complete else 0
 
     def _repair(self, adding: bool, until: float) -> None:
-        rounds = self.budget.effort.repairs
+        rounds, idle = self.budget.effort.repairs, 0
         for done in range(rounds):
-            if self.done or (done and self.budget.used >= until):
+            if self.done or (done and (self.budget.used >= until or 3 * idle >= rounds)):
                 return
-            cells = repair_cells(self.best, adding, self.random, _MOST_REPAIRS)
-            self._widen(cells, self.budget.used + (until - self.budget.used) / (rounds - done))
+            before, cells = self.best.score[:2], repair_cells(self.best, adding, self.random, _MOST_REPAIRS)
+            share = self.budget.used + (until - self.budget.used) / (rounds - done)
+            self._widen(cells, share, self.random.uniform(0.2, 0.6), self.budget.effort.guards)
+            idle = 0 if self.best.score[:2] < before else idle + 1
 
-    def _widen(self, extra: Ints, until: float) -> None:
+    def _widen(self, extra: Ints, until: float, phase: float, most_guards: int) -> None:
         """Search again from the best draft, with more cells to flip."""
         draft, extra = self._watching(extra)
         own = split(distinct(np.concatenate([self.cells, draft.edited])), self.random)
         cells = distinct(np.concatenate([extra, *own[:1]]))
         if len(cells):
-            model = shrink(draft, cells)
+            model = shrink(draft, cells, most_guards=most_guards)
             terrain = Terrain(model, np.maximum(1, needs(self.blank) / max(1, len(own))), self.problem.seed)
-            first = self.search.reheat(standing(terrain), self.random.uniform(0.2, 0.6), 0.7, stages=15)
-            found = self.search.run(terrain, self.bound - model.settled, until, first)
+            size = max(1, len(model.counts) / self.budget.effort.guards) ** 0.7
+            first = self.search.reheat(standing(terrain), phase, 0.7 * size, stages=round(20 * (1.1 - phase)))
+            patience = -(-self.budget.effort.patience // 4)
+            found = self.search.run(terrain, self._goal(model), until, first, patience=patience)
             self._offer(applied(draft, model, found.present))
 
     def _watching(self, cells: Ints) -> tuple[Draft, Ints]:
@@ -158,7 +171,9 @@ class _Job:
     def edits(self) -> Edits:
         """The best draft, with what is proved about it."""
         problem, edits = self.problem, self.best.edits
-        size = len(problem.baskets) - int((edits.rewritten(problem.baskets).lengths == 0).sum())
+        rows, losses = np.unique(edits.removed[:, 0], return_counts=True)
+        emptied = rows[losses == problem.baskets.indptr[rows + 1] - problem.baskets.indptr[rows]]
+        size = len(problem.baskets) - int((~among(emptied, edits.added[:, 0])).sum())
         if not size:
             raise CannotHideError("The secrets cannot be hidden without emptying every basket.")
         support = problem.thresholds.support

@@ -48,7 +48,7 @@ def edit_part(
     draft: Draft, cells: Ints, scale: int, search: Search, until: float, given_up: Mask | None = None
 ) -> tuple[Draft, Mask]:
     """Edit one part that stands for `scale` like it. Also marks the watched itemsets that this plan gives up."""
-    model = shrink(draft, cells, scale)
+    model = shrink(draft, cells, scale, most_guards=search.budget.effort.guards)
     terrain = Terrain(model, np.maximum(1, needs(draft) / scale), draft.problem.seed)
     first = Recipe(model.present, search.budget.effort.cycle)
     if given_up is not None:

@@ -37,8 +37,8 @@ class Risks(NamedTuple):
         return distinct(np.concatenate([self.nodes, self.rules.whole, self.rules.antecedent]))
 
 
-def find_risks(draft: Draft, moves: Survey, scale: int, only_removes: bool, rows: int) -> Risks:
-    """The patterns whose counts can cross a threshold."""
+def find_risks(draft: Draft, moves: Survey, scale: int, only_removes: bool, rows: int, most: int) -> Risks:
+    """The patterns whose counts can cross a threshold; a sample of them if they need more than `most` guards."""
     signs, min_count = draft.watch.itemset_signs, draft.problem.min_count
     down, up = moves.down * scale, moves.up * scale
     if only_removes and draft.problem.knowledge.rules is None and (signs >= 0).all():
@@ -46,7 +46,7 @@ def find_risks(draft: Draft, moves: Survey, scale: int, only_removes: bool, rows
     nodes = np.flatnonzero((draft.counts - down < min_count) & (draft.counts + up >= min_count) & (signs != 0))
     risks = _rules_at_risk(draft, down, up)._replace(nodes=nodes)
     counters = len(distinct(merge_keys(draft, moves, risks.counted).view(np.int64)))
-    stride = -(-counters * rows // (64 * _MOST_WORDS))
+    stride = max(-(-counters * rows // (64 * _MOST_WORDS)), -(-max(counters, len(risks.rules) // 4) // most))
     if stride <= 1:
         return risks
     sampled = draft.problem.random().integers(stride, size=len(draft.counts)) == 0

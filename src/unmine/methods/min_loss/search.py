@@ -28,6 +28,8 @@ class Effort:
     """Rounds without a gain after which a search stops."""
     repairs: int
     """Times that the cells are widened to repair side effects."""
+    guards: int
+    """A larger model is first searched on a sample of its guards."""
     nodes: int
     """For the exact program."""
     terms: int
@@ -37,10 +39,19 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(cycle=1.2e8, total=1.5e8, patience=1, repairs=1, nodes=0, terms=0, relaxed_terms=0),
-    "normal": Effort(cycle=2e8, total=1.3e9, patience=8, repairs=3, nodes=200, terms=40_000, relaxed_terms=1_500_000),
+    "fast": Effort(cycle=1.2e8, total=1.5e8, patience=1, repairs=1, guards=20_000, nodes=0, terms=0, relaxed_terms=0),
+    "normal": Effort(
+        cycle=2e8, total=1.3e9, patience=8, repairs=3, guards=24_000, nodes=200, terms=40_000, relaxed_terms=1_500_000
+    ),
     "thorough": Effort(
-        cycle=8e8, total=1.6e10, patience=30, repairs=8, nodes=2000, terms=100_000, relaxed_terms=15_000_000
+        cycle=8e8,
+        total=1.6e10,
+        patience=30,
+        repairs=8,
+        guards=80_000,
+        nodes=2000,
+        terms=100_000,
+        relaxed_terms=15_000_000,
     ),
 }
 
@@ -80,7 +91,13 @@ class Search:
     multipliers: dict[float, Floats] = field(default_factory=dict)
 
     def run(
-        self, terrain: Terrain, goal: int, until: float, first: Recipe | None = None, start: Outcome | None = None
+        self,
+        terrain: Terrain,
+        goal: int,
+        until: float,
+        first: Recipe | None = None,
+        start: Outcome | None = None,
+        patience: int = 0,
     ) -> Outcome:
         """Search until the model's side effects reach `goal` or the budget is used up to the share `until`."""
         best, idle, rounds = start or standing(terrain), 0, 0
@@ -95,7 +112,11 @@ class Search:
             if found.score <= best.score:
                 best = found
                 self.multipliers = found.multipliers if 0.0 in found.multipliers else self.multipliers
-            if best.score[:2] <= (0, goal) or idle >= self.budget.effort.patience or self.budget.used >= until:
+            if (
+                best.score[:2] <= (0, goal)
+                or idle >= (patience or self.budget.effort.patience)
+                or self.budget.used >= until
+            ):
                 return best
 
     def reheat(self, best: Outcome, phase: float, share: float, stages: int = 10) -> Recipe:

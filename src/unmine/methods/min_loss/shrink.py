@@ -13,7 +13,7 @@ from unmine.model.edits import cell_keys
 from unmine.model.thresholds import small_ratio
 
 
-def shrink(draft: Draft, cells: Ints, scale: int = 1, guarded: bool = True) -> Model:
+def shrink(draft: Draft, cells: Ints, scale: int = 1, guarded: bool = True, most_guards: int = 2**31) -> Model:
     """`cells` are sorted keys. Unless `guarded`, the model has the duties alone."""
     rows = distinct(cells >> 32)
     by_row = Sets.from_pairs(np.searchsorted(rows, cells >> 32), cells.astype(np.int32), len(rows))
@@ -26,7 +26,7 @@ def shrink(draft: Draft, cells: Ints, scale: int = 1, guarded: bool = True) -> M
     grid = make_grid(current, by_row, wanted)
     moves = survey(grid, tree.sets if guarded else Sets.of([]))
     only_removes = bool((present & original).all())
-    risks = find_risks(draft, moves, scale, only_removes, len(rows)) if guarded else Risks.none(draft)
+    risks = find_risks(draft, moves, scale, only_removes, len(rows), most_guards) if guarded else Risks.none(draft)
     first = -(-2 * len(draft.duties) // 64) * 64
     nodes, counter_of = _counters(draft, grid, moves, risks, first)
     itemsets = Sets.join([_padded(duty_sets(draft.duties), first), tree.sets.take(nodes)])
