@@ -156,10 +156,10 @@ def verify(
 def _read_release(released: Any, original: Source | None, reading: dict[str, Any]) -> Source:
     """Edits can change what a file seems to be, so a release is read as its original was."""
     given = {name: value for name, value in reading.items() if name != "drop_column" and value is not None}
-    if original and original.path and isinstance(released, str | os.PathLike):
-        if Path(released).suffix.lower() == original.path.suffix.lower():
-            given = asdict(original.release_options()) | {"encoding": given.get("encoding")}
-            given["sheet"] = original.reading.details.get("sheet")
+    ending = Path(released).suffix.lower() if isinstance(released, str | os.PathLike) else None
+    if original and original.path and original.path.suffix.lower() == ending:
+        own = {"encoding": given.get("encoding"), "sheet": original.reading.details.get("sheet")}
+        given = asdict(original.release_options()) | own
     return read(released, **given)
 
 

@@ -90,15 +90,15 @@ def test_a_separate_reader_finds_the_secret_hidden_and_only_its_rows_changed(sha
     original, release = shared / "files" / file.name, tmp_path / file.name
     before = plain_baskets(original, file.options)
     left, least = file.pair[0], file.count * 9 // 10
-    percent = math.floor(95 * file.count / sum(left in basket for basket in before))
-    limits = {"min_count": least, "max_length": 2, "confidence": f"{percent}%" if as_rule else None}
+    share = math.floor(9500 * file.count / sum(left in basket for basket in before))
+    limits = {"min_count": least, "max_length": 2, "confidence": f"{share}/10000" if as_rule else None}
     secret = (" ==> " if as_rule else ", ").join(file.pair)
     result = unmine.hide(original, [secret], effort="fast", **limits, **file.options)
     result.write(release)
 
     after = plain_baskets(release, file.options)
     count = sum(set(file.pair) <= basket for basket in after)
-    assert count < least or (as_rule and 100 * count < percent * sum(left in basket for basket in after))
+    assert count < least or (as_rule and 10000 * count < share * sum(left in basket for basket in after))
     lost = Counter(item for basket in before for item in basket) - Counter(item for basket in after for item in basket)
     assert set(lost) <= set(file.pair)
     assert lost.total() == result.audit.items_removed > 0

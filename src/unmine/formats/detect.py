@@ -148,7 +148,7 @@ def _is_matrix(first: list[str], body: Rows, options: ReadOptions, has_header: b
     if not all(_is_number(cell) for cell in cells if cell) or any(map(_is_number, names)) or _is_numbered(names):
         return False
     zeros = sum(count for cell, count in cells.items() if not cell or number(cell) == 0)
-    return 5 * zeros >= cells.total() and not any(_KEY.search(name) or _ITEM.match(name) for name in names)
+    return 10 * zeros >= cells.total() and not any(_KEY.search(name) or _ITEM.match(name) for name in names)
 
 
 def _is_id(name: str, values: list[str]) -> bool:
@@ -181,7 +181,7 @@ def _ask(where: str, first: list[str], options: ReadOptions) -> NoReturn:
     key, item = (name if re.fullmatch(r"[\w,]+", name) else f'"{name}"' for name in (key, item))
     choices = (
         "Say how to read it:\n"
-        f"  --basket {key} --item {item}: a row for each item of a basket (without a header: --no-header, and positions)\n"
+        f"  --basket {key} --item {item}: a row for each item of a basket (or --no-header, and positions)\n"
         "  --layout table: a row for each record, with items such as column=value\n"
         "  --layout onehot: a column for each item, with 0/1 or quantities\n"
         "  --layout baskets: a row for each basket (add --header if it has one, --basket 1 if it starts with an id)"

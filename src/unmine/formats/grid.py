@@ -145,7 +145,7 @@ class Grid(ABC):
         return f"{self.path or 'The data'}, row {row + 1}"
 
     def find(self, name: str, option: str) -> int:
-        """A column by its name, by its name in any case, or by its position from 1: `2`, or `#2` if names are numbers."""
+        """A column by its name, in any case, or by its position from 1: `2`, or `#2` if names are numbers."""
         name = name.strip()
         exact = [index for index, each in enumerate(self.names) if each == name]
         found = exact or [index for index, each in enumerate(self.names) if each.casefold() == name.casefold()]

@@ -19,7 +19,7 @@ from unmine.model.arrays import Bytes, Ints, Sets, among, offsets
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits, cell_keys
 
-_METADATA = re.compile(rb"(?:(?:@[A-Z_]+(?:=[^\r\n]*)?|[#%](?: [^\r\n]*)?|sep=.|)(?:\r\n?|\n))*+")
+_METADATA = re.compile(rb"(?:(?:@CONVERTED_\w+|@[A-Z_]+=[^\r\n]*|[#%](?: [^\r\n]*)?|sep=.|)(?:\r\n?|\n))*+")
 _ITEM_NAME = re.compile(r"^@ITEM=([^=\r\n]+)=([^\r\n]*)", re.MULTILINE)
 
 
@@ -49,6 +49,10 @@ class BasketFile(Source):
         self._padded = False
         self.baskets, self._lines = self._read()
         self.reading = Reading("baskets", {"separator": separator_name(self._separator), "encoding": text.encoding})
+        if comments := sum(bool(line) for line in self._head.splitlines()):
+            self.reading = Reading("baskets", {**self.reading.details, "comment lines": comments})
+        if self._separator == " " and any(_is_comment(name) for name in self.baskets.names):
+            raise InputError(f"{self.path} has a comment or @ITEM line among its baskets. Move it to the top.", "data")
         self.labels = {item.strip(): name.strip() for item, name in _ITEM_NAME.findall(self._head.decode())}
         uses = Counter(self.labels.values())
         self.aliases = {name: item for item, name in self.labels.items() if uses[name] == 1}
@@ -139,6 +143,10 @@ class BasketFile(Source):
         parts = [*(first[item] for item in range(len(self.baskets.names))), self._gap]
         spelling = np.frombuffer(b"".join(parts), np.uint8)
         return Style(offsets([len(part) for part in parts]), spelling, ord(self._separator), self._padded)
+
+
+def _is_comment(name: str) -> bool:
+    return name in ("#", "%") or name.startswith("@ITEM=")
 
 
 def _same_width(widths: Ints, filled: Ints) -> bool:

@@ -12,7 +12,7 @@ from unmine.formats.grid import Cell, Column, Grid, Patch, cell_text
 from unmine.model.arrays import Floats, Ints, Mask, distinct, offsets
 
 SUMMARY_NAME = re.compile(r"total|size|count(?!r|y)|sum\b|items|item\(s\)|lines|length|^n$", re.IGNORECASE)
-_COUNTER_NAME = re.compile(r"\b(row|line|seq|position)|_order$", re.IGNORECASE)
+_COUNTER_NAME = re.compile(r"(\b|_)(row|line|seq|pos(ition|\b))|_order$", re.IGNORECASE)
 
 
 def is_row_number(column: Column) -> bool:
@@ -120,7 +120,9 @@ class Recomputer:
 
     def _mend(self, index: int) -> str | None:
         before, after, numbers = self._before, self._after, self._numbers[index]
-        if before.counts.max() < 2:
+        # In a few baskets a quantity can match by chance, so there the name must agree too.
+        name = self._grid.names[index]
+        if (before.counts > 1).sum() < (1 if SUMMARY_NAME.search(name) or _COUNTER_NAME.search(name) else 4):
             return None
         if not before.constant(numbers):
             return "a line number" if self._renumber_lines(index) else None

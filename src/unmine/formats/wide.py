@@ -89,7 +89,8 @@ class WideTable(GridSource):
 
     def _no(self, column: Column, amounts: Floats, index: int) -> Cell | str | None:
         """The column's usual cell without the item or, if every row has it, the opposite of its first."""
-        if len(absent := np.flatnonzero(amounts == 0)):
+        spelt = np.flatnonzero((amounts == 0) & ~column.blank)
+        if len(absent := spelt if len(spelt) else np.flatnonzero(amounts == 0)):
             usual = np.bincount(column.codes[absent]).argmax()
             return Cell(int((column.codes == usual).argmax()), index)
         first = column.values[column.codes[0]] if self.grid.height else ""
