@@ -65,10 +65,9 @@ def main() -> None:
             rows = np.arange(0, len(source), 100)
             edits = Edits(np.column_stack([rows, source.baskets.indices[source.baskets.indptr[rows]]]))
             writing, _ = best(partial(source.write, edits, path.with_stem("release")), 1)
+            times = f"{theirs[0]:.2f} | {ours[0]:.2f}"
             ratios = f"{ours[0] / theirs[0]:.2f} | {ours[1] / theirs[1]:.2f}"
-            print(
-                f"| {path.suffix[1:]} | {options.lines:,} | {theirs[0]:.2f} | {ours[0]:.2f} | {ratios} | {writing:.1f} |"
-            )
+            print(f"| {path.suffix[1:]} | {options.lines:,} | {times} | {ratios} | {writing:.1f} |")
 
 
 if __name__ == "__main__":

@@ -87,7 +87,7 @@ def test_a_workbook_s_release_holds_one_sheet_of_values(tmp_path):
     for cell in book.active["C"]:
         cell.data_type = "s"
     book.active["B2"].comment = Comment("PRIVATE", "")
-    book.create_sheet("copy").append(["PRIVATE"])
+    book.create_sheet("copy").append(["PRIVATE", "item"])
     book.save(original := tmp_path / "data.xlsx")
     with pytest.raises(InputError, match="--sheet"):
         hide(original, "long")

@@ -176,3 +176,9 @@ def test_the_edit_list_is_private_and_holds_no_formula(saved, tmp_path):
     assert [row["key"] for row in rows] == ["'-4", "'-6"]
     assert {row["item"] for row in rows} <= {"'=1+1", "'@x"}
     assert stat.S_IMODE(listed.stat().st_mode) == 0o600
+
+
+def test_spellings_that_look_the_same_are_one_item(saved, edited):
+    content = "id,item\n1,th\xe9 vert\n1,the\u0301\xa0vert\n1,jam\n2,the\u0301 vert\n"
+    assert counts(unmine.read(saved(content), **LONG)) == {"jam": 1, "thé vert": 2}
+    assert edited(content, [(0, "thé vert")], **LONG).decode() == "id,item\n1,jam\n2,the\u0301 vert\n"

@@ -9,7 +9,7 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.formats import cells
 from unmine.formats.fields import QUOTE, number_spans
-from unmine.formats.grid import SAMPLE_ROWS, Cell, Column, Grid, Patch, column_names
+from unmine.formats.grid import SAMPLE_ROWS, Cell, Column, Grid, Patch, cell_text, column_names
 from unmine.formats.text import TextFile, line_end_of, separator_name
 from unmine.model.arrays import Floats, Ints, reserve
 
@@ -80,7 +80,7 @@ class Delimited(Grid):
 
     def _decoded(self, start: Ints, end: Ints) -> list[str]:
         quote, spans = chr(self.quote), zip(start.tolist(), end.tolist(), strict=True)
-        return [self._bytes[left:right].decode().replace(2 * quote, quote).strip() for left, right in spans]
+        return [cell_text(self._bytes[left:right].decode().replace(2 * quote, quote)) for left, right in spans]
 
     def _record(self, record: int) -> list[str]:
         start, end, origin = [], [], self._starts[record:][:1]

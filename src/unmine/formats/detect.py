@@ -10,7 +10,7 @@ from itertools import islice, zip_longest
 from typing import NoReturn
 
 from unmine.errors import InputError
-from unmine.formats.grid import SAMPLE_ROWS, listed, number
+from unmine.formats.grid import SAMPLE_ROWS, cell_text, listed, number
 from unmine.formats.options import ReadOptions
 
 Rows = list[list[str]]
@@ -25,7 +25,7 @@ def sample_rows(sample: bytes, separator: str) -> tuple[Rows, list[int]]:
     text = io.StringIO(sample.decode(errors="ignore"), newline="")
     reader, rows, lines = csv.reader(text, delimiter=separator, skipinitialspace=True), [], [0]
     for row in islice(reader, SAMPLE_ROWS):
-        rows.append([cell.strip() for cell in row])
+        rows.append([cell_text(cell) for cell in row])
         lines.append(reader.line_num)
     return rows, lines
 
@@ -45,7 +45,7 @@ def title_rows(rows: Rows, options: ReadOptions) -> int:
     if options.header is False:
         return first
     if options.item and not options.item.isdecimal():
-        wanted = options.item.strip().casefold()
+        wanted = cell_text(options.item).casefold()
         return next((place for place, row in enumerate(top) if wanted in map(str.casefold, row)), first)
     widest = max(map(_filled, top), default=0)
     start = next((place for place, row in enumerate(top) if 2 * _filled(row) > widest and row[0][:2] != "# "), first)

@@ -121,33 +121,37 @@ def _number(text: Bytes, fields: Fields, size: int, table: Ints) -> int:
     A slot holds the top half of a hash, and under it the code plus one.
     """
     codes, mask, half = 0, np.uint64(len(table) - 1), np.uint64(32)
+    start, end, code_of, example = fields.start, fields.end, fields.code, fields.example
     for field in range(size):
+        left, length = start[field], end[field] - start[field]
+        # The key of a long file comes in runs.
+        if field and end[field - 1] - start[field - 1] == length and _same(text, left, start[field - 1], length):
+            code_of[field] = code_of[field - 1]
+            continue
         digest = np.uint64(0xCBF29CE484222325)
-        for at in range(fields.start[field], fields.end[field]):
-            digest = (digest ^ np.uint64(text[at])) * np.uint64(0x9E3779B97F4A7C15)
+        for at in range(left, left + length):
+            digest = (digest ^ np.uint64(text[np.uint64(at)])) * np.uint64(0x9E3779B97F4A7C15)
         tag = digest >> half
         slot = tag & mask
         while table[slot] != 0:
-            code = int64(np.uint32(table[slot])) - 1
-            if table[slot] >> half == tag and _same(text, fields, field, fields.example[code]):
-                break
+            if table[slot] >> half == tag:
+                other = example[int64(np.uint32(table[slot])) - 1]
+                if end[other] - start[other] == length and _same(text, left, start[other], length):
+                    break
             slot = (slot + np.uint64(1)) & mask
         if table[slot] == 0:
             if 2 * codes > len(table):
                 return -1
-            fields.example[codes] = field
+            example[codes] = field
             codes += 1
             table[slot] = tag << half | np.uint64(codes)
-        fields.code[field] = int64(np.uint32(table[slot])) - 1
+        code_of[field] = int64(np.uint32(table[slot])) - 1
     return codes
 
 
 @helper
-def _same(text: Bytes, fields: Fields, first: int, second: int) -> bool:
-    left, right = fields.start[first], fields.start[second]
-    length, at = fields.end[first] - left, 0
-    if length != fields.end[second] - right:
-        return False
-    while at < length and text[left + at] == text[right + at]:
-        at += 1
-    return bool(at == length)
+def _same(text: Bytes, left: int, right: int, length: int) -> bool:
+    differ = 0
+    for at in range(length):
+        differ |= text[np.uint64(left + at)] ^ text[np.uint64(right + at)]
+    return differ == 0

@@ -89,7 +89,7 @@ def _separator(path: Path) -> str:
 class PolarsFrame(_Frame):
     def __init__(self, frame: pl.DataFrame) -> None:
         self.frame, self.height, self.details = frame, frame.height, {}
-        self.names = column_names([name.strip() for name in frame.columns])
+        self.names = column_names([cell_text(name) for name in frame.columns])
 
     def column(self, index: int) -> Column:
         return _coded(self.frame.to_series(index))

@@ -1,6 +1,7 @@
 """Rows and columns, whatever holds them, and the changes that make a release of them."""
 
 import math
+import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -21,7 +22,8 @@ def cell_text(value: object) -> str:
     """A value is known by its text. None and NaN have none, and 7.0 is 7, as a column with gaps stores it."""
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else str(int(value)) if value.is_integer() else str(value)
-    return "" if value is None else str(value).strip()
+    # Spellings that look the same must be counted as one item.
+    return "" if value is None else unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
 
 
 def number(text: str) -> float:
@@ -146,7 +148,7 @@ class Grid(ABC):
 
     def find(self, name: str, option: str) -> int:
         """A column by its name, in any case, or by its position from 1: `2`, or `#2` if names are numbers."""
-        name = name.strip()
+        name = cell_text(name)
         exact = [index for index, each in enumerate(self.names) if each == name]
         found = exact or [index for index, each in enumerate(self.names) if each.casefold() == name.casefold()]
         if len(found) == 1:

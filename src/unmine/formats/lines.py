@@ -10,6 +10,7 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.formats.fields import Fields, OpenQuoteError, spellings, split_fields, unquote
+from unmine.formats.grid import cell_text
 from unmine.formats.line_edits import Plan, Style, rewrite
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import Reading, Source
@@ -68,7 +69,7 @@ class BasketFile(Source):
         yield from chunks
 
     def _name(self, spelling: bytes) -> str:
-        return "" if (name := unquote(spelling)) in self._no_item else name
+        return "" if (name := cell_text(unquote(spelling))) in self._no_item else name
 
     def _split(self, chunk: bytes) -> _Chunk | OpenQuoteError:
         missing = b"" if chunk.endswith((b"\n", b"\r")) else self._line_end
@@ -111,7 +112,7 @@ class BasketFile(Source):
 
     def _edited(self, edits: Edits) -> Iterator[bytes]:
         ids = {name: item for item, name in enumerate(self.baskets.names)}
-        items = {spelling: ids.get(unquote(spelling), -1) for spelling in self._codes}
+        items = {spelling: ids.get(self._name(spelling), -1) for spelling in self._codes}
         style = self._style(items)
         lines, is_new, added = self._steps(edits)
         removed = cell_keys(self._lines[edits.removed[:, 0]], edits.removed[:, 1])

@@ -115,12 +115,14 @@ def _open_workbook(path: Path, options: ReadOptions) -> Source:
         options = settle(rows[skip:], options, str(path))
         return skip * bool(options.header), bool(options.header)
 
-    grid = Workbook(path, options.sheet, framing)
+    grid = Workbook(path, options.sheet, framing, options.item)
     return _laid_out(grid, options)
 
 
 def _open_text(file: TextFile, options: ReadOptions) -> Source:
     sample = file.sample()
+    if not sample.strip():
+        return BasketFile(file, options)
     if re.search(rb"(?im)^[ \t]*@relation\s", sample):
         from unmine.formats.arff import Arff
 

@@ -18,7 +18,7 @@ MAX_UNPACKED = 1 << 33
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
 _SAMPLE = 1 << 16
 _MARK = "\ufeff"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """On a short file every one-byte code page fits, so only the usual ones are tried."""
 
 
@@ -81,7 +81,7 @@ class TextFile:
                     if len(rest) == MAX_LINE:
                         raise InputError(f"{self.path}: a line is longer than {MAX_LINE:,} characters.", "data")
                     if b"\0" in chunk:
-                        raise InputError(f"{self.path}: this is a binary file, not text.", "data")
+                        raise InputError(f"{self.path}: this is a binary file, or needs --encoding.", "data")
                     self._limited(raw)
                     checksum = zlib.crc32(chunk, checksum)
                     yield chunk

@@ -24,9 +24,10 @@ Framing = Callable[[list[list[str]]], tuple[int, bool]]
 class Workbook(Grid):
     containers = ("xlsx",)
 
-    def __init__(self, path: Path, sheet: str | None, framing: Framing) -> None:
+    def __init__(self, path: Path, sheet: str | None, framing: Framing, column: str | None = None) -> None:
+        """With no `sheet`, the only one with data is read, or the only one that names `column`."""
         self.path = path
-        self._sheet, rows = _load(path, sheet)
+        self._sheet, rows = _load(path, sheet, column)
         self._skip, self._header = framing([_texts(row) for row in rows[:SAMPLE_ROWS]])
         self._top, self._rows = rows[: self._skip + self._header], rows[self._skip + self._header :]
         named = _texts(self._top[-1]) if self._header and self._top else []
@@ -87,14 +88,16 @@ def _texts(row: list[Entry]) -> list[str]:
     return [cell_text(value) for value, _ in row]
 
 
-def _load(path: Path, sheet: str | None) -> tuple[str, list[list[Entry]]]:
+def _load(path: Path, sheet: str | None, column: str | None) -> tuple[str, list[list[Entry]]]:
     import openpyxl
 
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
                 raise InputError(f"{path} unpacks to more than 1 GB. Save the sheet as CSV.", "data")
-            chosen = _choose(path, openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets, sheet)
+            chosen = _choose(
+                path, openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets, sheet, column
+            )
             chosen.reset_dimensions()
             rows, size = [], 0
             for row in chosen.iter_rows():
@@ -110,10 +113,14 @@ def _load(path: Path, sheet: str | None) -> tuple[str, list[list[Entry]]]:
         ) from None
 
 
-def _choose(path: Path, sheets: list[Any], name: str | None) -> Any:
+def _choose(path: Path, sheets: list[Any], name: str | None, column: str | None) -> Any:
     if name is None:
         shown = [each for each in sheets if each.sheet_state == "visible"]
-        found = [each for each in shown if any(map(any, each.iter_rows(max_row=50, values_only=True)))] or shown[:1]
+        tops = [
+            {cell_text(cell) for row in each.iter_rows(max_row=50, values_only=True) for cell in row} for each in shown
+        ]
+        named = [each for each, top in zip(shown, tops, strict=True) if column in top]
+        found = named or [each for each, top in zip(shown, tops, strict=True) if any(top)] or shown[:1]
     else:
         found = [each for each in sheets if each.title == name]
         found = found or [each for place, each in enumerate(sheets, 1) if str(place) == name]
