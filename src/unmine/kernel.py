@@ -14,7 +14,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event
+from llvmlite import ir
+from numba import extending
+from numba.core import caching, cgutils, event
 from numba.core.runtime import rtsys
 
 from unmine import progress
@@ -75,6 +77,24 @@ def popcount(word: np.uint64) -> int:
 def lowest_bit(word: np.uint64) -> int:
     """The position of the lowest set bit."""
     return popcount(~word & (word - ONE))
+
+
+def _prefetch_instruction(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        place = context.cast(builder, arguments[1], index, numba.intp)
+        address = builder.bitcast(builder.gep(data, [place]), cgutils.voidptr_t)
+        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # For reading, into every cache, as data.
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *flags])
+
+    return numba.void(array, index), emit
+
+
+prefetch: Callable[[Any, Any], None] = (
+    (lambda array, index: None) if numba.config.DISABLE_JIT else extending.intrinsic(_prefetch_instruction)
+)
+"""In a kernel, ask the processor to start loading `array[index]`. It changes no result."""
 
 
 def threads() -> int:

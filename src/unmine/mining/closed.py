@@ -14,6 +14,7 @@ from unmine.model.arrays import Ints, Sets, Words, offsets, reserve
 from unmine.model.baskets import Baskets
 
 _TASKS = 16
+_TWIN_REACH = 32
 _MEAN_LENGTH = 8
 """Room for items, for each itemset of the limit."""
 _WORDS_AN_ENTRY = 1
@@ -115,22 +116,26 @@ def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints
 
 @helper
 def _has_twin(index: Index, rank: int) -> bool:
-    """Whether a lower rank is in just the same rows. Finding that first spares a pass over each long basket."""
-    first = index.holder_ptr[rank]
-    count, row = index.holder_ptr[rank + 1] - first, index.holders[first]
-    low, high = index.indptr[row], index.indptr[row + 1]
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if index.ranks[middle] < rank else (low, middle)
-    for entry in range(low - 1, index.indptr[row] - 1, -1):
-        theirs, same = index.holder_ptr[index.ranks[entry]], 0
-        if index.holder_ptr[index.ranks[entry] + 1] - theirs < count:
+    """Whether a slightly lower rank is in all the same rows. Finding that spares a pass over each long basket."""
+    first, stop = index.holder_ptr[rank], index.holder_ptr[rank + 1]
+    for back in range(1, _TWIN_REACH):
+        other = index.ranks[index.holders[first] - back]
+        if other < 0:
             return False
-        while same < count and index.holders[theirs + same] == index.holders[first + same]:
-            same += 1
-        if same == count:
+        holder = first
+        while holder < stop and _just_before(index, int64(index.holders[holder]), other):
+            holder += 1
+        if holder == stop:
             return True
     return False
+
+
+@helper
+def _just_before(index: Index, entry: int, rank: int) -> bool:
+    stop = entry - _TWIN_REACH
+    while entry > stop and index.ranks[entry] > rank:
+        entry -= 1
+    return bool(index.ranks[entry] == rank)
 
 
 @helper
@@ -190,9 +195,9 @@ def _commonest_rare(index: Index, walk: _Walk, depth: int) -> int:
         for place in range(walk.width):
             word = rows[place]
             while word != ZERO:
-                holder = first + (place << 6) + lowest_bit(word)
-                row = index.holders[holder]
-                for entry in range(index.indptr[row], index.indptr[row + 1] - index.later[holder] - 1):
+                entry = int64(index.holders[first + (place << 6) + lowest_bit(word)])
+                while index.ranks[entry - 1] >= 0:
+                    entry -= 1
                     other = index.ranks[entry]
                     counts[other] = 0 if clearing else counts[other] + 1
                     most = max(most, counts[other])

@@ -7,21 +7,26 @@ miner suits both. The inner loops index with unsigned numbers, which Numba need 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from unmine.kernel import ONE, helper, kernel, popcount
+from unmine.kernel import ONE, helper, kernel, popcount, prefetch
 from unmine.model.arrays import Ints, Sets, Words, offsets
 from unmine.model.baskets import Baskets, sort_span
 
+_BLOCK = 8192
+"""Rows that are sorted together: they fit the processor's cache."""
+_AHEAD = 16
+"""Holders are scattered over the data, so each is fetched so many turns early."""
+
 
 class Index(NamedTuple):
-    """Rows of ranks, and the rows that hold each rank."""
+    """Rows of ranks, and where each rank occurs in them."""
 
-    indptr: Ints
     ranks: Ints
+    """Each row's, ascending, with -1 before and after every row."""
     holder_ptr: Ints
-    holders: Ints
-    later: Ints
-    """Beside each holder, the number of higher ranks in that row."""
+    holders: NDArray[np.uint32]
+    """For each rank, its places in `ranks`. There are `_AHEAD` spare ones at the end."""
 
 
 def rarest_first(baskets: Baskets) -> Ints:
@@ -34,31 +39,45 @@ def build_index(rows: Sets, counts: Ints, order: Ints) -> Index:
     rank_of = np.full(len(counts), -1, np.int32)
     rank_of[order] = np.arange(len(order))
     holder_ptr = offsets(counts[order])
-    entries = holder_ptr[-1]
-    ranks, holders, later = (np.empty(entries, np.int32) for _ in range(3))
-    index = Index(np.zeros(len(rows) + 1, np.int64), ranks, holder_ptr, holders, later)
-    _fill(rows.indptr, rows.indices, rank_of, index, holder_ptr[:-1].copy(), np.empty(len(rows), np.int32))
+    if (size := holder_ptr[-1] + len(rows) + 1) >= 2**32:
+        raise MemoryError
+    index = Index(np.empty(size, np.int32), holder_ptr, np.empty(holder_ptr[-1] + _AHEAD, np.uint32))
+    index.ranks[0], index.holders[-_AHEAD:] = -1, 0
+    block, listed, end = max(_BLOCK, len(order)), holder_ptr[:-1].copy(), 1
+    for first in range(0, len(rows), block):
+        indptr = rows.indptr[first : first + block + 1]
+        end = _fill(indptr, rows.indices, rank_of, index, end, listed, listed.copy(), np.empty(block, np.uint32))
     return index
 
 
 @kernel
-def _fill(indptr: Ints, items: Ints, rank_of: Ints, index: Index, next_holder: Ints, unfilled: Ints) -> None:
+def _fill(
+    indptr: Ints,
+    items: Ints,
+    rank_of: Ints,
+    index: Index,
+    end: int,
+    listed: Ints,
+    dealt: Ints,
+    free: NDArray[np.uint32],
+) -> int:
     """List each rank's rows, and then deal the ranks back to their rows in order, which sorts them."""
-    for row in range(len(unfilled)):
-        length = 0
+    for row in range(len(indptr) - 1):
+        free[row] = end
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             rank = rank_of[np.uint32(items[entry])]
             if rank >= 0:
-                index.holders[np.uint64(next_holder[rank])] = row
-                next_holder[rank] += 1
-                length += 1
-        index.indptr[row + 1], unfilled[row] = index.indptr[row] + length, length
-    for rank in range(len(next_holder)):
-        for holder in range(np.uint64(index.holder_ptr[rank]), np.uint64(index.holder_ptr[rank + 1])):
-            held = np.uint64(index.holders[holder])
-            index.ranks[np.uint64(index.indptr[held + ONE] - unfilled[held])] = rank
-            unfilled[held] -= 1
-            index.later[holder] = unfilled[held]
+                index.holders[np.uint64(listed[rank])] = row
+                listed[rank] += 1
+                end += 1
+        index.ranks[end] = -1
+        end += 1
+    for rank in range(len(listed)):
+        for holder in range(np.uint64(dealt[rank]), np.uint64(listed[rank])):
+            held = index.holders[holder]
+            index.ranks[free[held]], index.holders[holder] = rank, free[held]
+            free[held] += 1
+    return end
 
 
 @helper
@@ -70,8 +89,8 @@ def frequent_partners(index: Index, rank: int, higher: bool, min_count: int, tal
     """
     base, found = index.holder_ptr[rank], 0
     for holder in range(base, index.holder_ptr[rank + 1]):
-        entry, stop = _entries(index, holder, higher)
-        while entry < stop:
+        entry = _first_entry(index, holder, higher)
+        while index.ranks[entry] >= 0:
             other = np.uint32(index.ranks[entry])
             count = tally[other] = max(tally[other], base) + 1
             if count == base + min_count and other != rank:
@@ -87,8 +106,8 @@ def project(index: Index, rank: int, higher: bool, slots: Ints, bits: Words, wid
     """Set bit `i` of bitset `slots[other]` if the `i`th row that holds `rank` holds `other`. -1 skips a rank."""
     first = index.holder_ptr[rank]
     for place in range(index.holder_ptr[rank + 1] - first):
-        entry, stop = _entries(index, first + place, higher)
-        while entry < stop:
+        entry = _first_entry(index, first + place, higher)
+        while index.ranks[entry] >= 0:
             slot = slots[np.uint32(index.ranks[entry])]
             if slot >= 0:
                 bits[np.uint64(slot * width + (place >> 6))] |= ONE << np.uint64(place & 63)
@@ -96,10 +115,12 @@ def project(index: Index, rank: int, higher: bool, slots: Ints, bits: Words, wid
 
 
 @helper
-def _entries(index: Index, holder: int, higher: bool) -> tuple[np.uint64, np.uint64]:
-    row = np.uint64(index.holders[np.uint64(holder)])
-    stop = index.indptr[row + ONE]
-    return np.uint64(stop - index.later[np.uint64(holder)] if higher else index.indptr[row]), np.uint64(stop)
+def _first_entry(index: Index, holder: int, higher: bool) -> np.uint64:
+    prefetch(index.ranks, index.holders[np.uint64(holder + _AHEAD)])
+    entry = np.uint64(index.holders[np.uint64(holder)])
+    while not higher and index.ranks[entry] >= 0:
+        entry -= ONE
+    return entry + ONE
 
 
 @helper
