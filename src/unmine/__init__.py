@@ -11,12 +11,14 @@ from unmine.errors import CannotHideError, InputError, TooManyPatternsError, Unm
 if TYPE_CHECKING:
     from unmine.api import hide, mine, read, verify
     from unmine.audit.audit import Audit
+    from unmine.comparison.compare import compare
     from unmine.job.result import Result
     from unmine.methods.method import Method
     from unmine.mining.listing import Patterns
     from unmine.model.baskets import Baskets
     from unmine.model.edits import Edits
     from unmine.model.problem import Problem
+    from unmine.report.page import write_report
 
 __all__ = [
     "Audit",
@@ -30,10 +32,12 @@ __all__ = [
     "Result",
     "TooManyPatternsError",
     "UnmineError",
+    "compare",
     "hide",
     "mine",
     "read",
     "verify",
+    "write_report",
 ]
 
 _HOMES = {
@@ -44,6 +48,8 @@ _HOMES = {
     "Patterns": "mining.listing",
     "Problem": "model.problem",
     "Result": "job.result",
+    "compare": "comparison.compare",
+    "write_report": "report.page",
 }
 
 

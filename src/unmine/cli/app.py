@@ -1,5 +1,6 @@
 """The command's entry point: its sub-commands, exit status and interruption."""
 
+import gc
 import os
 import signal
 import sys
@@ -32,7 +33,7 @@ app = App(
     version=_version,
     result_action="return_value",
 )
-for _place, _name in enumerate(("hide", "verify", "mine", "inspect", "methods")):
+for _place, _name in enumerate(("hide", "verify", "mine", "inspect", "compare", "methods", "serve")):
     app.command(getattr(import_module(f"unmine.cli.{_name}"), _name), sort_key=_place)
 
 
@@ -61,6 +62,9 @@ def _fail(message: str, status: int) -> int:
 
 def main() -> NoReturn:
     """Work in a second thread: a signal reaches the main one even while a kernel or the solver runs."""
+    # Start-up only builds objects that stay, and no job multiplies large matrices.
+    gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: _leave(128 + received))
     worker = threading.Thread(target=_work)
