@@ -4,6 +4,7 @@ import stat
 import pytest
 
 import unmine
+from unmine.cli.app import run
 from unmine.errors import InputError
 
 LONG = {"basket": "id", "item": "item"}
@@ -182,3 +183,16 @@ def test_spellings_that_look_the_same_are_one_item(saved, edited):
     content = "id,item\n1,th\xe9 vert\n1,the\u0301\xa0vert\n1,jam\n2,the\u0301 vert\n"
     assert counts(unmine.read(saved(content), **LONG)) == {"jam": 1, "thé vert": 2}
     assert edited(content, [(0, "thé vert")], **LONG).decode() == "id,item\n1,jam\n2,the\u0301 vert\n"
+
+
+def test_numbered_items_are_no_header(saved):
+    assert len(unmine.read(saved("P1,P2\nP3,P4,P5\nP3\n"))) == 3
+
+
+@pytest.mark.parametrize("name", ["=1+1", "<script>", "[red]", "$x$", "a ==> b"])
+def test_odd_names_are_plain_text_and_usable_as_secrets(saved, capsys, name):
+    path = saved("id,item\n" + "".join(f"{n},{name}\n{n},tea\n" for n in range(3)))
+    assert run(["inspect", str(path), "--basket", "id", "--item", "item"]) == 0
+    assert name in capsys.readouterr().out
+    _, rows = hidden_rows(path, f'"{name}", tea', min_count=2, **LONG)
+    assert len(holding(rows, "item", [name, "tea"])) == 1

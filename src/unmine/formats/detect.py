@@ -93,7 +93,7 @@ def settle(rows: Rows, options: ReadOptions, where: str, has_header: bool = Fals
         return _with_id(replace(options, layout=layout, header=header is not False), first, body)
     if layout == "onehot" or (not layout and header is not False and _is_matrix(first, body, options, bool(header))):
         return _with_id(replace(options, layout="onehot", header=header is not False), first, body)
-    named = header is not False and _is_numbered(first) and (header or not _recurs(first, body))
+    named = header is not False and _is_numbered(first) and (header or not _has_like(first[-1], body))
     if named and (
         header or not first[-1].isdecimal() or 4 * sum(len(row) == len(first) for row in body) > 3 * len(body) > 30
     ):
@@ -103,6 +103,12 @@ def settle(rows: Rows, options: ReadOptions, where: str, has_header: bool = Fals
     if header or _looks_like_header(first, body) or _names_columns(first, body) or _has_key(rows, options):
         _ask(where, first, options)
     return replace(options, layout="baskets", header=False)
+
+
+def _has_like(name: str, body: Rows) -> bool:
+    """Whether items are named like this too, which makes `P1,P2` a basket and no header."""
+    stem = name.rstrip("0123456789")
+    return any(cell and cell.rstrip("0123456789") == stem for row in body for cell in row[1:])
 
 
 def _recurs(first: list[str], body: Rows) -> bool:

@@ -65,7 +65,7 @@ class Workbook(Grid):
         return (number(value) if value and isinstance(old[0], int | float) else value), old[1]
 
     def write(self, patch: Patch, path: Path) -> None:
-        import xlsxwriter
+        import xlsxwriter  # type: ignore[import-untyped]
 
         kept = [column for column in range(len(self.names)) if column not in patch.dropped]
         top = self._top[: self._skip]
@@ -89,7 +89,7 @@ def _texts(row: list[Entry]) -> list[str]:
 
 
 def _load(path: Path, sheet: str | None, column: str | None) -> tuple[str, list[list[Entry]]]:
-    import openpyxl
+    import openpyxl  # type: ignore[import-untyped, unused-ignore]
 
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
