@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 EXAMPLE = src/unmine/example
 
-.PHONY: install demo test lint clean
+.PHONY: install demo test lint dist clean
 
 install: $(VENV)/.installed
 
@@ -20,6 +20,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+dist: $(VENV)/.installed-dev
+	rm -rf dist
+	$(BIN)/python -m build
 
 # Drops the compiled kernels too.
 clean:

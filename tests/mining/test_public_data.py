@@ -1,8 +1,9 @@
 """Mining on the public benchmark data, against pyfim and the published rule counts."""
 
+import os
 from fractions import Fraction
+from importlib import import_module
 
-import fim
 import pytest
 
 import unmine
@@ -10,8 +11,15 @@ import unmine
 MIN_COUNTS = {"mushroom500": 100, "mushroom": 1625, "chess": 2557, "bms1": 42, "bms2": 78, "retail": 88}
 
 
+@pytest.fixture
+def fim():
+    if os.environ.get("CI") == "true":
+        return import_module("fim")
+    return pytest.importorskip("fim", reason="pyfim is not installed: it needs a C compiler")
+
+
 @pytest.mark.parametrize(("name", "count"), MIN_COUNTS.items())
-def test_mining_equals_pyfim(shared, name, count):
+def test_mining_equals_pyfim(fim, shared, name, count):
     path = shared / "data" / f"{name}.dat"
     # Without an empty basket, pyfim omits an item that is in every basket.
     rows = [*map(str.split, path.read_text().splitlines()), []]
