@@ -108,7 +108,7 @@ def test_no_edit_can_be_undone(job, allow_add, margin):
 def random_rows(size, seed=0):
     rng = random.Random(seed)
     return [
-        ["z", *(item for item, share in zip("abcdef", (7, 6, 5, 5, 4, 3)) if rng.randrange(10) < share)]
+        ["z", *(item for item, share in zip("abcdef", (7, 6, 5, 5, 4, 3), strict=True) if rng.randrange(10) < share)]
         for _ in range(size)
     ]
 
@@ -187,3 +187,16 @@ def test_known_optima_are_proved(shared, scenario, lost):
     secrets = shared / "bench" / "sensitive" / f"{scenario}.txt"
     result = unmine.hide(shared / "data" / "mushroom500.dat", secrets, support="100/500", margin=0)
     assert (result.audit.side_effects, result.lower_bound, result.optimal) == (lost, lost, True)
+
+
+def test_no_basket_is_emptied_where_others_can_lose_the_item():
+    rows = naive.baskets("a " * 4 + "ab " * 6 + "c " * 4 + "d " * 6)
+    result = unmine.hide(rows, ["a"], support="25%", margin=0)
+    assert (len(result.data), result.audit.side_effects) == (20, 0)
+
+
+def test_ghosts_of_a_lowered_threshold_are_removed():
+    rows = naive.baskets("a " * 10 + "cd " * 4 + "d " * 6)
+    result = unmine.hide(rows, ["a"], support="25%", margin=0)
+    assert len(result.data) < 20
+    assert result.audit.side_effects == 0

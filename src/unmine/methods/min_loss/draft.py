@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from unmine.methods.min_loss.emptying import expendable_rows
 from unmine.mining.counting import count_itemsets, holders
 from unmine.mining.itemsets import frequent_itemsets
 from unmine.mining.rules import confident_rules
@@ -116,6 +117,8 @@ class Draft:
     """Of each watched itemset."""
     removed: Ints
     added: Ints
+    expendable: Ints | None = None
+    """The rows that may be emptied, or None if any may."""
 
     @staticmethod
     def blank(problem: Problem) -> "Draft":
@@ -123,7 +126,8 @@ class Draft:
         watch, duties = Watch.over(problem), duties_of(problem)
         kept = count_itemsets(problem.baskets, duty_sets(duties[len(problem.targets) :])) if problem.keep else NO_CELLS
         hidden = np.array([(target.count, target.antecedent_count) for target in problem.targets], np.int64)
-        return Draft(watch, duties, np.concatenate([hidden.ravel(), kept]), watch.tree.counts, NO_CELLS, NO_CELLS)
+        duty_counts = np.concatenate([hidden.ravel(), kept])
+        return Draft(watch, duties, duty_counts, watch.tree.counts, NO_CELLS, NO_CELLS, expendable_rows(problem))
 
     @property
     def problem(self) -> Problem:

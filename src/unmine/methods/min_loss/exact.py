@@ -46,8 +46,11 @@ def list_ways(model: Model, most_terms: int) -> Ways | None:
         cells = slice(layout.cell_ptr[row], layout.cell_ptr[row + 1])
         start, size = _mask(~model.present[cells]), int(cells.stop - cells.start)
         secrets = needs[(counters < 2 * len(model.duties.keep)) & (counters % 2 == 0)].tolist()
-        found = _needful(secrets, size) if model.only_loses else iter(range((1 << size) - int(layout.least[row])))
-        absent = np.array([way for way, _ in zip(found, range(most_terms + 1), strict=False) if way != start], np.int64)
+        found = _needful(secrets, size) if model.only_loses else iter(range(1 << size))
+        barred = {start, (1 << size) - 1} if layout.least[row] else {start}
+        absent = np.array(
+            [way for way, _ in zip(found, range(most_terms + 1), strict=False) if way not in barred], np.int64
+        )
         if terms + len(absent) * (1 + len(counters) // 8) > most_terms:
             return None
         change = (needs & absent[:, None] == 0).astype(np.int64) - (needs & start == 0)

@@ -94,7 +94,7 @@ class _Job:
         self._offer(applied(self.blank, model, found.present))
         if not self.done:
             self.bound = conflict_bound(self.problem, False, effort.relaxed_terms)
-        if model.only_loses:
+        if model.only_loses and not self.blank.effects:
             self._prove(self.blank, model)
         if not self.done and self.budget.used < until:
             patience = -(-effort.patience // (2 if repairable else 1))

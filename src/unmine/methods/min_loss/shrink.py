@@ -32,7 +32,7 @@ def shrink(draft: Draft, cells: Ints, scale: int = 1, guarded: bool = True, most
     itemsets = Sets.join([_padded(duty_sets(draft.duties), first), tree.sets.take(nodes)])
     bits = rows_by_counter(grid, itemsets, len(rows))
     _confine_to_groups(draft, rows, bits)
-    least = _must_not_empty(draft, by_row, current, present, original)
+    least = _must_not_empty(draft, rows, by_row, current, present)
     layout = _layout(by_row, least, present, original, itemsets, bits, first, scale)
     guards = _guards(draft, risks, counter_of, len(itemsets))
     counts, behind, reach = np.zeros((3, len(guards.weight)), np.int64)
@@ -71,14 +71,12 @@ def _confine_to_groups(draft: Draft, rows: Ints, bits: Words) -> None:
     bits[:, : own.shape[1]] &= own[groups.codes[rows]] | own[-1]
 
 
-def _must_not_empty(draft: Draft, cells: Sets, current: Sets, present: Mask, original: Mask) -> Mask:
-    """Dropping a basket lowers a share's count, so only secret single items are reason enough for it."""
-    problem = draft.problem
-    if problem.thresholds.support.share is None and all(each.support.share is None for each in problem.targets):
-        return np.zeros(len(cells), np.bool_)
-    alone = np.array(sorted(secret.items[0] for secret in problem.secrets if len(secret.items) == 1), np.int64)
+def _must_not_empty(draft: Draft, rows: Ints, cells: Sets, current: Sets, present: Mask) -> Mask:
+    """Marks the rows that have nothing but their cells, and may not be dropped."""
+    if draft.expendable is None:
+        return np.zeros(len(rows), np.bool_)
     anchored = current.lengths > np.bincount(cells.owners, present, len(cells))
-    return ~anchored & (np.bincount(cells.owners, original & ~among(cells.indices, alone), len(cells)) > 0)
+    return ~anchored & ~among(rows, draft.expendable)
 
 
 def _layout(
