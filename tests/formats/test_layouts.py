@@ -196,3 +196,11 @@ def test_odd_names_are_plain_text_and_usable_as_secrets(saved, capsys, name):
     assert name in capsys.readouterr().out
     _, rows = hidden_rows(path, f'"{name}", tea', min_count=2, **LONG)
     assert len(holding(rows, "item", [name, "tea"])) == 1
+
+
+def test_sparse_arff_stays_sparse(saved, edited):
+    head = "@relation r\n@attribute a {0,1}\n@attribute b numeric\n@attribute c {x,'y z'}\n@data\n"
+    content = head + "{0 1, 1 3}\n{1 2, 2 'y z'}\n{0 1}\n"
+    assert list(unmine.read(saved(content))) == [["a", "b", "c=x"], ["b", "c=y z"], ["a", "c=x"]]
+    after = edited(content, [(0, "a"), (1, "c=y z"), (2, "c=x")], [(1, "c=x")])
+    assert after.decode() == head + "{1 3}\n{1 2}\n{0 1,2 ?}\n"

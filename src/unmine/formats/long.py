@@ -160,6 +160,8 @@ class LongTable(GridSource):
         return "added lines cannot be checked with --leave-out or --label" if self.has_views else None
 
     def _patch(self, edits: Edits) -> Patch:
+        if len(edits.new_rows):
+            raise InputError(f"Baskets cannot be added: {self.why_no_additions(rows=True)}.", "method")
         kept = self._surviving(edits)
         patch, owners = Patch(np.flatnonzero(kept)), self._owner[kept]
         others = [index for index in range(len(self.grid.names)) if index not in (*self.key, self._item, *self.dropped)]

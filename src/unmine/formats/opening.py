@@ -124,8 +124,11 @@ def _open_text(file: TextFile, options: ReadOptions) -> Source:
     if not sample.strip():
         return BasketFile(file, options)
     if re.search(rb"(?im)^[ \t]*@relation\s", sample):
-        from unmine.formats.arff import Arff
+        from unmine.formats.arff import Arff, SparseArff, is_sparse
 
+        if is_sparse(file):
+            _refuse(options, ("basket", "item", "label", *_SEVERAL[1:]), "does not go with sparse ARFF")
+            return SparseArff(file, options)
         return _laid_out(Arff(file), replace(options, layout=options.layout or ("long" if options.item else "table")))
     separator = separator_named(options.separator) if options.separator else find_separator(sample)
     columns = options.basket or options.ignore_column or options.drop_column or options.header
