@@ -3,6 +3,7 @@
 import os
 import resource
 import sys
+import threading
 
 from unmine import progress
 from unmine.cli import main
@@ -30,6 +31,21 @@ def spin():
     churn(np.ones(1, np.int64), 1)
     announce()
     churn(np.ones(1, np.int64), 2**62)
+
+
+def solve():
+    """Stay inside HiGHS, on a market split problem: branch and bound takes days over one of this size."""
+    import highspy  # noqa: F401  Loaded now, so that the second below is spent in the solver.
+    import numpy as np
+
+    from unmine.methods.highs import Program
+
+    weights, program = np.random.default_rng(0).integers(100, size=(7, 60)), Program()
+    halves = weights.sum(axis=1) // 2
+    program.add_terms(program.add_constraints(7, halves, halves)[:, None], program.add_variables(60), weights)
+    threading.Timer(1, announce).start()
+    program.solve(time_limit=100)
+    os._exit(99)
 
 
 def fill_the_disk():

@@ -69,8 +69,10 @@ def test_a_killed_job_releases_nothing(start, stage):
     assert not list(Path().glob(".unmine-*/*"))  # The next job deleted the draft.
 
 
-@pytest.mark.parametrize(("number", "how"), [(signal.SIGINT, "spin"), (signal.SIGTERM, "wait")])
-def test_an_interrupted_job_stops_even_in_a_kernel_and_leaves_no_draft(start, number, how):
+@pytest.mark.parametrize(
+    ("number", "how"), [(signal.SIGINT, "spin"), (signal.SIGINT, "solve"), (signal.SIGTERM, "wait")]
+)
+def test_an_interrupted_job_stops_even_in_a_kernel_or_the_solver_and_leaves_no_draft(start, number, how):
     job = start(CHECKING, how)
     job.send_signal(number)
     assert job.wait(60) == 128 + number

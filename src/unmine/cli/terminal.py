@@ -24,8 +24,13 @@ def plain(text: str) -> str:
 def _console() -> "Console":
     from rich.console import Console
 
+    class Output(Console):
+        def on_broken_pipe(self) -> None:
+            """Rich would exit with 1, which here means that a secret is exposed."""
+            raise BrokenPipeError
+
     # A pipe or a log has no width to fit.
-    return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
+    return Output(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
 
 
 def say(text: str = "", style: str | None = None) -> None:
