@@ -1,0 +1,101 @@
+"""The manual is true: its examples run, its links lead somewhere, and its reference leaves nothing out."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import unmine
+from unmine.cli.app import app, run
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SET_UP = re.compile(r"^(make|(\S*/)?pip|\S*python3? -m pip)\b.*$", re.MULTILINE)
+COMMANDS = [name for name in app if not name.startswith(("-", "_"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def examples(page):
+    """Each block's language and code, less the README's set-up, which would run these tests again."""
+    blocks = [(language, code) for language, code in BLOCK.findall(text_of(page)) if language in ("sh", "python")]
+    if page != ROOT / "README.md":
+        return blocks
+    return [(language, SET_UP.sub("", code) if language == "sh" else code) for language, code in blocks]
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="there is no bash")
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=name_of)
+def test_the_examples_run(page, tmp_path):
+    for folder in ("src/unmine/example", "examples"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, code in examples(page):
+        command = ["bash", "-euo", "pipefail", "-c", code] if language == "sh" else [sys.executable, "-c", code]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_no_block_escapes_the_test(page):
+    blocks = BLOCK.findall(text_of(page))
+    assert 2 * len(blocks) == text_of(page).count("```")
+    assert not {language for language, _ in blocks} & {"", "bash", "shell", "console", "py"}
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", text_of(page)), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_relative_links_resolve(page):
+    def resolves(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    links = re.findall(r"\]\((?!\w+:)([^)\s]+)\)", BLOCK.sub("", text_of(page)))
+    assert [link for link in links if not resolves(link)] == []
+
+
+def section(title):
+    """A part of the reference, with the shared groups of options that it links to."""
+    parts = dict(re.findall(r"^#+ ([^\n]*)\n(.*?)(?=^#|\Z)", text_of(ROOT / "docs/reference.md"), re.M | re.S))
+    linked = [text for name, text in parts.items() if f"](#{name.lower().replace(' ', '-')})" in parts[title]]
+    return "".join([parts[title], *linked])
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_reference_has_every_option(command):
+    arguments = app[command].assemble_argument_collection()
+    options = {name for each in arguments if each.show for name in each.names if name.startswith("-")}
+    assert options
+    assert options - set(re.findall(r"(?<=`)-[\w-]+", section(f"unmine {command}"))) == set()
+
+
+def test_the_reference_has_every_public_name():
+    assert set(unmine.__all__) - set(re.findall(r"`(\w+)", text_of(ROOT / "docs/reference.md"))) == set()
+
+
+def test_the_reference_has_every_json_key_of_hide(tmp_path, capsys):
+    (data := tmp_path / "data.csv").write_text("tea,jam\noil\n" * 5)
+    job = ["--secret", "tea ==> jam", "--min-count", "3", "--confidence", "50%", "--dry-run", "--json"]
+    assert run(["hide", str(data), *job]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert {*printed, *printed["secrets"][0]} - set(re.findall(r"`(\w+)`", section("JSON"))) == set()
