@@ -118,9 +118,13 @@ def test_a_separate_reader_finds_the_secret_hidden_and_only_its_rows_changed(sha
 
 
 def test_the_three_groceries_files_give_the_same_patterns(shared):
+    def plain(item):
+        """The matrix has other punctuation, and one other name."""
+        return "".join(filter(str.isalpha, item)).replace("potted", "pot")
+
     def patterns(name):
         found = unmine.mine(shared / "files" / f"groceries{name}.csv", support="1%").itemsets
-        return {(frozenset("".join(filter(str.isalpha, item)) for item in each.items), each.count) for each in found}
+        return {(frozenset(map(plain, each.items)), each.count) for each in found}
 
     assert patterns("") == patterns("_counted") == patterns("_onehot")
     assert len(patterns("")) == 333
