@@ -15,7 +15,7 @@ from pathlib import Path
 import unmine
 from unmine.methods.registry import all_methods
 
-TIMEOUT = 30
+TIMEOUT = 20
 JOBS = [
     # data, support, confidence, how the secrets are drawn, how many
     ("bms1", "0.1%", None, "long", 15),
@@ -65,9 +65,12 @@ def published(baskets, secrets, how, thresholds):
                 print(f"{row.method}: {row.status}", file=sys.stderr)
         return {row.method: row.side_effects for row in rows if row.side_effects is not None}
     given = [getattr(each, "items", None) or each.antecedent + each.consequent for each in secrets]
-    releases = {each.name: unmine.hide(baskets, given, method=each, margin=0, **thresholds).data for each in methods}
-    audits = {name: unmine.verify(data, secrets, original=baskets, **thresholds) for name, data in releases.items()}
-    return {name: audit.side_effects for name, audit in audits.items()}
+    found = {}
+    for method in methods:
+        limit = {"time_limit": TIMEOUT / 3} if "time_limit" in method.parameters() else {}
+        release = unmine.hide(baskets, given, method=method, margin=0, **limit, **thresholds).data
+        found[method.name] = unmine.verify(release, secrets, original=baskets, **thresholds).side_effects
+    return found
 
 
 def main():
@@ -75,11 +78,12 @@ def main():
     parser.add_argument("--data", type=Path, default=Path("../shared"))
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--effort", default="normal")
+    parser.add_argument("--only", default="", help="a way of drawing, such as mixed")
     args = parser.parse_args()
     print("| Data | Thresholds | Secrets | Best published | Its side effects | `min-loss` | Bound | Seconds |")
     print("|---|---|---|---|---:|---:|---:|---:|")
     ratios = []
-    for name, support, confidence, how, count in JOBS:
+    for name, support, confidence, how, count in (job for job in JOBS if args.only in job[3]):
         baskets, thresholds = (
             unmine.read(args.data / "data" / f"{name}.dat"),
             {"support": support, "confidence": confidence},

@@ -18,8 +18,7 @@ from unmine.job.prepare import Request, pool_groups, prepare
 from unmine.job.result import Result
 from unmine.job.secret_files import PatternSpec, load_patterns, named_file, reusable
 from unmine.job.views import with_views
-from unmine.methods.method import Method
-from unmine.methods.registry import DEFAULT, find_method
+from unmine.methods.registry import DEFAULT, MethodSpec, find_method
 from unmine.mining.listing import Patterns
 from unmine.model.problem import Groups
 from unmine.model.secrets import UnknownItemError, Vocabulary
@@ -76,7 +75,7 @@ def hide(
     min_count: int | None = None,
     confidence: Share | None = None,
     max_length: int | None = None,
-    method: str | Method = DEFAULT,
+    method: MethodSpec = DEFAULT,
     protect: str | None = None,
     margin: Share = "10%",
     allow_add: bool = False,

@@ -95,10 +95,12 @@ def judge(job, folder):
 
 
 def _may_refuse(job, error):
-    """A table's cell holds one value, so it cannot take every added item."""
+    """A table's cell holds one value, so it cannot take every added item; a long file takes no new baskets."""
     if "does not read back" in str(error):  # Safe, but the writer is at fault.
         return False
     adds = "removes items" not in next(each for each in all_methods() if each.name == job.method).edits
+    if job.shape == "long" and job.method == "hybrid" and "made-up" in str(error):
+        return True
     if job.shape == "table" and (adds or job.options["allow_add"]):
         return True
     return isinstance(error, unmine.CannotHideError) and (adds or "emptying every basket" in str(error))

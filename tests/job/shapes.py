@@ -78,5 +78,7 @@ SHAPES = {
     "tabs": Shape(_each(ODD), _repeated, _lines, {"layout": "baskets", "separator": "tab"}, "\t"),
     "long": Shape(_each(ODD), _to_long, _from_long, {"layout": "long", "basket": "basket", "item": "item"}),
     "onehot": Shape(_each(ODD), _to_onehot, _from_onehot, {"layout": "onehot", "separator": "comma"}),
-    "table": Shape([[f"{c}=x", f"{c}=x", f"{c}=w"] for c in "abcde"], _to_table, _from_table, {"layout": "table"}),
+    "table": Shape(
+        [[f"{c}=x", f"{c}=x", f"{c}=w"] for c in "abcde"], _to_table, _from_table, {"layout": "table", "blank": True}
+    ),
 }

@@ -13,14 +13,8 @@ ARFF = "@relation shop\n@attribute tea {t}\n@attribute size {x,y}\n@attribute n 
     [
         ("data.arff", ARFF + "{0 t, 1 x}\n", {}, Edits([(0, 0)])),
         ("data.arff", ARFF, {}, Edits([(0, 2)])),
-        (
-            "data.csv",
-            "basket,item\nb0,a\nb0,b\nb1,a\nb2,c\n",
-            {"layout": "long", "basket": "basket", "item": "item"},
-            Edits(new_rows=[[0], [1, 2], [2]], new_places=[1, 1, 3]),
-        ),
     ],
-    ids=["arff with a sparse row", "arff", "long with new rows"],
+    ids=["arff with a sparse row", "arff"],
 )
 def test_an_edited_file_reads_back(name, text, options, edits, tmp_path):
     path = tmp_path / name
@@ -29,3 +23,10 @@ def test_an_edited_file_reads_back(name, text, options, edits, tmp_path):
     assert not any("}" in item for item in source.baskets.names)
     source.write(edits, copy)
     assert source.reopen(copy, edits).baskets.to_lists() == edits.apply(source.baskets).to_lists()
+
+
+def test_new_baskets_in_a_long_file_are_refused(tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text("basket,item\nb0,a\nb0,b\nb1,a\nb2,c\n")
+    with pytest.raises(unmine.InputError, match="made-up"):
+        unmine.hide(path, ["a, b"], support="1/3", method="hybrid", basket="basket", item="item")

@@ -11,6 +11,7 @@ import polars as pl
 from unmine.errors import InputError
 from unmine.formats.delimited import Delimited
 from unmine.formats.grid import SAMPLE_ROWS, Cell, Column, Grid, Patch, cell_text, column_names, number
+from unmine.formats.memory import require_memory_for_rows
 from unmine.formats.text import TextFile
 from unmine.model.arrays import Floats, Ints
 
@@ -134,7 +135,8 @@ class Parquet(PolarsFrame):
     def __init__(self, path: Path) -> None:
         try:
             scan = pl.scan_parquet(path, glob=False)
-            if scan.select(pl.len()).collect().item() * len(scan.collect_schema()) > MAX_CELLS:
+            require_memory_for_rows(path, rows := scan.select(pl.len()).collect().item())
+            if rows * len(scan.collect_schema()) > MAX_CELLS:
                 raise InputError(f"{path} has more than {MAX_CELLS:,} cells.", "data")
             super().__init__(scan.collect())
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:

@@ -11,6 +11,7 @@ from unmine.errors import InputError
 from unmine.formats.detect import Rows, sample_rows, settle, title_rows
 from unmine.formats.lines import BasketFile
 from unmine.formats.lists import BasketLists
+from unmine.formats.memory import require_memory_for_text
 from unmine.formats.options import Layout, ReadOptions
 from unmine.formats.source import Source
 from unmine.formats.text import TextFile, find_separator, separator_named
@@ -147,7 +148,9 @@ def _open_text(file: TextFile, options: ReadOptions) -> Source:
     columns = options.basket or options.ignore_column or options.drop_column or options.header
     if options.layout == "baskets" and not (columns or options.item or (options.no_item and separator != " ")):
         _refuse(options, ("label", "leave_out"), "needs a long file, with --basket and --item")
+        require_memory_for_text(file.path, sample, separator, is_table=False)
         return BasketFile(file, options)
+    require_memory_for_text(file.path, sample, separator, is_table=True)
     from unmine.formats.delimited import Delimited
 
     return _laid_out(Delimited(file, separator, bool(options.header), skip), options)

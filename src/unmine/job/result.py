@@ -10,6 +10,7 @@ import numpy as np
 
 from unmine import progress
 from unmine.audit.audit import Audit
+from unmine.audit.notebook import notebook_html
 from unmine.audit.secrets import check_secrets
 from unmine.errors import CannotHideError, InputError
 from unmine.formats.source import Source
@@ -109,7 +110,7 @@ class Result:
         }
 
     def _repr_html_(self) -> str:
-        return self.audit._repr_html_()
+        return notebook_html(self.audit, self.notes)
 
     def __repr__(self) -> str:
         return f"<Result of {self.method.name}: {self.audit!r}, {self.edits!r}>"
