@@ -2,6 +2,7 @@ import itertools
 import random
 from fractions import Fraction
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -200,3 +201,13 @@ def test_ghosts_of_a_lowered_threshold_are_removed():
     result = unmine.hide(rows, ["a"], support="25%", margin=0)
     assert len(result.data) < 20
     assert result.audit.side_effects == 0
+
+
+def test_a_secret_is_hidden_in_every_group():
+    rows = random_rows(600)
+    lines = [(basket, f"store {basket % 3}", item) for basket, row in enumerate(rows) for item in row]
+    frame = pl.DataFrame(lines, ["basket", "store", "item"], orient="row")
+    result = unmine.hide(frame, ["a, b", "c, d"], support="15%", basket="basket", item="item", within="store", margin=0)
+    for _, store in result.data.group_by("store"):
+        baskets = store.group_by("basket").agg("item")["item"].to_list()
+        assert max(naive.count(baskets, "ab"), naive.count(baskets, "cd")) == 29

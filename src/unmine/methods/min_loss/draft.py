@@ -170,16 +170,18 @@ class Draft:
         watch = Watch.over(self.problem, distinct(np.concatenate([self.added, addable])), limit)
         return replace(self, watch=watch, counts=watch.tree.counts + _shift(self.problem, self.edits, watch.tree.sets))
 
-    def duty_holders(self, rows: Ints, contents: Sets) -> Sets:
-        """For each duty's two counters, the places in `rows` that count towards it."""
-        found = holders(contents, duty_sets(self.duties))
-        if self.problem.groups is None:
-            return found
-        scope = np.repeat([duty.group for duty in self.duties], 2)[found.owners]
-        return found.where((scope == ALL_BASKETS) | (scope == self.problem.groups.codes[rows[found.indices]]))
-
     def _duty_counts(self, rows: Ints, contents: Sets) -> Ints:
-        return self.duty_holders(rows, contents).lengths
+        """What these rows add to each duty's counters. A secret's duties in all the groups share one search."""
+        patterns = {duty.pattern: duty for duty in self.duties}
+        found = holders(contents, duty_sets(tuple(patterns.values())))
+        groups = self.problem.groups
+        counts = np.zeros((len(found), len(groups.names) + 1 if groups else 1), np.int64)
+        counts[:, ALL_BASKETS] = found.lengths
+        if groups:
+            np.add.at(counts, (found.owners, groups.codes[rows[found.indices]]), 1)
+        places = {pattern: 2 * place for place, pattern in enumerate(patterns)}
+        sides = [places[duty.pattern] + side for duty in self.duties for side in (0, 1)]
+        return counts[sides, np.repeat([duty.group for duty in self.duties], 2)]
 
     @cached_property
     def unmet(self) -> list[int]:

@@ -23,7 +23,7 @@ class Level:
     def spread(self, present: Mask, start: Mask) -> Mask:
         """The full model's cells, each flipped from `start` if its stand-in is."""
         flipped = np.append(present != start[self.cells], False)
-        return np.logical_xor(start, flipped[self.stand_in])
+        return np.where(flipped[self.stand_in], ~start, start)
 
 
 def alike_order(layout: Layout, random: np.random.Generator) -> Ints:

@@ -6,7 +6,21 @@ import numpy as np
 
 from unmine.kernel import helper, int64, kernel
 from unmine.methods.min_loss.model import Duties, Guards, Layout
-from unmine.methods.min_loss.state import EDITS, EFFECTS, TOUCHED, UNMET, WORK, Costs, State, draw, flip, price, settle
+from unmine.methods.min_loss.state import (
+    DUTIES,
+    EDITS,
+    EFFECTS,
+    GUARDS,
+    TOUCHED,
+    UNMET,
+    WORK,
+    Costs,
+    State,
+    draw,
+    flip,
+    price,
+    settle,
+)
 from unmine.model.arrays import Ints, Mask
 
 _FINE = 1 << 20
@@ -94,7 +108,7 @@ def _allowance(layout: Layout, state: State, costs: Costs, plan: Plan, cell: int
     """
     estimate, size, remembered = 0.0, 0.0, 0.0
     for step in range(4):
-        of_duties, second = step < 2, step & 1
+        kind, second = step >> 1, step & 1
         if step == 2:
             if plan.only_loses and other < 0 and estimate > 0 and state.present[cell]:
                 return -1.0
@@ -105,8 +119,8 @@ def _allowance(layout: Layout, state: State, costs: Costs, plan: Plan, cell: int
             continue
         which = other if second else cell
         without = int64(layout.cell_slot[cell]) if second else len(layout.slot_bits) - 1
-        part = price(layout, state, which, without, of_duties)
-        if of_duties:
+        part = price(layout, state, which, without, kind)
+        if kind == DUTIES:
             part += _edit_price(layout, state, costs, which)
             remembered += state.last_price[which]
         elif not second:
@@ -140,9 +154,8 @@ def anneal(layout: Layout, guards: Guards, duties: Duties, state: State, costs: 
 
 @helper
 def _guard_price(layout: Layout, state: State, costs: Costs, cell: int) -> float:
-    return price(layout, state, cell, len(layout.slot_bits) - 1, len(state.present) < 0) + _edit_price(
-        layout, state, costs, cell
-    )
+    guards = price(layout, state, cell, len(layout.slot_bits) - 1, int64(GUARDS))
+    return guards + _edit_price(layout, state, costs, cell)
 
 
 @helper
@@ -161,7 +174,7 @@ def _remedy(layout: Layout, duties: Duties, state: State, costs: Costs, cause: i
     beside = int64(layout.cell_ptr[layout.cell_row[cause] + 1]) - near if cause >= 0 else 0
     for place in range(-beside, size):
         cell = near - place - 1 if place < 0 else int64(duties.cells[first + (start + place) % size])
-        progress = -price(layout, state, cell, len(layout.slot_bits) - 1, cell >= 0)
+        progress = -price(layout, state, cell, len(layout.slot_bits) - 1, int64(DUTIES))
         if progress > 0 and cell != cause and _can_flip(layout, state, cell):
             cost = _guard_price(layout, state, costs, cell)
             cost = cost / progress if cost > 0 else cost

@@ -14,6 +14,7 @@ from unmine.model.arrays import Floats, Ints, Mask, Words
 
 EFFECTS, EDITS, UNMET, WORK, TOUCHED = range(5)
 """Places in `State.totals`."""
+DUTIES, GUARDS = range(2)
 _DENSE = 6
 """From so many bits, summing a whole word under its mask is faster than visiting each."""
 
@@ -101,14 +102,14 @@ def _unblocked(layout: Layout, state: State, row: int, word: int, bits: np.uint6
 
 
 @helper
-def price(layout: Layout, state: State, cell: int, without: int, of_duties: bool) -> float:
-    """The estimated cost of flipping a cell, to the duties or to the guards.
+def price(layout: Layout, state: State, cell: int, without: int, kind: int) -> float:
+    """The estimated cost of flipping a cell, to the `DUTIES` or to the `GUARDS`.
 
     In an exchange within one row, the slot `without` is taken to be absent.
     """
     row, slot = layout.cell_row[cell], layout.cell_slot[cell]
     prices = state.less if state.present[cell] else state.more
-    mine, other, group = layout.slot_bits[slot], layout.slot_bits[without], 2 * layout.row_class[row] + (not of_duties)
+    mine, other, group = layout.slot_bits[slot], layout.slot_bits[without], 2 * layout.row_class[row] + kind
     first, last = layout.word_ptr[group], layout.word_ptr[group + 1]
     total, work = 0.0, 4 + last - first
     for entry in range(first, last):
@@ -195,9 +196,7 @@ def settle(layout: Layout, guards: Guards, duties: Duties, state: State, costs: 
         first, last = int64(guards.whole_ptr[counter]), int64(guards.whole_ptr[counter + 1])
         more = int64(guards.left_ptr[counter + 1]) - int64(guards.left_ptr[counter])
         for place in range(first, last + more):
-            rule = (
-                np.uint64(place) if place < last else np.uint64(guards.by_left[guards.left_ptr[counter] + place - last])
-            )
+            rule = place if place < last else int64(guards.by_left[guards.left_ptr[counter] + place - last])
             if place < last or not state.marked[guards.whole[rule]]:
                 cost, bad = _settle_rules(guards, state, costs, rule, unit)
                 to_guards, effects = to_guards + cost, effects + bad
@@ -255,8 +254,9 @@ def _settle_itemsets(guards: Guards, state: State, costs: Costs, counter: int, u
 
 
 @helper
-def _settle_rules(guards: Guards, state: State, costs: Costs, rule: int, unit: float) -> tuple[float, float]:
+def _settle_rules(guards: Guards, state: State, costs: Costs, index: int, unit: float) -> tuple[float, float]:
     """Returns the change in cost and in side effects."""
+    rule = np.uint64(index)
     whole, left, weight = guards.whole[rule], guards.left[rule], guards.rule_weight[rule]
     margin, factor = _margin(
         state.counts[whole], state.counts[left], guards.min_count, guards.numerator, guards.denominator, weight > 0
