@@ -211,7 +211,7 @@ def cells(job: Job, client: httpx.Client, server: psutil.Process, options: argpa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[300, 30_000], help="the baskets in each input")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[300, 50_000], help="the baskets in each input")
     parser.add_argument("--cap", type=float, default=30, help="seconds after which a command is stopped")
     parser.add_argument("--only", default="", help="run only the jobs whose title holds this")
     parser.add_argument("--cpu", action="store_true", help="show CPU seconds, for a busy machine")

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from unmine.formats import delimited, opening, text, workbook
+from unmine.formats import delimited, source, text, workbook
 from unmine.job.secret_files import MAX_SECRETS
 from unmine.model import secrets
 
@@ -50,7 +50,7 @@ def holding(content: Callable[[], str]) -> Callable[[Path], object]:
 
 
 def many_items() -> str:
-    return "".join(numbers(10, start) for start in range(0, opening.MAX_ITEMS + 1, 10))
+    return "".join(numbers(10, start) for start in range(0, source.MAX_ITEMS + 1, 10))
 
 
 def many_secrets() -> str:
@@ -75,8 +75,8 @@ def packed_workbook(path: Path) -> None:
 
 CASES = (
     Case("Line length", holding(lambda: "a" * 2 * text.MAX_LINE), INSPECT, "a line is longer"),
-    Case("Items in a basket", holding(lambda: numbers(opening.MAX_BASKET + 1)), INSPECT, "in one basket"),
-    Case("Items", holding(many_items), INSPECT, f"{opening.MAX_ITEMS:,} items"),
+    Case("Items in a basket", holding(lambda: numbers(source.MAX_BASKET + 1)), INSPECT, "in one basket"),
+    Case("Items", holding(many_items), INSPECT, f"{source.MAX_ITEMS:,} items"),
     Case(
         "Columns",
         holding(lambda: numbers(delimited.MAX_COLUMNS + 1, separator=",") * 2),

@@ -13,7 +13,7 @@ from unmine.formats.fields import Fields, OpenQuoteError, spellings, split_field
 from unmine.formats.grid import cell_text
 from unmine.formats.line_edits import Plan, Style, rewrite
 from unmine.formats.options import ReadOptions
-from unmine.formats.source import Reading, Source
+from unmine.formats.source import Reading, Source, check_size
 from unmine.formats.text import TextFile, line_end_of, separator_name
 from unmine.kernel import in_parallel
 from unmine.model.arrays import Bytes, Ints, Sets, among, offsets
@@ -97,6 +97,8 @@ class BasketFile(Source):
             known = [self._codes.setdefault(spelling, len(self._codes)) for spelling in chunk.spellings]
             codes += np.array(known, np.int32)[chunk.fields.code].data
             filled = np.diff(chunk.fields.line_ptr)
+            # Refuse now: tidying and sorting millions of names takes far longer than reading them.
+            check_size(self._text.path, len(self._codes), filled.max(initial=0))
             lengths += filled.data
             self._padded |= bool(((chunk.fields.width - filled)[filled > 0] > 1).any())
             self._padded |= _same_width(chunk.fields.width[filled > 0], filled[filled > 0])

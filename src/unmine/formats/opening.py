@@ -13,14 +13,12 @@ from unmine.formats.lines import BasketFile
 from unmine.formats.lists import BasketLists
 from unmine.formats.memory import require_memory_for_text
 from unmine.formats.options import Layout, ReadOptions
-from unmine.formats.source import Source
+from unmine.formats.source import Source, check_size
 from unmine.formats.text import TextFile, find_separator, separator_named
 
 if TYPE_CHECKING:
     from unmine.formats.grid import Grid
 
-MAX_ITEMS = 5_000_000
-MAX_BASKET = 1_000_000
 _SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column")
 
 
@@ -30,8 +28,7 @@ def open_source(data: object, options: ReadOptions) -> Source:
     where = source.path or "The data"
     if not len(source):
         raise InputError(f"{where} has no baskets: it is empty.", "data")
-    if len(source.baskets.names) > MAX_ITEMS or source.baskets.lengths.max() > MAX_BASKET:
-        raise InputError(f"{where} has more than {MAX_ITEMS:,} items, or {MAX_BASKET:,} in one basket.", "data")
+    check_size(where, len(source.baskets.names), source.baskets.lengths.max())
     return source
 
 

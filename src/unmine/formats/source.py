@@ -14,7 +14,14 @@ from unmine.model.arrays import Ints, Mask
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 
+MAX_ITEMS = 5_000_000
+MAX_BASKET = 1_000_000
 _CONTAINERS = {".parquet": "Parquet", ".pq": "Parquet", ".xlsx": "xlsx", ".xls": "xls"}
+
+
+def check_size(where: Path | str, items: int, longest: int) -> None:
+    if items > MAX_ITEMS or longest > MAX_BASKET:
+        raise InputError(f"{where} has more than {MAX_ITEMS:,} items, or {MAX_BASKET:,} in one basket.", "data")
 
 
 @dataclass(frozen=True)
