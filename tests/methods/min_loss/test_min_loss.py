@@ -211,3 +211,10 @@ def test_a_secret_is_hidden_in_every_group():
     for _, store in result.data.group_by("store"):
         baskets = store.group_by("basket").agg("item")["item"].to_list()
         assert max(naive.count(baskets, "ab"), naive.count(baskets, "cd")) == 29
+
+
+@pytest.mark.parametrize("method", ["1a", "emo-add-item"])
+def test_adding_is_never_worse_than_the_published_methods_that_add(method):
+    rows, job = random_rows(300), {"support": "5%", "confidence": "65%", "margin": 0}
+    theirs = unmine.hide(rows, ["c, e ==> a"], method=method, **job)
+    assert unmine.hide(rows, ["c, e ==> a"], allow_add=True, **job).audit.side_effects <= theirs.audit.side_effects

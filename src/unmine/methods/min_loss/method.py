@@ -15,12 +15,14 @@ from unmine.methods.min_loss.model import Model
 from unmine.methods.min_loss.parts import applied, edit_in_parts, needs, pruned, split
 from unmine.methods.min_loss.search import Budget, Search
 from unmine.methods.min_loss.shrink import shrink
+from unmine.methods.min_loss.starts import additive_starts
 from unmine.model.arrays import Ints, among, distinct
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
 
 _MOST_REPAIRS = 40_000
 """Cells offered at once."""
+_MOST_WATCHED = 3_000_000
 _SMALL = 400
 """The most cells for which the exact program is given every one."""
 _MOST_GUARDS = 300
@@ -78,6 +80,9 @@ class _Job:
     def add_items(self) -> None:
         """Go on from the best removals, so that adding is never worse than not."""
         self.bound, self.budget.spent = conflict_bound(self.problem, adding=True), 0
+        if not self.done:
+            for start in additive_starts(self.blank, self.budget.effort.nodes > 0, _MOST_WATCHED):
+                self._offer(start)
         self._repair(adding=True, until=1.0)
         self._prove_small(adding=True)
         self.best = pruned(self.best, self.random)
@@ -114,7 +119,9 @@ class _Job:
                 return
             before, cells = self.best.score[:2], repair_cells(self.best, adding, self.random, _MOST_REPAIRS)
             share = self.budget.used + (until - self.budget.used) / (rounds - done)
-            self._widen(cells, share, self.random.uniform(0.2, 0.6), self.budget.effort.guards)
+            # A deep reheat would take apart the completed left sides, which single flips cannot rebuild.
+            phases = (0.85, 0.95) if len(self.best.added) > len(self.best.removed) else (0.2, 0.6)
+            self._widen(cells, share, self.random.uniform(*phases), self.budget.effort.guards)
             idle = 0 if self.best.score[:2] < before else idle + 1
 
     def _widen(self, extra: Ints, until: float, phase: float, most_guards: int) -> None:
@@ -126,7 +133,7 @@ class _Job:
             model = shrink(draft, cells, most_guards=most_guards)
             terrain = Terrain(model, np.maximum(1, needs(self.blank) / max(1, len(own))), self.problem.seed)
             size = max(1, len(model.counts) / self.budget.effort.guards) ** 0.7
-            first = self.search.reheat(standing(terrain), phase, 0.7 * size, stages=round(20 * (1.1 - phase)))
+            first = self.search.reheat(standing(terrain), phase, 0.7 * size, stages=round(20 * (1.2 - phase)))
             patience = -(-self.budget.effort.patience // 4)
             found = self.search.run(terrain, self._goal(model), until, first, patience=patience)
             self._offer(applied(draft, model, found.present))
@@ -134,7 +141,7 @@ class _Job:
     def _watching(self, cells: Ints) -> tuple[Draft, Ints]:
         """The best draft, watching every ghost that the cells can make; with fewer cells if those are too many."""
         held = self.best.holds_originally(cells)
-        addable, limit = cells[~held], 4 * len(self.problem.knowledge.itemsets) + 50_000
+        addable, limit = cells[~held], 4 * len(self.best.watch.tree) + 50_000
         while len(addable):
             try:
                 return self.best.watching(addable, limit), cells[held | among(cells, addable)]
