@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,8 @@ def test_the_examples_run(page, tmp_path):
     (tmp_path / ".venv").symlink_to(sys.prefix)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, code in examples(page):
+        if re.search(r"--spark|spark=|pyspark", code) and not (find_spec("pyspark") and shutil.which("java")):
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("this example needs pyspark and Java")
         command = ["bash", "-euo", "pipefail", "-c", code] if language == "sh" else [sys.executable, "-c", code]
         done = subprocess.run(
             command, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
