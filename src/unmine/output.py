@@ -32,6 +32,15 @@ def check_output(path: Path, inputs: Iterable[Path | None] = (), force: bool = F
         raise InputError(f"Cannot write {path}: its folder is missing or read-only.", "output")
 
 
+def check_folder(path: Path, inputs: Iterable[Path | None]) -> None:
+    """What a folder must pass beyond `check_output`. Replacing one could delete anything, so not even force does."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and a folder never replaces anything. Choose another name.", "output")
+    for source in filter(None, inputs):
+        if path.resolve().is_relative_to(source.resolve()):
+            raise InputError(f"{path} is inside the input {source}, which is never changed.", "output")
+
+
 @contextmanager
 def staged(
     path: Path, inputs: Iterable[Path | None] = (), *, force: bool = False, private: bool = False
@@ -93,6 +102,9 @@ def _sweep(parent: Path) -> None:
 
 
 def _publish(draft: Path, path: Path, force: bool) -> None:
+    if draft.is_dir():
+        draft.rename(path)  # This fails if another job got there first.
+        return
     with draft.open("r+b") as file:
         os.fsync(file.fileno())
     if not force:

@@ -61,7 +61,7 @@ def find_crowds(
     near = _View(thresholds.support.count_for(len(release)), thresholds.confidence or Fraction(1), NEAR)
     crowds = near.crowds(near.mine(release, ranked, effects), ranked, ranked)
     thin = [place for place, crowd in enumerate(crowds) if crowd and crowd.rank <= COMPANY and not crowd.margin]
-    if thin and len(release.indices) <= _MOST_ENTRIES_FOR_FAR:
+    if thin and release.item_counts.sum() <= _MOST_ENTRIES_FOR_FAR:
         far, wanted = replace(near, reach=FAR), [ranked[place] for place in thin]
         for place, crowd in zip(thin, far.crowds(far.mine(release, wanted, None), wanted, ranked), strict=True):
             crowds[place] = crowd or crowds[place]

@@ -14,6 +14,7 @@ from unmine.audit.secrets import SecretStatus
 from unmine.mining.counting import count_itemsets, holders
 from unmine.model.arrays import Sets
 from unmine.model.baskets import Baskets
+from unmine.model.remote import RemoteBaskets
 from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds, percent
 
@@ -35,7 +36,7 @@ class Exposure:
     crowd: Crowd | None
     """None off the border, or if the patterns are too many to list."""
     related: Related | None
-    """None for an itemset, an exposed rule, or a rule after the first `MOST_RULES` that are still frequent."""
+    """None for an itemset, an exposed rule, or a still frequent rule after the first `MOST_RULES` or on Spark."""
 
     @property
     def support(self) -> float:
@@ -107,6 +108,8 @@ def _related(release: Baskets, statuses: Sequence[SecretStatus], rights: Sequenc
     rules = {place: each for place, each in enumerate(statuses) if each.secret.is_rule and not each.after.minable}
     # Every related rule holds all the secret's items, so none outlives their support.
     found = {place: Related() for place, each in rules.items() if each.after.count < each.after.threshold}
+    if isinstance(release, RemoteBaskets):  # The search needs rows.
+        return found
     if searched := [place for place in rules if place not in found][:MOST_RULES]:
         secrets = [rules[place].secret for place in searched]
         rows = iter(holders(release, Sets.of(side for rule in secrets for side in (rule.antecedent, rule.items))))

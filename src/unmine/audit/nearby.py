@@ -26,7 +26,7 @@ def lowest_count(min_count: int, margin: Fraction) -> int:
 def mine_release(release: Baskets, min_count: int, knowledge: Knowledge) -> tuple[ItemsetTree, ItemsetTree | None]:
     """The frequent itemsets and, where that comes cheap, those down to `NEAR` under the threshold."""
     before, length = knowledge.itemsets, knowledge.max_length
-    if len(release.indices) >= ENTRIES_A_PATTERN * len(before):
+    if release.item_counts.sum() >= ENTRIES_A_PATTERN * len(before):
         with suppress(TooManyPatternsError):
             floor = lowest_count(min_count, NEAR)
             nearby = frequent_itemsets(release, floor, length, order=before.order, limit=4 * len(before) + 1000)

@@ -19,6 +19,13 @@ from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds
 
 
+def check_choice(closed: bool, maximal: bool, borders: bool, has_secrets: bool) -> None:
+    if closed + maximal + borders > 1:
+        raise InputError("Choose one of --closed, --maximal and --borders.")
+    if has_secrets and not borders:
+        raise InputError("When mining, secrets only revise the borders: add --borders.", "secrets")
+
+
 def mine_all(baskets: Baskets, thresholds: Thresholds) -> Patterns:
     """The frequent itemsets and, given a confidence, the rules."""
     tree = _tree(baskets, thresholds)

@@ -1,7 +1,7 @@
 """Loading secrets, and patterns to keep, from a file or from Python."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +10,8 @@ from unmine.formats.grid import cell_text
 from unmine.formats.opening import existing_file, frame_library
 from unmine.formats.text import TextFile
 from unmine.mining.listing import Itemset, Rule
-from unmine.model.secrets import Pattern, Vocabulary, is_blank, make_pattern, parse_pattern
+from unmine.model.baskets import name_order
+from unmine.model.secrets import Pattern, UnknownItemError, Vocabulary, is_blank, make_pattern, parse_pattern
 from unmine.model.thresholds import Thresholds
 
 MAX_SECRETS = 100_000
@@ -41,6 +42,27 @@ def load_patterns(
         where = f"{spec} has" if isinstance(spec, str | os.PathLike) else "There are"
         raise InputError(f"{where} no patterns. Give one a line, such as 'beer, diapers' or 'tea ==> jam'.", field)
     return tuple(found.values())
+
+
+def load_with_absent(
+    spec: PatternSpec,
+    known: Sequence[str],
+    aliases: Mapping[str, str],
+    thresholds: Thresholds,
+    baskets: int,
+    allow_absent: bool,
+) -> tuple[tuple[Pattern, ...], tuple[str, ...]]:
+    """Secrets for a release, which may lack their items; and the names that their ids stand for."""
+    entries = reusable(spec)
+    try:
+        # Absent items need ids too, and ids follow the order of all the names, so load twice.
+        vocabulary = Vocabulary(known, aliases, allow_absent)
+        load_patterns(entries, vocabulary, thresholds, baskets)
+    except UnknownItemError as error:
+        advice = "If hiding removed it from every basket, pass --original or --allow-absent."
+        raise InputError(f"{error} {advice}", error.field) from None
+    names = tuple(sorted(set(vocabulary.names), key=name_order))
+    return load_patterns(entries, Vocabulary(names, aliases), thresholds, baskets), names
 
 
 def named_file(spec: object) -> Path | None:

@@ -1,8 +1,9 @@
 """Running a method until every secret is at its depth in the release, and trusting nothing that it returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from unmine.model.arrays import among, distinct
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits, cell_keys
 from unmine.model.problem import ALL_BASKETS, Groups, Problem, Target
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,20 +56,25 @@ def solve(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> So
     for name in parameters.keys() - method.parameters().keys():
         takes = ", ".join(_option(known) for known in method.parameters()) or "none"
         raise InputError(f"{method.name} has no parameter {_option(name)}. It takes: {takes}.", name)
+    solution, lifted = at_some_depth(problem, lambda attempt: _solve_at_depth(attempt, method, parameters))
+    return replace(solution, notes=margin_notes(solution.problem.targets, lifted))
+
+
+def at_some_depth(problem: Problem, hide: Callable[[Problem], T]) -> tuple[T, bool]:
+    """What `hide` makes of the drawn depths, or else of half of them, or of none; and whether they were lifted."""
     halved = _shallower(problem)
     attempts = list({each.targets: each for each in (problem, halved, _shallower(problem, to_zero=True))}.values())
-    for attempt in attempts:
-        try:
-            solution = _solve_at_depth(attempt, method, parameters)
-        except CannotHideError:
-            if attempt is attempts[-1]:
-                raise
-        else:
-            break
-    cut = solution.problem.targets
-    if attempt is not attempts[0] or any(target.depth >= target.support.count_for(target.size) for target in cut):
-        return replace(solution, notes=("The margin was cut short: the data cannot go as deep as was drawn.",))
-    return solution
+    for place, attempt in enumerate(attempts[:-1]):
+        with suppress(CannotHideError):
+            return hide(attempt), place > 0
+    return hide(attempts[-1]), len(attempts) > 1
+
+
+def margin_notes(targets: Iterable[Target], lifted: bool) -> tuple[str, ...]:
+    """Say so if the depths were `lifted`, or a threshold fell too low to leave room for one."""
+    if lifted or any(target.depth >= target.support.count_for(target.size) for target in targets):
+        return ("The margin was cut short: the data cannot go as deep as was drawn.",)
+    return ()
 
 
 def amended(solution: Solution, edits: Edits, note: str) -> Solution:

@@ -4,6 +4,7 @@ import numpy as np
 
 from unmine.kernel import ONE, ZERO, helper, kernel, lowest_bit, popcount
 from unmine.model.arrays import Ints, Sets, Words, distinct, offsets
+from unmine.model.remote import RemoteBaskets
 
 _BLOCK = 1 << 15
 """Rows whose bitsets are held at once, so that memory follows the itemsets' items and not the data."""
@@ -13,6 +14,8 @@ _MOST_BITS = 1 << 28
 
 def count_itemsets(rows: Sets, itemsets: Sets) -> Ints:
     """The number of rows that hold each itemset. Every row holds the empty one."""
+    if isinstance(rows, RemoteBaskets):
+        return rows.count(itemsets)
     counts = np.zeros(len(itemsets), np.int64)
     _scan_all(rows, itemsets, counts, np.empty(0, np.int32))
     return counts

@@ -10,6 +10,7 @@ from unmine.mining.projection import Index, build_index, frequent_partners, inte
 from unmine.model.arrays import Ints, Words, reserve
 from unmine.model.baskets import Baskets
 from unmine.model.patterns import ItemsetTree, Nodes
+from unmine.model.remote import RemoteBaskets
 
 MAX_PATTERNS = 30_000_000
 _TASKS = 16
@@ -49,6 +50,8 @@ def frequent_itemsets(
 ) -> ItemsetTree:
     """Every itemset in at least `min_count` baskets. Pass another tree's `order` to make the two comparable."""
     order = rarest_first(baskets) if order is None else order
+    if isinstance(baskets, RemoteBaskets):
+        return baskets.mine(min_count, max_length, order, limit)
     frequent = np.flatnonzero(baskets.item_counts[order] >= min_count).astype(np.int32)
     size = 1 + len(frequent)
     singles = _Output(np.zeros(len(frequent), np.int32), frequent, baskets.item_counts[order[frequent]])
