@@ -1,4 +1,7 @@
-"""The public functions. The command line and the workbench are thin layers over them."""
+"""The public functions. The command line and the workbench are thin layers over them.
+
+Given a Spark DataFrame, or a folder and a master as `spark`, `mine`, `hide` and `verify` run on Spark.
+"""
 
 import os
 from dataclasses import asdict, fields, replace
@@ -7,21 +10,22 @@ from typing import Any
 
 from unmine import progress
 from unmine.audit.audit import Audit, Provenance
+from unmine.dispatch import also_on_spark
 from unmine.errors import InputError
 from unmine.formats.opening import open_source
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import Source
 from unmine.job.auditing import audit_release, audit_solution, changes_by_key
 from unmine.job.fitting import solve_for
-from unmine.job.mining import mine_all, mine_borders, mine_closed
+from unmine.job.mining import check_choice, mine_all, mine_borders, mine_closed
 from unmine.job.prepare import Request, pool_groups, prepare
 from unmine.job.result import Result
-from unmine.job.secret_files import PatternSpec, load_patterns, named_file, reusable
+from unmine.job.secret_files import PatternSpec, load_patterns, load_with_absent, named_file
 from unmine.job.views import with_views
 from unmine.methods.registry import DEFAULT, MethodSpec, find_method
 from unmine.mining.listing import Patterns
 from unmine.model.problem import Groups
-from unmine.model.secrets import UnknownItemError, Vocabulary
+from unmine.model.secrets import Vocabulary
 from unmine.model.thresholds import Share, Thresholds, parse_margin, percent
 
 _READING = frozenset(field.name for field in fields(ReadOptions))
@@ -35,6 +39,7 @@ def read(data: Any, **reading: Any) -> Source:
     return open_source(data, ReadOptions(**reading))
 
 
+@also_on_spark
 def mine(
     data: Any,
     *,
@@ -46,6 +51,7 @@ def mine(
     maximal: bool = False,
     borders: bool = False,
     secrets: PatternSpec | None = None,
+    spark: str | None = None,
     **reading: Any,
 ) -> Patterns:
     """The frequent itemsets and, given a `confidence`, the rules.
@@ -53,10 +59,7 @@ def mine(
     `closed`, `maximal` or `borders` lists those itemsets instead; `secrets` adds the revised borders.
     """
     thresholds = Thresholds.parse(support, min_count, confidence, max_length)
-    if closed + maximal + borders > 1:
-        raise InputError("Choose one of --closed, --maximal and --borders.")
-    if secrets is not None and not borders:
-        raise InputError("When mining, secrets only revise the borders: add --borders.", "secrets")
+    check_choice(closed, maximal, borders, secrets is not None)
     source = read(data, **reading)
     baskets = source.baskets
     progress.report("Mining")
@@ -67,6 +70,7 @@ def mine(
     return mine_closed(baskets, thresholds, maximal) if closed or maximal else mine_all(baskets, thresholds)
 
 
+@also_on_spark
 def hide(
     data: Any,
     secrets: PatternSpec,
@@ -82,6 +86,7 @@ def hide(
     keep: PatternSpec | None = None,
     within: str | None = None,
     seed: int | None = None,
+    spark: str | None = None,
     **options: Any,
 ) -> Result:
     """Edit the data so that no secret can be mined from it, or raise `CannotHideError`.
@@ -109,6 +114,7 @@ def hide(
     return Result(source, chosen, solution, replace(audit_solution(solution), provenance=provenance))
 
 
+@also_on_spark
 def verify(
     released: Any,
     secrets: PatternSpec,
@@ -121,6 +127,7 @@ def verify(
     protect: str | None = None,
     within: str | None = None,
     allow_absent: bool = False,
+    spark: str | None = None,
     **reading: Any,
 ) -> Audit:
     """Check whether any secret can be mined from a release and, given the `original`, what it cost."""
@@ -129,17 +136,10 @@ def verify(
     after = _read_release(released, before, reading)
     known = after.baskets.renamed(before.baskets.names if before else ()).names
     aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
-    entries = reusable(secrets)
-    try:
-        # Absent items need ids too, and ids follow the order of all the names, so load twice.
-        vocabulary = Vocabulary(known, aliases, allow_absent)
-        load_patterns(entries, vocabulary, thresholds, size)
-    except UnknownItemError as error:
-        advice = "If hiding removed it from every basket, pass --original or --allow-absent."
-        raise InputError(f"{error} {advice}", error.field) from None
-    release = after.baskets.renamed(vocabulary.names)
+    patterns, names = load_with_absent(secrets, known, aliases, thresholds, size, allow_absent)
+    release = after.baskets.renamed(names)
     request = Request(
-        secrets=load_patterns(entries, Vocabulary(release.names, aliases), thresholds, size),
+        secrets=patterns,
         thresholds=thresholds,
         protect=protect,
         groups=_groups(after, within, thresholds),

@@ -7,6 +7,7 @@ import unmine
 from unmine.audit.wording import lower_bound
 from unmine.cli.options import (
     Flag,
+    Master,
     MethodArguments,
     Output,
     ReadArguments,
@@ -14,11 +15,12 @@ from unmine.cli.options import (
     SecretOptions,
     ThresholdArguments,
     given,
+    refuse_on_spark,
 )
 from unmine.cli.summary import show_cost, show_reading, show_remarks, show_report, show_secrets
 from unmine.cli.terminal import print_json, say, showing_progress
 from unmine.errors import InputError
-from unmine.output import check_output
+from unmine.output import check_folder, check_output
 
 if TYPE_CHECKING:
     from unmine.job.result import Result
@@ -44,6 +46,7 @@ def hide(
     dry_run: Flag = False,
     force: Flag = False,
     json: Flag = False,
+    spark: Master = None,
     parameters: MethodArguments = None,
     reading: ReadArguments = None,
 ) -> None:
@@ -89,6 +92,9 @@ def hide(
     named = named or SecretOptions()
     if output is None and not dry_run:
         raise InputError("Name the release with -o FILE, or pass --dry-run.")
+    refuse_on_spark(spark, report=report, edits=edits, export_model=export_model)
+    if spark is not None and output:
+        check_folder(output, [data])
     taken = [data, named.secrets, keep]
     for path in filter(None, (output, report, edits, export_model)):
         check_output(path, taken, force or (dry_run and path is output))
@@ -105,6 +111,7 @@ def hide(
             keep=keep,
             within=within,
             seed=seed,
+            spark=spark,
             **given(thresholds, parameters, reading),
         )
         warnings = result.audit.warnings

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import unmine
-from unmine.cli.options import Flag, Output, ReadArguments, SecretArguments, ThresholdArguments, given
+from unmine.cli.options import Flag, Master, Output, ReadArguments, SecretArguments, ThresholdArguments, given
 from unmine.cli.terminal import counted, plain, say, showing_progress, table
 from unmine.output import check_output, staged
 
@@ -28,6 +28,7 @@ def mine(
     output: Output = None,
     force: Flag = False,
     json: Flag = False,
+    spark: Master = None,
     reading: ReadArguments = None,
 ) -> None:
     """List frequent itemsets and, with --confidence, rules.
@@ -64,6 +65,7 @@ def mine(
             maximal=maximal,
             borders=borders,
             secrets=secrets,
+            spark=spark,
             **given(thresholds, reading),
         )
         if output:

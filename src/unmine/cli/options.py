@@ -13,6 +13,9 @@ from unmine.errors import InputError
 from unmine.formats.options import ReadOptions
 
 Flag = Annotated[bool, Parameter(negative="", show_default=False)]
+Master = Annotated[
+    str | None, Parameter(help="Run on this Spark master, such as local[*]. Data is then a folder of Parquet or CSV.")
+]
 Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 
 
@@ -84,6 +87,13 @@ def given(*groups: Any) -> dict[str, Any]:
     options = {name: value for group in groups if group for name, value in asdict(group).items() if value is not None}
     own = dict(map(_assignment, options.pop("param", ())))
     return options | own
+
+
+def refuse_on_spark(master: str | None, **options: object) -> None:
+    """For outputs that need the rows in this process."""
+    for name, value in options.items():
+        if master is not None and value:
+            raise InputError(f"--{name.replace('_', '-')} is not available on Spark.", name)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -3,7 +3,16 @@
 from pathlib import Path
 
 import unmine
-from unmine.cli.options import Flag, ReadArguments, SecretArguments, SecretOptions, ThresholdArguments, given
+from unmine.cli.options import (
+    Flag,
+    Master,
+    ReadArguments,
+    SecretArguments,
+    SecretOptions,
+    ThresholdArguments,
+    given,
+    refuse_on_spark,
+)
 from unmine.cli.summary import show_cost, show_remarks, show_report, show_secrets
 from unmine.cli.terminal import print_json, showing_progress
 from unmine.output import check_output
@@ -22,6 +31,7 @@ def verify(
     report: Path | None = None,
     force: Flag = False,
     json: Flag = False,
+    spark: Master = None,
     reading: ReadArguments = None,
 ) -> int:
     """Check whether any secret can be mined from a release. Exits with 1 if one can.
@@ -48,6 +58,7 @@ def verify(
         Print one JSON object in place of the summary.
     """
     named = named or SecretOptions()
+    refuse_on_spark(spark, report=report)
     if report:
         check_output(report, (released, original, named.secrets), force)
     with showing_progress():
@@ -58,6 +69,7 @@ def verify(
             protect=protect,
             within=within,
             allow_absent=allow_absent,
+            spark=spark,
             **given(thresholds, reading),
         )
         warnings = audit.warnings

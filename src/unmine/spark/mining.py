@@ -1,0 +1,114 @@
+"""Exact frequent itemsets in two passes: every block proposes candidates, and then all blocks count them.
+
+Each block has an allowance, and reports by how much its own frequent itemsets exceed it. An itemset's count is at
+most all the allowances plus all that was reported, so one that falls short of the threshold there is not frequent.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pyspark.sql import functions as sql
+
+from unmine.errors import TooManyPatternsError
+from unmine.mining.borders import negative_border
+from unmine.mining.itemsets import MAX_PATTERNS, build_tree, frequent_itemsets, too_many
+from unmine.model.arrays import Ints, Sets
+from unmine.model.baskets import Baskets
+from unmine.model.edits import cell_keys
+from unmine.model.patterns import ItemsetTree
+from unmine.spark.blocks import Block, from_arrow, to_arrow
+
+if TYPE_CHECKING:
+    from unmine.spark.spread import Spread
+
+MOST_PROPOSALS = 1_000_000
+"""A block with more itemsets than this proposes only its pairs."""
+
+
+@dataclass(frozen=True)
+class _Allowance:
+    """Shares out nine tenths of the highest infrequent count. The tenth that is left weeds out flukes."""
+
+    min_count: int
+    baskets: int
+    blocks: int
+
+    def of(self, size: int) -> int:
+        """Part goes to every block alike: a small block would otherwise find all its subsets frequent."""
+        spare = self.min_count - 1
+        return spare * (8 * size * self.blocks + self.baskets) // (10 * self.baskets * self.blocks)
+
+
+def mine_tree(spread: "Spread", min_count: int, max_length: int | None, order: Ints, limit: int) -> ItemsetTree:
+    """What `frequent_itemsets` finds on one machine."""
+    items = np.flatnonzero(spread.item_counts >= min_count).astype(np.int32)
+    itemsets, counts = Sets(np.arange(len(items) + 1), items), spread.item_counts[items]
+    if max_length == 1 or len(items) < 2:
+        return _tree(itemsets, counts, len(spread), order)
+    candidates, complete = _candidates(spread, min_count, max_length, limit)
+    length = 2
+    while True:
+        found = spread.count(candidates)
+        frequent = np.flatnonzero(found >= min_count)
+        itemsets, counts = Sets.join([itemsets, candidates.take(frequent)]), np.append(counts, found[frequent])
+        if len(itemsets) > limit:
+            raise too_many("frequent itemsets", limit)
+        tree = _tree(itemsets, counts, len(spread), order)
+        if complete or not len(frequent) or length == max_length:
+            return tree
+        # Some block could list no more than its pairs, so the longer itemsets take a pass for each length.
+        length, border = length + 1, negative_border(tree, max_length=max_length)
+        candidates = border.take(np.flatnonzero(border.lengths == length))
+
+
+def _candidates(spread: "Spread", min_count: int, max_length: int | None, limit: int) -> tuple[Sets, bool]:
+    """A superset of the frequent itemsets of two or more items, or else of the pairs; and whether it is the first."""
+    allowance, frequent = _Allowance(min_count, len(spread), len(spread.sizes)), spread.item_counts >= min_count
+    most = MOST_PROPOSALS
+
+    def task(partition: Iterator[Block]) -> Iterator[dict[str, Any]]:
+        for block in partition:
+            rows = block.baskets.where(frequent[block.baskets.indices])
+            baskets = block.baskets.with_arrays(rows.indptr, rows.indices)
+            yield from _proposals(baskets, allowance.of(len(baskets)), max_length, most)
+
+    needed = min_count - sum(map(allowance.of, spread.sizes))
+    reports = spread.scan(task, "items array<int>, excess long").groupBy("items").agg(sql.sum("excess").alias("excess"))
+    hopeful = reports.where((sql.col("excess") >= needed) | (sql.size("items") == 0)).select("items")
+    room = min(4 * limit + 1000, MAX_PATTERNS)
+    found = from_arrow(hopeful.limit(room + 1).toArrow()[0])
+    if len(found) > room:
+        raise too_many("candidate itemsets", room)
+    if found.lengths.all():
+        return found, True
+    return found.take(np.flatnonzero(found.lengths == 2)), False
+
+
+def _proposals(baskets: Baskets, allowed: int, max_length: int | None, most: int) -> Iterator[dict[str, Any]]:
+    """The empty itemset says that only pairs follow."""
+    try:
+        tree = frequent_itemsets(baskets, allowed + 1, max_length, limit=most)
+    except TooManyPatternsError:
+        yield {"items": to_arrow(Sets.of([()])), "excess": [0]}
+        tree = frequent_itemsets(baskets, allowed + 1, 2)
+    nodes = np.flatnonzero(tree.lengths > 1)
+    sets = tree.sets.take(nodes)
+    ordered = Sets.from_pairs(sets.owners, sets.indices, len(sets))
+    yield {"items": to_arrow(ordered), "excess": tree.counts[nodes] - allowed}
+
+
+def _tree(itemsets: Sets, counts: Ints, size: int, order: Ints) -> ItemsetTree:
+    """From itemsets in any order, among which are all their own subsets."""
+    ranked = Sets.from_pairs(itemsets.owners, np.argsort(order)[itemsets.indices], len(itemsets))
+    nodes, keys, lengths = np.zeros(len(ranked), np.int64), [np.zeros(1, np.int64)], ranked.lengths
+    for depth in range(lengths.max(initial=0)):
+        longer = np.flatnonzero(lengths > depth)
+        steps = cell_keys(nodes[longer], ranked.indices[ranked.indptr[longer] + depth])
+        level, places = np.unique(steps, return_inverse=True)
+        nodes[longer] = sum(map(len, keys)) + places
+        keys.append(level)
+    joined, by_node = np.concatenate(keys), np.full(len(ranked) + 1, size, np.int64)
+    by_node[nodes] = counts
+    return build_tree((joined >> 32).astype(np.int32), joined.astype(np.int32), by_node, order)

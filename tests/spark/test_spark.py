@@ -1,0 +1,222 @@
+"""Spark against the naive twins. One file, so that its tests share one session."""
+
+import csv
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import unmine
+from tests import naive
+from tests.spark.frames import frame_of, named, rows_of, shop
+
+pytestmark = [pytest.mark.xdist_group("spark"), pytest.mark.filterwarnings("ignore:PySpark does not yet")]
+SECRETS = [frozenset("ab"), frozenset("cd"), (frozenset("e"), frozenset("a"))]
+JOB = {"support": "1/10", "confidence": "3/5"}
+
+
+@pytest.fixture
+def small_parts(installed, monkeypatch):
+    monkeypatch.setattr("unmine.spark.waves.PART_ROWS", 50)
+    monkeypatch.setattr("unmine.spark.waves.LAST_ALONE", 0)
+
+
+def check(before, after, audit, secrets, **job):
+    assert audit.hidden
+    assert not any(naive.minable(after, secret, **job) for secret in secrets)
+    effects = audit.effects
+    assert (named(effects.lost), named(effects.ghost)) == naive.side_effects(before, after, secrets, **job)
+    assert [each.after.count for each in audit.secrets] == [naive.count(after, naive.items_of(s)) for s in secrets]
+    assert audit.items_removed == sum(map(len, before)) - sum(map(len, after))
+    assert len(audit.release) == sum(map(bool, after))
+
+
+@pytest.mark.parametrize("most_proposals", [10**6, 5], ids=["two passes", "a pass for each length"])
+def test_mining_is_exact_when_blocks_differ(spark, monkeypatch, most_proposals):
+    monkeypatch.setattr("unmine.spark.blocks.BLOCK_SIZE", 1)
+    monkeypatch.setattr("unmine.spark.mining.MOST_PROPOSALS", most_proposals)
+    rows = sorted(shop(293) + [["x", "y"]] * 21 + [["x", "z"]] * 20)[-300:]  # 0.07 * 300 is above 21 in floats.
+    spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "70")
+    found = unmine.mine(frame_of(spark, rows), support=0.07, confidence="60%")
+    spark.conf.unset("spark.sql.execution.arrow.maxRecordsPerBatch")
+    counts = naive.frequent(rows, 21)
+    assert {frozenset(each.items): each.count for each in found.itemsets} == counts
+    assert named(found) == set(counts) | naive.rules(counts, "3/5")
+    assert frozenset("xy") in counts
+
+
+@pytest.mark.parametrize("kind", ["closed", "maximal", "borders"])
+def test_the_other_lists_agree_with_one_machine(spark, kind):
+    rows, job = shop(40), {"min_count": 2, kind: True}
+    assert set(unmine.mine(frame_of(spark, rows), **job).lines()) == set(unmine.mine(rows, **job).lines())
+
+
+def test_waves_hide_with_the_same_edits_on_any_partitions(spark, small_parts, monkeypatch):
+    rows, lines = shop(300), list(map(naive.text, SECRETS))
+    frame = frame_of(spark, rows)
+    result = unmine.hide(frame, lines, **JOB, effort="fast")
+    after = rows_of(result.data)
+    assert result.data.schema == frame.schema
+    assert len(after) == len(rows)
+    assert all(set(new) <= set(old) for old, new in zip(rows, after, strict=True))
+    assert result.audit.rows_changed == sum(old != new for old, new in zip(rows, after, strict=True))
+    check(rows, after, result.audit, SECRETS, **JOB)
+    assert result.lower_bound <= result.audit.side_effects
+
+    monkeypatch.setattr("unmine.spark.table.MOST_BROADCAST", 0)
+    again = unmine.hide(frame.orderBy("id", ascending=False).coalesce(1), lines, **JOB, effort="fast")
+    assert rows_of(again.data) == after[::-1]
+
+
+def test_verify_agrees_with_one_machine(spark):
+    before, lines = shop(200), ["a, b", "c, d", "g"]
+    after = [
+        [item for item in row if item != "g" and (item != "a" or place % 5 == 0)] for place, row in enumerate(before)
+    ]
+    audit = unmine.verify(frame_of(spark, after), lines, **JOB, original=frame_of(spark, before))
+    assert not audit
+    found, expected = audit.to_dict(), unmine.verify(after, lines, **JOB, original=before).to_dict()
+    assert found.pop("metrics") == pytest.approx(expected.pop("metrics"))
+    assert found == expected
+
+
+def test_a_secret_stays_hidden_under_the_threshold_that_emptied_baskets_leave(spark):
+    rows = naive.baskets("a " * 60 + "ab " * 5 + "c " * 17 + "bd " * 18)
+    result = unmine.hide(frame_of(spark, rows), ["a"], support="1/5", margin=0, effort="fast")
+    after = rows_of(result.data)
+    assert all(after)
+    assert len(after) < 60
+    check(rows, after, result.audit, [frozenset("a")], support="1/5")
+
+
+def test_a_frame_that_changes_when_recomputed_is_read_once(spark):
+    from pyspark.sql import functions as sql
+
+    # Unlike `rand`, which is seeded when it is planned, this differs in every run.
+    coin = sql.expr("java_method('java.lang.Math', 'random') < '0.5'")
+    items = sql.when(coin, sql.array(sql.lit(1), sql.lit(2))).otherwise(sql.array(sql.lit(2), sql.lit(3)))
+    result = unmine.hide(spark.range(400).select(items.alias("items")), [[1, 2]], min_count=20, effort="fast")
+    after = rows_of(result.data)
+    assert after == rows_of(result.data)
+    assert naive.count(after, [1, 2]) == result.audit.secrets[0].after.count < 20
+
+
+def test_the_commands_give_back_a_csv_folder_with_only_lines_missing(spark, tmp_path, capsys):
+    from unmine.cli import run
+
+    rows, note = shop(80), ' two\nlines, "quoted" \\ '
+    lines = [[f"{place:03}", f" {item}", note] for place, row in enumerate(rows) for item in row * 2]
+    (folder := tmp_path / "sales [1]").mkdir()
+    with (folder / "one.csv").open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([["No.", "item", "note"], *lines])
+    job = ["--secret", "a, b", "--support", "10%", "--basket", "No.", "--item", "item", "--spark", "local[2]"]
+    assert not run(["hide", str(folder), *job, "--effort", "fast", "-o", str(tmp_path / "out")])
+    assert "Hidden: 1 of 1 secret." in capsys.readouterr().out
+    (part,) = (tmp_path / "out").glob("*.csv")
+    header, *kept = csv.reader(part.open(newline=""))
+    assert header == ["No.", "item", "note"]
+    assert kept == [line for line in lines if line in kept]
+    after = [[item.strip() for number, item, _ in kept if number == f"{place:03}"] for place in range(80)]
+    assert not naive.minable(after, frozenset("ab"), "1/10")
+    assert run(["verify", str(folder), *job, "--json"]) == 1
+    assert json.loads(capsys.readouterr().out)["secrets"][0]["count_after"] == naive.count(rows, "ab")
+    assert run(["hide", str(folder), *job, "--force", "-o", str(tmp_path / "out")]) == 2
+    assert run(["hide", str(folder), *job, "-o", str(folder / "out")]) == 2
+    assert run(["hide", str(folder), *job, "--dry-run", "--report", str(tmp_path / "report.html")]) == 2
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "sales [1]"]
+
+
+def test_only_the_audited_rows_are_released(spark, tmp_path):
+    rows = [["a", None, "b ", "a"]] * 10 + [None, [], [" "], ["c"]]
+    frame = frame_of(spark, rows)
+    result = unmine.hide(frame, ["a, b"], min_count=1, effort="fast")
+    assert len(result.audit.release) == 11
+    release = result.release
+    tampered = replace(result, release=replace(release, table=release.table.holding(frame)))
+    with pytest.raises(unmine.CannotHideError, match="do not read back"):
+        tampered.write(tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+    result.write(tmp_path / "out")
+    after = pq.read_table(tmp_path / "out")["items"].to_pylist()
+    assert after[10:] == rows[10:]
+    assert all(row in (["a", None, "a"], [None, "b "]) for row in after[:10])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"allow_add": True}, "--allow-add is not available"),
+        ({"keep": ["a"]}, "--keep is not available"),
+        ({"within": "id"}, "--within is not available"),
+        ({"header": False}, "--header is not available"),
+        ({"time_limit": 5}, "--time-limit is not available"),
+        ({"method": "fhsar"}, "Only min-loss"),
+        ({"effort": "huge"}, "--effort is"),
+        ({"item": "id"}, "Give --basket"),
+        ({"item": "things"}, "no column 'things'"),
+        ({"spark": "local[3]"}, "already running"),
+    ],
+)
+def test_what_spark_cannot_do_is_refused(spark, options, message):
+    with pytest.raises(unmine.InputError, match=message):
+        unmine.hide(frame_of(spark, [["a", "b"]]), ["a, b"], min_count=1, **options)
+
+
+def test_bad_data_is_refused(spark, tmp_path):
+    with pytest.raises(unmine.InputError, match="allow-absent"):
+        unmine.verify(frame_of(spark, [["tea"]]), ["tae"], min_count=1)
+    with pytest.raises(unmine.InputError, match="no baskets"):
+        unmine.mine(frame_of(spark, [[]]), min_count=1)
+    lines = spark.createDataFrame(pa.table({"id": ["1", None], "item": ["a", "b"]}))
+    with pytest.raises(unmine.InputError, match="an item but no id"):
+        unmine.mine(lines, min_count=1, basket="id", item="item")
+    (tmp_path / "broken.parquet").write_text("not Parquet")
+    with pytest.raises(unmine.InputError, match="not a Parquet file"):
+        unmine.mine(tmp_path, min_count=1, spark="local[2]")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+def test_csv_as_a_spreadsheet_saves_it(spark, tmp_path, encoding):
+    (tmp_path / "one.csv").write_bytes("id;item\r\n1;thé\r\n1;jam\r\n2;thé\r\n".encode(encoding))
+    job = {"min_count": 2, "max_length": 1, "basket": "id", "item": "item", "separator": ";", "spark": "local[2]"}
+    if encoding == "cp1252":
+        with pytest.raises(unmine.InputError, match="Pass --encoding"):
+            unmine.mine(tmp_path, **job)
+        job["encoding"] = encoding
+    assert list(unmine.mine(tmp_path, **job)) == [(("thé",), 2, 1.0)]
+
+
+def test_no_other_job_imports_spark():
+    code = "import sys, unmine; unmine.mine([['a']], min_count=1); sys.exit('pyspark' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_two_executor_processes_hide_a_long_frame_and_retries_agree(start, small_parts, monkeypatch, tmp_path):
+    from pyspark import TaskContext
+
+    from unmine.spark import waves
+
+    class FailingOnce(waves._Plan):
+        def _edit(self, part):
+            edits, attempt = super()._edit(part), TaskContext.get().attemptNumber()
+            (tmp_path / f"{part['part'][0]}-{attempt}").write_text(str(edits.to_pylist()))
+            if not attempt and self.given_up is None:
+                raise OSError("The first attempt is lost.")
+            return edits
+
+    monkeypatch.setattr(waves, "_Plan", FailingOnce)
+    spark, rows = start("local-cluster[2,1,1024]"), shop(200)
+    lines = [{"id": place, "item": item} for place, row in enumerate(rows) for item in row]
+    frame = spark.createDataFrame(pa.Table.from_pylist(lines)).repartition(2)
+    result = unmine.hide(frame, map(naive.text, SECRETS), **JOB, basket="id", item="item", effort="fast")
+    after = [[] for _ in rows]
+    for line in result.data.collect():
+        after[line.id].append(line.item)
+    assert result.data.schema == frame.schema
+    check(rows, after, result.audit, SECRETS, **JOB)
+    assert (tmp_path / "0-0").read_text() == (tmp_path / "0-1").read_text()
+    assert len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) == 3  # The driver is listed too.
