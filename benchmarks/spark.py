@@ -99,6 +99,16 @@ def on_spark(folder: Path, scratch: Path, master: str, **job: Any) -> dict[str, 
     return figures | from_log(log, int(figures["Baskets"].replace(",", "")))
 
 
+def estimate(figures: dict[str, str]) -> str:
+    scale = 1e9 / int(figures["Baskets"].replace(",", ""))
+    hours, shuffled = float(figures["Task seconds"]) * scale / 3600, float(figures["Shuffled, MB"]) * scale / 1024
+    return (
+        f"An estimate for a billion such baskets, scaled in proportion and not measured: the same passes and patterns, "
+        f"{hours:.1f} core-hours and {shuffled:.0f} GB shuffled. Past a million edited baskets, the rows are "
+        "shuffled too, to meet their edits; that is not included."
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("baskets", type=Path, help="one basket of numbers a line")
@@ -118,6 +128,7 @@ def main() -> None:
     print(f"| | Spark, {arguments.master} | One machine |\n|---|---|---|")
     for name, figure in spark.items():
         print(f"| {name} | {figure} | {alone.get(name, '')} |")
+    print(f"\n{estimate(spark)}")
 
 
 if __name__ == "__main__":
