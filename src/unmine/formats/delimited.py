@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from unmine.errors import InputError
 from unmine.formats import cells
-from unmine.formats.fields import QUOTE, number_spans
+from unmine.formats.fields import CR, LF, QUOTE, number_spans
 from unmine.formats.grid import SAMPLE_ROWS, Cell, Column, Grid, Patch, cell_text, column_names
-from unmine.formats.text import TextFile, line_end_of, separator_name
+from unmine.formats.text import TextFile, line_end_of, quotes_empty_cells, separator_name
 from unmine.model.arrays import Floats, Ints, reserve
 
 MAX_BYTES = 2**31 - 2**25
@@ -163,14 +164,31 @@ class Delimited(Grid):
         cells.join_spans(self._text, np.frombuffer(extra + b"\0", np.uint8), start, end, out)
         return out.tobytes()
 
+    @cached_property
+    def _ragged(self) -> bool:
+        """Whether rows stop at their last value more often than they are padded. Blank lines do not tell."""
+        body = slice(int(self._header), None)
+        filled, short = ~np.isin(self._text[self._starts[:-1]], (CR, LF)), self._widths < len(self.names)
+        padded = self.column(len(self.names) - 1).blank & ~short[body]
+        return bool((filled & short)[body].sum() > padded.sum())
+
+    def _ends_row(self, patch: Patch, row: int, index: int) -> bool:
+        """Whether the later cells are emptied too, so that none moves if this one goes."""
+        later = range(index + 1, self._widths[patch.order[row] + self._header])
+        return all(each in patch.dropped or patch.cells.get(each, {}).get(row, "") is None for each in later)
+
+    @cached_property
+    def _empty(self) -> bytes:
+        quoted = quotes_empty_cells(bytes(self._bytes[self._begin : self._begin + (1 << 16)]), self._separator)
+        return self.missing.encode() or b'""' * quoted
+
     def _fill(self, patch: Patch, index: int, old: Spans, new: Spans, extra: bytearray) -> None:
         """Spell a column's new cells into `extra`, and point `new` at them."""
         if index not in patch.cells:
             return
-        ragged = bool((self._widths[int(self._header) :][self._widths[int(self._header) :] > 1] < self._width).any())
         for row, value in patch.cells[index].items():
             at, present = row + self._header, self._widths[patch.order[row] + self._header] > index
-            if value is None and (ragged or not present):
+            if value is None and (not present or (self._ragged and self._ends_row(patch, row, index))):
                 old[0][at] -= present and index > 0
                 spelt = b""
             else:
@@ -185,7 +203,7 @@ class Delimited(Grid):
             left, right = self._span(value)
             return bytes(self._bytes[left[0] : right[0]])
         if not value:
-            return self.missing.encode()
+            return self._empty
         quote, old = chr(self.quote), self._bytes[start:end].decode()
         if old.lstrip().startswith(quote) or any(mark in value for mark in (self._separator, quote, "\n", "\r")):
             value = quote + value.replace(quote, 2 * quote) + quote

@@ -10,7 +10,7 @@ from itertools import islice, zip_longest
 from typing import NoReturn
 
 from unmine.errors import InputError
-from unmine.formats.grid import SAMPLE_ROWS, cell_text, listed, number
+from unmine.formats.grid import FENCE, SAMPLE_ROWS, cell_text, listed, number
 from unmine.formats.options import ReadOptions
 
 Rows = list[list[str]]
@@ -23,9 +23,11 @@ _ITEM = re.compile(r"^(item|product|sku|stock|article|code)s?([ _(]?(id|no|name|
 def sample_rows(sample: bytes, separator: str) -> tuple[Rows, list[int]]:
     """The first rows of a text, and the number of lines before each."""
     text = io.StringIO(sample.decode(errors="ignore"), newline="")
-    reader, rows, lines = csv.reader(text, delimiter=separator, skipinitialspace=True), [], [0]
+    reader, lines = csv.reader(text, delimiter=separator, skipinitialspace=True), [0]
+    rows: Rows = []
     for row in islice(reader, SAMPLE_ROWS):
-        rows.append([cell_text(cell) for cell in row])
+        is_markup = bool(row) and (row[0].startswith(FENCE) or (not rows and row[0] == "sep="))
+        rows.append([] if is_markup else [cell_text(cell) for cell in row])
         lines.append(reader.line_num)
     return rows, lines
 
@@ -55,6 +57,14 @@ def title_rows(rows: Rows, options: ReadOptions) -> int:
     titles = {cell for row in top[:start] for cell in row} - {""}
     repeated = any(titles.intersection(row) for row in rows[start:])
     return start if not repeated and _looks_like_header(rows[start], rows[start + 1 :]) else first
+
+
+def check_no_title(rows: Rows, options: ReadOptions, where: str) -> None:
+    """Over baskets with no header, a lone cell and the only blank line may be a title or a basket."""
+    if options.header is not None or len(rows) < 4 or _filled(rows[0]) != 1 or any(rows[1]):
+        return
+    if rows[0][0][:2] not in ("# ", "% ") and any(rows[2]) and any(rows[3]) and not _recurs(rows[0], rows[1:]):
+        _stop(where, rows[0][:1], "Say --layout baskets --header if that is a title, or --no-header.", "header")
 
 
 def _looks_like_header(first: list[str], body: Rows) -> bool:
@@ -143,6 +153,7 @@ def _is_matrix(first: list[str], body: Rows, options: ReadOptions, has_header: b
     if not options.basket and len(columns) > 2 and _is_id(columns[0][0], list(columns[0][1:])):
         columns = columns[1:]
     absent = set(options.no_item or ())
+    columns = _without_remarks(columns)
     cells = Counter("" if cell in absent else cell.lower() for column in columns for cell in column[1:])
     names = [column[0] for column in columns]
     if not has_header and (
@@ -155,6 +166,14 @@ def _is_matrix(first: list[str], body: Rows, options: ReadOptions, has_header: b
         return False
     zeros = sum(count for cell, count in cells.items() if not cell or number(cell) == 0)
     return 10 * zeros >= cells.total() and not any(_KEY.search(name) or _ITEM.match(name) for name in names)
+
+
+def _without_remarks(columns: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Leave out a few columns of text among many of 0 and 1, unless one could hold the items of a long file."""
+    flags = [column for column in columns if {cell.lower() for cell in column[1:]} <= _FLAGS]
+    others = [column for column in columns if not {cell.lower() for cell in column[1:]} <= _FLAGS]
+    remarks = all(not _ITEM.match(name) and not any(map(_is_number, cells)) for name, *cells in others)
+    return flags if remarks and sum(any(column[1:]) for column in flags) >= 3 * len(others) else columns
 
 
 def _is_id(name: str, values: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Rows and columns, whatever holds them, and the changes that make a release of them."""
 
 import math
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -16,6 +17,10 @@ from unmine.errors import InputError
 from unmine.model.arrays import Floats, Ints, Mask
 
 SAMPLE_ROWS = 1000
+FENCE = "```"
+"""Starts the lines that Markdown puts around pasted text."""
+_UNSEEN = re.compile(r"[\ufeff\u200b\x1a]")
+"""A byte order mark left by joining files, a zero-width space, and DOS's end of file."""
 
 
 def cell_text(value: object) -> str:
@@ -23,7 +28,8 @@ def cell_text(value: object) -> str:
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else str(int(value)) if value.is_integer() else str(value)
     # Spellings that look the same must be counted as one item.
-    return "" if value is None else unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
+    text = "" if value is None else _UNSEEN.sub("", str(value))
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def number(text: str) -> float:
@@ -113,6 +119,8 @@ class Grid(ABC):
     """Columns that the container declares to say only whether an item is there."""
     missing = ""
     """The container's own spelling of an empty cell."""
+    notes: Sequence[str] = ()
+    """How every release differs from the container."""
 
     @abstractmethod
     def column(self, index: int) -> Column: ...

@@ -1,6 +1,7 @@
 """Files with one basket a line."""
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.formats.fields import Fields, OpenQuoteError, spellings, split_fields, unquote
-from unmine.formats.grid import cell_text
+from unmine.formats.grid import FENCE, cell_text
 from unmine.formats.line_edits import Plan, Style, rewrite
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import Reading, Source, check_size
@@ -69,7 +70,8 @@ class BasketFile(Source):
         yield from chunks
 
     def _name(self, spelling: bytes) -> str:
-        return "" if (name := cell_text(unquote(spelling))) in self._no_item else name
+        name = cell_text(unquote(spelling.removeprefix(BOM_UTF8)))
+        return "" if name in self._no_item or name.startswith(FENCE) else name
 
     def _split(self, chunk: bytes) -> _Chunk | OpenQuoteError:
         missing = b"" if chunk.endswith((b"\n", b"\r")) else self._line_end

@@ -39,6 +39,7 @@ class LongTable(GridSource):
         items = grid.column(self._item)
         self._codes, self._names = items.codes, self.item_names(items)
         self._holds = np.array([bool(name) for name in self._names], np.bool_)[self._codes]
+        self._pass_over_headers()
         self._mined = self._holds & ~self._left_out()
         for row in np.flatnonzero(self._mined & ~self._keyed)[:1]:
             advice = f"Fill it in on every row, or pass --leave-out '{grid.names[self.key[0]]}='."
@@ -58,6 +59,13 @@ class LongTable(GridSource):
             "label": self._label is not None and grid.names[self._label],
             "rows left out": left,
         }
+
+    def _pass_over_headers(self) -> None:
+        """Exports that were joined end to end repeat their header."""
+        grid = self.grid
+        if self.options.header and grid.names[self._item] in self._names:
+            again = self._codes == self._names.index(grid.names[self._item])
+            self._holds &= ~(again & grid.column(self.key[0]).where(grid.names[self.key[0]].__eq__))
 
     def _read_keys(self) -> None:
         columns = [self.grid.column(index) for index in self.key]

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from unmine.errors import InputError
-from unmine.formats.detect import Rows, sample_rows, settle, title_rows
+from unmine.formats import misreads
+from unmine.formats.detect import Rows, check_no_title, sample_rows, settle, title_rows
 from unmine.formats.lines import BasketFile
 from unmine.formats.lists import BasketLists
 from unmine.formats.memory import require_memory_for_text
 from unmine.formats.options import Layout, ReadOptions
 from unmine.formats.source import Source, check_size
-from unmine.formats.text import TextFile, find_separator, separator_named
+from unmine.formats.text import TextFile, find_separator, quotes_empty_cells, separator_named
 
 if TYPE_CHECKING:
     from unmine.formats.grid import Grid
@@ -128,39 +129,37 @@ def _open_text(file: TextFile, options: ReadOptions) -> Source:
             _refuse(options, ("basket", "item", "label", *_SEVERAL[1:]), "does not go with sparse ARFF")
             return SparseArff(file, options)
         return _laid_out(Arff(file), replace(options, layout=options.layout or ("long" if options.item else "table")))
+    if guessed := not options.separator:
+        misreads.check_not_bracketed(file.path, sample)
     separator = separator_named(options.separator) if options.separator else find_separator(sample)
     columns = options.basket or options.ignore_column or options.drop_column or options.header
     if separator == " " and not options.separator and (columns or options.layout not in (None, "baskets")):
         separator = " " if options.basket and b" " in sample.partition(b"\n")[0] else ","
     if separator == " " and options.layout in (None, "baskets") and not options.item:
         if not options.separator:
-            _check_not_lists(file, sample)
+            misreads.check_not_quoted_lists(file.path, sample)
         options, skip = replace(options, layout="baskets", header=bool(options.header)), 0
     else:
         rows, lines = sample_rows(sample, separator)
         skip = title_rows(rows, options)
+        if not skip and not options.item and options.layout in (None, "baskets"):
+            check_no_title(rows, options, str(file.path))
         options = settle(rows[skip:], options, str(file.path))
         skip = lines[skip] if options.header else 0
     options = replace(options, separator=separator, encoding=file.encoding)
     columns = options.basket or options.ignore_column or options.drop_column or options.header
-    if options.layout == "baskets" and not (columns or options.item or (options.no_item and separator != " ")):
+    spelt_padding = separator != " " and (options.no_item or quotes_empty_cells(sample, separator))
+    if options.layout == "baskets" and not (columns or options.item or spelt_padding):
         _refuse(options, ("label", "leave_out"), "needs a long file, with --basket and --item")
         require_memory_for_text(file.path, sample, separator, is_table=False)
-        return BasketFile(file, options)
+        source = BasketFile(file, options)
+        if guessed:
+            misreads.check_one_separator(source, separator)
+        return source
     require_memory_for_text(file.path, sample, separator, is_table=True)
     from unmine.formats.delimited import Delimited
 
     return _laid_out(Delimited(file, separator, bool(options.header), skip), options)
-
-
-def _check_not_lists(file: TextFile, sample: bytes) -> None:
-    quoted = re.search(rb'(?m)^"[^"\r\n]*[,;][^"\r\n]*"\r?$', sample)
-    if quoted and not re.search(rb'"[ \t]+\S|\S[ \t]+"', sample):
-        raise InputError(
-            f"{file.path}: whole lines are in quotes, such as {quoted[0].decode().strip()[:60]}, so each would be one "
-            "item. If they are lists of items, take the quotes out. If they are names, pass --separator comma.",
-            "separator",
-        )
 
 
 def _open_grid(grid: "Grid", options: ReadOptions) -> Source:
@@ -175,12 +174,15 @@ def _open_grid(grid: "Grid", options: ReadOptions) -> Source:
 def _laid_out(grid: "Grid", options: ReadOptions) -> Source:
     from unmine.formats.long import LongTable
     from unmine.formats.slots import BasketRows
+    from unmine.formats.totals import without_totals
     from unmine.formats.wide import WideTable
 
-    if options.layout == "long":
-        return LongTable(grid, options)
-    _refuse(options, ("label", "leave_out"), "needs a long file, with --basket and --item")
-    if options.layout == "baskets":
-        return BasketRows(grid, options)
-    _refuse(options, ["item"], f"does not go with --layout {options.layout}")
-    return WideTable(grid, options)
+    grid = without_totals(grid, options)
+    if options.layout != "long":
+        _refuse(options, ("label", "leave_out"), "needs a long file, with --basket and --item")
+    if options.layout not in ("long", "baskets"):
+        _refuse(options, ["item"], f"does not go with --layout {options.layout}")
+        return WideTable(grid, options)
+    source = LongTable(grid, options) if options.layout == "long" else BasketRows(grid, options)
+    misreads.check_cells_are_not_lists(source)
+    return source

@@ -51,6 +51,7 @@ class GridSource(Source):
         if self._patched is None or self._patched[0] is not edits:
             patch = self._patch(edits)
             patch.dropped = self.dropped
+            patch.notes += self.grid.notes
             if self.dropped:
                 patch.notes.append(f"Left out of the release: {self.named(self.dropped)}.")
             self._patched = edits, patch

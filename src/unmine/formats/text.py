@@ -63,7 +63,9 @@ class TextFile:
             return "utf-8"
         from charset_normalizer import from_bytes
 
-        match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, language_threshold=10).best()
+        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, language_threshold=10)
+        # cp1252 fits most UTF-8 too and can score better, but other text is hardly ever valid UTF-8.
+        match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
         if match is None:
             raise InputError(f"{self.path}: this is not text in a usual encoding. Name it with --encoding.", "encoding")
         return _checked(match.encoding)
@@ -135,6 +137,13 @@ def find_separator(sample: bytes) -> str:
     lines = [line for line in lines if not re.match(rb"@[A-Z_]+=|[#%] ", line)]
     hits = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;|,"}
     return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
+
+
+def quotes_empty_cells(sample: bytes, separator: str) -> bool:
+    """Whether an empty cell is usually written as two quotes."""
+    mark = re.escape(separator.encode())
+    empties = re.findall(rb'%b("")?(?=%b|[\r\n]|\Z)' % (mark, mark), sample)
+    return 2 * sum(map(bool, empties)) > len(empties)
 
 
 def _checked(encoding: str) -> str:
