@@ -16,6 +16,7 @@ PAIRS = [["jam", "tea"], ["jam", "tea"], ["oil"]]
     [
         ("```csv\ntea,jam\ntea,jam\noil\n```\n", {}),
         ("```\ntea jam\ntea jam\noil\n```\n", {}),
+        ("```csv\ntea,jam,oil\n1,1,0\n1,1,0\n0,0,1\n```\n", {}),
         ("sep=;\ntea;jam\ntea;jam\noil\n", {}),
         ('\ufefftea,jam\n\ufeff"tea",jam\noil\n\x1a', {}),
         ("tea,jam\ntea\u200b,jam\noil\n", {}),
@@ -34,6 +35,7 @@ def test_reads_like_a_clean_file(saved, content, options):
     ("content", "options", "cause"),
     [
         ("tea,jam\ntea;jam\ntea,jam\noil\n", {}, "mixes separators"),
+        ("tea,jam\noil\nTotal,2\n", {}, "row of totals"),
         ("{tea,jam}\n{oil,tea,jam}\n{oil}\n", {}, "brackets"),
         ("['tea', 'jam']\n['oil']\n", {}, "brackets"),
         ('id,item\n1,"tea, jam"\n2,tea\n3,jam\n', LONG, "lists in single cells"),

@@ -1,10 +1,11 @@
-"""Signs that several items would be read as one, so that a secret would be counted too low."""
+"""Signs that a file would be misread, so that a secret could look rarer than it is."""
 
 import re
 from pathlib import Path
 
 from unmine.errors import InputError
 from unmine.formats.source import Source
+from unmine.formats.totals import is_amount, is_total_label
 
 
 def check_not_quoted_lists(path: Path, sample: bytes) -> None:
@@ -37,6 +38,19 @@ def check_one_separator(source: Source, separator: str) -> None:
             f"{source.path} mixes separators: {name[:60]!r} would be one item, though its parts are items too. "
             f"Use one separator throughout. If that is one name, pass --separator {separator!r}.",
             "separator",
+        )
+
+
+def check_no_totals(source: Source) -> None:
+    """Refuse a last line of totals among plain baskets. One basket too many can raise the threshold."""
+    baskets = source.baskets
+    last = {baskets.names[item]: item for item in baskets[len(baskets) - 1].tolist()} if len(baskets) > 1 else {}
+    words = [name for name in last if not is_amount(name)]
+    if len(words) == 1 < len(last) and is_total_label(words[0]) and baskets.item_counts[last[words[0]]] == 1:
+        raise InputError(
+            f"{source.path} ends with a row of totals, {words[0]!r}, which would count as a basket. "
+            "Delete it. If it is a basket, pass --no-header.",
+            "header",
         )
 
 

@@ -129,7 +129,8 @@ def _open_text(file: TextFile, options: ReadOptions) -> Source:
             _refuse(options, ("basket", "item", "label", *_SEVERAL[1:]), "does not go with sparse ARFF")
             return SparseArff(file, options)
         return _laid_out(Arff(file), replace(options, layout=options.layout or ("long" if options.item else "table")))
-    if guessed := not options.separator:
+    guessed, plain = not options.separator, options.header is False
+    if guessed:
         misreads.check_not_bracketed(file.path, sample)
     separator = separator_named(options.separator) if options.separator else find_separator(sample)
     columns = options.basket or options.ignore_column or options.drop_column or options.header
@@ -155,6 +156,8 @@ def _open_text(file: TextFile, options: ReadOptions) -> Source:
         source = BasketFile(file, options)
         if guessed:
             misreads.check_one_separator(source, separator)
+        if not plain:
+            misreads.check_no_totals(source)
         return source
     require_memory_for_text(file.path, sample, separator, is_table=True)
     from unmine.formats.delimited import Delimited

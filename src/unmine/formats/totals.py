@@ -24,6 +24,14 @@ def without_totals(grid: Grid, options: ReadOptions) -> Grid:
     return _WithoutRows(grid, rows) if 0 < len(rows) < grid.height else grid
 
 
+def is_total_label(text: str) -> bool:
+    return bool(_LABEL.fullmatch(text))
+
+
+def is_amount(text: str) -> bool:
+    return bool(_AMOUNT.fullmatch(text))
+
+
 def _text(grid: Grid, row: int, index: int) -> str:
     text = cell_text(grid.value(Cell(row, index)))
     return "" if text in (grid.missing, "<NA>", "NaT") else text
@@ -46,12 +54,12 @@ def _long_totals(grid: Grid, options: ReadOptions) -> list[int]:
 
     def is_total(row: int, cells: dict[int, str]) -> bool:
         key, name = " ".join(_text(grid, row, index) for index in keys).strip(), _text(grid, row, item)
-        if not any(_AMOUNT.fullmatch(text) for index, text in cells.items() if index not in keys):
+        if not any(is_amount(text) for index, text in cells.items() if index not in keys):
             return False
         if name:
-            return bool(_LABEL.fullmatch(key or name))
+            return is_total_label(key or name)
         # A spreadsheet calls a basket's subtotal "536365 Total".
-        return not key or any(_LABEL.fullmatch(text.split()[-1]) for text in cells.values())
+        return not key or any(is_total_label(text.split()[-1]) for text in cells.values())
 
     rows = {row for row, cells in _last_rows(grid) if is_total(row, cells)}
     if rows:
@@ -63,7 +71,7 @@ def _wide_totals(grid: Grid, options: ReadOptions) -> list[int]:
     last = list(_last_rows(grid))
     for row, cells in last:
         (index, label), *rest = cells.items()
-        if _LABEL.fullmatch(label) and rest and all(_AMOUNT.fullmatch(text) for _, text in rest):
+        if is_total_label(label) and rest and all(is_amount(text) for _, text in rest):
             codes = grid.column(index).codes
             if (codes == codes[row]).sum() == 1:
                 return [row]
