@@ -143,8 +143,7 @@ def _refused(row: Row, calls: _Calls) -> Row:
     release = edits.apply(problem.baskets)
     if not len(release):
         return replace(row, status="failed")
-    groups = problem.groups and problem.groups.select(edits.origins(problem.baskets))
-    row = _audited(replace(row, seconds=calls.seconds), Solution(problem, edits, release, groups))
+    row = _audited(replace(row, seconds=calls.seconds), Solution(problem, edits, release, problem.groups_after(edits)))
     return replace(row, status="exposed" if row.exposed else "failed")
 
 

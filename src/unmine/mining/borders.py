@@ -34,8 +34,7 @@ def negative_border(tree: ItemsetTree, family: Mask | None = None, max_length: i
     items = np.insert(prefixes.indices, prefixes.indptr[1:], tree.order[rank[:size]])
     absent = np.ones(len(tree.order), np.bool_)
     absent[tree.order[tree.nodes.rank[inside & (tree.lengths == 1)]]] = False
-    singles = Sets(np.arange(absent.sum() + 1), np.flatnonzero(absent).astype(np.int32))
-    return Sets.join([singles, Sets(offsets(prefixes.lengths + 1), items)])
+    return Sets.join([Sets.singles(np.flatnonzero(absent)), Sets(offsets(prefixes.lengths + 1), items)])
 
 
 @kernel

@@ -71,6 +71,11 @@ class Sets:
         return Sets(offsets([len(row) for row in rows]), np.fromiter(chain.from_iterable(rows), np.int32))
 
     @staticmethod
+    def singles(ids: Ints) -> "Sets":
+        """A set for each id."""
+        return Sets(np.arange(len(ids) + 1), ids.astype(np.int32))
+
+    @staticmethod
     def from_pairs(rows: Ints, ids: Ints, size: int) -> "Sets":
         """`size` sorted sets from (row, id) pairs in any order. Repeated pairs count once."""
         keys = distinct(rows.astype(np.int64) << 32 | ids)
@@ -112,6 +117,10 @@ class Sets:
     def where(self, kept: Mask) -> "Sets":
         """Every set, with only the entries of `indices` that `kept` marks."""
         return Sets(offsets(kept.astype(np.int64))[self.indptr], self.indices[kept])
+
+    def sums(self, values: Ints) -> Ints:
+        """The sum of each set's `values`, which lie beside `indices`."""
+        return np.diff(offsets(values)[self.indptr])
 
     def transposed(self, size: int) -> "Sets":
         """For each of `size` ids, the sets that hold it."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.kernel import helper, int64, kernel
-from unmine.model.arrays import Ints, Mask, Sets, offsets
+from unmine.model.arrays import Ints, Mask, Sets, among, offsets
 
 
 class Nodes(NamedTuple):
@@ -125,6 +125,10 @@ class Rules:
 
     def take(self, chosen: Ints | Mask) -> "Rules":
         return Rules(self.tree, self.whole[chosen], self.antecedent[chosen])
+
+    def missing_from(self, others: "Rules", nodes: Ints) -> Mask:
+        """Marks the rules that are not among `others`, whose tree `nodes` leads to, as from `nodes_in`."""
+        return ~among(rule_keys(nodes[self.whole], nodes[self.antecedent]), np.sort(others.keys))
 
 
 def rule_keys(whole: Ints, antecedent: Ints) -> Ints:

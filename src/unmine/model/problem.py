@@ -1,5 +1,6 @@
 """What a method is given."""
 
+import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from unmine.model.arrays import Ints, Mask
 from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits
 from unmine.model.patterns import ItemsetTree, Rules
 from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Support, Thresholds
@@ -44,6 +46,11 @@ class Target:
     def limit_for(self, size: int) -> int:
         """`limit` in a release of `size` baskets."""
         return max(0, self.support.count_for(size) - 1 - self.depth)
+
+    def excess(self, count: int, antecedent_count: int, size: int) -> int:
+        """How many of `count` baskets must lose an item (for a rule, from its right side) to reach its depth."""
+        by_confidence = math.ceil(self.confidence * antecedent_count) - 1 if self.confidence else 0
+        return count - max(self.limit_for(size), by_confidence)
 
     def is_met(self, count: int, antecedent_count: int = 0) -> bool:
         """Whether these counts hide it deep enough."""
@@ -123,6 +130,10 @@ class Problem:
     @property
     def secrets(self) -> tuple[Pattern, ...]:
         return tuple(target.pattern for target in self.targets if target.group == ALL_BASKETS)
+
+    def groups_after(self, edits: Edits) -> Groups | None:
+        """The groups of the release's baskets."""
+        return self.groups and self.groups.select(edits.origins(self.baskets))
 
     def random(self) -> np.random.Generator:
         """A fresh generator, the same for the same job."""

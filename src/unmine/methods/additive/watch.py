@@ -105,8 +105,7 @@ class Watch:
             self._add_ghosts(Rules(tree, ghosts, np.zeros_like(ghosts)), None)
         if known.rules is not None and confidence is not None:
             rules = confident_rules(tree, confidence)
-            old = among(rule_keys(before[rules.whole], before[rules.antecedent]), np.sort(known.rules.keys))
-            self._add_ghosts(rules.take(~old), confidence)
+            self._add_ghosts(rules.take(rules.missing_from(known.rules, before)), confidence)
         return len(self.patterns.whole) > size
 
     def _add_ghosts(self, ghosts: Rules, confidence: Fraction | None) -> None:

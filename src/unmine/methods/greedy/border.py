@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine import progress
-from unmine.kernel import ONE, ZERO, helper, kernel, lowest_bit
+from unmine.kernel import ONE, ZERO, helper, lowest_bit
+from unmine.methods.greedy.bits import bitsets
 from unmine.methods.greedy.shuffle import Shuffle
 from unmine.mining.borders import positive_border
 from unmine.mining.counting import holders
@@ -65,7 +66,7 @@ def hide_in_turn(problem: Problem, order: Callable[[Target], tuple[int, int]], c
             continue
         met = distinct(with_item.take(items).indices)
         by_row = _held(contents.where(present[entries]).take(whole), border.take(met))
-        by_item = _bitsets(with_item.take(items).transposed(len(border)).take(met), len(items))
+        by_item = bitsets(with_item.take(items).transposed(len(border)).take(met), len(items))
         leaders, successor = _chains(by_row)
         stage = Stage(by_row, by_item, leaders, successor, counts[met], original[met], problem.min_count, len(border))
         picks = np.empty((need, 2), np.int64)
@@ -80,7 +81,7 @@ def _held(rows: Sets, itemsets: Sets) -> Words:
     """For each row, a bitset of the itemsets that it holds."""
     step = max(64, _BLOCK // max(1, len(itemsets)))
     blocks = (rows.take(block) for block in np.split(np.arange(len(rows)), range(step, len(rows), step)))
-    return np.concatenate([_bitsets(holders(block, itemsets), len(block)) for block in blocks])
+    return np.concatenate([bitsets(holders(block, itemsets), len(block)) for block in blocks])
 
 
 def _chains(by_row: Words) -> tuple[Ints, Ints]:
@@ -90,25 +91,6 @@ def _chains(by_row: Words) -> tuple[Ints, Ints]:
     successor = np.full(len(order), -1)
     successor[order[:-1][same]] = order[1:][same]
     return order[np.append(True, ~same)], successor
-
-
-def _bitsets(sets: Sets, size: int) -> Words:
-    """For each of `size` ids, a bitset of the sets that hold it."""
-    bits = np.zeros((size, (len(sets) + 63) >> 6), np.uint64)
-    _mark(sets.indptr, sets.indices, bits)
-    return bits
-
-
-@kernel
-def _mark(indptr: Ints, ids: Ints, bits: Words) -> None:
-    for owner in range(len(indptr) - 1):
-        for entry in range(indptr[owner], indptr[owner + 1]):
-            flip(bits[ids[entry]], owner)
-
-
-@helper
-def flip(bits: Words, place: int) -> None:
-    bits[place >> 6] ^= ONE << np.uint64(place & 63)
 
 
 @helper

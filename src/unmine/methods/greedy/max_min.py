@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.kernel import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
-from unmine.methods.greedy.border import Stage, flip, hide_in_turn, remove
+from unmine.methods.greedy.bits import flip, has
+from unmine.methods.greedy.border import Stage, hide_in_turn, remove
 from unmine.model.arrays import Ints, Words
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem, Target
@@ -83,12 +84,12 @@ def _update(stage: Stage, weakest: _Weakest, item: int, hit: Ints, size: int) ->
     """Counts only fall, so only the itemsets that were just hit can join the weakest or replace them."""
     floor, members, fresh = weakest.floor[item], weakest.members[item], weakest.scratch
     for entry in range(size):
-        if _has(stage.by_item[item], hit[entry]):
+        if has(stage.by_item[item], hit[entry]):
             floor = min(floor, stage.counts[hit[entry]])
     for word in range(len(members)):
         fresh[word] = members[word] if floor == weakest.floor[item] else ZERO
     for entry in range(size):
-        if stage.counts[hit[entry]] == floor and _has(stage.by_item[item], hit[entry]):
+        if stage.counts[hit[entry]] == floor and has(stage.by_item[item], hit[entry]):
             fresh[hit[entry] >> 6] |= ONE << np.uint64(hit[entry] & 63)
     for word in range(len(members)):
         # If one has left, rows that were passed over may now be the best.
@@ -96,11 +97,6 @@ def _update(stage: Stage, weakest: _Weakest, item: int, hit: Ints, size: int) ->
             weakest.harm[item] = weakest.cursor[item] = 0
         members[word] = fresh[word]
     weakest.floor[item] = floor
-
-
-@helper
-def _has(bits: Words, place: int) -> bool:
-    return bool(bits[place >> 6] >> np.uint64(place & 63) & ONE)
 
 
 @helper

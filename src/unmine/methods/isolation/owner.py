@@ -1,34 +1,26 @@
-"""The owner's side: hand a task to a host, and hold its run to the limits."""
+"""The owner's side: keep hosts, and hand each task to one."""
 
 import atexit
-import io
 import os
 import signal
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import fields
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import cloudpickle  # type: ignore[import-untyped, unused-ignore]
-import psutil
-
-from unmine import progress
 from unmine.errors import InputError
 from unmine.methods.isolation.host import NUMBER, stop
 from unmine.methods.isolation.limits import Limits, MethodFailedError
+from unmine.methods.isolation.pickling import pickled
+from unmine.methods.isolation.supervising import supervise
 from unmine.methods.isolation.warming import Loaded
-from unmine.model.baskets import Baskets
-from unmine.model.patterns import ItemsetTree, Rules
 
 T = TypeVar("T")
 
-_POLL = 0.05
 _START = (
     "import sys; sys.path[:] = sys.argv[2:]; from unmine.methods.isolation.host import serve; serve(int(sys.argv[1]))"
 )
@@ -40,10 +32,10 @@ def call(name: str, task: Callable[[], T], limits: Limits, spent: float = 0) -> 
     """The value of `task()` in a new process. `spent` seconds of the limit are gone already."""
     if not hasattr(os, "fork"):
         raise InputError("Comparisons and plug-ins need Linux or macOS. On Windows, use WSL.")
-    pickled = _pickled(name, task)
+    payload = pickled(name, task)
     host = _take_host()
     try:
-        kind, value = host.run(name, pickled, limits, spent)
+        kind, value = host.run(name, payload, limits, spent)
     except BaseException as error:
         host.close()
         if isinstance(error, ConnectionError | EOFError):
@@ -88,7 +80,7 @@ class _Host:
             try:
                 channel.send((name, Path.cwd(), sys.path, dict(os.environ)))
                 channel.send_bytes(task)
-                outcome = _supervise(name, channel, process, limits, spent)
+                outcome = supervise(name, channel, process, limits, spent)
             except (ConnectionError, EOFError):
                 outcome = None
             except BaseException:
@@ -114,45 +106,6 @@ class _Host:
         self.process.wait()
 
 
-def _supervise(name: str, channel: Connection, process: int, limits: Limits, spent: float) -> tuple[str, Any] | None:
-    """The run's answer, or the limit that it broke. None if it ended without a word."""
-    compiling, last = 0, time.monotonic()
-    due = last
-    while True:
-        ready, now = channel.poll(_POLL), time.monotonic()
-        spent, last = spent + (0 if compiling else now - last), now
-        if now >= due:
-            used, due = _memory(process), now + _POLL
-            if used is None and not channel.poll():
-                return None
-            if used and used > limits.memory:
-                message = f"{name} was stopped for using more than {limits.memory >> 20:,} MB (--memory-limit)."
-                return "error", MethodFailedError(message, "memory")
-        if ready:
-            try:
-                kind, value = channel.recv()
-            except OSError:  # It died in the middle of a message.
-                return None
-            if kind == "compiling":
-                compiling += value
-            elif kind == "progress":
-                progress.report(*value)
-            else:
-                return kind, value
-        if spent > limits.seconds:
-            return "error", MethodFailedError(f"{name} was stopped after {limits.seconds:g} s (--timeout).", "timeout")
-
-
-def _memory(process: int) -> int | None:
-    """The resident bytes of a run and its descendants, or None if it has ended."""
-    total = None
-    with suppress(psutil.Error):
-        run = psutil.Process(process)
-        total = run.memory_info().rss
-        total += sum(child.memory_info().rss for child in run.children(recursive=True))
-    return total
-
-
 def _ending(status: int) -> str:
     if status < 0:
         return f"was ended by signal {-status} ({signal.strsignal(-status)})"
@@ -165,24 +118,6 @@ def _take_host() -> _Host:
             host.close()
         return host
     return _Host()
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        """Leave out cached properties: a run must not be faster because the audit of another filled them in."""
-        if type(value) in (Baskets, ItemsetTree, Rules):
-            return type(value), tuple(getattr(value, field.name) for field in fields(value))
-        return super().reducer_override(value)
-
-
-def _pickled(name: str, task: Callable[[], Any]) -> bytes:
-    buffer = io.BytesIO()
-    try:
-        _Pickler(buffer).dump(task)
-    except Exception as error:
-        advice = "Open files, locks and connections cannot go with it."
-        raise InputError(f"{name} cannot be sent to a process of its own: {error}. {advice}", "method") from None
-    return buffer.getvalue()
 
 
 def _release(how: Callable[[_Host], None]) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unmine.methods.programs.classes import Classes, sums
+from unmine.methods.programs.classes import Classes
 from unmine.methods.programs.cover import Cover, Quotas
 from unmine.methods.programs.sensitive import Sensitive
 from unmine.methods.programs.solving import NODE_LIMIT, Limits
@@ -39,7 +39,7 @@ def _border_quotas(problem: Problem, sensitive: Sensitive) -> Quotas:
     border = positive_border(tree, problem.knowledge.innocent)
     border = border[tree.counts[border] - problem.min_count < sensitive.needs.sum()]
     spare, kinds = tree.counts[border] - problem.min_count, holders(sensitive.contents, tree.sets.take(border))
-    binding = np.flatnonzero(sums(kinds, sensitive.kinds.sizes[kinds.indices]) > spare)
+    binding = np.flatnonzero(kinds.sums(sensitive.kinds.sizes[kinds.indices]) > spare)
     equal = Classes.of(kinds.take(binding), spare[binding])
     chosen = binding[equal.first]
     return Quotas(kinds.take(chosen).transposed(len(sensitive.kinds)), spare[chosen], equal.sizes, len(problem.baskets))

@@ -40,11 +40,6 @@ class Classes:
         return grouped[spans(offsets(self.sizes)[:-1], counts)]
 
 
-def sums(sets: Sets, values: Ints) -> Ints:
-    """The sum of each set's `values`, which lie beside `indices`."""
-    return np.diff(offsets(values)[sets.indptr])
-
-
 @kernel
 def _label(indptr: Ints, indices: Ints, tags: Ints, table: Ints, labels: Ints, first: Ints) -> int:
     size = 0

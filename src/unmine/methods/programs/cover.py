@@ -36,7 +36,7 @@ class Cover:
         kinds, self.needs = sensitive.kinds.labels, sensitive.needs
         self.quotas = quotas or Quotas.none(len(sensitive.kinds))
         peers = Classes.of(self.quotas.held, sensitive.signatures.labels).labels[kinds]
-        self.classes = Classes.of(Sets(np.arange(len(kinds) + 1), peers), costs.view(np.int64))
+        self.classes = Classes.of(Sets.singles(peers), costs.view(np.int64))
         first = self.classes.first
         self.cost = costs[first]
         self.secrets, self.counted = sensitive.held.take(kinds[first]), self.quotas.held.take(kinds[first])

@@ -60,11 +60,6 @@ class Extension:
         return Extension(Sets.join([self.shapes, other.shapes]), np.concatenate([self.copies, other.copies]))
 
 
-def singles(items: Ints) -> Sets:
-    """A row for each item."""
-    return Sets(np.arange(len(items) + 1), items.astype(np.int32))
-
-
 def unions(itemsets: Sets, most: int) -> Sets | None:
     """Every union of some of the itemsets, or None if there are over `most`. No other row meets demands for less."""
     found: dict[frozenset[int], None] = {}

@@ -10,7 +10,7 @@ import numpy as np
 from unmine.errors import CannotHideError, InputError
 from unmine.methods.highs import Program, Status
 from unmine.methods.programs.classes import Classes
-from unmine.methods.programs.extension import Demands, Extension, singles, unions
+from unmine.methods.programs.extension import Demands, Extension, unions
 from unmine.methods.programs.generating import generate, reached
 from unmine.methods.programs.relaxing import keep_most, keeping_order, relaxed_note
 from unmine.methods.programs.solving import NODE_LIMIT, Limits, no_solution, proof_note, solve_within
@@ -45,7 +45,7 @@ def hybrid(
     random, borders = problem.random(), _Borders.of(problem)
     demands, innocent = borders.demands(fewest + margin), _innocent_items(problem.knowledge)
     # A row of one innocent item holds nothing that must stay rare, so it can fill any place that is left.
-    fillers = singles(innocent[:1] if len(innocent) else np.arange(len(problem.baskets.names)))
+    fillers = Sets.singles(innocent[:1] if len(innocent) else np.arange(len(problem.baskets.names)))
     needy = np.flatnonzero(demands.amounts[: demands.wanted] > 0)
     most = min(limits.scaled(_LISTED_ROWS), limits.scaled(_LISTED_PAIRS) // len(demands.amounts))
     if (listed := unions(demands.itemsets.take(needy), most)) is not None:
@@ -58,7 +58,7 @@ def hybrid(
     if len(innocent):
         # Any innocent item fills a place as well as another, so draw them as often as they occur.
         shares = problem.baskets.item_counts[innocent] / problem.baskets.item_counts[innocent].sum()
-        drawn = Extension(singles(innocent), random.multinomial(len(idle) - surplus, shares))
+        drawn = Extension(Sets.singles(innocent), random.multinomial(len(idle) - surplus, shares))
         rows = _without(answer.extension, idle).joined(drawn)
     shuffled = rows.shapes.take(random.permutation(np.repeat(np.arange(len(rows.copies)), rows.copies)))
     places = np.sort(random.integers(len(problem.baskets), size=len(shuffled), endpoint=True))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from unmine.methods.highs import Program, Status
-from unmine.methods.programs.classes import Classes, sums
+from unmine.methods.programs.classes import Classes
 from unmine.methods.programs.hits import count_hits
 from unmine.methods.programs.relaxing import keep_most, keeping_order, relaxed_note
 from unmine.methods.programs.sensitive import Sensitive
@@ -83,7 +83,7 @@ class _Search:
         tree = problem.knowledge.itemsets
         nodes = positive_border(tree, problem.knowledge.innocent)
         border = tree.sets.take(nodes)
-        nodes = nodes[sums(border, among(border.indices, distinct(sensitive.secrets.indices)).astype(np.int64)) > 0]
+        nodes = nodes[border.sums(among(border.indices, distinct(sensitive.secrets.indices)).astype(np.int64)) > 0]
         nodes = nodes[keeping_order(tree.sets.take(nodes), tree.counts[nodes])]
         self.border, self.spare = tree.sets.take(nodes), tree.counts[nodes] - problem.min_count
         self.active = np.zeros(len(nodes), np.bool_)
@@ -98,7 +98,7 @@ class _Search:
 
         self.hits = count_hits(sensitive, tree, problem.knowledge.innocent)[0]
         shuffled = problem.random().permutation(len(sensitive.baskets))
-        harm = sums(sensitive.cells, self.hits)[sensitive.kinds.labels]
+        harm = sensitive.cells.sums(self.hits)[sensitive.kinds.labels]
         self.preferred = shuffled[np.argsort(harm[shuffled], kind="stable")]
 
     def attempt(self, kept: int, most_edits: int | None = None) -> tuple[_Answer, int] | None:
@@ -176,7 +176,7 @@ def _overlap(ways: Sets, way: Ints, itemsets: Sets, itemset: Ints) -> Mask:
     """Marks the pairs of a way and an itemset that share an item."""
     items = ways.take(way)
     members = np.sort(cell_keys(itemsets.owners, itemsets.indices))
-    return sums(items, among(cell_keys(itemset[items.owners], items.indices), members).astype(np.int64)) > 0
+    return items.sums(among(cell_keys(itemset[items.owners], items.indices), members).astype(np.int64)) > 0
 
 
 @dataclass(frozen=True, eq=False)
