@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from published import Scenario, print_head, print_row, scenarios, yardstick
+from printing import print_head, print_row
 from scipy.stats import wilcoxon
+from workloads import Scenario, scenarios, yardstick
 
 import unmine
 from unmine.model.arrays import Floats

@@ -12,6 +12,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from printing import print_head, print_row
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.job.generated import generate, judge
@@ -31,10 +33,9 @@ def outcome(seed: int, shapes: list[str]) -> tuple[str, str, str]:
 
 
 def print_table(title: str, tally: Counter[tuple[str, str]]) -> None:
-    print(f"| {title} | Released and checked | Refused | Faults |\n|---|--:|--:|--:|")
+    print_head(title, "Released and checked", "Refused", "Faults")
     for name in sorted({name for name, _ in tally}):
-        print(f"| {name} |", " | ".join(f"{tally[name, each]:,}" for each in OUTCOMES), "|")
-    print()
+        print_row(name, *(f"{tally[name, each]:,}" for each in OUTCOMES))
 
 
 def main() -> int:
@@ -50,7 +51,7 @@ def main() -> int:
     print_table("Method", Counter((method, found) for method, _, found in results))
     print_table("Layout", Counter((shape, found) for _, shape, found in results))
     total = Counter(found for *_, found in results)
-    print(f"{len(results):,} jobs:", ", ".join(f"{total[each]:,} {each}" for each in OUTCOMES))
+    print(f"\n{len(results):,} jobs:", ", ".join(f"{total[each]:,} {each}" for each in OUTCOMES))
     return int(total["faults"] > 0)
 
 

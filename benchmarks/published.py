@@ -7,16 +7,15 @@ twice: warm, in this process, from reading to the checked file; and as a whole `
 """
 
 import argparse
-import csv
-import pkgutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from printing import print_head, print_row
+from workloads import Scenario, read_csv, scenarios, yardstick
 
 import unmine
 from unmine.methods.registry import find_method
@@ -34,60 +33,12 @@ PEERS = {
 
 
 @dataclass(frozen=True)
-class Scenario:
-    name: str
-    kind: str
-    data: Path
-    secrets: Path
-    options: dict[str, Any]
-    """The thresholds and the textbook's margin, as keywords of `unmine.hide`."""
-
-
-@dataclass(frozen=True)
 class Run:
     effects: int
     warm: float
     whole: float
     peer_effects: int | None
     peer_seconds: float | None
-
-
-def read_csv(path: Path) -> list[dict[str, str]]:
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def scenarios(folder: Path, parts: Iterable[str]) -> list[Scenario]:
-    """Those whose name holds any of `parts`."""
-    found = []
-    for row in read_csv(folder / "bench/scenarios.csv"):
-        if any(part in row["name"] for part in parts):
-            data = folder / f"data/{row['dataset']}.dat"
-            options = {
-                "support": f"{row['min_count']}/{len(data.read_bytes().splitlines())}",
-                "confidence": row["min_confidence"],
-                "max_length": row["max_length"] and int(row["max_length"]),
-                "margin": "0",
-            }
-            secrets = folder / f"bench/sensitive/{row['name']}.txt"
-            found.append(Scenario(row["name"], row["kind"], data, secrets, {k: v for k, v in options.items() if v}))
-    return found
-
-
-def yardstick(folder: Path) -> float:
-    """The seconds that the scenarios' own runner takes as its unit."""
-    sys.path.insert(0, str(folder / "bench"))
-    return float(pkgutil.resolve_name("run:yardstick")())
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_head(*titles: str) -> None:
-    print()
-    print_row(*titles)
-    print("|---" + "|---:" * (len(titles) - 1) + "|")
 
 
 def time_process(method: str, scenario: Scenario, out: Path, limit: float) -> float:

@@ -5,12 +5,13 @@ top. Ties are broken at random, so the figure is an expectation. Nothing here is
 """
 
 import argparse
-import csv
 import tempfile
 from pathlib import Path
 from statistics import mean
 
 import numpy as np
+from printing import print_head
+from workloads import Scenario, scenarios
 
 import unmine
 
@@ -29,11 +30,10 @@ def found_share(release: Path, secrets: set[frozenset[str]], min_count: int) -> 
     return (sure_hits + tied_hits * (guesses - len(sure)) / len(tied)) / len(secrets)
 
 
-def attack(shared: Path, scenario: dict[str, str], margin: str, seed: int, effort: str) -> tuple[float, int]:
+def attack(scenario: Scenario, margin: str, seed: int, effort: str) -> tuple[float, int]:
     """The share of the secrets found in one release, and its side effects."""
-    secrets, min_count = shared / "bench/sensitive" / f"{scenario['name']}.txt", int(scenario["min_count"])
-    data = shared / "data" / f"{scenario['dataset']}.dat"
-    result = unmine.hide(data, secrets, min_count=min_count, margin=margin, seed=seed, effort=effort)
+    secrets, min_count = scenario.secrets, scenario.min_count
+    result = unmine.hide(scenario.data, secrets, min_count=min_count, margin=margin, seed=seed, effort=effort)
     with tempfile.TemporaryDirectory() as folder:
         release = Path(folder, "release.dat")
         result.write(release)
@@ -50,22 +50,18 @@ def main() -> None:
     parser.add_argument("--effort", default="fast")
     options = parser.parse_args()
     margins = options.margins.split(",")
-    with (options.data / "bench/scenarios.csv").open() as file:
-        scenarios = [row for row in csv.DictReader(file) if row["kind"] == "itemsets"]
-
-    print("| Scenario |", *(f"Found, margin {margin} | Side effects |" for margin in margins))
-    print("|---|" + "--:|--:|" * len(margins))
+    print_head("Scenario", *(title for margin in margins for title in (f"Found, margin {margin}", "Side effects")))
     rows = []
-    for scenario in scenarios:
-        if options.names and scenario["name"] not in options.names:
+    for scenario in scenarios(options.data):
+        if scenario.kind != "itemsets" or (options.names and scenario.name not in options.names):
             continue
         cells = []
         for margin in margins:
             seeds = range(1 if margin == "0" else options.seeds)
-            runs = [attack(options.data, scenario, margin, seed, options.effort) for seed in seeds]
+            runs = [attack(scenario, margin, seed, options.effort) for seed in seeds]
             cells.append([mean(figures) for figures in zip(*runs, strict=True)])
         rows.append(cells)
-        print(f"| {scenario['name']} |", *(f"{found:.0%} | {effects:,.0f} |" for found, effects in cells), flush=True)
+        print(f"| {scenario.name} |", *(f"{found:.0%} | {effects:,.0f} |" for found, effects in cells), flush=True)
     print("| **Mean** |", *(f"**{found:.0%}** | |" for found in np.mean(rows, axis=0)[:, 0]))
 
 
