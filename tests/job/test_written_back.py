@@ -30,3 +30,10 @@ def test_new_baskets_in_a_long_file_are_refused(tmp_path):
     path.write_text("basket,item\nb0,a\nb0,b\nb1,a\nb2,c\n")
     with pytest.raises(unmine.InputError, match="made-up"):
         unmine.hide(path, ["a, b"], support="1/3", method="hybrid", basket="basket", item="item")
+
+
+def test_commas_in_quoted_names_do_not_set_the_gap_between_items(tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text("a,b,c\n" + '"nuts, salted"\n' * 5)
+    unmine.read(path, layout="baskets").write(Edits([(0, 1)]), tmp_path / "copy.csv")
+    assert (tmp_path / "copy.csv").read_text().startswith("a,c\n")

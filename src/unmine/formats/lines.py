@@ -15,7 +15,7 @@ from unmine.formats.grid import FENCE, cell_text
 from unmine.formats.line_edits import Plan, Style, rewrite
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import Reading, Source, check_size
-from unmine.formats.text import TextFile, line_end_of, separator_name
+from unmine.formats.text import TextFile, line_end_of, separator_name, without_quoted
 from unmine.kernel import in_parallel
 from unmine.model.arrays import Bytes, Ints, Sets, among, offsets
 from unmine.model.baskets import Baskets
@@ -45,8 +45,8 @@ class BasketFile(Source):
         """Comments and SPMF's `@` lines, above the baskets."""
         sample = text.sample()
         self._line_end = line_end_of(sample)
-        spaced = f"{self._separator} ".encode()
-        self._gap = spaced if 2 * sample.count(spaced) > sample.count(spaced[:1]) else spaced[:1]
+        spaced, bare = f"{self._separator} ".encode(), without_quoted(sample)
+        self._gap = spaced if 2 * bare.count(spaced) > bare.count(spaced[:1]) else spaced[:1]
         self._codes: dict[bytes, int] = {}
         self._padded = False
         self.baskets, self._lines = self._read()

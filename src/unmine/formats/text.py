@@ -129,11 +129,16 @@ def separator_named(name: str) -> str:
     return separator
 
 
+def without_quoted(sample: bytes) -> bytes:
+    """With a letter in place of each quoted name, whose marks say nothing about the file's style."""
+    return re.sub(rb'"[^"\r\n]*"', b"q", sample)
+
+
 def find_separator(sample: bytes) -> str:
     """The mark on most lines. Names hold commas more often than tabs or semicolons, so those win near ties."""
     if declared := re.match(rb"sep=([^\s\w]|\t)[\r\n]", sample):
         return declared[1].decode()
-    lines = re.sub(rb'"[^"\r\n]*"', b"q", sample).splitlines()
+    lines = without_quoted(sample).splitlines()
     lines = [line for line in lines if not re.match(rb"@[A-Z_]+=|[#%] ", line)]
     hits = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;|,"}
     return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")

@@ -10,6 +10,7 @@ import numpy as np
 from unmine.audit.secrets import Measure, SecretStatus, measure
 from unmine.errors import CannotHideError, InputError
 from unmine.formats.source import Source, View
+from unmine.job import spellings
 from unmine.job.solve import Solution, amended
 from unmine.mining.counting import holders
 from unmine.model.arrays import Ints, Sets, among, distinct
@@ -63,6 +64,9 @@ def with_views(
     for view in source.views(Edits())[1:]:
         for index, _, _ in _exposed(view, [status.secret for status in statuses], names, thresholds):
             titles.setdefault(index, {})[view.title] = None
+    if spelt := spellings.merged(source.baskets.renamed(names), [status.secret for status in statuses], thresholds):
+        for index, _, _ in spelt.exposed:
+            titles.setdefault(index, {})[spellings.TITLE] = None
     return tuple(
         _Viewed(**vars(status), views=tuple(titles[index])) if index in titles else status
         for index, status in enumerate(statuses)
@@ -98,9 +102,7 @@ def _victims(
     view: View, problem: Problem, target: Target, pattern: Pattern, measured: Measure, random: np.random.Generator
 ) -> Ints:
     """Rows whose removal takes the pattern to the secret's depth. Those that the user does not mine go first."""
-    need = measured.count - target.limit_for(measured.baskets)
-    if target.confidence:
-        need = min(need, measured.count - math.ceil(target.confidence * measured.antecedent_count) + 1)
+    need = target.excess(measured.count, measured.antecedent_count, measured.baskets)
     locked = {each for item in problem.locked for each in _spelt(view, problem.baskets.names[item])}
     items = [item for item in pattern.consequent if view.baskets.names[item] not in locked]
     if not items:

@@ -74,7 +74,7 @@ class Vocabulary:
     def _folded(self) -> dict[str, set[int]]:
         folded: dict[str, set[int]] = {}
         for name, item in self._ids.items():
-            folded.setdefault(_fold(name), set()).add(item)
+            folded.setdefault(fold(name), set()).add(item)
         return folded
 
     @cached_property
@@ -85,18 +85,24 @@ class Vocabulary:
         """The item with this name or, failing that, the only one that differs just in case or spacing."""
         if name in self._ids:
             return self._ids[name]
-        matches = self._folded.get(_fold(name), set())
+        matches = self._folded.get(fold(name), set())
         return next(iter(matches)) if len(matches) == 1 else None
 
     def require(self, name: str) -> int:
         """A typo must never look hidden, so an unknown name is an error."""
         if (item := self.find(name)) is not None:
             return item
-        if self.allow_absent and _fold(name) not in self._folded:
+        parts = re.split(rf"[,;]|{_ARROW.pattern}", name)
+        if len(parts) > 1 and all(self.find(part.strip()) is not None for part in parts):
+            raise InputError(
+                "the whole pattern is in quotes, as a spreadsheet saves one cell. "
+                "Take the quotes out, or put each item in its own cell."
+            )
+        if self.allow_absent and fold(name) not in self._folded:
             self._ids[name] = len(self.names)
             self.names.append(name)
             return self._ids[name]
-        nearest = difflib.get_close_matches(_fold(name)[:200], self._folded, cutoff=0.5)
+        nearest = difflib.get_close_matches(fold(name)[:200], self._folded, cutoff=0.5)
         similar = [repr(self.names[item]) for key in nearest for item in sorted(self._folded[key])]
         advice = f" Did you mean {' or '.join(similar[:3])}?" if similar else ""
         raise UnknownItemError(f"the data has no item {name[:200]!r}.{advice}")
@@ -106,7 +112,8 @@ class UnknownItemError(InputError):
     """A pattern names an item that the data lacks."""
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
+    """The same for names that differ only in case or spacing."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
@@ -166,6 +173,8 @@ def _split_names(side: str, vocabulary: Vocabulary) -> list[str]:
         return name == _SLOT or vocabulary.find(name) is not None
 
     side = side.strip(",; \t") if not known(side.strip()) else side.strip()
+    if side[:1] + side[-1:] == "{}" and not known(side):  # As arules and textbooks write an itemset.
+        side = side[1:-1].strip()
     separator = next((mark for mark in ",;\t" if mark in side), " ")
     names = [name.strip() for name in side.split(separator) if name.strip()]
     if len(names) > 1 and known(side):

@@ -1,7 +1,5 @@
 """A lower bound on side effects that needs no solver, from patterns that cannot survive together."""
 
-import math
-
 import numpy as np
 
 from unmine.kernel import helper, kernel
@@ -36,11 +34,11 @@ def conflict_bound(problem: Problem, adding: bool, relaxed_terms: int = 0) -> in
             nodes = nodes[copies == len(items)]
             sets = tree.sets.take(nodes)
             places = np.flatnonzero(np.isin(sets.indices, items)).reshape(-1, len(items)) - sets.indptr[:-1, None]
-            excess = tree.counts[nodes] - _highest_hidden(target)
+            excess = tree.counts[nodes] - target.count + _need(target)
             parts = np.empty(1 << len(items), np.int64)
             bound += _pair_off(links.indptr, links.indices, nodes, places, excess, spare, worth, parts)
     if relaxed_terms and targets:
-        demands = [Demand(target.pattern.items, target.count - _highest_hidden(target)) for target in targets]
+        demands = [Demand(target.pattern.items, _need(target)) for target in targets]
         bound += relaxed_bound(problem, demands, nodes_with, worth, relaxed_terms)
     return bound
 
@@ -52,9 +50,9 @@ def _nodes_by_item(problem: Problem, targets: list[Target]) -> Sets:
     return sets.where(secret[sets.indices]).transposed(size)
 
 
-def _highest_hidden(target: Target) -> int:
-    """Removing items cannot raise the count of a rule's left side."""
-    return max(target.limit, math.ceil((target.confidence or 0) * target.antecedent_count) - 1)
+def _need(target: Target) -> int:
+    """The rows that must lose the secret: removing items cannot raise the count of a rule's left side."""
+    return target.excess(target.count, target.antecedent_count, target.size)
 
 
 def _doomed_rules(problem: Problem, targets: list[Target]) -> Mask:
