@@ -10,9 +10,9 @@ from unmine.audit.nearby import mine_release
 from unmine.mining.borders import positive_border
 from unmine.mining.listing import Patterns
 from unmine.mining.rules import confident_rules
-from unmine.model.arrays import Ints, Mask, Sets, among
+from unmine.model.arrays import Ints, Sets, among
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import ItemsetTree, Rules, rule_keys
+from unmine.model.patterns import ItemsetTree, Rules
 from unmine.model.problem import Knowledge
 from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds
@@ -75,8 +75,8 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
     if (old := knowledge.rules) is not None and thresholds.confidence is not None:
         new = confident_rules(after, thresholds.confidence)
         rules = [
-            old.take(knowledge.kept_rules & _missing(old, forward, new)),
-            new.take(_missing(new, backward, old)),
+            old.take(knowledge.kept_rules & old.missing_from(new, forward)),
+            new.take(new.missing_from(old, backward)),
             old.take(knowledge.unavoidable[old.whole]),
         ]
         minable += len(new)
@@ -85,8 +85,3 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
         for tree, nodes, found in zip((before, after, before), (lost, ghost, unavoidable), rules, strict=True)
     )
     return Effects(lost_found, ghost_found, unavoidable_found, minable, knowledge, after, nearby)
-
-
-def _missing(rules: Rules, nodes: Ints, others: Rules) -> Mask:
-    """Marks the rules that are not among `others`, whose tree `nodes` leads to."""
-    return ~among(rule_keys(nodes[rules.whole], nodes[rules.antecedent]), np.sort(others.keys))

@@ -82,10 +82,6 @@ class Source(ABC):
             fault = f"The release is {' or '.join(self.containers)}, like the data, which {path.name} does not say."
             raise InputError(f"{fault} Give it the right ending.", "output")
 
-    def reread(self, path: Path) -> Baskets:
-        """The baskets of an unedited copy."""
-        return self.reopen(path, Edits()).baskets
-
     def with_options(self, options: ReadOptions) -> "Source":
         """Data in memory, read in another way."""
         raise InputError("Reading options need a file or a frame, not lists.", "data")

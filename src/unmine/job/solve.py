@@ -83,7 +83,7 @@ def amended(solution: Solution, edits: Edits, note: str) -> Solution:
     release = edits.apply(problem.baskets)
     if not len(release) or set(problem.locked) & set(edits.removed[:, 1].tolist()):
         raise CannotHideError("The secrets cannot be hidden in this file without removing what must be kept.")
-    groups = problem.groups and problem.groups.select(edits.origins(problem.baskets))
+    groups = problem.groups_after(edits)
     _check_kept(problem, release)
     require_hidden(check_secrets(release, problem.secrets, problem.thresholds, groups=groups))
     return Solution(problem, edits, release, groups, (*solution.notes, note))
@@ -117,7 +117,7 @@ def _solve_at_depth(problem: Problem, method: Method, parameters: Mapping[str, A
         release = edits.apply(problem.baskets)
         if not len(release):
             raise CannotHideError("The secrets cannot be hidden without emptying every basket.")
-        groups = problem.groups and problem.groups.select(edits.origins(problem.baskets))
+        groups = problem.groups_after(edits)
         sizes = {ALL_BASKETS: len(release), **dict(enumerate(groups.sizes.tolist() if groups else ()))}
         unmet = _unmet(problem, release, groups)
         if not unmet:

@@ -78,12 +78,8 @@ def hide_in_views(source: Source, solution: Solution) -> tuple[Source, Solution]
     problem, edits = solution.problem, solution.edits
     random = problem.random()
     titles: dict[str, None] = {}
-    while True:
-        for view in source.views(edits):
-            if exposed := _exposed(view, problem.secrets, problem.baskets.names, problem.thresholds):
-                break
-        else:
-            break
+    while found := _first_exposed(source.views(edits), problem):
+        view, exposed = found
         rows = [
             _victims(view, problem, problem.targets[index], pattern, measured, random)
             for index, pattern, measured in exposed
@@ -96,6 +92,13 @@ def hide_in_views(source: Source, solution: Solution) -> tuple[Source, Solution]
     note = f"A secret could still be mined with {'; '.join(filter(None, titles))}, so it was hidden there too."
     facts = replace(edits.facts, optimal=False) if more else edits.facts
     return source, amended(solution, edits.with_facts(facts), note)
+
+
+def _first_exposed(views: Sequence[View], problem: Problem) -> tuple[View, list[tuple[int, Pattern, Measure]]] | None:
+    for view in views:
+        if exposed := _exposed(view, problem.secrets, problem.baskets.names, problem.thresholds):
+            return view, exposed
+    return None
 
 
 def _victims(

@@ -8,7 +8,7 @@ from unmine.methods.min_loss.draft import NO_CELLS, Draft
 from unmine.mining.counting import holders
 from unmine.model.arrays import Ints, Sets, among, distinct
 from unmine.model.edits import cell_keys
-from unmine.model.patterns import Rules, rule_keys
+from unmine.model.patterns import Rules
 
 _SAMPLE = 100_000
 """Rows that are searched for repairs."""
@@ -122,6 +122,6 @@ def _bad_rules(draft: Draft) -> tuple[Rules, Ints]:
         return ghosts, NO_CELLS
     kept, nodes = knowledge.rules.take(knowledge.kept_rules), knowledge.itemsets.nodes_in(watch.tree)
     whole, left = nodes[kept.whole], nodes[kept.antecedent]
-    lost = ~among(rule_keys(whole, left), np.sort(holding.keys))
+    lost = kept.missing_from(holding, nodes)
     both = Rules(watch.tree, np.append(whole[lost], ghosts.whole), np.append(left[lost], ghosts.antecedent))
     return both, np.repeat([0, 1], [lost.sum(), len(ghosts)])
