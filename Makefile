@@ -13,7 +13,7 @@ demo: install
 		--support 2% --confidence 50% -o demo/release.csv --force
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
