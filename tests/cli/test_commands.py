@@ -138,3 +138,11 @@ def test_a_command_imports_no_library_that_it_does_not_use(unmine, lines, librar
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout
+
+
+@pytest.mark.parametrize("method", ["max-accuracy", "coefficient", "inline", "hybrid"])
+def test_an_integer_program_on_real_data_gives_valid_json(shared, method, capsys):
+    data, secrets = shared / "data" / "mushroom500.dat", shared / "bench" / "sensitive" / "mushroom500-2.txt"
+    job = ["--secrets", str(secrets), "--support", "100/500", "--margin", "0", "--method", method]
+    assert run(["hide", str(data), *job, "--dry-run", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["optimal"] in (True, False)

@@ -71,7 +71,8 @@ class Delimited(Grid):
 
     def _spans(self, index: int) -> Spans:
         """A column's cell in every record. Going on from the last column keeps a wide file to one pass."""
-        done, origins = self._cursor if self._cursor[0] <= index else (0, self._starts[:-1])
+        cursor = self._cursor  # Two threads may be reading columns.
+        done, origins = cursor if cursor[0] <= index else (0, self._starts[:-1])
         start, end = self._locate(origins, index - done)
         self._cursor = index, start
         return start.copy(), end

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.kernel import helper, int64, kernel
+from unmine.kernel import ONE, helper, int64, kernel
 from unmine.model.arrays import Bytes, Ints
 
 SPACE, TAB, QUOTE, CR, LF = b' \t"\r\n'
+_SHORT = 7
+_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Fields(NamedTuple):
@@ -54,7 +56,7 @@ def number_spans(text: Bytes, start: Ints, end: Ints) -> tuple[Ints, Ints]:
 
 def _number_all(text: Bytes, fields: Fields, size: int) -> int:
     slots = 1 << 16
-    while (codes := _number(text, fields, int(size), np.zeros(slots, np.uint64))) < 0:
+    while (codes := _number(text, fields, int(size), np.zeros((slots, 2), np.uint64))) < 0:
         slots *= 8
     return codes
 
@@ -118,35 +120,45 @@ def _closing_quote(text: Bytes, at: int) -> int:
 def _number(text: Bytes, fields: Fields, size: int, table: Ints) -> int:
     """Fill `code` and `example` through a hash table. Returns the number of codes, or -1 if the table is small.
 
-    A slot holds the top half of a hash, and under it the code plus one.
+    A slot holds a field's key and its code plus one.
     """
-    codes, mask, half = 0, np.uint64(len(table) - 1), np.uint64(32)
+    codes, mask = 0, np.uint64(len(table) - 1)
     start, end, code_of, example = fields.start, fields.end, fields.code, fields.example
     for field in range(size):
         left, length = start[field], end[field] - start[field]
-        # The key of a long file comes in runs.
-        if field and end[field - 1] - start[field - 1] == length and _same(text, left, start[field - 1], length):
-            code_of[field] = code_of[field - 1]
-            continue
-        digest = np.uint64(0xCBF29CE484222325)
-        for at in range(left, left + length):
-            digest = (digest ^ np.uint64(text[np.uint64(at)])) * np.uint64(0x9E3779B97F4A7C15)
-        tag = digest >> half
-        slot = tag & mask
-        while table[slot] != 0:
-            if table[slot] >> half == tag:
-                other = example[int64(np.uint32(table[slot])) - 1]
+        key = _key(text, left, length)
+        slot = (key * _MIX >> np.uint64(36)) & mask
+        while table[slot, 1] != 0:
+            if table[slot, 0] == key:
+                if length <= _SHORT:
+                    break
+                other = example[int64(table[slot, 1]) - 1]
                 if end[other] - start[other] == length and _same(text, left, start[other], length):
                     break
             slot = (slot + np.uint64(1)) & mask
-        if table[slot] == 0:
+        if table[slot, 1] == 0:
             if 2 * codes > len(table):
                 return -1
             example[codes] = field
             codes += 1
-            table[slot] = tag << half | np.uint64(codes)
-        code_of[field] = int64(np.uint32(table[slot])) - 1
+            table[slot, 0], table[slot, 1] = key, codes
+        code_of[field] = int64(table[slot, 1]) - 1
     return codes
+
+
+@helper
+def _key(text: Bytes, left: int, length: int) -> np.uint64:
+    """A short field's own bytes under its length, which spares comparing it; for a longer one, a hash with bit 63 set."""
+    key = np.uint64(0)
+    if length <= _SHORT and left + _SHORT <= len(text):
+        # A fixed number of turns, then a mask: a loop as long as the field is mispredicted every time.
+        for at in range(_SHORT):
+            key |= np.uint64(text[np.uint64(left + at)]) << np.uint64(8 * at)
+        return key & ((ONE << np.uint64(8 * length)) - ONE) | np.uint64(length) << np.uint64(8 * _SHORT)
+    for at in range(length):
+        byte = np.uint64(text[np.uint64(left + at)])
+        key = key | byte << np.uint64(8 * at) if length <= _SHORT else (key ^ key >> np.uint64(32) ^ byte) * _MIX
+    return key | (np.uint64(length) << np.uint64(8 * _SHORT) if length <= _SHORT else ONE << np.uint64(63))
 
 
 @helper

@@ -41,6 +41,11 @@ def number(text: str) -> float:
     return value if math.isfinite(value) and "_" not in text else math.nan
 
 
+def marked(values: Mask, codes: Ints) -> Mask:
+    """The rows whose value is marked. Usually no value is, and then no row need be looked at."""
+    return values[codes] if values.any() else np.zeros(len(codes), np.bool_)
+
+
 @dataclass(eq=False)
 class Column:
     """Each row's value, as a position among the distinct ones. A key has millions, so they become text on demand."""
@@ -64,7 +69,7 @@ class Column:
 
     @property
     def blank(self) -> Mask:
-        return self.empty[self.codes]
+        return marked(self.empty, self.codes)
 
     @cached_property
     def numbers(self) -> Floats:

@@ -10,12 +10,12 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.formats.filters import matching
-from unmine.formats.grid import Cell, Column, Patch
+from unmine.formats.grid import Cell, Column, Patch, marked
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import View
 from unmine.formats.tabular import GridSource, gather_baskets
 from unmine.formats.telltales import Lines, Recomputer
-from unmine.kernel import kernel
+from unmine.kernel import in_parallel, kernel
 from unmine.model.arrays import Ints, Mask, among, distinct
 from unmine.model.edits import Edits, cell_keys, cells_of
 
@@ -35,10 +35,7 @@ class LongTable(GridSource):
         grid.check_width()
         self._item = grid.find(options.item, "item")
         self._label = grid.find(options.label, "label") if options.label else None
-        self._read_keys()
-        items = grid.column(self._item)
-        self._codes, self._names = items.codes, self.item_names(items)
-        self._holds = np.array([bool(name) for name in self._names], np.bool_)[self._codes]
+        list(in_parallel(lambda read: read(), (self._read_keys, self._read_items)))
         self._pass_over_headers()
         self._mined = self._holds & ~self._left_out()
         for row in np.flatnonzero(self._mined & ~self._keyed)[:1]:
@@ -52,13 +49,18 @@ class LongTable(GridSource):
         self.rows = self._firsts[self._owners]
         if self._label is not None:
             self._read_labels(grid.column(self._label))
-        left = int(self._holds.sum() - self._mined.sum())
+        left = int(np.count_nonzero(self._holds) - np.count_nonzero(self._mined))
         return {
             "basket": " + ".join(grid.names[index] for index in self.key),
             "item": grid.names[self._item],
             "label": self._label is not None and grid.names[self._label],
             "rows left out": left,
         }
+
+    def _read_items(self) -> None:
+        items = self.grid.column(self._item)
+        self._codes, self._names = items.codes, self.item_names(items)
+        self._holds = ~marked(np.array([not name for name in self._names], np.bool_), self._codes)
 
     def _pass_over_headers(self) -> None:
         """Exports that were joined end to end repeat their header."""

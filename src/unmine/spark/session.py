@@ -21,6 +21,8 @@ _ON_ONE_MACHINE = {
 _EVERYWHERE = {
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "OFF",
+    # Storing rows holds on to the last hundred, and each of ours is a block of many megabytes.
+    "spark.serializer.objectStreamReset": "2",
     # A folder named store=007 must not become the number 7.
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",

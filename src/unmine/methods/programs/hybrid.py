@@ -192,7 +192,7 @@ def _solve_generated(
     # Every row has an item, and every item is added as often as the neediest itemset that holds it.
     wanted, least = demands.itemsets.take(places[: demands.wanted]), np.zeros(demands.itemsets.indices.max() + 1)
     np.maximum.at(least, wanted.indices, demands.amounts[wanted.owners])
-    optimal = not relaxed and extension.items < max(demands.rows, least.sum(), bound) + 1 - 1e-3
+    optimal = not relaxed and bool(extension.items < max(demands.rows, least.sum(), bound) + 1 - 1e-3)
     return _Answer(extension, reached(demands, extension), relaxed, optimal)
 
 
