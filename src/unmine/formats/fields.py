@@ -148,7 +148,7 @@ def _number(text: Bytes, fields: Fields, size: int, table: Ints) -> int:
 
 @helper
 def _key(text: Bytes, left: int, length: int) -> np.uint64:
-    """A short field's own bytes under its length, which spares comparing it; for a longer one, a hash with bit 63 set."""
+    """A short field's own bytes and length, which spares comparing it; for a longer one, a hash with bit 63 set."""
     key = np.uint64(0)
     if length <= _SHORT and left + _SHORT <= len(text):
         # A fixed number of turns, then a mask: a loop as long as the field is mispredicted every time.
