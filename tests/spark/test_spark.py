@@ -220,3 +220,10 @@ def test_two_executor_processes_hide_a_long_frame_and_retries_agree(start, small
     check(rows, after, result.audit, SECRETS, **JOB)
     assert (tmp_path / "0-0").read_text() == (tmp_path / "0-1").read_text()
     assert len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) == 3  # The driver is listed too.
+
+
+@pytest.mark.parametrize("job", ["hide", "verify"])
+def test_a_secret_with_another_spelling_is_refused(spark, job):
+    frame = frame_of(spark, [["tea", "jam"], ["Tea", "jam"], ["oil"]])
+    with pytest.raises(unmine.InputError, match="also spelt 'Tea'"):
+        getattr(unmine, job)(frame, ["tea, jam"], min_count=2)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.audit.secrets import Measure, measure
+from unmine.errors import InputError
 from unmine.job.solve import Solution, amended
 from unmine.mining.counting import holders
 from unmine.model.arrays import Ints, Sets
@@ -30,10 +31,26 @@ class Merged(NamedTuple):
     """Each secret that can be mined so: its position, itself in those items, and its counts."""
 
 
+def _stand_ins(names: Sequence[str], secrets: Sequence[Pattern]) -> Ints:
+    """For each item, the secret's item that it is a spelling of, or else itself."""
+    firsts = {fold(names[item]): item for secret in secrets for item in secret.items}
+    return np.array([firsts.get(fold(name), item) for item, name in enumerate(names)], np.int32)
+
+
+def require_one_spelling(names: Sequence[str], secrets: Sequence[Pattern]) -> None:
+    """For baskets that are not in memory, whose spellings cannot be merged and counted here."""
+    item_for = _stand_ins(names, secrets)
+    for item in np.flatnonzero(item_for != np.arange(len(names)))[:1]:
+        raise InputError(
+            f"{names[item_for[item]]!r} is also spelt {names[item]!r}, so a secret might be mined with {TITLE}. "
+            "Spell it one way, or run the job without Spark.",
+            "data",
+        )
+
+
 def merged(baskets: Baskets, secrets: Sequence[Pattern], thresholds: Thresholds) -> Merged | None:
     """None if no secret's item has another spelling."""
-    firsts = {fold(baskets.names[item]): item for secret in secrets for item in secret.items}
-    item_for = np.array([firsts.get(fold(name), item) for item, name in enumerate(baskets.names)], np.int32)
+    item_for = _stand_ins(baskets.names, secrets)
     if (item_for == np.arange(len(item_for))).all():
         return None
     sets = Sets.from_pairs(baskets.owners, item_for[baskets.indices], len(baskets))

@@ -14,6 +14,7 @@ from unmine.job.mining import check_choice, mine_all, mine_borders
 from unmine.job.prepare import Request, knowledge_for, prepare
 from unmine.job.secret_files import PatternSpec, load_patterns, load_with_absent, named_file
 from unmine.job.solve import at_some_depth, margin_notes
+from unmine.job.spellings import require_one_spelling
 from unmine.methods.min_loss.bound import conflict_bound
 from unmine.methods.min_loss.search import Budget
 from unmine.methods.registry import DEFAULT
@@ -92,6 +93,7 @@ def hide(
     Budget.of(effort, None)  # Refuses an unknown effort here, and not in a task.
     table, spread = _read(data, spark, options)
     patterns = load_patterns(secrets, Vocabulary(spread.names), thresholds, len(spread))
+    require_one_spelling(spread.names, patterns)
     request = Request(secrets=patterns, thresholds=thresholds, protect=protect, margin=depth, seed=seed)
     problem = prepare(spread, request)
     (solved, release), lifted = at_some_depth(
@@ -130,6 +132,7 @@ def verify(
     source, before = (table, after) if original is None else _read(original, spark, options)
     known = after.renamed(before.names).names
     patterns, names = load_with_absent(secrets, known, {}, thresholds, len(before), allow_absent)
+    require_one_spelling(names, patterns)
     request = Request(secrets=patterns, thresholds=thresholds, protect=protect)
     after, before = after.renamed(names), before.renamed(names)
     provenance = _provenance(table, {}, release=table.path, original=source.path, secrets=named_file(secrets))
