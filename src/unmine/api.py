@@ -4,7 +4,7 @@ Given a Spark DataFrame, or a folder and a master as `spark`, `mine`, `hide` and
 """
 
 import os
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from unmine.audit.audit import Audit, Provenance
 from unmine.dispatch import also_on_spark
 from unmine.errors import InputError
 from unmine.formats.opening import open_source
-from unmine.formats.options import ReadOptions
+from unmine.formats.options import READING, ReadOptions, split_reading
 from unmine.formats.source import Source
 from unmine.job.auditing import audit_release, audit_solution, changes_by_key
 from unmine.job.fitting import solve_for
@@ -28,13 +28,11 @@ from unmine.model.problem import Groups
 from unmine.model.secrets import Vocabulary
 from unmine.model.thresholds import Share, Thresholds, parse_margin, percent
 
-_READING = frozenset(field.name for field in fields(ReadOptions))
-
 
 def read(data: Any, **reading: Any) -> Source:
     """Read a path, a pandas or Polars frame, or a list of baskets. The keywords are the fields of `ReadOptions`."""
-    for name in reading.keys() - _READING:
-        raise InputError(f"There is no option {name!r}. Reading takes: {', '.join(sorted(_READING))}.", name)
+    for name in reading.keys() - READING:
+        raise InputError(f"There is no option {name!r}. Reading takes: {', '.join(sorted(READING))}.", name)
     progress.report("Reading")
     return open_source(data, ReadOptions(**reading))
 
@@ -95,7 +93,8 @@ def hide(
     """
     thresholds = Thresholds.parse(support, min_count, confidence, max_length)
     chosen, depth = find_method(method), parse_margin(margin)
-    source = read(data, **{name: value for name, value in options.items() if name in _READING})
+    reading, parameters = split_reading(options)
+    source = read(data, **reading)
     vocabulary = Vocabulary(source.baskets.names, source.aliases)
     request = Request(
         secrets=load_patterns(secrets, vocabulary, thresholds, len(source)),
@@ -107,7 +106,6 @@ def hide(
         keep=() if keep is None else load_patterns(keep, vocabulary, thresholds, len(source), "keep"),
         groups=_groups(source, within, thresholds),
     )
-    parameters = {name: value for name, value in options.items() if name not in _READING}
     source, solution = solve_for(source, prepare(source.baskets, request), chosen, parameters)
     settings = {"method": chosen.name, **parameters, "margin": percent(depth), "allow_add": allow_add}
     provenance = _provenance(source, settings, original=source.path, secrets=named_file(secrets), keep=named_file(keep))

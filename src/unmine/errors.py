@@ -22,3 +22,8 @@ class TooManyPatternsError(InputError):
 
 class CannotHideError(UnmineError):
     """A secret would stay minable, so nothing is released. The command line exits with 1."""
+
+
+def option_name(keyword: str) -> str:
+    """As messages name it: the command line's spelling."""
+    return "--" + keyword.replace("_", "-")

@@ -1,15 +1,11 @@
-"""Compiling kernels, and running them on several cores.
+"""Compiling kernels.
 
 Kernels take and fill arrays that their callers allocate: NumPy calls inside a kernel multiply its compile time.
 Numba's cache watches only a kernel's own file, so run `make clean` after editing a helper that other files call.
 """
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
-from contextvars import copy_context
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,8 +18,6 @@ from numba.core.runtime import rtsys
 from unmine import progress
 
 F = TypeVar("F", bound=Callable[..., Any])
-T = TypeVar("T")
-R = TypeVar("R")
 
 ONE = np.uint64(1)
 ZERO = np.uint64(0)
@@ -45,16 +39,21 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, allocates: bool = False) -> F:
     """Compile `function` on first use, and keep the result on disk. It runs without the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in every run.
         compiled._cache = _Cache(function)
     return cast(F, compiled)
 
 
+def allocating(function: F) -> F:
+    """A kernel that makes arrays of its own. It needs reference counting, which is slow to compile."""
+    return kernel(function, allocates=True)
+
+
 def helper(function: F, **options: object) -> F:
-    """Compile a function that only kernels call. It cannot allocate, so it skips all reference counting."""
+    """Compile a function that only kernels call. It cannot allocate."""
     options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(F, numba.njit(error_model="numpy", forceinline=True, **options)(function))
 
@@ -95,27 +94,6 @@ prefetch: Callable[[Any, Any], None] = (
     (lambda array, index: None) if numba.config.DISABLE_JIT else extending.intrinsic(_prefetch_instruction)
 )
 """In a kernel, ask the processor to start loading `array[index]`. It changes no result."""
-
-
-def threads() -> int:
-    """The cores to use; `NUMBA_NUM_THREADS` overrides it. No result depends on it."""
-    return int(os.environ.get("NUMBA_NUM_THREADS", numba.config.NUMBA_NUM_THREADS))
-
-
-def in_parallel(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-    """Map in order on all cores, taking tasks only as they are needed, so that a stream stays a stream."""
-    workers = threads()
-    pool = ThreadPoolExecutor(workers)
-    running: deque[Future[R]] = deque()
-    try:
-        for task in tasks:
-            running.append(pool.submit(copy_context().run, function, task))
-            if len(running) > 2 * workers:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

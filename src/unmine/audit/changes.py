@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmine.kernel import kernel
-from unmine.model.arrays import Ints, Words, among
+from unmine.model.arrays import Ints, Words
 from unmine.model.baskets import Baskets
-from unmine.model.edits import Edits, cell_keys, cells_of
+from unmine.model.edits import Edits
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +39,14 @@ def changes_between(original: Baskets, release: Baskets) -> Changes:
     before, after = _row_hashes(original), _row_hashes(release)
     if len(before) == len(after):
         rows = np.flatnonzero(before != after)
-        old, new = (cell_keys(rows[part.owners], part.indices) for part in (original.take(rows), release.take(rows)))
-        edits = Edits(cells_of(old[~among(old, new)]), cells_of(new[~among(new, old)]))
-        return changes_from_edits(original, release, edits)
-    net, grown = release.item_counts - original.item_counts, len(after) - len(before)
-    return Changes((-net).clip(0), net.clip(0), _unmatched(before, after), max(grown, 0), max(-grown, 0))
+        return changes_from_edits(original, release, Edits.between(original.cells(rows), release.cells(rows)))
+    return net_changes(original, release, _unmatched(before, after))
+
+
+def net_changes(original: Baskets, release: Baskets, changed_rows: Ints) -> Changes:
+    """From the counts alone, in which a removal and an addition of one item cancel."""
+    net, grown = release.item_counts - original.item_counts, len(release) - len(original)
+    return Changes((-net).clip(0), net.clip(0), changed_rows, max(grown, 0), max(-grown, 0))
 
 
 def _unmatched(before: Words, after: Words) -> Ints:

@@ -15,9 +15,8 @@ from unmine.audit.secrets import SecretStatus
 from unmine.errors import TooManyPatternsError
 from unmine.mining.knowledge import BUDGET, Mined, mine_within_budget
 from unmine.mining.rules import confident_rules
-from unmine.model.arrays import Floats, Sets, among
+from unmine.model.arrays import Floats, Sets, among, pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import rule_keys
 from unmine.model.thresholds import Thresholds, small_ratio
 
 FAR = Fraction(1, 2)
@@ -116,7 +115,7 @@ class _View:
             nodes = np.flatnonzero(failing)
             subsets = tree.subsets.take(nodes).indices.reshape(-1, length)
             return tree.counts[nodes[(tree.counts[subsets] >= self.count).all(axis=1)]].astype(np.float64)
-        secret_keys = rule_keys(wholes, tree.find(Sets.of(status.secret.antecedent for status in secrets)))
+        secret_keys = pair_keys(wholes, tree.find(Sets.of(status.secret.antecedent for status in secrets)))
         both, left = tree.counts[rules.whole], tree.counts[rules.antecedent]
         numerator, denominator = small_ratio(self.confidence)
         failing = (tree.lengths[rules.whole] == length) & (both >= self.count) & (both * denominator < left * numerator)

@@ -10,7 +10,7 @@ from unmine.audit.secrets import Measure
 from unmine.errors import TooManyPatternsError
 from unmine.mining.counting import count_itemsets
 from unmine.mining.itemsets import frequent_itemsets
-from unmine.model.arrays import Ints, offsets
+from unmine.model.arrays import Ints, Sets, offsets
 from unmine.model.baskets import Baskets
 from unmine.model.patterns import ItemsetTree
 from unmine.model.secrets import Pattern, make_pattern
@@ -62,7 +62,7 @@ def _without(rows: Baskets, items: tuple[int, ...]) -> Baskets:
     """Every row holds all the `items`."""
     kept = np.ones(len(rows.names), np.bool_)
     kept[list(items)] = False
-    return rows.with_arrays(offsets(rows.lengths - len(items)), rows.indices[kept[rows.indices]])
+    return rows.with_rows(Sets(offsets(rows.lengths - len(items)), rows.indices[kept[rows.indices]]))
 
 
 def _extras(rows: Baskets, min_count: int) -> tuple[ItemsetTree, bool]:

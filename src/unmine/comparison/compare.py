@@ -9,19 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from unmine import progress
-from unmine.comparison.plan import READING, Experiment, Planner
+from unmine.comparison.plan import Experiment, Planner
 from unmine.comparison.result import Comparison, Saver
 from unmine.comparison.rows import Row
 from unmine.comparison.running import Runner
 from unmine.comparison.scenarios import ScenarioSpec
 from unmine.comparison.sweeps import Sweep
-from unmine.errors import InputError
+from unmine.errors import InputError, option_name
+from unmine.formats.options import split_reading
 from unmine.job.secret_files import PatternSpec
-from unmine.kernel import threads
 from unmine.methods.isolation.limits import Limits
 from unmine.methods.method import plain_values
 from unmine.methods.registry import MethodSpec
 from unmine.model.thresholds import Share, parse_margin, percent, whole_number
+from unmine.parallel import threads
 
 TIMEOUT = 300
 MAX_REPEATS = 10_000
@@ -61,9 +62,9 @@ def compare(
     passed to `on_row`, as soon as it is finished. Ctrl-C returns the rows so far, with a warning.
     Other keywords are reading options, or parameters for the methods that take them.
     """
-    parameters = {name: value for name, value in options.items() if name not in READING}
+    reading, parameters = split_reading(options)
     runner = Runner(Limits.parse(timeout, memory_limit), parameters, _seeds(seed, repeats))
-    planner = Planner({name: value for name, value in options.items() if name in READING}, runner.limits)
+    planner = Planner(reading, runner.limits)
     shared = {"protect": protect, "margin": percent(parse_margin(margin)), "allow_add": allow_add, "within": within}
     experiments = planner.experiments(
         {"data": data, "support": support, "min_count": min_count, "confidence": confidence, "max_length": max_length}
@@ -116,7 +117,7 @@ def _check_parameters(parameters: Mapping[str, Any], experiments: Sequence[Exper
     for name in parameters:
         if not any(name in method.parameters() for each in experiments for method in each.methods):
             advice = " To stop any run after some seconds, use --timeout." if name == "time_limit" else ""
-            raise InputError(f"None of these methods has a parameter --{name.replace('_', '-')}.{advice}", name)
+            raise InputError(f"None of these methods has a parameter {option_name(name)}.{advice}", name)
 
 
 def _settings(shared: Mapping[str, Any], runner: Runner, experiments: Sequence[Experiment]) -> dict[str, Any]:

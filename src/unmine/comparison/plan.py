@@ -4,7 +4,7 @@ import csv
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ from unmine.comparison.scenarios import Drawn, Listed, Scenario, load_scenarios
 from unmine.comparison.sweeps import sweep, whole
 from unmine.errors import InputError
 from unmine.formats.opening import existing_file
-from unmine.formats.options import ReadOptions
 from unmine.formats.source import Source
 from unmine.formats.text import TextFile
 from unmine.job.prepare import Request, pool_groups
@@ -26,7 +25,6 @@ from unmine.methods.registry import MethodSpec, find_method, usable_methods
 from unmine.model.secrets import Vocabulary, is_blank
 from unmine.model.thresholds import parse_margin
 
-READING = frozenset(each.name for each in fields(ReadOptions))
 _FILES = ("data", "secrets", "scenarios")
 _SECRETS = ("secrets", "scenarios", "random", "size")
 _SUPPORTS = ("support", "min_count")

@@ -5,13 +5,13 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from html import escape
 from pathlib import Path
 from typing import Any
 
 from unmine.comparison.rows import Row, Summary, summarise
 from unmine.comparison.tables import summary_table
 from unmine.errors import InputError
+from unmine.escaping import NO_FORMULAS, html_table, inert_cell
 from unmine.output import check_output, staged
 
 CHARTS = ("side-effects", "edits", "information-loss", "border-loss", "time", "time-vs-side-effects", "front")
@@ -61,8 +61,7 @@ class Comparison:
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> list[Path]:
         """Write the tables and charts into a folder, as files that only their owner can read."""
-        saver = Saver(self, Path(folder), force)
-        return saver.finish()
+        return Saver(self, Path(folder), force).finish()
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -71,11 +70,8 @@ class Comparison:
         return len(self.rows)
 
     def _repr_html_(self) -> str:
-        def line(cells: Iterable[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
         header, *lines = summary_table(self.summary)
-        return f"<table>{line(header, 'th')}{''.join(line(cells, 'td') for cells in lines)}</table>"
+        return f'<div class="{NO_FORMULAS}">{html_table(header, lines)}</div>'
 
     def __repr__(self) -> str:
         hidden = sum(row.hidden for row in self.rows)
@@ -142,5 +138,4 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, A
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         value = "; ".join(value) if isinstance(value, list) else json.dumps(value)
-    # A spreadsheet would run these as formulas.
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    return inert_cell(value) if isinstance(value, str) else value

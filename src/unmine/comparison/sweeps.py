@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import product
 from typing import Any
 
-from unmine.errors import InputError
+from unmine.errors import InputError, option_name
 from unmine.model.thresholds import Share, Thresholds, parse_support, percent
 
 MAX_THRESHOLDS = 1000
@@ -39,7 +39,7 @@ def _steps(text: str, field: str) -> list[Any]:
     numbers = [number for part in parts if (number := _number(part.strip(), field))]
     if len(parts) != 3 or len(numbers) != 3 or numbers[0] > numbers[1] or len({"%" in part for part in parts}) > 1:
         example = "100:500:100" if field == "min_count" else "0.2:0.8:0.2 or 1%:5%:1%"
-        option = "--" + field.replace("_", "-")
+        option = option_name(field)
         raise InputError(f"{option} {text} is no sweep. Give a rising start:end:step, as in {example}.", field)
     start, end, step = numbers
     _check_size(count := (end - start) // step + 1, field)

@@ -16,10 +16,10 @@ from unmine.formats.line_edits import Plan, Style, rewrite
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import Reading, Source, check_size
 from unmine.formats.text import TextFile, line_end_of, separator_name, without_quoted
-from unmine.kernel import in_parallel
-from unmine.model.arrays import Bytes, Ints, Sets, among, offsets
+from unmine.model.arrays import Bytes, Ints, Sets, among, offsets, pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.edits import Edits, cell_keys
+from unmine.model.edits import Edits
+from unmine.parallel import in_parallel
 
 _METADATA = re.compile(rb"(?:(?:@CONVERTED_\w+|@[A-Z_]+=[^\r\n]*|[#%](?: [^\r\n]*)?|sep=.|)(?:\r\n?|\n))*+")
 _ITEM_NAME = re.compile(r"^@ITEM=([^=\r\n]+)=([^\r\n]*)", re.MULTILINE)
@@ -115,11 +115,10 @@ class BasketFile(Source):
         self._text.write_like(path, self._edited(edits))
 
     def _edited(self, edits: Edits) -> Iterator[bytes]:
-        ids = {name: item for item, name in enumerate(self.baskets.names)}
-        items = {spelling: ids.get(self._name(spelling), -1) for spelling in self._codes}
+        items = {spelling: self.baskets.ids.get(self._name(spelling), -1) for spelling in self._codes}
         style = self._style(items)
         lines, is_new, added = self._steps(edits)
-        removed = cell_keys(self._lines[edits.removed[:, 0]], edits.removed[:, 1])
+        removed = pair_keys(self._lines[edits.removed[:, 0]], edits.removed[:, 1])
         yield self._head
         for before, chunk in self._chunks():
             fields = chunk.fields
@@ -127,7 +126,7 @@ class BasketFile(Source):
             local = lines[steps] - before
             item = np.array([items.get(spelling, -1) for spelling in chunk.spellings], np.int32)[fields.code]
             touched = Sets(fields.line_ptr, np.arange(len(item))).take(local)
-            gone = among(cell_keys(lines[steps][touched.owners], item[touched.indices]), removed)
+            gone = among(pair_keys(lines[steps][touched.owners], item[touched.indices]), removed)
             item[touched.indices[gone]] = -1
             extra = added.take(steps)
             out = rewrite(chunk.text, fields, Plan(local, is_new[steps], extra.indptr, extra.indices, item), style)

@@ -15,9 +15,10 @@ from unmine.formats.options import ReadOptions
 from unmine.formats.source import View
 from unmine.formats.tabular import GridSource, gather_baskets
 from unmine.formats.telltales import Lines, Recomputer
-from unmine.kernel import in_parallel, kernel
-from unmine.model.arrays import Ints, Mask, among, distinct
-from unmine.model.edits import Edits, cell_keys, cells_of
+from unmine.kernel import kernel
+from unmine.model.arrays import Ints, Mask, among, distinct, pair_keys, pairs_of
+from unmine.model.edits import Edits
+from unmine.parallel import in_parallel
 
 
 class LongTable(GridSource):
@@ -73,7 +74,7 @@ class LongTable(GridSource):
         columns = [self.grid.column(index) for index in self.key]
         codes, size, self._keyed = columns[0].codes, len(columns[0].empty), ~columns[0].blank
         for column in columns[1:]:
-            found, codes = np.unique(cell_keys(codes, column.codes), return_inverse=True)
+            found, codes = np.unique(pair_keys(codes, column.codes), return_inverse=True)
             size, self._keyed = len(found), self._keyed | ~column.blank
         self._owner, firsts = np.empty(len(codes), np.int32), np.empty(size, np.int32)
         self._firsts = firsts[: _number_as_seen(codes, np.full(size, -1, np.int32), self._owner, firsts)]
@@ -95,10 +96,10 @@ class LongTable(GridSource):
     def _read_labels(self, column: Column) -> None:
         self._label_column = column = Column.of(column.codes, column.values)
         named = self._holds & ~column.blank
-        pairs, counts = np.unique(cell_keys(self._codes[named], column.codes[named]), return_counts=True)
+        pairs, counts = np.unique(pair_keys(self._codes[named], column.codes[named]), return_counts=True)
         self._spellings: dict[str, list[str]] = {}
         meanings: dict[str, set[str]] = {}
-        for code, label in cells_of(pairs[np.argsort(-counts, kind="stable")]).tolist():
+        for code, label in pairs_of(pairs[np.argsort(-counts, kind="stable")]).tolist():
             self._spellings.setdefault(self._names[code], []).append(column.values[label])
             meanings.setdefault(column.values[label], set()).add(self._names[code])
         self.labels = {name: labels[0] for name, labels in self._spellings.items()}
@@ -107,9 +108,7 @@ class LongTable(GridSource):
     @cached_property
     def _cell(self) -> Ints:
         """Each row's basket and item as one number, which is negative if it lacks either."""
-        ids = {name: item for item, name in enumerate(self.baskets.names)}
-        items = np.array([ids.get(name, -1) for name in self._names], np.int32)[self._codes]
-        return cell_keys(self._basket, items)
+        return pair_keys(self._basket, self.baskets.items_named(self._names)[self._codes])
 
     @property
     def _basket(self) -> Ints:
@@ -125,7 +124,7 @@ class LongTable(GridSource):
             )
 
     def _surviving(self, edits: Edits) -> Mask:
-        kept = ~among(self._cell, cell_keys(*edits.removed.T)) if len(edits.removed) else np.ones_like(self._holds)
+        kept = ~among(self._cell, pair_keys(*edits.removed.T)) if len(edits.removed) else np.ones_like(self._holds)
         kept[self.withheld] = False
         return kept
 
@@ -148,16 +147,15 @@ class LongTable(GridSource):
         rows = np.flatnonzero(kept & (self._holds if every else self._mined))
         codes, names = (self._label_column.codes, self._label_column.values) if labelled else (self._codes, self._names)
         baskets, owners = gather_baskets(self._owner[rows], codes[rows], names, len(self._firsts))
-        ids = {name: item for item, name in enumerate(baskets.names)}
-        items = np.array([ids.get(name, -1) for name in names], np.int32)[codes[rows]]
+        items = baskets.items_named(names)[codes[rows]]
         title = " and ".join(["all rows"] * every + [f"items by {self.reading.details.get('label')}"] * labelled)
-        cells = cell_keys(np.searchsorted(owners, self._owner[rows]), items)
+        cells = pair_keys(np.searchsorted(owners, self._owner[rows]), items)
         return View(title, baskets, self._spellings if labelled else None, rows, cells, self._mined[rows])
 
     def without(self, rows: Ints, edits: Edits) -> tuple[Self, Edits]:
         source = copy.copy(self)
         source.withheld, source._patched = np.union1d(self.withheld, rows[~self._mined[rows]]), None
-        removed = np.concatenate([edits.removed, cells_of(self._cell[rows[self._mined[rows]]])])
+        removed = np.concatenate([edits.removed, pairs_of(self._cell[rows[self._mined[rows]]])])
         return source, Edits(removed, edits.added, facts=edits.facts)
 
     def withheld_items(self) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from unmine.errors import InputError
+from unmine.errors import InputError, option_name
 from unmine.formats import misreads
 from unmine.formats.detect import Rows, check_no_title, sample_rows, settle, title_rows
 from unmine.formats.lines import BasketFile
@@ -67,7 +67,7 @@ def _tidied(options: ReadOptions) -> ReadOptions:
 def _refuse(options: ReadOptions, names: Iterable[str], reason: str) -> None:
     for name in names:
         if getattr(options, name):
-            raise InputError(f"--{name.replace('_', '-')} {reason}.", name)
+            raise InputError(f"{option_name(name)} {reason}.", name)
 
 
 def _open(data: Any, options: ReadOptions) -> Source:

@@ -1,7 +1,7 @@
 """The options that say how to read an input. The command line shows this same class."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 Layout = Literal["baskets", "long", "onehot", "table"]
 
@@ -36,3 +36,12 @@ class ReadOptions:
     """What separates items or columns: space, comma, semicolon, tab, or one character."""
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, UTF-16 or cp1252."""
+
+
+READING = frozenset(field.name for field in fields(ReadOptions))
+
+
+def split_reading(keywords: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The reading options among some keywords, and the others."""
+    reading = {name: value for name, value in keywords.items() if name in READING}
+    return reading, {name: value for name, value in keywords.items() if name not in READING}

@@ -63,19 +63,18 @@ class BasketRows(GridSource):
             found = [(cell_text(self.grid.value(Cell(row, index))), Cell(row, index)) for index in self._slots]
         else:
             found = [(cell_text(value), value) for value in self.grid.value(Cell(row, self._list))]
-        return [(name, value) for name, value in found if name not in self.no_item and name in self._ids]
+        return [(name, value) for name, value in found if name not in self.no_item and name in self.baskets.ids]
 
     def _example(self, item: int) -> Any:
         basket = np.searchsorted(self.baskets.indptr, (self.baskets.indices == item).argmax(), "right") - 1
         return dict(self._held(int(self.rows[basket])))[self.baskets.names[item]]
 
     def _patch(self, edits: Edits) -> Patch:
-        self._ids = {name: item for item, name in enumerate(self.baskets.names)}
         patch, rewritten = self._row_patch(edits)
         examples: dict[int, Any] = {}
         filler = self._filler()
         for place, (row, items) in rewritten.items():
-            held = [(self._ids[name], value) for name, value in self._held(row)]
+            held = [(self.baskets.ids[name], value) for name, value in self._held(row)]
             values = [value for item, value in held if item in items]
             for item in sorted(set(items) - {item for item, _ in held}):
                 if item not in examples:

@@ -47,7 +47,7 @@ class View:
     """The names that each item has here, if they are not its own."""
     rows: Ints
     cells: Ints
-    """For each of the file's `rows`, its basket and item here, as in `cell_keys`."""
+    """For each of the file's `rows`, its basket and item here, as in `pair_keys`."""
     mined: Mask
     """Marks those that the user mines too."""
 

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from unmine.formats.grid import Cell, Column, Grid, Patch, cell_text
-from unmine.model.arrays import Floats, Ints, Mask, distinct, offsets
+from unmine.model.arrays import Floats, Ints, Mask, distinct, offsets, pair_keys
 
 SUMMARY_NAME = re.compile(r"total|size|count(?!r|y)|sum\b|items|item\(s\)|lines|length|^n$", re.IGNORECASE)
 _COUNTER_NAME = re.compile(r"(\b|_)(row|line|seq|pos(ition|\b))|_order$", re.IGNORECASE)
@@ -56,7 +56,7 @@ class Lines:
 
     @cached_property
     def kinds(self) -> Ints:
-        return np.bincount(distinct(self.basket.astype(np.int64) << 32 | self.item) >> 32, minlength=self.size)
+        return np.bincount(distinct(pair_keys(self.basket, self.item)) >> 32, minlength=self.size)
 
     @cached_property
     def ranks(self) -> Ints:

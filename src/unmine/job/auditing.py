@@ -11,9 +11,9 @@ from unmine.audit.effects import side_effects
 from unmine.audit.secrets import check_secrets
 from unmine.job.prepare import Request, knowledge_for
 from unmine.job.solve import Solution
-from unmine.model.arrays import among
+from unmine.model.arrays import pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.edits import Edits, cell_keys, cells_of
+from unmine.model.edits import Edits
 
 
 def audit_solution(solution: Solution) -> Audit:
@@ -50,9 +50,7 @@ def changes_by_key(original: Baskets, release: Baskets, before: Sequence[str], a
     origins = np.array([rows.get(key, -1) for key in after])
     paired, fresh = np.flatnonzero(origins >= 0), np.flatnonzero(origins < 0)
     part = release.take(paired)
-    old, new = (
-        cell_keys(original.owners, original.indices),
-        np.sort(cell_keys(origins[paired][part.owners], part.indices)),
-    )
-    gone, added = cells_of(old[~among(old, new)]), cells_of(new[~among(new, old)])
-    return changes_from_edits(original, release, Edits(gone, added, release.take(fresh), np.zeros_like(fresh)))
+    new = np.sort(pair_keys(origins[paired][part.owners], part.indices))
+    inside = Edits.between(pair_keys(original.owners, original.indices), new)
+    edits = Edits(inside.removed, inside.added, release.take(fresh), np.zeros_like(fresh))
+    return changes_from_edits(original, release, edits)

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
+from unmine.escaping import inert_cell
 from unmine.formats.source import Source
 from unmine.model.edits import Edits
 
@@ -12,7 +13,7 @@ _COLUMNS = ("change", "basket", "key", "item", "label")
 
 def write_edit_list(source: Source, edits: Edits, path: Path) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([_COLUMNS, *(map(_as_text, row) for row in _changes(source, edits))])
+        csv.writer(file).writerows([_COLUMNS, *(map(inert_cell, row) for row in _changes(source, edits))])
 
 
 def _changes(source: Source, edits: Edits) -> Iterator[tuple[str, ...]]:
@@ -27,8 +28,3 @@ def _changes(source: Source, edits: Edits) -> Iterator[tuple[str, ...]]:
             yield f"new basket {count}", str(place + 1), "", names[item], source.labels.get(names[item], "")
     for key, name in source.withheld_items():
         yield "removed, not mined", "", key, name, source.labels.get(name, "")
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

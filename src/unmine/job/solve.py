@@ -9,12 +9,12 @@ import numpy as np
 
 from unmine import progress
 from unmine.audit.secrets import SecretStatus, check_secrets, measure, measure_groups
-from unmine.errors import CannotHideError, InputError
+from unmine.errors import CannotHideError, InputError, option_name
 from unmine.methods.method import Kind, Method
 from unmine.methods.registry import all_methods
-from unmine.model.arrays import among, distinct
+from unmine.model.arrays import among, distinct, pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.edits import Edits, cell_keys
+from unmine.model.edits import Edits
 from unmine.model.problem import ALL_BASKETS, Groups, Problem, Target
 
 T = TypeVar("T")
@@ -54,8 +54,8 @@ def solve(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> So
     if reason := unsuitable(method, problem):
         raise InputError(reason, "method")
     for name in parameters.keys() - method.parameters().keys():
-        takes = ", ".join(_option(known) for known in method.parameters()) or "none"
-        raise InputError(f"{method.name} has no parameter {_option(name)}. It takes: {takes}.", name)
+        takes = ", ".join(option_name(known) for known in method.parameters()) or "none"
+        raise InputError(f"{method.name} has no parameter {option_name(name)}. It takes: {takes}.", name)
     solution, lifted = at_some_depth(problem, lambda attempt: _solve_at_depth(attempt, method, parameters))
     return replace(solution, notes=margin_notes(solution.problem.targets, lifted))
 
@@ -93,10 +93,6 @@ def require_hidden(statuses: Iterable[SecretStatus]) -> None:
     for status in statuses:
         if not status.hidden:
             raise CannotHideError(f"{status.pattern} can be mined from the edited data. Nothing was released.")
-
-
-def _option(parameter: str) -> str:
-    return "--" + parameter.replace("_", "-")
 
 
 def _shallower(problem: Problem, to_zero: bool = False) -> Problem:
@@ -160,9 +156,8 @@ def _impossible(baskets: Baskets, edits: Edits) -> str | None:
     items = np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices])
     if (rows >= len(baskets)).any() or ((items < 0) | (items >= len(baskets.names))).any():
         return "edited a row or item that does not exist"
-    before = baskets.take(rows)
-    held = cell_keys(rows[before.owners], before.indices)
-    if not among(cell_keys(*edits.removed.T), held).all() or among(cell_keys(*edits.added.T), held).any():
+    held = baskets.cells(rows)
+    if not among(pair_keys(*edits.removed.T), held).all() or among(pair_keys(*edits.added.T), held).any():
         return "removed an item that a basket lacks, or added one that it holds"
     if len(places) != len(edits.new_rows) or (np.diff(places, prepend=0, append=len(baskets)) < 0).any():
         return "did not give each new row a place, in ascending order"

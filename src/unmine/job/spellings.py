@@ -54,7 +54,7 @@ def merged(baskets: Baskets, secrets: Sequence[Pattern], thresholds: Thresholds)
     if (item_for == np.arange(len(item_for))).all():
         return None
     sets = Sets.from_pairs(baskets.owners, item_for[baskets.indices], len(baskets))
-    view, patterns = baskets.with_arrays(sets.indptr, sets.indices), {}
+    view, patterns = baskets.with_rows(sets), {}
     for index, secret in enumerate(secrets):
         items, left = (tuple(sorted(set(item_for[list(side)].tolist()))) for side in (secret.items, secret.antecedent))
         if len(items) == len(secret.items):  # One that tells two spellings apart means nothing here.

@@ -1,7 +1,7 @@
 """Hiding the secrets from a recipient who mines every row, or who tells items apart by their labels."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -13,8 +13,8 @@ from unmine.formats.source import Source, View
 from unmine.job import spellings
 from unmine.job.solve import Solution, amended
 from unmine.mining.counting import holders
-from unmine.model.arrays import Ints, Sets, among, distinct
-from unmine.model.edits import Edits, cell_keys
+from unmine.model.arrays import Ints, Sets, among, distinct, pair_keys
+from unmine.model.edits import Edits
 from unmine.model.problem import Problem, Target
 from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds
@@ -36,8 +36,9 @@ def _spelt(view: View, name: str) -> Sequence[str]:
     return [name] if view.spellings is None else view.spellings.get(name, ())
 
 
-def _translated(secret: Pattern, names: Sequence[str], view: View, ids: Mapping[str, int]) -> Iterator[Pattern]:
+def _translated(secret: Pattern, names: Sequence[str], view: View) -> Iterator[Pattern]:
     """The secret in each of its spellings. One in which two of its items look the same is another pattern."""
+    ids = view.baskets.ids
     choices = [[ids[each] for each in _spelt(view, names[item]) if each in ids] for item in secret.items]
     if math.prod(map(len, choices)) > MAX_SPELLINGS:
         raise InputError(f"The items of {secret.text(names)} have too many labels. Is --label right?", "label")
@@ -50,8 +51,7 @@ def _translated(secret: Pattern, names: Sequence[str], view: View, ids: Mapping[
 def _exposed(
     view: View, secrets: Sequence[Pattern], names: Sequence[str], thresholds: Thresholds
 ) -> list[tuple[int, Pattern, Measure]]:
-    ids = {name: item for item, name in enumerate(view.baskets.names)}
-    found = [(index, each) for index, secret in enumerate(secrets) for each in _translated(secret, names, view, ids)]
+    found = [(index, each) for index, secret in enumerate(secrets) for each in _translated(secret, names, view)]
     measures = measure(view.baskets, [pattern for _, pattern in found], thresholds) if found else []
     return [(*each, measured) for each, measured in zip(found, measures, strict=True) if measured.minable]
 
@@ -112,7 +112,7 @@ def _victims(
         raise CannotHideError(f"{pattern.text(view.baskets.names)} can be mined with {view.title}, and must be kept.")
     items.sort(key=lambda item: -view.baskets.item_counts[item])
     baskets = random.permutation(holders(view.baskets, Sets.of([pattern.items]))[0])
-    cells = cell_keys(baskets[:, None], np.array(items))
+    cells = pair_keys(baskets[:, None], np.array(items))
     costly = among(cells.ravel(), distinct(view.cells[view.mined])).reshape(cells.shape)
     chosen = np.argsort(costly.min(axis=1), kind="stable")[: max(need, 1)]
     return view.rows[among(view.cells, np.sort(cells[chosen, costly[chosen].argmin(axis=1)]))]

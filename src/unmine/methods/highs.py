@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmine.errors import InputError, UnmineError
-from unmine.model.arrays import Floats, Ints, Sets, offsets
+from unmine.model.arrays import Floats, Ints, Sets, offsets, pair_keys
 
 _PRIMAL_SIMPLEX = 4
 
@@ -85,12 +85,12 @@ class Program:
     ) -> Outcome:
         """`relax` drops integrality. Other keywords are HiGHS options. Only `time_limit` can make runs differ."""
         if not self.variables:
-            lower, upper = _joined(self._rows)
+            lower, upper = self.rows()
             if (lower > 0).any() or (upper < 0).any():
                 return Outcome(Status.INFEASIBLE, None, np.inf, np.inf)
             return Outcome(Status.OPTIMAL, np.empty(0), 0, 0, np.zeros(self.constraints))
         limits = {"mip_max_nodes": node_limit, "time_limit": None if time_limit is None else float(time_limit)}
-        integer = _joined(self._columns)[2] & (not relax)
+        integer = self.columns()[2] & (not relax)
         solver = self._load(integer, {"mip_rel_gap": 0.0, **limits, **options})
         if start is not None:
             solver.setSolution(self.variables, np.arange(self.variables, dtype=np.int32), np.asarray(start, float))
@@ -103,7 +103,7 @@ class Program:
 
         if path.suffix not in (".mps", ".lp"):
             raise InputError(f"{path.name}: a model file ends in .mps or .lp.", "export_model")
-        if self._load(_joined(self._columns)[2], {}).writeModel(str(path)) == highspy.HighsStatus.kError:
+        if self._load(self.columns()[2], {}).writeModel(str(path)) == highspy.HighsStatus.kError:
             raise InputError(f"Cannot write the model {path.name}.", "export_model")
 
     def _load(self, integer: Any, options: dict[str, Any]) -> Any:
@@ -113,7 +113,7 @@ class Program:
         for name, value in {"output_flag": False, "threads": 1, **options}.items():
             if value is not None and solver.setOptionValue(name, value) != highspy.HighsStatus.kOk:
                 raise InputError(f"The solver does not accept {name} = {value}.")
-        (cost, upper, _), (row_lower, row_upper) = _joined(self._columns), _joined(self._rows)
+        (cost, upper, _), (row_lower, row_upper) = self.columns(), self.rows()
         starts, rows, values = self._by_column()
         shape = (self.variables, self.constraints, len(values))
         kinds = (int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize), 0.0)
@@ -124,8 +124,8 @@ class Program:
         return solver
 
     def _by_column(self) -> tuple[Ints, Ints, Floats]:
-        rows, columns, values = _joined(self._entries)
-        keys, places = np.unique(columns.astype(np.int64) << 32 | rows.astype(np.int64), return_inverse=True)
+        rows, columns, values = self.terms()
+        keys, places = np.unique(pair_keys(columns, rows.astype(np.int64)), return_inverse=True)
         sums = np.bincount(places, values, len(keys)).astype(float)
         keys, sums = keys[sums != 0], sums[sums != 0]
         return offsets(np.bincount(keys >> 32, minlength=self.variables)).astype(np.int32), keys.astype(np.int32), sums

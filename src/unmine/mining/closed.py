@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.kernel import ONE, ZERO, helper, in_parallel, int64, kernel, lowest_bit, popcount
+from unmine.kernel import ONE, ZERO, allocating, helper, int64, lowest_bit, popcount
 from unmine.mining.itemsets import MAX_PATTERNS, too_many
 from unmine.mining.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
 from unmine.model.arrays import Ints, Sets, Words, offsets, reserve
 from unmine.model.baskets import Baskets
+from unmine.parallel import in_parallel
 
 _TASKS = 16
 _TWIN_REACH = 32
@@ -83,7 +84,7 @@ def _run(index: Index, job: _Job) -> tuple[Ints, Ints, Ints]:
     return lengths[: out.used[0]], counts[: out.used[0]], ranks[: out.used[1]]
 
 
-@kernel
+@allocating
 def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints], rare_counts: Ints) -> bool:
     tally, seen, slots = scratch
     for rank in range(job.first, len(tally), _TASKS):

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.errors import TooManyPatternsError
-from unmine.kernel import helper, in_parallel, int64, kernel
+from unmine.kernel import allocating, helper, int64, kernel
 from unmine.mining.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
 from unmine.model.arrays import Ints, Words, reserve
 from unmine.model.baskets import Baskets
 from unmine.model.patterns import ItemsetTree, Nodes
 from unmine.model.remote import RemoteBaskets
+from unmine.parallel import in_parallel
 
 MAX_PATTERNS = 30_000_000
 _TASKS = 16
@@ -95,7 +96,7 @@ def _find_children(nodes: Nodes) -> None:
         nodes.children[nodes.parent[node]] += 1
 
 
-@kernel
+@allocating
 def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints], stack: Ints) -> int:
     """Mine under every `step`th rank. Returns the number of itemsets, or -1 if they do not fit."""
     tally, partners, slots = scratch

@@ -9,9 +9,9 @@ import numpy as np
 from unmine.errors import TooManyPatternsError
 from unmine.mining.itemsets import frequent_itemsets
 from unmine.mining.rules import confident_rules
-from unmine.model.arrays import Sets, among
+from unmine.model.arrays import Sets, among, pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import ItemsetTree, Rules, rule_keys
+from unmine.model.patterns import ItemsetTree, Rules
 from unmine.model.problem import Knowledge
 from unmine.model.secrets import Pattern
 
@@ -57,6 +57,6 @@ def knowledge_to_keep(mined: Mined, secrets: Sequence[Pattern], protects_itemset
     if rules is not None:
         hidden = [secret for secret in secrets if secret.is_rule]
         whole = tree.find(Sets.of(rule.items for rule in hidden))
-        keys = rule_keys(whole, tree.find(Sets.of(rule.antecedent for rule in hidden)))
+        keys = pair_keys(whole, tree.find(Sets.of(rule.antecedent for rule in hidden)))
         kept = ~unavoidable[rules.whole] & ~among(rules.keys, np.sort(keys))
     return Knowledge(tree, unavoidable, protects_itemsets, rules, kept, mined.max_length, mined.shortened)

@@ -90,7 +90,7 @@ class _Listing(Sequence[P], Generic[P]):
         return pl.DataFrame(self._columns())
 
     def _named(self, sets: Sets) -> list[tuple[str, ...]]:
-        ordered = Sets.from_pairs(sets.owners, sets.indices, len(sets))
+        ordered = sets.ascending()
         names = [self.names[item] for item in ordered.indices.tolist()]
         return [tuple(names[start:end]) for start, end in pairwise(ordered.indptr.tolist())]
 

@@ -16,18 +16,18 @@ def confident_rules(
     confidence: Fraction,
     *,
     limit: int = MAX_PATTERNS,
-    antecedent_counts: Ints | None = None,
+    counts: tuple[Ints, Ints] | None = None,
 ) -> Rules:
     """Every rule with at least this confidence, ordered by `whole`.
 
-    With `antecedent_counts`, the rules that would hold if their left sides were that rare.
+    With `counts`, the rules that would hold if each node had the first as a whole rule, and the second as a left side.
     """
     whole, antecedent = reserve(limit), reserve(limit)
-    left = tree.counts if antecedent_counts is None else antecedent_counts
+    both, left = counts or (tree.counts, tree.counts)
     numerator, denominator = small_ratio(confidence)
     links = tree.subsets
     stack = np.empty((tree.lengths.max() + 1, 2), np.int64)
-    size = _list(links.indptr, links.indices, tree.counts * denominator, left * numerator, stack, whole, antecedent)
+    size = _list(links.indptr, links.indices, both * denominator, left * numerator, stack, whole, antecedent)
     if size < 0:
         raise too_many("rules", limit)
     return Rules(tree, whole[:size].copy(), antecedent[:size].copy())

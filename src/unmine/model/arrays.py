@@ -57,6 +57,16 @@ def among(values: Ints, ordered: Ints) -> Mask:
     return found
 
 
+def pair_keys(first: Ints, second: Ints) -> Ints:
+    """One number a pair, such as a row and an item, ordered as the pairs are. It is negative if either is -1."""
+    return first.astype(np.int64) << 32 | second
+
+
+def pairs_of(keys: Ints) -> Ints:
+    """The pairs behind `pair_keys`."""
+    return np.column_stack([keys >> 32, keys.astype(np.int32)])
+
+
 @dataclass(frozen=True, eq=False)
 class Sets:
     """Sets of ids as CSR arrays: set `i` is `indices[indptr[i]:indptr[i + 1]]`, int64 and int32."""
@@ -78,8 +88,13 @@ class Sets:
     @staticmethod
     def from_pairs(rows: Ints, ids: Ints, size: int) -> "Sets":
         """`size` sorted sets from (row, id) pairs in any order. Repeated pairs count once."""
-        keys = distinct(rows.astype(np.int64) << 32 | ids)
+        keys = distinct(pair_keys(rows, ids))
         return Sets(offsets(np.bincount(keys >> 32, minlength=size)), keys.astype(np.int32))
+
+    @staticmethod
+    def from_cells(keys: Ints, rows: Ints) -> "Sets":
+        """A set for each of the ascending `rows`, from the `pair_keys` of (row, id) pairs."""
+        return Sets.from_pairs(np.searchsorted(rows, keys >> 32), keys.astype(np.int32), len(rows))
 
     @staticmethod
     def join(parts: Sequence["Sets"]) -> "Sets":
@@ -114,6 +129,15 @@ class Sets:
         lengths = self.indptr[rows + 1] - starts
         return Sets(offsets(lengths), self.indices[spans(starts, lengths)])
 
+    def cells(self, rows: Ints) -> Ints:
+        """The `pair_keys` of the (row, id) pairs in the chosen sets."""
+        chosen = self.take(rows)
+        return pair_keys(rows[chosen.owners], chosen.indices)
+
+    def ascending(self) -> "Sets":
+        """Every set, sorted."""
+        return Sets.from_pairs(self.owners, self.indices, len(self))
+
     def where(self, kept: Mask) -> "Sets":
         """Every set, with only the entries of `indices` that `kept` marks."""
         return Sets(offsets(kept.astype(np.int64))[self.indptr], self.indices[kept])
@@ -126,6 +150,6 @@ class Sets:
         """For each of `size` ids, the sets that hold it."""
         return Sets.from_pairs(self.indices, self.owners, size)
 
-    def with_arrays(self, indptr: Ints, indices: Ints) -> Self:
+    def with_rows(self, rows: "Sets") -> Self:
         """The same kind of thing, with other rows."""
-        return replace(self, indptr=indptr, indices=indices)
+        return replace(self, indptr=rows.indptr, indices=rows.indices)

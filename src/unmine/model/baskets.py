@@ -45,6 +45,15 @@ class Baskets(Sets):
         return Baskets.build(offsets([len(row) for row in lists]), flat, list(codes))[0]
 
     @cached_property
+    def ids(self) -> dict[str, int]:
+        """The item that has each name."""
+        return {name: item for item, name in enumerate(self.names)}
+
+    def items_named(self, names: Iterable[str]) -> Ints:
+        """The item of each name, or -1."""
+        return np.array([self.ids.get(name, -1) for name in names], np.int32)
+
+    @cached_property
     def item_counts(self) -> Ints:
         """The number of baskets that hold each item."""
         counts = np.zeros(len(self.names), np.int64)
@@ -61,8 +70,7 @@ class Baskets(Sets):
 
     def select(self, rows: Ints) -> "Baskets":
         """The chosen baskets, with the same ids."""
-        chosen = self.take(rows)
-        return self.with_arrays(chosen.indptr, chosen.indices)
+        return self.with_rows(self.take(rows))
 
     def renamed(self, names: Iterable[str]) -> "Baskets":
         """The same baskets, numbered as if `names` were items too, so that two files can share ids."""

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from unmine.kernel import kernel
-from unmine.model.arrays import Ints, Sets, among, distinct, offsets
+from unmine.model.arrays import Ints, Sets, among, distinct, offsets, pair_keys, pairs_of
 from unmine.model.baskets import Baskets
 
 Cells = Ints | Iterable[tuple[int, int]]
@@ -54,6 +54,11 @@ class Edits:
         """The basket that each new row goes before, ascending. The number of baskets means the end."""
         self.facts = facts or Facts()
 
+    @staticmethod
+    def between(old: Ints, new: Ints) -> "Edits":
+        """What turns some cells into others. Both are sorted `pair_keys`."""
+        return Edits(pairs_of(old[~among(old, new)]), pairs_of(new[~among(new, old)]))
+
     def __repr__(self) -> str:
         return f"Edits({len(self.removed)} removed, {len(self.added)} added, {len(self.new_rows)} new rows)"
 
@@ -68,10 +73,9 @@ class Edits:
     def rewritten(self, baskets: Baskets) -> Sets:
         """What each of `changed_rows` holds afterwards, which may be nothing."""
         rows = self.changed_rows
-        before = baskets.take(rows)
-        keys = cell_keys(rows[before.owners], before.indices)
-        keys = np.concatenate([keys[~among(keys, cell_keys(*self.removed.T))], cell_keys(*self.added.T)])
-        return Sets.from_pairs(np.searchsorted(rows, keys >> 32), keys.astype(np.int32), len(rows))
+        keys = baskets.cells(rows)
+        keys = np.concatenate([keys[~among(keys, pair_keys(*self.removed.T))], pair_keys(*self.added.T)])
+        return Sets.from_cells(keys, rows)
 
     def origins(self, baskets: Baskets) -> Ints:
         """For each basket of the release, its row in `baskets`, or -1 if it is new."""
@@ -93,17 +97,7 @@ class Edits:
         indptr = offsets(lengths[lengths > 0])
         indices = np.empty(indptr[-1], np.int32)
         _gather(baskets.indptr, baskets.indices, fresh.indptr, fresh.indices, picks, indices)
-        return baskets.with_arrays(indptr, indices)
-
-
-def cell_keys(rows: Ints, items: Ints) -> Ints:
-    """One number a (row, item) pair, ordered as the pairs are."""
-    return rows.astype(np.int64) << 32 | items
-
-
-def cells_of(keys: Ints) -> Ints:
-    """The (row, item) pairs behind `cell_keys`."""
-    return np.column_stack([keys >> 32, keys.astype(np.int32)])
+        return baskets.with_rows(Sets(indptr, indices))
 
 
 def _sorted_cells(cells: Cells) -> Ints:
@@ -114,7 +108,7 @@ def _sorted_cells(cells: Cells) -> Ints:
         raise TypeError("edits are (row, item) pairs of whole numbers")
     if pairs.min() < 0 or pairs.max() >= 2**31:
         raise ValueError("an edit names a row or item that does not exist")
-    return cells_of(distinct(cell_keys(*pairs.astype(np.int64).T)))
+    return pairs_of(distinct(pair_keys(*pairs.astype(np.int64).T)))
 
 
 @kernel

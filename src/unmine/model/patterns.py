@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.kernel import helper, int64, kernel
-from unmine.model.arrays import Ints, Mask, Sets, among, offsets
+from unmine.model.arrays import Ints, Mask, Sets, among, offsets, pair_keys
 
 
 class Nodes(NamedTuple):
@@ -113,7 +113,7 @@ class Rules:
     @property
     def keys(self) -> Ints:
         """One number a rule, for set operations."""
-        return rule_keys(self.whole, self.antecedent)
+        return pair_keys(self.whole, self.antecedent)
 
     @cached_property
     def consequent(self) -> Ints:
@@ -128,12 +128,7 @@ class Rules:
 
     def missing_from(self, others: "Rules", nodes: Ints) -> Mask:
         """Marks the rules that are not among `others`, whose tree `nodes` leads to, as from `nodes_in`."""
-        return ~among(rule_keys(nodes[self.whole], nodes[self.antecedent]), np.sort(others.keys))
-
-
-def rule_keys(whole: Ints, antecedent: Ints) -> Ints:
-    """One number a rule; negative if either node is -1."""
-    return whole.astype(np.int64) << 32 | antecedent
+        return ~among(pair_keys(nodes[self.whole], nodes[self.antecedent]), np.sort(others.keys))
 
 
 @helper

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Integral
+from numbers import Integral, Real
 
-from unmine.errors import InputError
+from unmine.errors import InputError, option_name
 
 Share = str | float | Fraction | Decimal
 """`"2%"`, `0.02` or `"1625/8124"`."""
@@ -95,9 +95,16 @@ def parse_margin(value: Share) -> Fraction:
 def whole_number(value: object, field: str, least: int = 1) -> int:
     """Check an option that counts something."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= _LARGEST_COUNT:
-        option = "--" + field.replace("_", "-")
-        raise InputError(f"{option} must be a whole number from {least} to {_LARGEST_COUNT:,}, not {value}.", field)
+        span = f"from {least} to {_LARGEST_COUNT:,}"
+        raise InputError(f"{option_name(field)} must be a whole number {span}, not {value}.", field)
     return int(value)
+
+
+def positive_seconds(value: object, field: str) -> float:
+    """Check an option that limits time."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{option_name(field)} is a number of seconds above 0, not {value}.", field)
+    return float(value)
 
 
 def _parse_share(value: Share) -> tuple[Fraction | None, bool]:

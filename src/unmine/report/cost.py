@@ -73,7 +73,7 @@ def _listed(audit: Audit, patterns: Patterns, room: int) -> PatternList:
 def _table(audit: Audit, found: list[Itemset | Rule]) -> list[tuple[str, str, str]]:
     if not found or audit.original is None:
         return []
-    item = {name: item for item, name in enumerate(audit.release.names)}.__getitem__
+    item = audit.release.ids.__getitem__
     sides = map(wording.sides, found)
     patterns = [make_pattern(map(item, right), map(item, left) if left else None) for right, left in sides]
     before, after = (

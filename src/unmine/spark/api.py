@@ -9,7 +9,7 @@ import numpy as np
 from unmine import progress
 from unmine.audit.audit import Provenance
 from unmine.audit.secrets import check_secrets
-from unmine.errors import InputError
+from unmine.errors import InputError, option_name
 from unmine.job.mining import check_choice, mine_all, mine_borders
 from unmine.job.prepare import Request, knowledge_for, prepare
 from unmine.job.secret_files import PatternSpec, load_patterns, load_with_absent, named_file
@@ -145,7 +145,7 @@ def verify(
 def _read(data: Any, master: str | None, options: dict[str, Any]) -> tuple[Table, Spread]:
     for name, value in options.items():
         if name not in READING and value is not None and (name, value) != ("allow_add", False):
-            raise InputError(f"--{name.replace('_', '-')} is not available on Spark.", name)
+            raise InputError(f"{option_name(name)} is not available on Spark.", name)
     progress.report("Reading")
     table = Table.open(data, master, options)
     spread = Spread.read(table)

@@ -6,7 +6,7 @@ import numpy as np
 
 from unmine import progress
 from unmine.audit.audit import Audit, Provenance
-from unmine.audit.changes import Changes
+from unmine.audit.changes import net_changes
 from unmine.audit.effects import ratio, side_effects
 from unmine.audit.secrets import check_secrets
 from unmine.job.prepare import Request
@@ -48,14 +48,13 @@ def audit_against(
     """Both have the same item ids."""
     progress.report("Auditing")
     after, secrets, thresholds = release.spread, request.secrets, request.thresholds
-    net, grown = after.item_counts - before.item_counts, len(after) - len(before)
     return SparkAudit(
         check_secrets(after, secrets, thresholds, before),
         thresholds,
         after,
         before,
         side_effects(knowledge, after, secrets, thresholds),
-        Changes((-net).clip(0), net.clip(0), np.empty(0, np.int64), max(grown, 0), max(-grown, 0)),
+        net_changes(before, after, np.empty(0, np.int64)),
         provenance=provenance,
         changed=release.edited,
     )

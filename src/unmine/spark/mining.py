@@ -14,9 +14,8 @@ from pyspark.sql import functions as sql
 from unmine.errors import TooManyPatternsError
 from unmine.mining.borders import negative_border
 from unmine.mining.itemsets import MAX_PATTERNS, build_tree, frequent_itemsets, too_many
-from unmine.model.arrays import Ints, Sets
+from unmine.model.arrays import Ints, Sets, pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.edits import cell_keys
 from unmine.model.patterns import ItemsetTree
 from unmine.spark.blocks import Block, from_arrow, to_arrow
 
@@ -44,7 +43,7 @@ class _Allowance:
 def mine_tree(spread: "Spread", min_count: int, max_length: int | None, order: Ints, limit: int) -> ItemsetTree:
     """What `frequent_itemsets` finds on one machine."""
     items = np.flatnonzero(spread.item_counts >= min_count).astype(np.int32)
-    itemsets, counts = Sets(np.arange(len(items) + 1), items), spread.item_counts[items]
+    itemsets, counts = Sets.singles(items), spread.item_counts[items]
     if max_length == 1 or len(items) < 2:
         return _tree(itemsets, counts, len(spread), order)
     candidates, complete = _candidates(spread, min_count, max_length, limit)
@@ -70,8 +69,7 @@ def _candidates(spread: "Spread", min_count: int, max_length: int | None, limit:
 
     def task(partition: Iterator[Block]) -> Iterator[dict[str, Any]]:
         for block in partition:
-            rows = block.baskets.where(frequent[block.baskets.indices])
-            baskets = block.baskets.with_arrays(rows.indptr, rows.indices)
+            baskets = block.baskets.with_rows(block.baskets.where(frequent[block.baskets.indices]))
             yield from _proposals(baskets, allowance.of(len(baskets)), max_length, most)
 
     needed = min_count - sum(map(allowance.of, spread.sizes))
@@ -94,9 +92,7 @@ def _proposals(baskets: Baskets, allowed: int, max_length: int | None, most: int
         yield {"items": to_arrow(Sets.of([()])), "excess": [0]}
         tree = frequent_itemsets(baskets, allowed + 1, 2)
     nodes = np.flatnonzero(tree.lengths > 1)
-    sets = tree.sets.take(nodes)
-    ordered = Sets.from_pairs(sets.owners, sets.indices, len(sets))
-    yield {"items": to_arrow(ordered), "excess": tree.counts[nodes] - allowed}
+    yield {"items": to_arrow(tree.sets.take(nodes).ascending()), "excess": tree.counts[nodes] - allowed}
 
 
 def _tree(itemsets: Sets, counts: Ints, size: int, order: Ints) -> ItemsetTree:
@@ -105,7 +101,7 @@ def _tree(itemsets: Sets, counts: Ints, size: int, order: Ints) -> ItemsetTree:
     nodes, keys, lengths = np.zeros(len(ranked), np.int64), [np.zeros(1, np.int64)], ranked.lengths
     for depth in range(lengths.max(initial=0)):
         longer = np.flatnonzero(lengths > depth)
-        steps = cell_keys(nodes[longer], ranked.indices[ranked.indptr[longer] + depth])
+        steps = pair_keys(nodes[longer], ranked.indices[ranked.indptr[longer] + depth])
         level, places = np.unique(steps, return_inverse=True)
         nodes[longer] = sum(map(len, keys)) + places
         keys.append(level)

@@ -23,8 +23,7 @@ from unmine.methods.min_loss.emptying import expendable_rows
 from unmine.methods.min_loss.parts import MOST_CELLS, MOST_ROWS, edit_part, pruned
 from unmine.methods.min_loss.search import Budget, Search
 from unmine.mining.counting import count_itemsets, holders
-from unmine.model.arrays import Floats, Ints, Mask, Sets, distinct
-from unmine.model.edits import cells_of
+from unmine.model.arrays import Floats, Ints, Mask, Sets, distinct, pairs_of
 from unmine.model.problem import Problem
 from unmine.spark.blocks import Block, from_arrow, nonzero, to_arrow
 from unmine.spark.session import pinned
@@ -57,7 +56,7 @@ class _Plan:
         """The cells that the part loses, and what that does to the counts."""
         part = part.sort_by([("lot", "ascending"), ("key", "ascending")])
         rows, problem = from_arrow(part["items"]), self.draft.problem
-        problem = replace(problem, baskets=problem.baskets.with_arrays(rows.indptr, rows.indices))
+        problem = replace(problem, baskets=problem.baskets.with_rows(rows))
         watch = replace(self.draft.watch, problem=problem)
         before = after = replace(self.draft, watch=watch, expendable=expendable_rows(self._share(problem)))
         random = np.random.default_rng([problem.seed, part["part"][0].as_py()])
@@ -65,7 +64,7 @@ class _Plan:
             search, until = Search(Budget.of(self.effort, None), random), float(self.given_up is None)
             after = edit_part(before, cells, self.scale, search, until, self.given_up)[0]
             after = pruned(after, random) if self.scale == 1 else after
-        edited, items = cells_of(after.removed).T
+        edited, items = pairs_of(after.removed).T
         names = pa.array(problem.baskets.names).take(items)
         columns = {"keys": part["key"].take(edited), "names": names, **nonzero(_counters(after) - _counters(before))}
         return pa.table({name: _one_list(values) for name, values in columns.items()})

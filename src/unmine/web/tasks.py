@@ -4,14 +4,13 @@
 """
 
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import unmine
 from unmine import progress
 from unmine.audit import wording
-from unmine.formats.options import ReadOptions
+from unmine.formats.options import split_reading
 from unmine.web.command import hide_command
 from unmine.web.tables import save_table
 
@@ -27,8 +26,9 @@ def read(data: str, origin: str, folder: Path, options: Options) -> dict[str, An
 
 
 def mine(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
-    source = unmine.read(data, **{each.name: options.pop(each.name, each.default) for each in fields(ReadOptions)})
-    found = unmine.mine(source, **options)
+    reading, thresholds = split_reading(options)
+    source = unmine.read(data, **reading)
+    found = unmine.mine(source, **thresholds)
     progress.report("Listing")
     save_table(found.itemsets, source.labels, folder / "itemsets.arrow")
     if found.rule_list is not None:

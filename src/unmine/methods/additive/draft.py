@@ -9,9 +9,9 @@ import numpy as np
 
 from unmine.errors import CannotHideError
 from unmine.mining.counting import count_itemsets, holders
-from unmine.model.arrays import Ints, Sets, among
+from unmine.model.arrays import Ints, Sets, among, pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.edits import Edits, cell_keys
+from unmine.model.edits import Edits
 from unmine.model.problem import Problem, Target
 
 PATIENCE = 5
@@ -78,10 +78,10 @@ class Draft:
         """With each target's left side completed in its rows."""
         cells = [self.edits.added]
         for target, chosen in zip(targets, rows, strict=True):
-            left, before = target.pattern.antecedent, self.baskets.take(chosen)
+            left = target.pattern.antecedent
             wanted = np.column_stack([np.repeat(chosen, len(left)), np.tile(left, len(chosen))])
-            held = np.sort(cell_keys(chosen[before.owners], before.indices))
-            cells.append(wanted[~among(cell_keys(*wanted.T), held)])
+            held = np.sort(self.baskets.cells(chosen))
+            cells.append(wanted[~among(pair_keys(*wanted.T), held)])
         return replace(self, edits=Edits(added=np.concatenate(cells)))
 
 

@@ -9,9 +9,9 @@ from unmine.methods.additive.draft import Draft
 from unmine.mining.counting import count_itemsets
 from unmine.mining.itemsets import frequent_itemsets
 from unmine.mining.rules import confident_rules
-from unmine.model.arrays import Ints, Sets, among, distinct
+from unmine.model.arrays import Ints, Sets, among, distinct, pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import Rules, rule_keys
+from unmine.model.patterns import Rules
 from unmine.model.thresholds import small_ratio
 
 EXPOSED, LOST, GHOST = range(3)
@@ -59,7 +59,7 @@ class Trie:
         self.depth = max(self.depth, int(lengths.max(initial=0)))
         for depth in range(lengths.max(initial=0)):
             longer = np.flatnonzero(lengths > depth)
-            keys = nodes[longer] << 32 | itemsets.indices[itemsets.indptr[longer] + depth]
+            keys = pair_keys(nodes[longer], itemsets.indices[itemsets.indptr[longer] + depth])
             known = len(self._keys)
             self._keys = np.concatenate([self._keys, distinct(keys[~among(keys, np.sort(self._keys))])])
             order = np.argsort(self._keys)
@@ -110,8 +110,8 @@ class Watch:
 
     def _add_ghosts(self, ghosts: Rules, confidence: Fraction | None) -> None:
         whole, left = self._nodes(ghosts)
-        watched = rule_keys(self.patterns.whole, self.patterns.antecedent)[self.patterns.objective == GHOST]
-        new = ~among(rule_keys(whole, left), np.sort(watched))
+        watched = pair_keys(self.patterns.whole, self.patterns.antecedent)[self.patterns.objective == GHOST]
+        new = ~among(pair_keys(whole, left), np.sort(watched))
         self._append(whole[new], left[new], self._problem.min_count, confidence, GHOST)
 
     def _nodes(self, rules: Rules) -> tuple[Ints, Ints]:

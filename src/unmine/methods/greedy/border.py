@@ -7,7 +7,7 @@ import numpy as np
 
 from unmine import progress
 from unmine.kernel import ONE, ZERO, helper, lowest_bit
-from unmine.methods.greedy.bits import bitsets
+from unmine.methods.bits import bitsets
 from unmine.methods.greedy.shuffle import Shuffle
 from unmine.mining.borders import positive_border
 from unmine.mining.counting import holders

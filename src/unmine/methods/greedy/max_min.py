@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.kernel import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
-from unmine.methods.greedy.bits import flip, has
+from unmine.methods.bits import flip, has
 from unmine.methods.greedy.border import Stage, hide_in_turn, remove
 from unmine.model.arrays import Ints, Words
 from unmine.model.edits import Edits

@@ -1,12 +1,11 @@
 """What a run may use, and how it can fail."""
 
-import math
 import re
 from dataclasses import dataclass
-from numbers import Real
 from typing import Literal
 
 from unmine.errors import InputError, UnmineError
+from unmine.model.thresholds import positive_seconds
 
 Failure = Literal["timeout", "memory", "crashed", "invalid"]
 
@@ -31,13 +30,12 @@ class Limits:
     @staticmethod
     def parse(timeout: object, memory_limit: object = None) -> "Limits":
         """From what a user typed. Memory defaults to half of the machine's."""
-        if isinstance(timeout, bool) or not isinstance(timeout, Real) or not 0 < float(timeout) < math.inf:
-            raise InputError(f"--timeout is a number of seconds above 0, not {timeout}.", "timeout")
+        seconds = positive_seconds(timeout, "timeout")
         if memory_limit is None:
             import psutil
 
-            return Limits(float(timeout), psutil.virtual_memory().total // 2)
+            return Limits(seconds, psutil.virtual_memory().total // 2)
         match = _SIZE.fullmatch(str(memory_limit).strip())
         if not match or not float(match[1]):
             raise InputError(f"--memory-limit is a size such as 500MB or 4GB, not {memory_limit}.", "memory_limit")
-        return Limits(float(timeout), int(float(match[1]) * 1024 ** (1 + "KMGT".index(match[2].upper()))))
+        return Limits(seconds, int(float(match[1]) * 1024 ** (1 + "KMGT".index(match[2].upper()))))

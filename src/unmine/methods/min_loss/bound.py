@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unmine.kernel import helper, kernel
+from unmine.kernel import kernel, lowest_bit
 from unmine.methods.min_loss.relaxation import Demand, relaxed_bound
 from unmine.model.arrays import Ints, Mask, Sets
 from unmine.model.problem import ALL_BASKETS, Problem, Target
@@ -85,7 +85,7 @@ def _pair_off(
             bound += worth[parts[0]]
             worth[parts[0]] = 0
         for dropped in range(1, full):
-            first = _lowest(dropped)
+            first = lowest_bit(np.uint64(dropped))
             parts[dropped] = links[indptr[parts[dropped ^ (1 << first)]] + places[index, first]]
         for dropped in range(1, (full + 1) >> 1):
             one, other = parts[dropped], parts[full ^ dropped]
@@ -95,11 +95,3 @@ def _pair_off(
                 worth[one] -= shared
                 worth[other] -= shared
     return bound
-
-
-@helper
-def _lowest(mask: int) -> int:
-    place = 0
-    while not mask >> place & 1:
-        place += 1
-    return place

@@ -6,8 +6,7 @@ import numpy as np
 
 from unmine.methods.min_loss.draft import NO_CELLS, Draft
 from unmine.mining.counting import holders
-from unmine.model.arrays import Ints, Sets, among, distinct
-from unmine.model.edits import cell_keys
+from unmine.model.arrays import Ints, Sets, among, distinct, pair_keys
 from unmine.model.patterns import Rules
 
 _SAMPLE = 100_000
@@ -33,7 +32,7 @@ def secret_cells(draft: Draft) -> Ints:
     secrets = Sets.of(sorted(live))
     cells = [NO_CELLS]
     for items, rows in zip(secrets, holders(draft.problem.baskets, secrets), strict=True):
-        cells.append(cell_keys(rows[:, None], items[None, :]).ravel())
+        cells.append(pair_keys(rows[:, None], items[None, :]).ravel())
     return unlocked(draft, distinct(np.concatenate(cells)))
 
 
@@ -41,10 +40,10 @@ def every_cell(draft: Draft, adding: bool) -> Ints:
     """Every flip that can matter: an item that is infrequent, and in no duty, can only matter by being added."""
     baskets = draft.problem.baskets
     if adding:
-        return unlocked(draft, cell_keys(np.arange(len(baskets))[:, None], np.arange(len(baskets.names))).ravel())
+        return unlocked(draft, pair_keys(np.arange(len(baskets))[:, None], np.arange(len(baskets.names))).ravel())
     matters = baskets.item_counts >= draft.problem.min_count
     matters[[item for duty in draft.duties for item in duty.pattern.items]] = True
-    return unlocked(draft, cell_keys(baskets.owners, baskets.indices)[matters[baskets.indices]])
+    return unlocked(draft, pair_keys(baskets.owners, baskets.indices)[matters[baskets.indices]])
 
 
 def unlocked(draft: Draft, cells: Ints) -> Ints:
@@ -63,7 +62,7 @@ def repair_cells(draft: Draft, adding: bool, random: np.random.Generator, most: 
         able = found[2 * index]
         able = able[~among(able, found[2 * index + 1])] if wish.lacking else able
         chosen = rows[random.choice(able, min(len(able), int(_SPARE * wish.rows) + 30, most // 8), replace=False)]
-        cells.append(cell_keys(chosen[:, None], np.array(sorted(wish.flip))).ravel())
+        cells.append(pair_keys(chosen[:, None], np.array(sorted(wish.flip))).ravel())
         if (total := total + len(cells[-1])) > most:
             break
     return unlocked(draft, distinct(np.concatenate(cells)))

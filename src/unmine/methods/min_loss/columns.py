@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.kernel import ONE, ZERO, helper, kernel, lowest_bit, popcount
+from unmine.methods.bits import set_bits
 from unmine.model.arrays import Ints, Mask, Sets, Words
 
 MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -58,12 +59,6 @@ def rows_by_counter(grid: Grid, itemsets: Sets, rows: int) -> Words:
     bits = np.zeros((rows, (len(itemsets) + 63) >> 6), np.uint64)
     _transpose(grid, itemsets.indptr, itemsets.indices, np.empty((3, grid.ceiling.shape[1]), np.uint64), bits)
     return bits
-
-
-@kernel
-def set_bits(bits: Words, rows: Ints, columns: Ints) -> None:
-    for entry in range(len(rows)):
-        bits[rows[entry], columns[entry] >> 6] |= ONE << np.uint64(columns[entry] & 63)
 
 
 @helper

@@ -10,9 +10,9 @@ from unmine.methods.min_loss.emptying import expendable_rows
 from unmine.mining.counting import count_itemsets, holders
 from unmine.mining.itemsets import frequent_itemsets
 from unmine.mining.rules import confident_rules
-from unmine.model.arrays import Ints, Mask, Sets, among, distinct
-from unmine.model.edits import Edits, cell_keys, cells_of
-from unmine.model.patterns import ItemsetTree, Rules, rule_keys
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
+from unmine.model.edits import Edits
+from unmine.model.patterns import ItemsetTree, Rules
 from unmine.model.problem import ALL_BASKETS, Problem
 from unmine.model.secrets import Pattern
 
@@ -61,7 +61,7 @@ class Watch:
         known, baskets = problem.knowledge.itemsets, problem.baskets
         if not len(addable) and problem.min_count == problem.thresholds.support.count_for(known.counts[0]):
             return Watch(problem, known)
-        filled = Edits(added=cells_of(addable))
+        filled = Edits(added=pairs_of(addable))
         length = problem.knowledge.max_length
         tree = frequent_itemsets(filled.apply(baskets), problem.min_count, length, order=known.order, limit=limit)
         return Watch(problem, replace(tree, counts=tree.counts - _shift(problem, filled, tree.sets)))
@@ -88,7 +88,7 @@ class Watch:
     def rule_signs(self, rules: Rules) -> Ints:
         """The same for rules over this tree."""
         known, kept = self._known_rules
-        keys = rule_keys(self._known[rules.whole], self._known[rules.antecedent])
+        keys = pair_keys(self._known[rules.whole], self._known[rules.antecedent])
         signs = np.full(len(keys), -1)
         held = among(keys, known)
         signs[held] = kept[np.searchsorted(known, keys[held])]
@@ -99,15 +99,13 @@ class Watch:
         confidence = self.problem.thresholds.confidence
         if self.problem.knowledge.rules is None or confidence is None:
             return Rules(self.tree, NO_CELLS, NO_CELLS)
-        upper = replace(self.tree, counts=np.where(highest >= self.problem.min_count, highest, 0))
-        upper.__dict__.update(subsets=self.tree.subsets, lengths=self.tree.lengths)  # Spares working them out again.
-        found = confident_rules(upper, confidence, limit=limit, antecedent_counts=np.maximum(lowest, 1))
-        return Rules(self.tree, found.whole, found.antecedent)
+        counts = np.where(highest >= self.problem.min_count, highest, 0), np.maximum(lowest, 1)
+        return confident_rules(self.tree, confidence, limit=limit, counts=counts)
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """Cells are known by their `cell_keys`, sorted."""
+    """Cells are known by their `pair_keys`, sorted."""
 
     watch: Watch
     duties: tuple[Duty, ...]
@@ -135,7 +133,7 @@ class Draft:
 
     @property
     def edits(self) -> Edits:
-        return Edits(cells_of(self.removed), cells_of(self.added))
+        return Edits(pairs_of(self.removed), pairs_of(self.added))
 
     @property
     def edited(self) -> Ints:
@@ -143,15 +141,12 @@ class Draft:
 
     def rows(self, chosen: Ints) -> Sets:
         """What the chosen rows, ascending, hold now."""
-        before = self.problem.baskets.take(chosen)
-        keys = cell_keys(chosen[before.owners], before.indices)
+        keys = self.problem.baskets.cells(chosen)
         keys = np.concatenate([keys[~among(keys, self.removed)], self.added[among(self.added >> 32, chosen)]])
-        return Sets.from_pairs(np.searchsorted(chosen, keys >> 32), keys.astype(np.int32), len(chosen))
+        return Sets.from_cells(keys, chosen)
 
     def holds_originally(self, cells: Ints) -> Mask:
-        rows = distinct(cells >> 32)
-        before = self.problem.baskets.take(rows)
-        return among(cells, cell_keys(rows[before.owners], before.indices))
+        return among(cells, self.problem.baskets.cells(distinct(cells >> 32)))
 
     def flipped(self, cells: Ints) -> "Draft":
         """With each of these sorted cells changed from what it is now."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unmine.methods.bits import unpacked
 from unmine.methods.highs import Program, Status
 from unmine.methods.min_loss.model import Model
-from unmine.model.arrays import Ints, Mask, Sets, Words
+from unmine.model.arrays import Ints, Mask, Sets
 
 _MOST_CELLS = 16
 """In one row."""
@@ -64,17 +65,12 @@ def _mask(marks: Mask) -> int:
     return sum(1 << place for place in np.flatnonzero(marks).tolist())
 
 
-def _unpacked(words: Words) -> Ints:
-    bits = np.unpackbits(np.ascontiguousarray(words, "<u8").view(np.uint8), axis=-1, bitorder="little")
-    return bits.astype(np.int64)
-
-
 def _counters_of(model: Model, row: int) -> tuple[Ints, Ints]:
     """The counters that a row can move, and for each the mask of the row's cells that it needs."""
     layout, group = model.layout, 2 * int(model.layout.row_class[row])
     entries = slice(layout.word_ptr[group], layout.word_ptr[group + 2])
     words, slots = layout.word_index[entries], layout.cell_slot[layout.cell_ptr[row] : layout.cell_ptr[row + 1]]
-    needed = _unpacked(layout.slot_bits[slots][:, words] & layout.word_bits[entries])
+    needed = unpacked(layout.slot_bits[slots][:, words] & layout.word_bits[entries]).astype(np.int64)
     needs = (needed << np.arange(len(slots))[:, None]).sum(axis=0)
     places = np.flatnonzero(needs)
     return words[places >> 6].astype(np.int64) * 64 + (places & 63), needs[places]

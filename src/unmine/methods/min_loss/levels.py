@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmine.methods.min_loss.model import Layout, unsigned
-from unmine.model.arrays import Ints, Mask, Sets, offsets, spans
-from unmine.model.edits import cell_keys
+from unmine.model.arrays import Ints, Mask, Sets, offsets, pair_keys, spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +56,7 @@ def coarsen(layout: Layout, order: Ints, step: int) -> Level:
         original=layout.original[cells],
         scale=layout.scale * step,
     )
-    own = cell_keys(owners, 2 * coarse.cell_slot + coarse.original)
-    wanted = cell_keys((np.argsort(order) // step)[layout.cell_row], 2 * layout.cell_slot + layout.original)
+    own = pair_keys(owners, 2 * coarse.cell_slot + coarse.original)
+    wanted = pair_keys((np.argsort(order) // step)[layout.cell_row], 2 * layout.cell_slot + layout.original)
     places = np.searchsorted(own, wanted).clip(max=len(own) - 1)
     return Level(coarse, cells, np.where(own[places] == wanted, places, -1))

@@ -10,7 +10,7 @@ from unmine.methods.min_loss.draft import Draft
 from unmine.methods.min_loss.model import Model
 from unmine.methods.min_loss.search import Search
 from unmine.methods.min_loss.shrink import shrink
-from unmine.model.arrays import Floats, Ints, Mask, Sets, offsets
+from unmine.model.arrays import Floats, Ints, Mask, Sets, offsets, pair_keys
 
 MOST_ROWS = 40_000
 MOST_CELLS = 400_000
@@ -27,7 +27,7 @@ def split(cells: Ints, random: np.random.Generator) -> list[Ints]:
         return [cells]
     items = cells.astype(np.int32)
     kinds = np.add.reduceat(random.integers(2**20, size=items.max() + 1, dtype=np.int32)[items], starts)
-    order = np.argsort(kinds.astype(np.int64) << 32 | random.integers(2**31, size=len(kinds)))
+    order = np.argsort(pair_keys(kinds, random.integers(2**31, size=len(kinds))))
     rows = Sets(offsets(np.diff(starts, append=len(cells))), cells)
     return [rows.take(np.sort(order[part::count])).indices for part in range(count)]
 

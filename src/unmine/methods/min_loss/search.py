@@ -7,9 +7,11 @@ import numpy as np
 
 from unmine import progress
 from unmine.errors import InputError
-from unmine.kernel import in_parallel
+from unmine.methods.bits import unpacked
 from unmine.methods.min_loss.cycle import Outcome, Recipe, Terrain, failing, run_cycle, standing
 from unmine.model.arrays import Floats
+from unmine.model.thresholds import positive_seconds
+from unmine.parallel import in_parallel
 
 _LANES = 2
 """Cycles in a round. It is fixed, so that the result does not depend on the number of cores."""
@@ -71,10 +73,8 @@ class Budget:
             raise InputError(f"--effort is {', '.join(EFFORTS)}; not {effort!r}.", "effort")
         if time_limit is None:
             return Budget(EFFORTS[effort])
-        if not isinstance(time_limit, int | float) or not 0 < time_limit < 1e7:
-            raise InputError(f"--time-limit is a positive number of seconds, not {time_limit}.", "time_limit")
-        chosen = EFFORTS[effort]
-        return Budget(replace(chosen, cycle=min(chosen.cycle, time_limit * 3e8), patience=1000), time_limit)
+        chosen, seconds = EFFORTS[effort], positive_seconds(time_limit, "time_limit")
+        return Budget(replace(chosen, cycle=min(chosen.cycle, seconds * 3e8), patience=1000), seconds)
 
     @property
     def used(self) -> float:
@@ -180,5 +180,4 @@ class Search:
 
 
 def _counters_with(terrain: Terrain, slot: int) -> Floats:
-    bits = terrain.model.layout.slot_bits[slot].astype("<u8").view(np.uint8)
-    return np.unpackbits(bits, bitorder="little").astype(float)
+    return unpacked(terrain.model.layout.slot_bits[slot]).astype(float)

@@ -4,21 +4,21 @@ from fractions import Fraction
 
 import numpy as np
 
-from unmine.methods.min_loss.columns import MIX, Grid, Survey, make_grid, rows_by_counter, set_bits, survey
+from unmine.methods.bits import set_bits, unpacked
+from unmine.methods.min_loss.columns import MIX, Grid, Survey, make_grid, rows_by_counter, survey
 from unmine.methods.min_loss.draft import Draft, duty_sets
 from unmine.methods.min_loss.model import Duties, Guards, Layout, Model, unsigned
 from unmine.methods.min_loss.risks import Risks, find_risks, merge_keys
-from unmine.model.arrays import Ints, Mask, Sets, Words, among, distinct, offsets
-from unmine.model.edits import cell_keys
+from unmine.model.arrays import Ints, Mask, Sets, Words, among, distinct, offsets, pair_keys
 from unmine.model.thresholds import small_ratio
 
 
 def shrink(draft: Draft, cells: Ints, scale: int = 1, guarded: bool = True, most_guards: int = 2**31) -> Model:
     """`cells` are sorted keys. Unless `guarded`, the model has the duties alone."""
     rows = distinct(cells >> 32)
-    by_row = Sets.from_pairs(np.searchsorted(rows, cells >> 32), cells.astype(np.int32), len(rows))
+    by_row = Sets.from_cells(cells, rows)
     current, tree = draft.rows(rows), draft.watch.tree
-    present = among(cells, cell_keys(rows[current.owners], current.indices))
+    present = among(cells, pair_keys(rows[current.owners], current.indices))
     original = draft.holds_originally(cells)
     wanted = np.zeros(len(tree.order), np.bool_)
     wanted[duty_sets(draft.duties).indices] = True
@@ -114,7 +114,7 @@ def _layout(
 def _guards(draft: Draft, risks: Risks, counter_of: Ints, counters: int) -> Guards:
     size = -(-counters // 64) * 64
     weight = np.bincount(counter_of[risks.nodes], draft.watch.itemset_signs[risks.nodes], size) * float(risks.weight)
-    keys = cell_keys(counter_of[risks.rules.whole], counter_of[risks.rules.antecedent] * 2 + (risks.rule_signs < 0))
+    keys = pair_keys(counter_of[risks.rules.whole], counter_of[risks.rules.antecedent] * 2 + (risks.rule_signs < 0))
     keys, copies = np.unique(keys, return_counts=True)
     whole, left = keys >> 32, keys.astype(np.int32) >> 1
     return Guards(
@@ -141,9 +141,7 @@ def _duties(draft: Draft, layout: Layout, bits: Words) -> Duties:
     words = layout.duty_words
     moved = bits[:, :words][layout.cell_row] & layout.slot_bits[:, :words][layout.cell_slot]
     cells, places = np.nonzero(moved)
-    entries, bit = np.nonzero(
-        np.unpackbits(moved[cells, places].astype("<u8").view(np.uint8), bitorder="little").reshape(-1, 64)
-    )
+    entries, bit = np.nonzero(unpacked(moved[cells, places]).reshape(-1, 64))
     movers = Sets.from_pairs((places[entries] * 64 + bit) >> 1, cells[entries], len(draft.duties))
     numerator, denominator = np.array([small_ratio(duty.confidence) for duty in draft.duties]).T.copy()
     counts, keep = np.array([duty.count for duty in draft.duties]), np.array([duty.keep for duty in draft.duties])

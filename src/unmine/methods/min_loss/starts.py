@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 
 from unmine.errors import CannotHideError, TooManyPatternsError
 from unmine.methods.min_loss.draft import Draft
-from unmine.model.edits import Edits, cell_keys
+from unmine.model.arrays import pair_keys
+from unmine.model.edits import Edits
 from unmine.model.problem import Problem
 
 _MOST_BASKETS = 200_000
@@ -29,7 +30,7 @@ def additive_starts(blank: Draft, evolve: bool, limit: int) -> Iterator[Draft]:
         methods.append(emo_add_item)
     for method in methods:
         try:
-            added = cell_keys(*method(problem).added.T)
+            added = pair_keys(*method(problem).added.T)
             yield blank.watching(added, limit).flipped(added)
         except (CannotHideError, TooManyPatternsError):
             continue

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.kernel import helper, in_parallel, int64, kernel
+from unmine.kernel import helper, int64, kernel
 from unmine.methods.programs.sensitive import Sensitive
 from unmine.model.arrays import Floats, Ints, Mask
 from unmine.model.patterns import ItemsetTree, Nodes, child
+from unmine.parallel import in_parallel
 
 _TASKS = 8
 

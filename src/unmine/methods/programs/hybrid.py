@@ -16,7 +16,7 @@ from unmine.methods.programs.relaxing import keep_most, keeping_order, relaxed_n
 from unmine.methods.programs.solving import NODE_LIMIT, Limits, no_solution, proof_note, solve_within
 from unmine.mining.borders import negative_border, positive_border
 from unmine.mining.counting import count_itemsets
-from unmine.model.arrays import Floats, Ints, Mask, Sets
+from unmine.model.arrays import Floats, Ints, Mask, Sets, pair_keys
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Knowledge, Problem, Target
 from unmine.model.thresholds import whole_number
@@ -110,8 +110,7 @@ class _Borders:
     def of(problem: Problem) -> "_Borders":
         known, tree = problem.knowledge, problem.knowledge.itemsets
         nodes, secrets = positive_border(tree, known.innocent), Sets.of(t.pattern.items for t in problem.targets)
-        negative = negative_border(tree, known.innocent, known.max_length)
-        negative = Sets.from_pairs(negative.owners, negative.indices, len(negative))
+        negative = negative_border(tree, known.innocent, known.max_length).ascending()
         labels = Classes.of(Sets.join([secrets, negative])).labels
         negative = negative.take(np.flatnonzero(labels[len(secrets) :] > labels[: len(secrets)].max()))
         rare = Sets.join([negative, secrets])
@@ -201,7 +200,7 @@ def _worth(knowledge: Knowledge) -> Floats:
     tree, innocent = knowledge.itemsets, np.flatnonzero(knowledge.innocent)
     links = tree.subsets.take(innocent)
     keys = np.full(len(tree), -1)
-    np.maximum.at(keys, links.indices, (tree.counts[innocent] << 32 | innocent)[links.owners])
+    np.maximum.at(keys, links.indices, pair_keys(tree.counts[innocent], innocent)[links.owners])
     worth = np.ones(len(tree))
     for length in range(1, tree.lengths.max()):
         level = np.flatnonzero((tree.lengths == length) & (keys >= 0))

@@ -19,8 +19,8 @@ from unmine.methods.programs.solving import NODE_LIMIT, Limits, no_solution, pro
 from unmine.methods.programs.ways import list_ways
 from unmine.mining.borders import positive_border
 from unmine.mining.counting import count_itemsets, holders
-from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, spans
-from unmine.model.edits import Edits, Facts, cell_keys
+from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, spans
+from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
 
 _WAYS = 30_000
@@ -152,11 +152,11 @@ class _Search:
     def _mean_hits(self, columns: _Columns) -> Floats:
         """The itemsets to keep that each variable's way hits in an average row of its class, as a share of the most."""
         sensitive, classes, cells = self.sensitive, columns.classes, self.sensitive.cells
-        keys = cell_keys(classes.labels[sensitive.kinds.first][cells.owners], cells.indices)
+        keys = pair_keys(classes.labels[sensitive.kinds.first][cells.owners], cells.indices)
         known = distinct(keys)
         totals = np.bincount(np.searchsorted(known, keys), self.hits * sensitive.kinds.sizes[cells.owners])
         ways = self.ways.take(columns.ways)
-        found = np.searchsorted(known, cell_keys(columns.owners[ways.owners], ways.indices))
+        found = np.searchsorted(known, pair_keys(columns.owners[ways.owners], ways.indices))
         means: Floats = np.bincount(ways.owners, totals[found], len(ways)) / classes.sizes[columns.owners]
         means /= means.max(initial=1)
         return means
@@ -167,7 +167,7 @@ class _Search:
         each = np.bincount(columns.owners, counts, len(columns.classes)).astype(np.int64)
         rows, ways = columns.classes.draw(each, self.preferred), self.ways.take(np.repeat(columns.ways, counts))
         before = sensitive.contents.take(sensitive.kinds.labels[rows])
-        after = before.where(~among(cell_keys(before.owners, before.indices), cell_keys(ways.owners, ways.indices)))
+        after = before.where(~among(pair_keys(before.owners, before.indices), pair_keys(ways.owners, ways.indices)))
         lost = count_itemsets(before, self.border) - count_itemsets(after, self.border)
         return np.column_stack([rows[ways.owners], ways.indices]), np.flatnonzero(lost > self.spare)
 
@@ -175,8 +175,8 @@ class _Search:
 def _overlap(ways: Sets, way: Ints, itemsets: Sets, itemset: Ints) -> Mask:
     """Marks the pairs of a way and an itemset that share an item."""
     items = ways.take(way)
-    members = np.sort(cell_keys(itemsets.owners, itemsets.indices))
-    return items.sums(among(cell_keys(itemset[items.owners], items.indices), members).astype(np.int64)) > 0
+    members = np.sort(pair_keys(itemsets.owners, itemsets.indices))
+    return items.sums(among(pair_keys(itemset[items.owners], items.indices), members).astype(np.int64)) > 0
 
 
 @dataclass(frozen=True, eq=False)

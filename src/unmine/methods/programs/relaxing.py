@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 def keeping_order(itemsets: Sets, counts: Ints) -> Ints:
     """The constraints from the last to be dropped to the first. Ties go by their items."""
-    ordered = Sets.from_pairs(itemsets.owners, itemsets.indices, len(itemsets))
+    ordered = itemsets.ascending()
     items = np.zeros((ordered.lengths.max(initial=0), len(ordered)), np.int32)
     items[np.arange(len(ordered.indices)) - ordered.indptr[ordered.owners], ordered.owners] = ordered.indices
     return np.lexsort((*items[::-1], -counts, ordered.lengths))

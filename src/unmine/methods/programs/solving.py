@@ -4,19 +4,17 @@ HiGHS's node limit does not bound its root node, which can run for minutes on a 
 relaxation is solved first, and only the variables that it leaves in doubt (the core) go to branch and bound.
 """
 
-import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from numbers import Real
 
 import numpy as np
 
-from unmine.errors import CannotHideError, InputError
+from unmine.errors import CannotHideError
 from unmine.kernel import helper, kernel
 from unmine.methods.highs import Outcome, Program, Status
 from unmine.model.arrays import Floats, Ints, Mask, Sets
-from unmine.model.thresholds import whole_number
+from unmine.model.thresholds import positive_seconds, whole_number
 
 NODE_LIMIT = 200
 _CORE_VARIABLES = (100, 1000)
@@ -32,9 +30,8 @@ class Limits:
     @staticmethod
     def of(node_limit: int, time_limit: float | None) -> "Limits":
         """From what a user typed. The clock starts now."""
-        if time_limit is not None and not (isinstance(time_limit, Real) and 0 < float(time_limit) < math.inf):
-            raise InputError(f"--time-limit is a number of seconds above 0, not {time_limit}.", "time_limit")
-        return Limits(whole_number(node_limit, "node_limit"), time_limit and time.monotonic() + time_limit)
+        deadline = None if time_limit is None else time.monotonic() + positive_seconds(time_limit, "time_limit")
+        return Limits(whole_number(node_limit, "node_limit"), deadline)
 
     @property
     def seconds(self) -> float | None:

@@ -3,21 +3,19 @@
 import numpy as np
 
 from unmine.kernel import ONE, helper, kernel
-from unmine.model.arrays import Ints, Sets, Words
+from unmine.model.arrays import Bytes, Ints, Sets, Words
 
 
 def bitsets(sets: Sets, size: int) -> Words:
     """For each of `size` ids, a bitset of the sets that hold it."""
     bits = np.zeros((size, (len(sets) + 63) >> 6), np.uint64)
-    _mark(sets.indptr, sets.indices, bits)
+    set_bits(bits, sets.indices, sets.owners)
     return bits
 
 
-@kernel
-def _mark(indptr: Ints, ids: Ints, bits: Words) -> None:
-    for owner in range(len(indptr) - 1):
-        for entry in range(indptr[owner], indptr[owner + 1]):
-            flip(bits[ids[entry]], owner)
+def unpacked(words: Words) -> Bytes:
+    """A 0 or a 1 for each bit, along the last axis."""
+    return np.unpackbits(np.ascontiguousarray(words, "<u8").view(np.uint8), axis=-1, bitorder="little")
 
 
 @helper
@@ -28,3 +26,9 @@ def flip(bits: Words, place: int) -> None:
 @helper
 def has(bits: Words, place: int) -> bool:
     return bool(bits[place >> 6] >> np.uint64(place & 63) & ONE)
+
+
+@kernel
+def set_bits(bits: Words, rows: Ints, columns: Ints) -> None:
+    for entry in range(len(rows)):
+        bits[rows[entry], columns[entry] >> 6] |= ONE << np.uint64(columns[entry] & 63)

@@ -1,0 +1,34 @@
+"""Running work on several cores. Kernels and the solver let go of the GIL, so threads are enough."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TypeVar
+
+import numba
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def threads() -> int:
+    """The cores to use; `NUMBA_NUM_THREADS` overrides it. No result depends on it."""
+    return int(os.environ.get("NUMBA_NUM_THREADS", numba.config.NUMBA_NUM_THREADS))
+
+
+def in_parallel(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    """Map in order on all cores, taking tasks only as they are needed, so that a stream stays a stream."""
+    workers = threads()
+    pool = ThreadPoolExecutor(workers)
+    running: deque[Future[R]] = deque()
+    try:
+        for task in tasks:
+            running.append(pool.submit(copy_context().run, function, task))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
