@@ -47,7 +47,8 @@ def try_file(path: Path, data: bytes) -> None:
 
 
 def try_secret(data: bytes) -> None:
-    from unmine.model.secrets import Vocabulary, parse_pattern
+    from unmine.model.syntax import parse_pattern
+    from unmine.model.vocabulary import Vocabulary
 
     pattern = parse_pattern(data.decode(errors="replace"), Vocabulary(NAMES))
     if parse_pattern(pattern.text(NAMES), Vocabulary(NAMES)).items != pattern.items:

@@ -24,7 +24,6 @@ import pyarrow.csv
 import pyarrow.parquet
 
 import unmine
-import unmine.spark
 from unmine import progress
 from unmine.spark.session import open_session
 
@@ -90,7 +89,7 @@ def on_spark(folder: Path, scratch: Path, master: str, **job: Any) -> dict[str, 
     logging = " ".join(f"--conf spark.eventLog.{name}={value}" for name, value in settings.items())
     os.environ["PYSPARK_SUBMIT_ARGS"] = f"--driver-memory 1g {logging} pyspark-shell"
     session = open_session(master)
-    figures = run(unmine.spark.hide, folder, scratch / "release", spark=master, **job)
+    figures = run(unmine.hide, folder, scratch / "release", spark=master, **job)
     java = next(child for child in psutil.Process().children(recursive=True) if child.name() == "java")
     peak = next(line for line in Path(f"/proc/{java.pid}/status").read_text().splitlines() if "VmHWM" in line)
     figures["Driver JVM (heap limit 1,024), peak MB"] = f"{int(peak.split()[1]) >> 10:,}"

@@ -6,11 +6,11 @@ Given a Spark DataFrame, or a folder and a master as `spark`, `mine`, `hide` and
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from unmine import progress
 from unmine.audit.audit import Audit, Provenance
-from unmine.dispatch import also_on_spark
+from unmine.dispatch import spark_for
 from unmine.errors import InputError
 from unmine.formats.opening import open_source
 from unmine.formats.options import READING, ReadOptions, split_reading
@@ -25,8 +25,8 @@ from unmine.job.views import with_views
 from unmine.methods.registry import DEFAULT, MethodSpec, find_method
 from unmine.mining.listing import Patterns
 from unmine.model.problem import Groups
-from unmine.model.secrets import Vocabulary
 from unmine.model.thresholds import Share, Thresholds, parse_margin, percent
+from unmine.model.vocabulary import Vocabulary
 
 
 def read(data: Any, **reading: Any) -> Source:
@@ -37,7 +37,6 @@ def read(data: Any, **reading: Any) -> Source:
     return open_source(data, ReadOptions(**reading))
 
 
-@also_on_spark
 def mine(
     data: Any,
     *,
@@ -58,6 +57,8 @@ def mine(
     """
     thresholds = Thresholds.parse(support, min_count, confidence, max_length)
     check_choice(closed, maximal, borders, secrets is not None)
+    if cluster := spark_for(spark, data):
+        return cast(Patterns, cluster.mine(data, spark, thresholds, closed, maximal, borders, secrets, reading))
     source = read(data, **reading)
     baskets = source.baskets
     progress.report("Mining")
@@ -68,7 +69,6 @@ def mine(
     return mine_closed(baskets, thresholds, maximal) if closed or maximal else mine_all(baskets, thresholds)
 
 
-@also_on_spark
 def hide(
     data: Any,
     secrets: PatternSpec,
@@ -92,27 +92,27 @@ def hide(
     Nothing is written until `result.write`. Other keywords are reading options, or the method's parameters.
     """
     thresholds = Thresholds.parse(support, min_count, confidence, max_length)
-    chosen, depth = find_method(method), parse_margin(margin)
+    asked = Request(thresholds=thresholds, protect=protect, margin=parse_margin(margin), seed=seed, allow_add=allow_add)
+    if cluster := spark_for(spark, data):
+        return cast(
+            Result, cluster.hide(data, spark, secrets, asked, method, options | {"keep": keep, "within": within})
+        )
+    chosen = find_method(method)
     reading, parameters = split_reading(options)
     source = read(data, **reading)
     vocabulary = Vocabulary(source.baskets.names, source.aliases)
-    request = Request(
+    request = replace(
+        asked,
         secrets=load_patterns(secrets, vocabulary, thresholds, len(source)),
-        thresholds=thresholds,
-        protect=protect,
-        margin=depth,
-        seed=seed,
-        allow_add=allow_add,
         keep=() if keep is None else load_patterns(keep, vocabulary, thresholds, len(source), "keep"),
         groups=_groups(source, within, thresholds),
     )
     source, solution = solve_for(source, prepare(source.baskets, request), chosen, parameters)
-    settings = {"method": chosen.name, **parameters, "margin": percent(depth), "allow_add": allow_add}
+    settings = {"method": chosen.name, **parameters, "margin": percent(asked.margin), "allow_add": allow_add}
     provenance = _provenance(source, settings, original=source.path, secrets=named_file(secrets), keep=named_file(keep))
     return Result(source, chosen, solution, replace(audit_solution(solution), provenance=provenance))
 
 
-@also_on_spark
 def verify(
     released: Any,
     secrets: PatternSpec,
@@ -130,18 +130,17 @@ def verify(
 ) -> Audit:
     """Check whether any secret can be mined from a release and, given the `original`, what it cost."""
     thresholds = Thresholds.parse(support, min_count, confidence, max_length)
+    asked = Request(thresholds=thresholds, protect=protect)
+    if cluster := spark_for(spark, released, original):
+        options = reading | {"within": within}
+        return cast(Audit, cluster.verify(released, original, spark, secrets, asked, allow_absent, options))
     before = None if original is None else read(original, **reading)
     after = _read_release(released, before, reading)
     known = after.baskets.renamed(before.baskets.names if before else ()).names
     aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
     patterns, names = load_with_absent(secrets, known, aliases, thresholds, size, allow_absent)
     release = after.baskets.renamed(names)
-    request = Request(
-        secrets=patterns,
-        thresholds=thresholds,
-        protect=protect,
-        groups=_groups(after, within, thresholds),
-    )
+    request = replace(asked, secrets=patterns, groups=_groups(after, within, thresholds))
     audit = audit_release(release, before.baskets.renamed(release.names) if before else None, request)
     audit = replace(audit, secrets=with_views(audit.secrets, after, release.names, thresholds))
     if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
@@ -161,8 +160,7 @@ def _read_release(released: Any, original: Source | None, reading: dict[str, Any
 
 
 def _provenance(source: Source, settings: dict[str, Any], **files: Path | None) -> Provenance:
-    read_from = {role: path for role, path in files.items() if path}
-    return Provenance(read_from, settings | {"read as": str(source.reading)}, source.labels)
+    return replace(Provenance.of(str(source.reading), settings, **files), labels=source.labels)
 
 
 def _groups(source: Source, column: str | None, thresholds: Thresholds) -> Groups | None:

@@ -29,8 +29,8 @@ from unmine.methods.registry import MethodSpec, find_method
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem
-from unmine.model.secrets import Vocabulary
 from unmine.model.thresholds import Thresholds
+from unmine.model.vocabulary import Vocabulary
 
 __all__ = ["Check", "check_method", "checks_for", "run_check"]
 

@@ -31,6 +31,10 @@ class Provenance:
     labels: Mapping[str, str] = field(default_factory=dict)
     """Readable names to show beside item codes."""
 
+    @staticmethod
+    def of(reading: str, settings: dict[str, Any], **files: Path | None) -> "Provenance":
+        return Provenance({role: path for role, path in files.items() if path}, settings | {"read as": reading})
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:

@@ -1,34 +1,28 @@
 """What to compare: one experiment from the options, or several from the lines of a plan."""
 
-import csv
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from unmine.api import read
+from unmine.comparison.plan_file import SECRETS, SUPPORTS, overridden, plan_lines
 from unmine.comparison.rows import GIVEN
 from unmine.comparison.scenarios import Drawn, Listed, Scenario, load_scenarios
-from unmine.comparison.sweeps import sweep, whole
+from unmine.comparison.sweeps import sweep
 from unmine.errors import InputError
 from unmine.formats.opening import existing_file
 from unmine.formats.source import Source
-from unmine.formats.text import TextFile
 from unmine.job.prepare import Request, pool_groups
 from unmine.job.secret_files import load_patterns, named_file
 from unmine.methods.isolation.limits import Limits
 from unmine.methods.method import Method
 from unmine.methods.registry import MethodSpec, find_method, usable_methods
-from unmine.model.secrets import Vocabulary, is_blank
 from unmine.model.thresholds import parse_margin
-
-_FILES = ("data", "secrets", "scenarios")
-_SECRETS = ("secrets", "scenarios", "random", "size")
-_SUPPORTS = ("support", "min_count")
-COLUMNS = ("data", *_SUPPORTS, "confidence", "max_length", *_SECRETS, "methods")
+from unmine.model.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +56,9 @@ class Planner:
         path, found = existing_file(plan, "plan"), []
         seen: set[tuple[object, ...]] = set()
         self.files.append(path)
-        for number, cells in _lines(path):
+        for number, cells in plan_lines(path):
             try:
-                found.append(_labelled(self._experiment(_overridden(options, cells)), cells))
+                found.append(_labelled(self._experiment(overridden(options, cells)), cells))
                 _check_new(found[-1], seen)
             except InputError as error:
                 raise InputError(f"{path}, line {number}: {error}", "plan") from None
@@ -73,17 +67,16 @@ class Planner:
         return found
 
     def _experiment(self, options: Mapping[str, Any]) -> Experiment:
-        points = sweep(*(options[name] for name in (*_SUPPORTS, "confidence", "max_length")))
+        points = sweep(*(options[name] for name in (*SUPPORTS, "confidence", "max_length")))
         source, margin = self._source(options["data"]), parse_margin(options["margin"])
         lowest = min(points, key=lambda point: point.support.count_for(len(source)))
-        scenarios = load_scenarios(source, lowest, *(options[name] for name in _SECRETS))
+        scenarios = load_scenarios(source, lowest, *(options[name] for name in SECRETS))
         self.files += filter(None, (named_file(options[name]) for name in ("secrets", "scenarios", "keep")))
         vocabulary, keep, within = Vocabulary(source.baskets.names, source.aliases), options["keep"], options["within"]
         kept = () if keep is None else load_patterns(keep, vocabulary, lowest, len(source), "keep")
         column = None if within is None else source.column_by_basket(within)
         requests = [
             Request(
-                secrets=(),
                 thresholds=point,
                 protect=options["protect"],
                 margin=margin,
@@ -152,44 +145,3 @@ def _check_new(experiment: Experiment, seen: set[tuple[object, ...]]) -> None:
     if keys & seen:
         raise InputError("an earlier line has the same data, threshold, method and name of secrets. Use --repeats.")
     seen |= keys
-
-
-def _lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """The filled cells of each line. Spreadsheets in some languages separate them with semicolons."""
-    lines = [(number, line) for number, line in enumerate(TextFile(path).lines(), 1) if not is_blank(line)]
-    if not lines:
-        return
-    separator = next((mark for mark in ",;\t" if mark in lines[0][1]), ",")
-    try:
-        header, *rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for _, line in lines)
-    except csv.Error as error:
-        raise InputError(f"{path} is no plan: {error}.", "plan") from None
-    names = [name.strip().lower().replace("-", "_") for name in header]
-    for name in names:
-        if name not in COLUMNS or names.count(name) > 1:
-            raise InputError(
-                f"{path}: {name[:80]!r} is no column, or is there twice. Use {', '.join(COLUMNS)}.", "plan"
-            )
-    for (number, _), cells in zip(lines[1:], rows, strict=True):
-        if any(cell.strip() for cell in cells[len(names) :]):
-            raise InputError(f"{path}, line {number}: too many cells. Put a list of methods in quotes.", "plan")
-        yield number, {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}
-
-
-def _overridden(options: Mapping[str, Any], cells: Mapping[str, str]) -> dict[str, Any]:
-    """A cell replaces its option, and those that are other ways to say the same."""
-    merged = dict(options)
-    for rivals in (_SUPPORTS, _SECRETS[:3]):
-        if cells.keys() & set(rivals):
-            merged |= dict.fromkeys(rivals)
-    if cells.keys() & {"secrets", "scenarios"}:
-        merged["size"] = None
-    given = Path(options["data"]) if isinstance(options["data"], str | os.PathLike) else None
-    folder = given if given and given.is_dir() else None
-    if "data" not in cells and folder:
-        raise InputError(f"{folder} is a folder, so the line needs a file in the column data.")
-    if "data" in cells and folder is None:
-        raise InputError("this plan names data files, so DATA is the folder that holds them.")
-    for name, cell in cells.items():
-        merged[name] = (folder or Path()) / cell if name in _FILES else whole(cell)
-    return merged

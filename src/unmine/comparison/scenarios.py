@@ -16,8 +16,10 @@ from unmine.formats.source import Source
 from unmine.formats.text import TextFile
 from unmine.job.secret_files import MAX_SECRETS, PatternSpec, load_patterns
 from unmine.mining.knowledge import Mined
-from unmine.model.secrets import Pattern, Vocabulary, is_blank, make_pattern
+from unmine.model.secrets import Pattern, make_pattern
+from unmine.model.syntax import is_blank
 from unmine.model.thresholds import Thresholds, whole_number
+from unmine.model.vocabulary import Vocabulary
 
 ScenarioSpec = str | os.PathLike[str] | Iterable[Any]
 """A file with a scenario a line, or a list of such lines or of lists of secrets."""

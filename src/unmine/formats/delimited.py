@@ -11,7 +11,8 @@ from unmine.errors import InputError
 from unmine.formats import cells
 from unmine.formats.fields import CR, LF, QUOTE, number_spans
 from unmine.formats.grid import SAMPLE_ROWS, Cell, Column, Grid, Patch, cell_text, column_names
-from unmine.formats.text import TextFile, line_end_of, quotes_empty_cells, separator_name
+from unmine.formats.separators import quotes_empty_cells, separator_name
+from unmine.formats.text import TextFile, line_end_of
 from unmine.model.arrays import Floats, Ints, reserve
 
 MAX_BYTES = 2**31 - 2**25

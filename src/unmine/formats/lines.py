@@ -14,8 +14,9 @@ from unmine.formats.fields import Fields, OpenQuoteError, spellings, split_field
 from unmine.formats.grid import FENCE, cell_text
 from unmine.formats.line_edits import Plan, Style, rewrite
 from unmine.formats.options import ReadOptions
+from unmine.formats.separators import separator_name, without_quoted
 from unmine.formats.source import Reading, Source, check_size
-from unmine.formats.text import TextFile, line_end_of, separator_name, without_quoted
+from unmine.formats.text import TextFile, line_end_of
 from unmine.model.arrays import Bytes, Ints, Sets, among, offsets, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits

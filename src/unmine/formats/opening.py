@@ -14,8 +14,9 @@ from unmine.formats.lines import BasketFile
 from unmine.formats.lists import BasketLists
 from unmine.formats.memory import require_memory_for_text
 from unmine.formats.options import Layout, ReadOptions
+from unmine.formats.separators import find_separator, quotes_empty_cells, separator_named
 from unmine.formats.source import Source, check_size
-from unmine.formats.text import TextFile, find_separator, quotes_empty_cells, separator_named
+from unmine.formats.text import TextFile
 
 if TYPE_CHECKING:
     from unmine.formats.grid import Grid
@@ -81,7 +82,8 @@ def _open(data: Any, options: ReadOptions) -> Source:
     if isinstance(data, str | os.PathLike):
         return _open_file(existing_file(data, "data"), options)
     if library := frame_library(data):
-        from unmine.formats.frames import PandasFrame, PolarsFrame
+        from unmine.formats.pandas_frame import PandasFrame
+        from unmine.formats.polars_frame import PolarsFrame
 
         return _open_grid(PandasFrame(data) if library == "pandas" else PolarsFrame(data.lazy().collect()), options)
     if isinstance(data, Iterable):
@@ -99,7 +101,7 @@ def _open_file(path: Path, options: ReadOptions) -> Source:
         raise InputError(f"{path} is an old or a locked workbook. Save it as xlsx or CSV, with no password.", "data")
     _refuse(options, ["sheet"], "needs a workbook")
     if magic.startswith(b"PAR1") and not magic[4:].isalnum():
-        from unmine.formats.frames import Parquet
+        from unmine.formats.parquet import Parquet
 
         return _open_grid(Parquet(path), options)
     return _open_text(TextFile(path, options.encoding), options)
@@ -123,7 +125,8 @@ def _open_text(file: TextFile, options: ReadOptions) -> Source:
     if not sample.strip():
         return BasketFile(file, options)
     if re.search(rb"(?im)^[ \t]*@relation\s", sample):
-        from unmine.formats.arff import Arff, SparseArff, is_sparse
+        from unmine.formats.arff import Arff
+        from unmine.formats.sparse_arff import SparseArff, is_sparse
 
         if is_sparse(file):
             _refuse(options, ("basket", "item", "label", *_SEVERAL[1:]), "does not go with sparse ARFF")

@@ -15,7 +15,6 @@ from unmine.errors import InputError
 CHUNK = 1 << 22
 MAX_LINE = 1 << 24
 MAX_UNPACKED = 1 << 33
-SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
 _SAMPLE = 1 << 16
 _MARK = "\ufeff"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -116,39 +115,6 @@ class TextFile:
 
 def line_end_of(sample: bytes) -> bytes:
     return found[0] if (found := re.search(rb"\r\n?|\n", sample)) else b"\n"
-
-
-def separator_name(separator: str) -> str:
-    return next((name for name, mark in SEPARATORS.items() if mark == separator), separator)
-
-
-def separator_named(name: str) -> str:
-    separator = SEPARATORS.get(name.lower(), "\t" if name == r"\t" else name)
-    if len(separator.encode()) != 1 or separator in '"\r\n':
-        raise InputError(f"{name!r} is no separator. Use {', '.join(SEPARATORS)} or one character.", "separator")
-    return separator
-
-
-def without_quoted(sample: bytes) -> bytes:
-    """With a letter in place of each quoted name, whose marks say nothing about the file's style."""
-    return re.sub(rb'"[^"\r\n]*"', b"q", sample)
-
-
-def find_separator(sample: bytes) -> str:
-    """The mark on most lines. Names hold commas more often than tabs or semicolons, so those win near ties."""
-    if declared := re.match(rb"sep=([^\s\w]|\t)[\r\n]", sample):
-        return declared[1].decode()
-    lines = without_quoted(sample).splitlines()
-    lines = [line for line in lines if not re.match(rb"@[A-Z_]+=|[#%] ", line)]
-    hits = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;|,"}
-    return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
-
-
-def quotes_empty_cells(sample: bytes, separator: str) -> bool:
-    """Whether an empty cell is usually written as two quotes."""
-    mark = re.escape(separator.encode())
-    empties = re.findall(rb'%b("")?(?=%b|[\r\n]|\Z)' % (mark, mark), sample)
-    return 2 * sum(map(bool, empties)) > len(empties)
 
 
 def _checked(encoding: str) -> str:

@@ -26,7 +26,7 @@ _CONFIDENCE_STEPS = 1000
 class Request:
     """What is asked of a release."""
 
-    secrets: tuple[Pattern, ...]
+    secrets: tuple[Pattern, ...] = ()
     thresholds: Thresholds
     protect: str | None = None
     margin: Fraction = Fraction(0)

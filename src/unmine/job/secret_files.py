@@ -11,8 +11,10 @@ from unmine.formats.opening import existing_file, frame_library
 from unmine.formats.text import TextFile
 from unmine.mining.listing import Itemset, Rule
 from unmine.model.baskets import name_order
-from unmine.model.secrets import Pattern, UnknownItemError, Vocabulary, is_blank, make_pattern, parse_pattern
+from unmine.model.secrets import Pattern, make_pattern
+from unmine.model.syntax import is_blank, parse_pattern
 from unmine.model.thresholds import Thresholds
+from unmine.model.vocabulary import UnknownItemError, Vocabulary
 
 MAX_SECRETS = 100_000
 PatternSpec = str | os.PathLike[str] | Iterable[Any]

@@ -16,8 +16,9 @@ from unmine.mining.counting import holders
 from unmine.model.arrays import Ints, Sets
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
-from unmine.model.secrets import Pattern, fold
+from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds
+from unmine.model.vocabulary import fold
 
 TITLE = "letter case ignored"
 

@@ -7,6 +7,6 @@ try:
 except ModuleNotFoundError as error:
     if error.name not in ("pyspark", "py4j"):
         raise
-    raise InputError("Spark needs Java 17 and its extra: pip install 'unmine[spark]'.", "spark") from None
+    raise InputError("Spark needs Java 17 and its extra: in a clone, pip install '.[spark]'.", "spark") from None
 
 __all__ = ["hide", "mine", "verify"]

@@ -1,7 +1,6 @@
-"""The public functions on Spark. They take the keywords of `unmine.api`, and refuse those that they cannot honour."""
+"""What the functions of `unmine.api` do on Spark. Any of `options` that it cannot honour is refused."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,12 @@ from unmine import progress
 from unmine.audit.audit import Provenance
 from unmine.audit.secrets import check_secrets
 from unmine.errors import InputError, option_name
-from unmine.job.mining import check_choice, mine_all, mine_borders
+from unmine.job.mining import mine_all, mine_borders
 from unmine.job.prepare import Request, knowledge_for, prepare
 from unmine.job.secret_files import PatternSpec, load_patterns, load_with_absent, named_file
 from unmine.job.solve import at_some_depth, margin_notes
 from unmine.job.spellings import require_one_spelling
-from unmine.methods.min_loss.bound import conflict_bound
+from unmine.methods.min_loss.bound import ConflictBound
 from unmine.methods.min_loss.search import Budget
 from unmine.methods.registry import DEFAULT
 from unmine.mining.borders import positive_border
@@ -24,8 +23,8 @@ from unmine.mining.listing import Patterns
 from unmine.mining.rules import confident_rules
 from unmine.model.arrays import Ints
 from unmine.model.patterns import ItemsetTree
-from unmine.model.secrets import Vocabulary
-from unmine.model.thresholds import Share, Thresholds, parse_margin, percent
+from unmine.model.thresholds import Thresholds, percent
+from unmine.model.vocabulary import Vocabulary
 from unmine.spark.auditing import SparkAudit, audit_against
 from unmine.spark.hiding import Release, hide_secrets
 from unmine.spark.result import Origin, SparkResult
@@ -37,24 +36,17 @@ from unmine.spark.table import READING, Table
 @explained()
 def mine(
     data: Any,
-    *,
-    support: Share | None = None,
-    min_count: int | None = None,
-    confidence: Share | None = None,
-    max_length: int | None = None,
-    closed: bool = False,
-    maximal: bool = False,
-    borders: bool = False,
-    secrets: PatternSpec | None = None,
-    spark: str | None = None,
-    **options: Any,
+    master: str | None,
+    thresholds: Thresholds,
+    closed: bool,
+    maximal: bool,
+    borders: bool,
+    secrets: PatternSpec | None,
+    options: dict[str, Any],
 ) -> Patterns:
-    """The frequent itemsets, or the `closed`, `maximal` or `borders` ones, and, given a `confidence`, the rules."""
-    thresholds = Thresholds.parse(support, min_count, confidence, max_length)
-    check_choice(closed, maximal, borders, secrets is not None)
-    if (closed or maximal) and max_length:
+    if (closed or maximal) and thresholds.max_length:
         raise InputError("On Spark, --closed and --maximal take no --max-length.", "max_length")
-    _, spread = _read(data, spark, options)
+    _, spread = _read(data, master, options)
     progress.report("Mining")
     if borders:
         revise = () if secrets is None else load_patterns(secrets, Vocabulary(spread.names), thresholds, len(spread))
@@ -68,43 +60,26 @@ def mine(
 
 @explained()
 def hide(
-    data: Any,
-    secrets: PatternSpec,
-    *,
-    support: Share | None = None,
-    min_count: int | None = None,
-    confidence: Share | None = None,
-    max_length: int | None = None,
-    method: object = DEFAULT,
-    protect: str | None = None,
-    margin: Share = "10%",
-    seed: int | None = None,
-    effort: str = "normal",
-    spark: str | None = None,
-    **options: Any,
+    data: Any, master: str | None, secrets: PatternSpec, asked: Request, method: object, options: dict[str, Any]
 ) -> SparkResult:
-    """Remove items so that no secret can be mined, or raise `CannotHideError`.
-
-    `data` is a DataFrame, or a folder if `spark` names a master. Nothing is written until `result.write`.
-    """
-    thresholds, depth = Thresholds.parse(support, min_count, confidence, max_length), parse_margin(margin)
+    thresholds, effort = asked.thresholds, options.pop("effort", "normal")
     if method != DEFAULT:
         raise InputError(f"Only {DEFAULT} runs on Spark. Leave out --method.", "method")
     Budget.of(effort, None)  # Refuses an unknown effort here, and not in a task.
-    table, spread = _read(data, spark, options)
+    table, spread = _read(data, master, options | {"allow_add": asked.allow_add or None})
     patterns = load_patterns(secrets, Vocabulary(spread.names), thresholds, len(spread))
     require_one_spelling(spread.names, patterns)
-    request = Request(secrets=patterns, thresholds=thresholds, protect=protect, margin=depth, seed=seed)
+    request = replace(asked, secrets=patterns)
     problem = prepare(spread, request)
     (solved, release), lifted = at_some_depth(
         problem, lambda attempt: (attempt, hide_secrets(attempt, Release(table, spread), effort))
     )
-    settings = {"method": DEFAULT, "effort": effort, "margin": percent(depth)}
-    provenance = _provenance(table, settings, original=table.path, secrets=named_file(secrets))
+    settings = {"method": DEFAULT, "effort": effort, "margin": percent(asked.margin)}
+    provenance = Provenance.of(str(table.reading), settings, original=table.path, secrets=named_file(secrets))
     audit = audit_against(release, spread, problem.knowledge, request, provenance)
     # Emptied baskets may have moved the threshold, and the bound holds only for the original one.
     moved = thresholds.support.count_for(len(release.spread)) != problem.min_count
-    bound = 0 if moved else min(conflict_bound(solved, adding=False), audit.side_effects or 0)
+    bound = 0 if moved else min(ConflictBound(solved).value, audit.side_effects or 0)
     targets = [replace(target, size=len(release.spread)) for target in solved.targets]
     return SparkResult(
         Origin(table.path, table.reading, spread), release, audit, bound, list(margin_notes(targets, lifted))
@@ -114,28 +89,24 @@ def hide(
 @explained()
 def verify(
     released: Any,
+    original: Any,
+    master: str | None,
     secrets: PatternSpec,
-    *,
-    support: Share | None = None,
-    min_count: int | None = None,
-    confidence: Share | None = None,
-    max_length: int | None = None,
-    original: Any = None,
-    protect: str | None = None,
-    allow_absent: bool = False,
-    spark: str | None = None,
-    **options: Any,
+    asked: Request,
+    allow_absent: bool,
+    options: dict[str, Any],
 ) -> SparkAudit:
-    """Check whether any secret can be mined from a release and, given the `original`, what it cost."""
-    thresholds = Thresholds.parse(support, min_count, confidence, max_length)
-    table, after = _read(released, spark, options)
-    source, before = (table, after) if original is None else _read(original, spark, options)
+    thresholds = asked.thresholds
+    table, after = _read(released, master, options)
+    source, before = (table, after) if original is None else _read(original, master, options)
     known = after.renamed(before.names).names
     patterns, names = load_with_absent(secrets, known, {}, thresholds, len(before), allow_absent)
     require_one_spelling(names, patterns)
-    request = Request(secrets=patterns, thresholds=thresholds, protect=protect)
+    request = replace(asked, secrets=patterns)
     after, before = after.renamed(names), before.renamed(names)
-    provenance = _provenance(table, {}, release=table.path, original=source.path, secrets=named_file(secrets))
+    provenance = Provenance.of(
+        str(table.reading), {}, release=table.path, original=source.path, secrets=named_file(secrets)
+    )
     if original is None:
         return SparkAudit(check_secrets(after, patterns, thresholds), thresholds, after, provenance=provenance)
     release = Release(table, after, edited=before.rows_not_in(after))
@@ -144,7 +115,7 @@ def verify(
 
 def _read(data: Any, master: str | None, options: dict[str, Any]) -> tuple[Table, Spread]:
     for name, value in options.items():
-        if name not in READING and value is not None and (name, value) != ("allow_add", False):
+        if name not in READING and value is not None:
             raise InputError(f"{option_name(name)} is not available on Spark.", name)
     progress.report("Reading")
     table = Table.open(data, master, options)
@@ -159,7 +130,3 @@ def _closed(tree: ItemsetTree) -> Ints:
     links, closed = tree.subsets, np.arange(len(tree)) > 0
     closed[links.indices[tree.counts[links.indices] == tree.counts[links.owners]]] = False
     return np.flatnonzero(closed)
-
-
-def _provenance(table: Table, settings: dict[str, Any], **files: Path | None) -> Provenance:
-    return Provenance({role: path for role, path in files.items() if path}, settings | {"read as": str(table.reading)})

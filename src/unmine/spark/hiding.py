@@ -10,7 +10,9 @@ from pyspark.sql import functions as sql
 from unmine import progress
 from unmine.audit.secrets import measure
 from unmine.errors import CannotHideError
-from unmine.methods.min_loss.draft import NO_CELLS, Draft, Watch, duties_of
+from unmine.methods.min_loss.draft import Draft
+from unmine.methods.min_loss.duties import duties_of
+from unmine.methods.min_loss.watch import NO_CELLS, Watch
 from unmine.mining.itemsets import frequent_itemsets
 from unmine.model.baskets import Baskets
 from unmine.model.problem import Problem

@@ -12,6 +12,7 @@ from unmine import progress
 from unmine.audit.secrets import check_secrets
 from unmine.errors import CannotHideError
 from unmine.formats.source import Reading
+from unmine.job.solve import require_hidden
 from unmine.output import check_folder, staged
 from unmine.spark.auditing import SparkAudit
 from unmine.spark.hiding import Release
@@ -72,9 +73,7 @@ class SparkResult:
         if (stored.digest, len(stored)) != (audited.digest, len(audited)):
             raise CannotHideError("The stored rows do not read back as the audited release. Nothing was released.")
         secrets = [status.secret for status in self.audit.secrets]
-        for status in check_secrets(stored.renamed(audited.names), secrets, self.audit.thresholds):
-            if not status.hidden:
-                raise CannotHideError(f"{status.pattern} can be mined from the stored rows. Nothing was released.")
+        require_hidden(check_secrets(stored.renamed(audited.names), secrets, self.audit.thresholds))
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

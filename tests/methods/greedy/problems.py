@@ -5,8 +5,9 @@ from fractions import Fraction
 from tests import naive
 from unmine.job.prepare import Request, prepare
 from unmine.model.baskets import Baskets
-from unmine.model.secrets import Vocabulary, parse_pattern
+from unmine.model.syntax import parse_pattern
 from unmine.model.thresholds import Thresholds
+from unmine.model.vocabulary import Vocabulary
 
 
 def problem_of(rows, secrets, thresholds, margin=0, **request):

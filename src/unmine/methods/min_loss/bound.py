@@ -11,36 +11,49 @@ _LONGEST = 10
 """Longer secrets have too many ways to be split in two."""
 
 
-def conflict_bound(problem: Problem, adding: bool, relaxed_terms: int = 0) -> int:
-    """Valid for every release that keeps the count threshold.
+class ConflictBound:
+    """Valid for every release that only removes items and keeps the count threshold."""
 
-    With `relaxed_terms`, a relaxation of that size adds what it can prove about the other patterns.
-    """
-    knowledge, tree = problem.knowledge, problem.knowledge.itemsets
-    targets = [t for t in problem.targets if t.group == ALL_BASKETS and not t.is_met(t.count, t.antecedent_count)]
-    doomed = _doomed_rules(problem, targets)
-    if adding:
-        return int(doomed.sum())
-    worth = (knowledge.innocent & knowledge.protects_itemsets).astype(np.int64)
-    if knowledge.rules is not None:
-        worth += np.bincount(knowledge.rules.whole[knowledge.kept_rules & ~doomed], minlength=len(tree))
-    bound, spare, links = int(doomed.sum()), tree.counts - problem.min_count, tree.subsets
-    nodes_with = _nodes_by_item(problem, targets)
-    # Longer secrets pair off a greater share of the patterns under each of their supersets.
-    for target in sorted(targets, key=lambda each: -len(each.pattern.items)):
-        items = target.pattern.items
-        if len(items) <= _LONGEST:
-            nodes, copies = np.unique(np.concatenate([nodes_with[item] for item in items]), return_counts=True)
-            nodes = nodes[copies == len(items)]
-            sets = tree.sets.take(nodes)
-            places = np.flatnonzero(np.isin(sets.indices, items)).reshape(-1, len(items)) - sets.indptr[:-1, None]
-            excess = tree.counts[nodes] - target.count + _need(target)
-            parts = np.empty(1 << len(items), np.int64)
-            bound += _pair_off(links.indptr, links.indices, nodes, places, excess, spare, worth, parts)
-    if relaxed_terms and targets:
-        demands = [Demand(target.pattern.items, _need(target)) for target in targets]
-        bound += relaxed_bound(problem, demands, nodes_with, worth, relaxed_terms)
-    return bound
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._targets = problem, _unmet(problem)
+        knowledge, doomed = problem.knowledge, _doomed_rules(problem, self._targets)
+        self._worth = (knowledge.innocent & knowledge.protects_itemsets).astype(np.int64)
+        """What each node's loss counts for, less what the bound has counted already."""
+        if knowledge.rules is not None:
+            kept = knowledge.rules.whole[knowledge.kept_rules & ~doomed]
+            self._worth += np.bincount(kept, minlength=len(self._worth))
+        self._nodes_with = _nodes_by_item(problem, self._targets)
+        self._spare = knowledge.itemsets.counts - problem.min_count
+        # Longer secrets pair off a greater share of the patterns under each of their supersets.
+        longest_first = sorted(self._targets, key=lambda each: -len(each.pattern.items))
+        self.value = int(doomed.sum()) + sum(map(self._paired_off, longest_first))
+
+    def _paired_off(self, target: Target) -> int:
+        items, tree = target.pattern.items, self._problem.knowledge.itemsets
+        if len(items) > _LONGEST:
+            return 0
+        nodes, copies = np.unique(np.concatenate([self._nodes_with[item] for item in items]), return_counts=True)
+        nodes = nodes[copies == len(items)]
+        sets, links = tree.sets.take(nodes), tree.subsets
+        places = np.flatnonzero(np.isin(sets.indices, items)).reshape(-1, len(items)) - sets.indptr[:-1, None]
+        excess, parts = tree.counts[nodes] - target.count + _need(target), np.empty(1 << len(items), np.int64)
+        return _pair_off(links.indptr, links.indices, nodes, places, excess, self._spare, self._worth, parts)
+
+    def relaxed(self, terms: int) -> int:
+        """With what a relaxation of so many terms can prove about the other patterns."""
+        if not terms or not self._targets:
+            return self.value
+        demands = [Demand(target.pattern.items, _need(target)) for target in self._targets]
+        return self.value + relaxed_bound(self._problem, demands, self._nodes_with, self._worth, terms)
+
+
+def bound_with_additions(problem: Problem) -> int:
+    """Valid for releases that add items too."""
+    return int(_doomed_rules(problem, _unmet(problem)).sum())
+
+
+def _unmet(problem: Problem) -> list[Target]:
+    return [t for t in problem.targets if t.group == ALL_BASKETS and not t.is_met(t.count, t.antecedent_count)]
 
 
 def _nodes_by_item(problem: Problem, targets: list[Target]) -> Sets:

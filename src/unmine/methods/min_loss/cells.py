@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.methods.min_loss.draft import NO_CELLS, Draft
+from unmine.methods.min_loss.draft import Draft
+from unmine.methods.min_loss.watch import NO_CELLS
 from unmine.mining.counting import holders
 from unmine.model.arrays import Ints, Sets, among, distinct, pair_keys
 from unmine.model.patterns import Rules

@@ -7,7 +7,8 @@ import numpy as np
 
 from unmine.errors import CannotHideError
 from unmine.methods.min_loss.cells import secret_cells
-from unmine.methods.min_loss.draft import Draft, Duty
+from unmine.methods.min_loss.draft import Draft
+from unmine.methods.min_loss.duties import Duty
 from unmine.methods.min_loss.exact import list_ways, solve_exactly
 from unmine.methods.min_loss.parts import applied
 from unmine.methods.min_loss.shrink import shrink

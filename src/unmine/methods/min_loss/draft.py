@@ -1,106 +1,18 @@
 """A release in the making: its edits, and the exact counts and side effects that follow from them."""
 
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
+from unmine.methods.min_loss.duties import Duty, duties_of, duty_sets
 from unmine.methods.min_loss.emptying import expendable_rows
+from unmine.methods.min_loss.watch import NO_CELLS, Watch, count_shift
 from unmine.mining.counting import count_itemsets, holders
-from unmine.mining.itemsets import frequent_itemsets
-from unmine.mining.rules import confident_rules
-from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pairs_of
 from unmine.model.edits import Edits
-from unmine.model.patterns import ItemsetTree, Rules
+from unmine.model.patterns import Rules
 from unmine.model.problem import ALL_BASKETS, Problem
-from unmine.model.secrets import Pattern
-
-NO_CELLS: Ints = np.empty(0, np.int64)
-
-
-@dataclass(frozen=True)
-class Duty:
-    """A pattern that must, or must not, reach a count and a confidence."""
-
-    pattern: Pattern
-    count: int
-    confidence: Fraction
-    keep: bool = False
-    group: int = ALL_BASKETS
-
-    def is_met(self, count: int, antecedent_count: int) -> bool:
-        return (count >= self.count and count >= self.confidence * antecedent_count) == self.keep
-
-
-def duties_of(problem: Problem) -> tuple[Duty, ...]:
-    hide = (Duty(t.pattern, t.limit + 1, t.confidence or Fraction(0), group=t.group) for t in problem.targets)
-    confidence = problem.thresholds.confidence or Fraction(0)
-    keep = (
-        Duty(p, (p.support or problem.thresholds.support).count_for(problem.size), confidence * p.is_rule, keep=True)
-        for p in problem.keep
-    )
-    return (*hide, *keep)
-
-
-def duty_sets(duties: tuple[Duty, ...]) -> Sets:
-    """The two counters of each duty. An itemset's second is the empty set, which nothing moves."""
-    return Sets.of(side for duty in duties for side in (duty.pattern.items, duty.pattern.antecedent))
-
-
-@dataclass(frozen=True, eq=False)
-class Watch:
-    """Every itemset that can be frequent in the release, with its count in the original."""
-
-    problem: Problem
-    tree: ItemsetTree
-
-    @staticmethod
-    def over(problem: Problem, addable: Ints = NO_CELLS, limit: int = 2_000_000) -> "Watch":
-        """Mining the data with every addable cell filled shows all the ghosts there can be."""
-        known, baskets = problem.knowledge.itemsets, problem.baskets
-        if not len(addable) and problem.min_count == problem.thresholds.support.count_for(known.counts[0]):
-            return Watch(problem, known)
-        filled = Edits(added=pairs_of(addable))
-        length = problem.knowledge.max_length
-        tree = frequent_itemsets(filled.apply(baskets), problem.min_count, length, order=known.order, limit=limit)
-        return Watch(problem, replace(tree, counts=tree.counts - _shift(problem, filled, tree.sets)))
-
-    @cached_property
-    def _known(self) -> Ints:
-        known = self.problem.knowledge.itemsets
-        return np.arange(len(known)) if self.tree is known else self.tree.nodes_in(known)
-
-    @cached_property
-    def itemset_signs(self) -> Ints:
-        """1 for a node to keep, -1 for one that would be a ghost, 0 for one that does not count."""
-        knowledge = self.problem.knowledge
-        signs: Ints = np.where(self._known < 0, -1, knowledge.innocent[self._known]) * knowledge.protects_itemsets
-        return signs
-
-    @cached_property
-    def _known_rules(self) -> tuple[Ints, Mask]:
-        knowledge = self.problem.knowledge
-        keys = NO_CELLS if knowledge.rules is None else knowledge.rules.keys
-        order = np.argsort(keys, kind="stable")
-        return keys[order], knowledge.kept_rules[order]
-
-    def rule_signs(self, rules: Rules) -> Ints:
-        """The same for rules over this tree."""
-        known, kept = self._known_rules
-        keys = pair_keys(self._known[rules.whole], self._known[rules.antecedent])
-        signs = np.full(len(keys), -1)
-        held = among(keys, known)
-        signs[held] = kept[np.searchsorted(known, keys[held])]
-        return signs
-
-    def rules_between(self, highest: Ints, lowest: Ints, limit: int = 30_000_000) -> Rules:
-        """The protected rules that can hold while each count stays between two limits."""
-        confidence = self.problem.thresholds.confidence
-        if self.problem.knowledge.rules is None or confidence is None:
-            return Rules(self.tree, NO_CELLS, NO_CELLS)
-        counts = np.where(highest >= self.problem.min_count, highest, 0), np.maximum(lowest, 1)
-        return confident_rules(self.tree, confidence, limit=limit, counts=counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +75,9 @@ class Draft:
     def watching(self, addable: Ints, limit: int) -> "Draft":
         """The same draft, ready for these cells to be added."""
         watch = Watch.over(self.problem, distinct(np.concatenate([self.added, addable])), limit)
-        return replace(self, watch=watch, counts=watch.tree.counts + _shift(self.problem, self.edits, watch.tree.sets))
+        return replace(
+            self, watch=watch, counts=watch.tree.counts + count_shift(self.problem, self.edits, watch.tree.sets)
+        )
 
     def _duty_counts(self, rows: Ints, contents: Sets) -> Ints:
         """What these rows add to each duty's counters. A secret's duties in all the groups share one search."""
@@ -211,9 +125,3 @@ def _toggled(cells: Ints, flips: Ints) -> Ints:
     undone = among(flips, cells)
     kept = np.delete(cells, np.searchsorted(cells, flips[undone]))
     return np.insert(kept, np.searchsorted(kept, flips[~undone]), flips[~undone])
-
-
-def _shift(problem: Problem, edits: Edits, itemsets: Sets) -> Ints:
-    """What the edits do to each itemset's count."""
-    before = problem.baskets.take(edits.changed_rows)
-    return count_itemsets(edits.rewritten(problem.baskets), itemsets) - count_itemsets(before, itemsets)

@@ -5,17 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.errors import CannotHideError, TooManyPatternsError
-from unmine.methods.min_loss.bound import conflict_bound
+from unmine.methods.min_loss.bound import ConflictBound, bound_with_additions
 from unmine.methods.min_loss.cells import every_cell, repair_cells, secret_cells
 from unmine.methods.min_loss.conflicts import meet_duties
 from unmine.methods.min_loss.cycle import Terrain, standing
-from unmine.methods.min_loss.draft import NO_CELLS, Draft
+from unmine.methods.min_loss.draft import Draft
 from unmine.methods.min_loss.exact import list_ways, solve_exactly
 from unmine.methods.min_loss.model import Model
 from unmine.methods.min_loss.parts import applied, edit_in_parts, needs, pruned, split
 from unmine.methods.min_loss.search import Budget, Search
 from unmine.methods.min_loss.shrink import shrink
 from unmine.methods.min_loss.starts import additive_starts
+from unmine.methods.min_loss.watch import NO_CELLS
 from unmine.model.arrays import Ints, among, distinct
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
@@ -59,11 +60,12 @@ class _Job:
     def remove_items(self, until: float) -> None:
         """Edit the secrets' own cells, then others that repair rules and ghosts."""
         problem, blank = self.problem, self.blank
-        self.bound = conflict_bound(problem, adding=False)
+        conflicts = ConflictBound(problem)
+        self.bound = conflicts.value
         repairable = problem.knowledge.rules is not None or blank.effects > 0 or any(p.is_rule for p in problem.keep)
         parts = split(self.cells, self.random)
         if len(parts) == 1:
-            self._search_whole(until * (0.5 if repairable else 1), repairable)
+            self._search_whole(until * (0.5 if repairable else 1), repairable, conflicts)
         else:
             self.best = edit_in_parts(blank, parts, self.search, until / 2)
         for _ in range(3):
@@ -79,7 +81,7 @@ class _Job:
 
     def add_items(self) -> None:
         """Go on from the best removals, so that adding is never worse than not."""
-        self.bound, self.budget.spent = conflict_bound(self.problem, adding=True), 0
+        self.bound, self.budget.spent = bound_with_additions(self.problem), 0
         if not self.done:
             for start in additive_starts(self.blank, self.budget.effort.nodes > 0, _MOST_WATCHED):
                 self._offer(start)
@@ -90,7 +92,7 @@ class _Job:
     def _offer(self, draft: Draft) -> None:
         self.best = min(self.best, draft, key=lambda each: each.score)
 
-    def _search_whole(self, until: float, repairable: bool) -> None:
+    def _search_whole(self, until: float, repairable: bool, conflicts: ConflictBound) -> None:
         """Search briefly; then a proof, if the model is small enough for one, may spare the rest."""
         effort = self.budget.effort
         model = shrink(self.blank, self.cells, most_guards=effort.guards)
@@ -98,7 +100,7 @@ class _Job:
         found = self.search.run(terrain, self._goal(model), until=0)
         self._offer(applied(self.blank, model, found.present))
         if not self.done:
-            self.bound = conflict_bound(self.problem, False, effort.relaxed_terms)
+            self.bound = conflicts.relaxed(effort.relaxed_terms)
         if model.only_loses and not self.blank.effects:
             self._prove(self.blank, model)
         if not self.done and self.budget.used < until:

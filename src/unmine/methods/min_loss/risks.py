@@ -7,7 +7,8 @@ import numpy as np
 
 from unmine.errors import TooManyPatternsError
 from unmine.methods.min_loss.columns import MIX, Survey
-from unmine.methods.min_loss.draft import NO_CELLS, Draft
+from unmine.methods.min_loss.draft import Draft
+from unmine.methods.min_loss.watch import NO_CELLS
 from unmine.model.arrays import Ints, Words, distinct
 from unmine.model.patterns import Rules
 from unmine.model.thresholds import small_ratio

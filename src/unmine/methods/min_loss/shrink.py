@@ -6,7 +6,8 @@ import numpy as np
 
 from unmine.methods.bits import set_bits, unpacked
 from unmine.methods.min_loss.columns import MIX, Grid, Survey, make_grid, rows_by_counter, survey
-from unmine.methods.min_loss.draft import Draft, duty_sets
+from unmine.methods.min_loss.draft import Draft
+from unmine.methods.min_loss.duties import duty_sets
 from unmine.methods.min_loss.model import Duties, Guards, Layout, Model, unsigned
 from unmine.methods.min_loss.risks import Risks, find_risks, merge_keys
 from unmine.model.arrays import Ints, Mask, Sets, Words, among, distinct, offsets, pair_keys

@@ -56,6 +56,10 @@ class Extension:
         held = holders(self.shapes.take(used), itemsets)
         return np.bincount(held.owners, self.copies[used][held.indices], len(itemsets)).astype(np.int64)
 
+    def without(self, rows: Ints) -> "Extension":
+        """`rows` has the shape of each row to leave out."""
+        return Extension(self.shapes, self.copies - np.bincount(rows, minlength=len(self.copies)))
+
     def joined(self, other: "Extension") -> "Extension":
         return Extension(Sets.join([self.shapes, other.shapes]), np.concatenate([self.copies, other.copies]))
 

@@ -1,7 +1,6 @@
 """Hybrid: add rows until the secrets are too rare a share, with items that keep both revised borders in place."""
 
 import math
-from bisect import bisect_left
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,14 +8,12 @@ import numpy as np
 
 from unmine.errors import CannotHideError, InputError
 from unmine.methods.highs import Program, Status
-from unmine.methods.programs.classes import Classes
+from unmine.methods.programs.borders import Borders, border_worth
 from unmine.methods.programs.extension import Demands, Extension, unions
 from unmine.methods.programs.generating import generate, reached
 from unmine.methods.programs.relaxing import keep_most, keeping_order, relaxed_note
 from unmine.methods.programs.solving import NODE_LIMIT, Limits, no_solution, proof_note, solve_within
-from unmine.mining.borders import negative_border, positive_border
-from unmine.mining.counting import count_itemsets
-from unmine.model.arrays import Floats, Ints, Mask, Sets, pair_keys
+from unmine.model.arrays import Floats, Ints, Sets
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Knowledge, Problem, Target
 from unmine.model.thresholds import whole_number
@@ -42,7 +39,7 @@ def hybrid(
             f"hybrid would add {fewest + margin:,} rows, and its limit is {MOST_ROWS:,}. Use --method min-loss.",
             "method",
         )
-    random, borders = problem.random(), _Borders.of(problem)
+    random, borders = problem.random(), Borders.of(problem)
     demands, innocent = borders.demands(fewest + margin), _innocent_items(problem.knowledge)
     # A row of one innocent item holds nothing that must stay rare, so it can fill any place that is left.
     fillers = Sets.singles(innocent[:1] if len(innocent) else np.arange(len(problem.baskets.names)))
@@ -51,15 +48,15 @@ def hybrid(
     if (listed := unions(demands.itemsets.take(needy), most)) is not None:
         answer = _solve_listed(borders, demands, Sets.join([listed, fillers]), limits)
     else:
-        answer = _solve_generated(demands, _worth(problem.knowledge)[borders.nodes], fillers, limits, random)
+        answer = _solve_generated(demands, border_worth(problem.knowledge)[borders.nodes], fillers, limits, random)
     idle = _idle_rows(demands, answer.extension)
     surplus = borders.surplus(answer.extension, idle, margin)
-    rows = _without(answer.extension, idle[:surplus])
+    rows = answer.extension.without(idle[:surplus])
     if len(innocent):
         # Any innocent item fills a place as well as another, so draw them as often as they occur.
         shares = problem.baskets.item_counts[innocent] / problem.baskets.item_counts[innocent].sum()
         drawn = Extension(Sets.singles(innocent), random.multinomial(len(idle) - surplus, shares))
-        rows = _without(answer.extension, idle).joined(drawn)
+        rows = answer.extension.without(idle).joined(drawn)
     shuffled = rows.shapes.take(random.permutation(np.repeat(np.arange(len(rows.copies)), rows.copies)))
     places = np.sort(random.integers(len(problem.baskets), size=len(shuffled), endpoint=True))
     notes = (relaxed_note(answer.relaxed, borders.size), proof_note(answer.optimal, _GOAL), _DILUTED)
@@ -87,59 +84,9 @@ def _idle_rows(demands: Demands, extension: Extension) -> Ints:
     return np.repeat(np.arange(len(idle)), idle)
 
 
-def _without(extension: Extension, rows: Ints) -> Extension:
-    return replace(extension, copies=extension.copies - np.bincount(rows, minlength=len(extension.copies)))
-
-
 def _innocent_items(knowledge: Knowledge) -> Ints:
     tree = knowledge.itemsets
     return np.sort(tree.order[tree.nodes.rank[knowledge.innocent & (tree.lengths == 1)]])
-
-
-@dataclass(frozen=True, eq=False)
-class _Borders:
-    """The revised positive border, then the revised negative border less the secrets, then the secrets."""
-
-    problem: Problem
-    nodes: Ints
-    """Of the positive border."""
-    itemsets: Sets
-    counts: Ints
-
-    @staticmethod
-    def of(problem: Problem) -> "_Borders":
-        known, tree = problem.knowledge, problem.knowledge.itemsets
-        nodes, secrets = positive_border(tree, known.innocent), Sets.of(t.pattern.items for t in problem.targets)
-        negative = negative_border(tree, known.innocent, known.max_length).ascending()
-        labels = Classes.of(Sets.join([secrets, negative])).labels
-        negative = negative.take(np.flatnonzero(labels[len(secrets) :] > labels[: len(secrets)].max()))
-        rare = Sets.join([negative, secrets])
-        counts = np.concatenate([tree.counts[nodes], count_itemsets(problem.baskets, rare)])
-        return _Borders(problem, nodes, Sets.join([tree.sets.take(nodes), rare]), counts)
-
-    @property
-    def size(self) -> int:
-        """The constraints that may be relaxed."""
-        return len(self.counts) - len(self.problem.targets)
-
-    def demands(self, rows: int) -> Demands:
-        total = len(self.problem.baskets) + rows
-        bounds = np.full(len(self.counts), self.problem.thresholds.support.count_for(total))
-        bounds[len(self.nodes) :] -= 1
-        bounds[self.size :] = [target.limit_for(total) for target in self.problem.targets]
-        return Demands(self.itemsets, bounds - self.counts, len(self.nodes), rows)
-
-    def surplus(self, extension: Extension, fillers: Ints, margin: int) -> int:
-        """How many of the first `fillers` (shapes) can stay out, with no more demands broken at the lower threshold."""
-        rows = int(extension.copies.sum())
-
-        def broken(left_out: int) -> Mask:
-            return self.demands(rows - left_out).broken(_without(extension, fillers[:left_out]).counts(self.itemsets))
-
-        if not (most := min(margin, len(fillers))):
-            return 0
-        allowed = broken(0)
-        return bisect_left(range(1, most + 1), True, key=lambda left_out: bool((broken(left_out) & ~allowed).any()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +101,7 @@ class _Answer:
         self.demands.program(self.extension.shapes).write(path)
 
 
-def _solve_listed(borders: _Borders, demands: Demands, shapes: Sets, limits: Limits) -> _Answer:
+def _solve_listed(borders: Borders, demands: Demands, shapes: Sets, limits: Limits) -> _Answer:
     """With every useful row as a variable, this is the slides' program, and it is relaxed in their order."""
     relaxable = np.arange(borders.size)
     order = keeping_order(borders.itemsets.take(relaxable), borders.counts[relaxable])
@@ -193,16 +140,3 @@ def _solve_generated(
     np.maximum.at(least, wanted.indices, demands.amounts[wanted.owners])
     optimal = not relaxed and bool(extension.items < max(demands.rows, least.sum(), bound) + 1 - 1e-3)
     return _Answer(extension, reached(demands, extension), relaxed, optimal)
-
-
-def _worth(knowledge: Knowledge) -> Floats:
-    """For each border node, the itemsets that lean on it. Each leans on its most frequent superset, and so on up."""
-    tree, innocent = knowledge.itemsets, np.flatnonzero(knowledge.innocent)
-    links = tree.subsets.take(innocent)
-    keys = np.full(len(tree), -1)
-    np.maximum.at(keys, links.indices, pair_keys(tree.counts[innocent], innocent)[links.owners])
-    worth = np.ones(len(tree))
-    for length in range(1, tree.lengths.max()):
-        level = np.flatnonzero((tree.lengths == length) & (keys >= 0))
-        np.add.at(worth, keys[level] & 0xFFFFFFFF, worth[level])
-    return worth

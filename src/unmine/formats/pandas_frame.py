@@ -1,0 +1,72 @@
+"""A pandas frame as a grid."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.formats.frames import Frame, is_parquet
+from unmine.formats.grid import SAMPLE_ROWS, Cell, Column, Patch, cell_text, column_names
+from unmine.model.arrays import Ints
+
+
+class PandasFrame(Frame):
+    """One column is looked at a time, so a sparse frame is never made dense."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame, self.height, self.details = frame, len(frame), {}
+        self.names = column_names([cell_text(name) for name in frame.columns])
+
+    @staticmethod
+    def _factorized(series: Any) -> Column:
+        try:
+            codes, values = series.factorize()
+        except TypeError:  # Lists have no hash.
+            codes, values = series.map(cell_text).factorize()
+        return Column.of(codes + 1, ["", *map(cell_text, values)])
+
+    def column(self, index: int) -> Column:
+        return self._factorized(self.frame.iloc[:, index])
+
+    def value(self, cell: Cell) -> Any:
+        return self.frame.iloc[cell.row, cell.column]
+
+    def sample(self) -> list[list[str]]:
+        head = self.frame.head(min(SAMPLE_ROWS, 1 + 50_000 // max(len(self.names), 1))).astype(object)
+        return [[cell_text(value) for value in row] for row in head.where(head.notna(), None).to_numpy()]
+
+    def lists(self, index: int) -> tuple[Ints, Column] | None:
+        series = self.frame.iloc[:, index]
+        if series.dtype.kind != "O" or not any(isinstance(cell, _LISTS) for cell in series.dropna().head(1)):
+            return None
+        elements = series.reset_index(drop=True).explode()
+        return elements.index.to_numpy(np.int32), self._factorized(elements)
+
+    def released(self, patch: Patch) -> Any:
+        import pandas as pd
+
+        release = self.frame.iloc[patch.order].copy()
+        for index in patch.touched:
+            series = self.frame.iloc[:, index]
+            values = list(self._new_values(patch, index, series.dtype.kind in "biuf"))
+            gaps = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biu" and None in values
+            dtype = series.head(1).convert_dtypes().dtype if gaps else series.dtype
+            whole = pd.concat([series.astype(dtype), pd.Series(values, dtype=object).astype(dtype)])
+            release.isetitem(index, whole.iloc[patch.picks(index, self.height)].array)
+        if self.frame.index.equals(pd.RangeIndex(self.height)):
+            release = release.reset_index(drop=True)  # A gap would point at an edit.
+        return release.iloc[:, [index for index in range(len(self.names)) if index not in patch.dropped]]
+
+    def write(self, patch: Patch, path: Path) -> None:
+        release = self.released(patch)
+        if not is_parquet(path):
+            self._write_csv(PandasFrame(release), path)
+            return
+        try:
+            release.rename(columns=cell_text).to_parquet(path, index=False)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Parquet cannot hold this frame ({str(error)[:100]}). Name a .csv.", "output") from None
+
+
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
