@@ -19,7 +19,7 @@ import psutil
 
 from unmine.formats import delimited, source, text, workbook
 from unmine.job.secret_files import MAX_SECRETS
-from unmine.model import secrets
+from unmine.model import syntax
 
 UNMINE = [sys.executable, "-m", "unmine"]
 INSPECT = ["inspect", "input"]
@@ -86,7 +86,7 @@ CASES = (
     Case("Unpacked gzip", packed_text, INSPECT, "unpacks to"),
     Case("Unpacked workbook", packed_workbook, INSPECT, "unpacks to"),
     Case("Secrets", holding(many_secrets), VERIFY, f"{MAX_SECRETS:,} patterns"),
-    Case("Length of a secret", holding(lambda: "1" * (secrets.MAX_LINE + 1)), VERIFY, "longer than"),
+    Case("Length of a secret", holding(lambda: "1" * (syntax.MAX_LINE + 1)), VERIFY, "longer than"),
     Case("Itemsets, of one long basket", holding(lambda: numbers(60)), MINE, "itemsets"),
     Case("Itemsets, of many baskets", holding(many_subsets), MINE, "itemsets"),
     Case("Rules", holding(lambda: numbers(17)), [*MINE, "--confidence", "50%"], "rules"),

@@ -100,6 +100,7 @@ def capped(work: Callable[[], Any], cap: float) -> tuple[float, int | None]:
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(target=_child, args=(work, sender))
     child.start()
+    sender.close()  # A peer that crashes then ends the run with EOFError, and cannot pass for a slow one.
     found = receiver.recv() if receiver.poll(cap) else (cap, None)
     child.kill()
     child.join()

@@ -101,7 +101,7 @@ def test_wide_files(edited, before, changes, after):
     ("content", "options", "cause"),
     [
         ("id,item\n1,a\n1,nuts, salted\n", LONG, "line 3 has more cells"),
-        ("id,item\n1,a\n,b\n", LONG, "line 3 has an item but no id"),
+        ("id,item\n1,a\n,b\n1,c\n", LONG, "line 3 has an item but no id"),
         ('id,item\n1,"a\n', LONG, "line 2: a quote"),
         ("id,what\n1,a\n", LONG, "no column 'item'"),
         ("a,b\n1,0\nmany,1\n", {"layout": "onehot"}, "line 3: a is 'many'"),

@@ -25,6 +25,8 @@ PAIRS = [["jam", "tea"], ["jam", "tea"], ["oil"]]
         ("id,item\n1,tea\n1,jam\nid,item\n2,tea\n2,jam\n3,oil\n", LONG),
         ("id,item,n\n1,tea,1\n1,jam,1\n2,tea,1\n2,jam,1\n3,oil,1\n,Total,5\n", LONG),
         ("Sales in March\n\ntea,jam\ntea,jam\noil\n", TITLED),
+        ("id,item\n1,tea\n1.0,jam\n2.0,tea\n2,jam\n3,oil\n", LONG),
+        ("tea,jam,oil,All\n1,1,0,2\n1,1,0,2\n0,0,1,1\n", {}),
     ],
 )
 def test_reads_like_a_clean_file(saved, content, options):
@@ -40,6 +42,16 @@ def test_reads_like_a_clean_file(saved, content, options):
         ("['tea', 'jam']\n['oil']\n", {}, "brackets"),
         ('id,item\n1,"tea, jam"\n2,tea\n3,jam\n', LONG, "lists in single cells"),
         ("Sales in March\n\ntea,jam\ntea,jam\noil\n", {}, "title"),
+        ("Order,Items\n1,tea|jam|oil\n2,tea|jam\n3,jam|tea\n", {}, "mixes separators"),
+        ("Items,Day\ntea;jam;oil,1\ntea;jam,2\njam;tea,3\n", {}, "mixes separators"),
+        ("T1: tea, jam, oil\nT2: tea, jam\nT3: jam, tea\n", {}, "mixes separators"),
+        ("T1 tea,jam,oil\nT2 tea,jam\nT3 jam,tea\n", {}, "mixes separators"),
+        ("id\titem\n1\ttea jam\n2\ttea\n3\tjam\n", LONG, "lists in single cells"),
+        ("id,item\n1,tea + jam\n2,tea\n3,jam\n", LONG, "lists in single cells"),
+        ("tea/jam\ntea\njam\n", {}, "lists in single cells"),
+        ("tea,jam\n# March\ntea,oil\n", {}, "comment among"),
+        ("id,item\n1,tea\n,jam\n2,tea\n,jam\n", LONG | {"leave_out": "id="}, "first line only"),
+        ("id,item,,,\n1,tea,,tea,2\n1,jam,,,\n2,tea,,,\n2,jam,,,\n", LONG, "--drop-column '#4,#5'"),
     ],
 )
 def test_a_likely_misread_is_refused(saved, content, options, cause):
@@ -58,6 +70,10 @@ def test_a_likely_misread_is_refused(saved, content, options, cause):
         ("tea,jam\n1,1\n1,0\n1,1\n0,1\n3,3\n", {}, "tea,jam\n0,1\n1,0\n1,1\n0,1\n"),
         ("row,id,item,n\n1,7,tea,2\n2,7,jam,1\n3,8,tea,4\nTotal,,,7\n", LONG, "row,id,item,n\n1,7,jam,1\n2,8,tea,4\n"),
         ("id,item,n\n7,tea,2\n7,jam,1\n7 Total,,3\nGrand Total,,3\n", LONG, "id,item,n\n7,jam,1\n"),
+        ("V1,V2,V3\ntea,jam,NA\noil,NA,NA\na,b,c\nb,c,NA\n", {}, "V1,V2,V3\njam,NA,NA\noil,NA,NA\na,b,c\nb,c,NA\n"),
+        ("tea,jam,oil,All\n1,1,0,2\n0,1,1,2\n", {}, "tea,jam,oil,All\n0,1,0,1\n0,1,1,2\n"),
+        ("tea,# 2 pencil\n# 2 pencil,jam\n", {}, '"# 2 pencil"\n# 2 pencil,jam\n'),
+        ("tea\n\n@A=1 jam", {}, '\n"@A=1" jam'),
     ],
 )
 def test_the_edit_does_not_show(edited, content, options, release):

@@ -32,3 +32,17 @@ def test_a_pattern_saved_as_one_cell_is_never_taken_for_an_absent_item():
 def test_braces_around_a_side_are_ignored():
     audit = unmine.verify([["a", "b", "c"]], ["{a,b} => {c}"], min_count=1, confidence=1)
     assert audit.secrets[0].pattern == "a, b ==> c"
+
+
+def test_a_recipient_who_reads_codes_as_numbers_finds_no_secret():
+    rows = [["008", "009"], ["008", "009"], ["8", "9"], ["8.0", "9"], ["80"]]
+    assert unmine.verify(rows, ["008, 009"], min_count=3).secrets[0].exposed_in == ("codes read as numbers",)
+    release = unmine.hide(rows, ["008, 009"], min_count=3).data
+    assert sum({8, 9} <= set(map(float, row)) for row in release) == 2
+
+
+def test_one_mined_rule_is_a_secret_and_its_text_is_not():
+    rules = unmine.mine(ROWS, min_count=3, confidence="50%").rules
+    assert unmine.verify(ROWS, rules[0], min_count=3, confidence="50%").secrets[0].pattern == str(rules[0])
+    with pytest.raises(unmine.InputError, match="is text"):
+        unmine.verify(ROWS, rules.to_pandas().astype(str), min_count=3, confidence="50%")

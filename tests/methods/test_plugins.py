@@ -51,6 +51,11 @@ def test_a_closure_and_a_method_work_as_a_file_does():
         unmine.hide(ROWS, ["a ==> b"], min_count=3, confidence=0.5, method=declared)
 
 
+def test_a_missing_parameter_is_named():
+    with pytest.raises(unmine.UnmineError, match=r"'alpha'.*--param"):
+        hide(lambda problem, *, alpha: unmine.Edits())
+
+
 def test_finding_a_found_method_changes_nothing():
     for method in (*all_methods(), find_method(EXAMPLE)):
         assert find_method(method) is method

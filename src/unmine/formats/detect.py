@@ -16,6 +16,7 @@ from unmine.formats.options import ReadOptions
 Rows = list[list[str]]
 _MOST_TITLES = 30
 _FLAGS = {"0", "1", "0.0", "1.0", "0,0", "1,0", "true", "false", ""}
+_MISSING = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "?", "-"}
 _KEY = re.compile(r"^$|^t?id$|[ _]id$|^(order|invoice|trans|basket|receipt|customer|member|user|session|unnamed)", re.I)
 _ITEM = re.compile(r"^(item|product|sku|stock|article|code)s?([ _(]?(id|no|name|code|description|s\)))?$", re.I)
 
@@ -90,8 +91,26 @@ def _is_numbered(header: list[str]) -> bool:
 
 
 def settle(rows: Rows, options: ReadOptions, where: str, has_header: bool = False) -> ReadOptions:
-    """The options with the layout, the header and any id column filled in."""
+    """The options with the layout, the header, any id column and any spelling of padding filled in."""
     rows = [row for row in rows if any(row)]
+    options = _with_layout(rows, options, where, has_header)
+    if options.layout == "baskets" and options.no_item is None:
+        return replace(options, no_item=_padding(rows[bool(options.header) :]))
+    return options
+
+
+def _padding(rows: Rows) -> list[str] | None:
+    """R fills short rows with NA, up to the longest. That is no item if it comes twice in a row, and only as a tail."""
+    if len(rows) < 4 or len(set(map(len, rows))) > 1:
+        return None
+    for mark in sorted({row[-1] for row in rows if row[-2:-1] == row[-1:]} & _MISSING):
+        tails = [row[row.index(mark) :] for row in rows if mark in row]
+        if len(tails) < len(rows) and all(set(tail) == {mark} for tail in tails):
+            return [mark]
+    return None
+
+
+def _with_layout(rows: Rows, options: ReadOptions, where: str, has_header: bool) -> ReadOptions:
     header = True if has_header else options.header
     layout = options.layout or ("long" if options.item else None)
     if not rows:

@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,8 @@ class BasketFile(Source):
         self._gap = spaced if 2 * bare.count(spaced) > bare.count(spaced[:1]) else spaced[:1]
         self._codes: dict[bytes, int] = {}
         self._padded = False
+        self.comment_like: set[str] = set()
+        """The names that start a line among the baskets as a comment would."""
         self.baskets, self._lines = self._read()
         self.reading = Reading("baskets", {"separator": separator_name(self._separator), "encoding": text.encoding})
         if comments := sum(bool(line) for line in self._head.splitlines()):
@@ -100,6 +103,7 @@ class BasketFile(Source):
             known = [self._codes.setdefault(spelling, len(self._codes)) for spelling in chunk.spellings]
             codes += np.array(known, np.int32)[chunk.fields.code].data
             filled = np.diff(chunk.fields.line_ptr)
+            self._note_comments(chunk, filled)
             # Refuse now: tidying and sorting millions of names takes far longer than reading them.
             check_size(self._text.path, len(self._codes), filled.max(initial=0))
             lengths += filled.data
@@ -109,18 +113,34 @@ class BasketFile(Source):
         indptr = offsets(np.frombuffer(lengths, np.int32))
         return Baskets.build(indptr, np.frombuffer(codes, np.int32), list(map(self._name, self._codes)))
 
+    def _note_comments(self, chunk: _Chunk, filled: Ints) -> None:
+        if suspects := [code for code, spelling in enumerate(chunk.spellings) if spelling[:2] in (b"# ", b"% ")]:
+            leading = np.intersect1d(chunk.fields.code[chunk.fields.line_ptr[:-1][filled > 0]], suspects)
+            self.comment_like.update(self._name(chunk.spellings[code]) for code in leading.tolist())
+
     def reopen(self, path: Path, edits: Edits) -> Source:
         return BasketFile(TextFile(path, self._text.encoding), self.options)
 
     def write(self, edits: Edits, path: Path) -> None:
-        self._text.write_like(path, self._edited(edits))
+        self._text.write_like(path, chain([self._head], self._not_as_head(self._edited(edits))))
+
+    def _not_as_head(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """Quote a name that has come to start the first basket, if that would then pass for a comment."""
+        for chunk in chunks:
+            if body := chunk.lstrip(b"\r\n"):
+                if (found := _METADATA.match(body + b"\n")) and found.end():
+                    name = re.split(rb"[\r\n]|" + re.escape(self._separator.encode()), body, maxsplit=1)[0]
+                    chunk = chunk[: -len(body)] + b'"' + name.replace(b'"', b'""') + b'"' + body[len(name) :]
+                yield chunk
+                break
+            yield chunk
+        yield from chunks
 
     def _edited(self, edits: Edits) -> Iterator[bytes]:
         items = {spelling: self.baskets.ids.get(self._name(spelling), -1) for spelling in self._codes}
         style = self._style(items)
         lines, is_new, added = self._steps(edits)
         removed = pair_keys(self._lines[edits.removed[:, 0]], edits.removed[:, 1])
-        yield self._head
         for before, chunk in self._chunks():
             fields = chunk.fields
             steps = np.arange(*np.searchsorted(lines, [before, before + len(fields.width)]))

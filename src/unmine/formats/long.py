@@ -1,6 +1,7 @@
 """The long layout: a row for each basket and item."""
 
 import copy
+import re
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +11,12 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.formats.filters import matching
+from unmine.formats.gathering import gather_baskets, is_item
 from unmine.formats.grid import Cell, Column, Patch, marked
 from unmine.formats.options import ReadOptions
+from unmine.formats.recomputing import Lines, Recomputer
 from unmine.formats.source import View
-from unmine.formats.tabular import GridSource, gather_baskets
-from unmine.formats.telltales import Lines, Recomputer
+from unmine.formats.tabular import GridSource
 from unmine.kernel import kernel
 from unmine.model.arrays import Ints, Mask, among, distinct, pair_keys, pairs_of
 from unmine.model.edits import Edits
@@ -38,6 +40,7 @@ class LongTable(GridSource):
         self._label = grid.find(options.label, "label") if options.label else None
         list(in_parallel(lambda read: read(), (self._read_keys, self._read_items)))
         self._pass_over_headers()
+        self._check_keys_repeat()
         self._mined = self._holds & ~self._left_out()
         for row in np.flatnonzero(self._mined & ~self._keyed)[:1]:
             advice = f"Fill it in on every row, or pass --leave-out '{grid.names[self.key[0]]}='."
@@ -61,7 +64,7 @@ class LongTable(GridSource):
     def _read_items(self) -> None:
         items = self.grid.column(self._item)
         self._codes, self._names = items.codes, self.item_names(items)
-        self._holds = ~marked(np.array([not name for name in self._names], np.bool_), self._codes)
+        self._holds = ~marked(~is_item(self._names), self._codes)
 
     def _pass_over_headers(self) -> None:
         """Exports that were joined end to end repeat their header."""
@@ -71,13 +74,26 @@ class LongTable(GridSource):
             self._holds &= ~(again & grid.column(self.key[0]).where(grid.names[self.key[0]].__eq__))
 
     def _read_keys(self) -> None:
-        columns = [self.grid.column(index) for index in self.key]
+        columns = [_whole_numbers_merged(self.grid.column(index)) for index in self.key]
+        self._gappy_keys = {index: each for index, each in zip(self.key, columns, strict=True) if each.empty.any()}
         codes, size, self._keyed = columns[0].codes, len(columns[0].empty), ~columns[0].blank
         for column in columns[1:]:
             found, codes = np.unique(pair_keys(codes, column.codes), return_inverse=True)
             size, self._keyed = len(found), self._keyed | ~column.blank
         self._owner, firsts = np.empty(len(codes), np.int32), np.empty(size, np.int32)
         self._firsts = firsts[: _number_as_seen(codes, np.full(size, -1, np.int32), self._owner, firsts)]
+
+    def _check_keys_repeat(self) -> None:
+        """Merged cells give a key to a basket's first line alone. Leaving out the others would hide nothing."""
+        for index, column in self._gappy_keys.items():
+            rows = np.flatnonzero(self._holds)
+            blank = column.blank[rows]
+            lines = np.bincount(column.codes[rows[~blank]])
+            if blank.any() and not blank[0] and 10 * (lines == 1).sum() >= 9 * np.count_nonzero(lines):
+                fault = f"{self.grid.names[index]} is on each basket's first line only, as with merged cells"
+                raise InputError(
+                    f"{self.grid.place(rows[blank.argmax()])}: {fault}. Fill it in on every row.", "basket"
+                )
 
     def _left_out(self) -> Mask:
         left, needed = np.zeros(self.grid.height, np.bool_), {*self.key, self._item}
@@ -179,7 +195,8 @@ class LongTable(GridSource):
         lines = Lines(self._owner[self._keyed], self._codes[self._keyed], len(self._firsts))
         if len(edits.added):
             owners = self._add_lines(patch, kept, edits, lines, others)
-        mended = Recomputer(self.grid, patch, lines, self._keyed, owners, edited).mend(others, self.dropped)
+        recomputer = Recomputer(self.grid, patch, lines, self._keyed, owners, edited, adds=bool(len(edits.added)))
+        mended = recomputer.mend(others, self.dropped)
         for index in set(others) - mended if len(edits.added) else ():
             if len(distinct(self.grid.column(index).codes[self._keyed])) == len(lines.basket):
                 fault = f"An added line would need a made-up {self.grid.names[index]}, which no two lines share."
@@ -221,6 +238,14 @@ class LongTable(GridSource):
             written.baskets = written.baskets.select(order)
             written.rows, written._owners = written.rows[order], written._owners[order]
         return written
+
+
+def _whole_numbers_merged(keys: Column) -> Column:
+    """A column that once had gaps spells 1000 as 1000.0, and exports that were joined then have both."""
+    numbers = np.sort(keys.parse()) if keys.parse else np.empty(0)
+    if not ((numbers[1:] == numbers[:-1]) & (numbers[1:] < 1e15)).any():  # Spelling millions of keys is slow.
+        return keys
+    return Column.of(keys.codes, [re.sub(r"^(\d+)\.0+$", r"\1", value) for value in keys.values])
 
 
 def _any_of(kinds: Ints, rows: Ints, wanted: Ints, random: np.random.Generator) -> Ints:

@@ -1,11 +1,20 @@
 """Signs that a file would be misread, so that a secret could look rarer than it is."""
 
 import re
+from collections.abc import Callable, Iterable
+from itertools import product
 from pathlib import Path
 
 from unmine.errors import InputError
+from unmine.formats.grid import Grid
+from unmine.formats.lines import BasketFile
+from unmine.formats.options import ReadOptions
+from unmine.formats.separators import without_quoted
 from unmine.formats.source import Source
 from unmine.formats.totals import is_amount, is_total_label
+
+_GLUES = [re.compile(pattern) for pattern in (r",\s*\S", r";\s*\S", r"\|\s*\S", r"\t\S", r":\s*\S", r"^\S*\d\S* ")]
+"""A mark inside a field, or a code and a space at its start."""
 
 
 def check_not_quoted_lists(path: Path, sample: bytes) -> None:
@@ -30,10 +39,27 @@ def check_not_bracketed(path: Path, sample: bytes) -> None:
         )
 
 
+def check_nothing_glued(path: Path, sample: bytes, separator: str) -> None:
+    """Refuse lines such as `7,tea|jam`, where another mark joins a column to the first item or the last."""
+    lines = without_quoted(sample).decode(errors="ignore").splitlines()
+    rows = [fields for line in lines if len(fields := list(filter(None, map(str.strip, line.split(separator))))) > 1]
+    for glue, end in product(_GLUES, (0, -1)) if len(rows) > 2 else ():
+        marks = [[bool(glue.search(field)) for field in row] for row in rows]
+        glued = sum(each[end] for each in marks)
+        inner = [mark for each in marks for mark in each[1:-1]] or [each[~end] for each in marks]
+        if 5 * glued >= 4 * len(rows) and 10 * sum(inner) < len(inner) and len({row[end] for row in rows}) > 2:
+            example = next(row[end] for row in reversed(rows) if glue.search(row[end]))
+            raise InputError(
+                f"{path} mixes separators: its lines {'end' if end else 'start'} like {example[:60]!r}, which would be "
+                f"one item. Use one separator throughout. If that is one name, pass --separator {separator!r}.",
+                "separator",
+            )
+
+
 def check_one_separator(source: Source, separator: str) -> None:
     """Refuse a name that is other items joined by another separator."""
-    marks = ",;\t|".replace(separator, "")
-    if name := _joined_name(source, marks, every=True):
+    marks = re.escape(",;\t|".replace(separator, ""))
+    if name := _joined_name(source, f"[{marks}]", all):
         raise InputError(
             f"{source.path} mixes separators: {name[:60]!r} would be one item, though its parts are items too. "
             f"Use one separator throughout. If that is one name, pass --separator {separator!r}.",
@@ -54,9 +80,39 @@ def check_no_totals(source: Source) -> None:
         )
 
 
+def check_no_comments(source: BasketFile) -> None:
+    """Refuse a line among the baskets that looks like a comment, and like none of them."""
+    for name in source.comment_like:
+        if name in source.baskets.ids and source.baskets.item_counts[source.baskets.ids[name]] == 1:
+            raise InputError(
+                f"{source.path} has a comment among its baskets, {name[:60]!r}. Move it to the top. "
+                "If it is a basket, pass --no-header.",
+                "header",
+            )
+
+
+def check_one_table(grid: Grid, options: ReadOptions) -> None:
+    """Refuse a block beside the table. It would lose the rows that the table loses, and may sum up the original."""
+    unnamed = [index for index, name in enumerate(grid.names) if name == str(index + 1)]
+    if len(unnamed) == len(grid.names):
+        return
+    first = min(set(range(len(grid.names))) - set(unnamed))
+    gap = next((index for index in unnamed if index > first and grid.column(index).blank.all()), len(grid.names))
+    settled = grid.find_all(options.drop_column, "drop_column") + grid.find_all(options.ignore_column, "ignore_column")
+    others = (index for index in range(gap + 1, len(grid.names)) if index not in settled)
+    if beside := [f"#{index + 1}" for index in others if 0 < 2 * (~grid.column(index).blank).sum() < grid.height]:
+        raise InputError(
+            f"{grid.path or 'The data'} has a second block of cells, after an empty column, which could show the "
+            f"edits. Leave it out with --drop-column '{','.join(beside)}', or release it with --ignore-column.",
+            "drop_column",
+        )
+
+
 def check_cells_are_not_lists(source: Source) -> None:
     """Refuse a column of text lists, which shows as baskets of one item each."""
-    if source.baskets.lengths.max(initial=0) == 1 and (name := _joined_name(source, ",;|", every=False)):
+    if source.baskets.lengths.max(initial=0) != 1:
+        return
+    if name := _joined_name(source, "[,;|/+&]", any) or _joined_name(source, r"\W+", lambda known: sum(known) > 1):
         raise InputError(
             f"{source.path or 'The data'} has lists in single cells, such as {name[:60]!r}, so each would be one item. "
             "Split them into a column for each item (Text to Columns), a row for each, or Python lists.",
@@ -64,9 +120,10 @@ def check_cells_are_not_lists(source: Source) -> None:
         )
 
 
-def _joined_name(source: Source, marks: str, every: bool) -> str | None:
-    """A name of which every part, or any, is an item too."""
-    mark = re.compile(f"[{re.escape(marks)}]")
-    suspects = list(filter(mark.search, source.baskets.names))
-    known, test = set(source.baskets.names if suspects else ()), all if every else any
-    return next((name for name in suspects if test(part.strip() in known for part in mark.split(name))), None)
+def _joined_name(source: Source, between: str, test: Callable[[Iterable[bool]], bool]) -> str | None:
+    """A name of several parts that passes `test`, which is told whether each part is an item too."""
+    mark = re.compile(between)
+    suspects = filter(mark.search, source.baskets.names)
+    return next(
+        (name for name in suspects if test(part.strip() in source.baskets.ids for part in mark.split(name))), None
+    )

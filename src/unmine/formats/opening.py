@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from unmine.formats.grid import Grid
 
 _SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column")
+_LONG_ONLY = "needs a long file, with --basket and --item"
 
 
 def open_source(data: object, options: ReadOptions) -> Source:
@@ -120,52 +121,73 @@ def _open_workbook(path: Path, options: ReadOptions) -> Source:
     return _laid_out(grid, options)
 
 
-def _open_text(file: TextFile, options: ReadOptions) -> Source:
+def _open_text(file: TextFile, given: ReadOptions) -> Source:
     sample = file.sample()
     if not sample.strip():
-        return BasketFile(file, options)
+        return BasketFile(file, given)
     if re.search(rb"(?im)^[ \t]*@relation\s", sample):
-        from unmine.formats.arff import Arff
-        from unmine.formats.sparse_arff import SparseArff, is_sparse
-
-        if is_sparse(file):
-            _refuse(options, ("basket", "item", "label", *_SEVERAL[1:]), "does not go with sparse ARFF")
-            return SparseArff(file, options)
-        return _laid_out(Arff(file), replace(options, layout=options.layout or ("long" if options.item else "table")))
-    guessed, plain = not options.separator, options.header is False
-    if guessed:
+        return _open_arff(file, given)
+    if not given.separator:
         misreads.check_not_bracketed(file.path, sample)
-    separator = separator_named(options.separator) if options.separator else find_separator(sample)
-    columns = options.basket or options.ignore_column or options.drop_column or options.header
-    if separator == " " and not options.separator and (columns or options.layout not in (None, "baskets")):
-        separator = " " if options.basket and b" " in sample.partition(b"\n")[0] else ","
-    if separator == " " and options.layout in (None, "baskets") and not options.item:
-        if not options.separator:
-            misreads.check_not_quoted_lists(file.path, sample)
-        options, skip = replace(options, layout="baskets", header=bool(options.header)), 0
-    else:
-        rows, lines = sample_rows(sample, separator)
-        skip = title_rows(rows, options)
-        if not skip and not options.item and options.layout in (None, "baskets"):
-            check_no_title(rows, options, str(file.path))
-        options = settle(rows[skip:], options, str(file.path))
-        skip = lines[skip] if options.header else 0
+    separator = _separator(sample, given)
+    options, skip = _settled(file.path, sample, separator, given)
     options = replace(options, separator=separator, encoding=file.encoding)
-    columns = options.basket or options.ignore_column or options.drop_column or options.header
     spelt_padding = separator != " " and (options.no_item or quotes_empty_cells(sample, separator))
-    if options.layout == "baskets" and not (columns or options.item or spelt_padding):
-        _refuse(options, ("label", "leave_out"), "needs a long file, with --basket and --item")
-        require_memory_for_text(file.path, sample, separator, is_table=False)
-        source = BasketFile(file, options)
-        if guessed:
-            misreads.check_one_separator(source, separator)
-        if not plain:
-            misreads.check_no_totals(source)
-        return source
-    require_memory_for_text(file.path, sample, separator, is_table=True)
-    from unmine.formats.delimited import Delimited
+    is_table = bool(options.layout != "baskets" or _has_columns(options) or options.item or spelt_padding)
+    require_memory_for_text(file.path, sample, separator, is_table)
+    if is_table:
+        from unmine.formats.delimited import Delimited
 
-    return _laid_out(Delimited(file, separator, bool(options.header), skip), options)
+        return _laid_out(Delimited(file, separator, bool(options.header), skip), options)
+    _refuse(options, ("label", "leave_out"), _LONG_ONLY)
+    source = BasketFile(file, options)
+    if not given.separator:
+        misreads.check_nothing_glued(file.path, sample, separator)
+        misreads.check_one_separator(source, separator)
+        misreads.check_cells_are_not_lists(source)
+    if given.header is not False:
+        misreads.check_no_totals(source)
+        misreads.check_no_comments(source)
+    return source
+
+
+def _open_arff(file: TextFile, options: ReadOptions) -> Source:
+    from unmine.formats.arff import Arff
+    from unmine.formats.sparse_arff import SparseArff, is_sparse
+
+    if is_sparse(file):
+        _refuse(options, ("basket", "item", "label", *_SEVERAL[1:]), "does not go with sparse ARFF")
+        return SparseArff(file, options)
+    return _laid_out(Arff(file), replace(options, layout=options.layout or ("long" if options.item else "table")))
+
+
+def _has_columns(options: ReadOptions) -> bool:
+    return bool(options.basket or options.ignore_column or options.drop_column or options.header)
+
+
+def _separator(sample: bytes, options: ReadOptions) -> str:
+    """A table with no other mark has a single column, unless it has a key and a space follows that."""
+    if options.separator:
+        return separator_named(options.separator)
+    found = find_separator(sample)
+    if found != " " or not (_has_columns(options) or options.layout not in (None, "baskets")):
+        return found
+    return " " if options.basket and b" " in sample.partition(b"\n")[0] else ","
+
+
+def _settled(path: Path, sample: bytes, separator: str, options: ReadOptions) -> tuple[ReadOptions, int]:
+    """The options with the layout filled in, and the number of lines above a header."""
+    may_be_baskets = options.layout in (None, "baskets") and not options.item
+    if separator == " " and may_be_baskets:
+        if not options.separator:
+            misreads.check_not_quoted_lists(path, sample)
+        return replace(options, layout="baskets", header=bool(options.header)), 0
+    rows, lines = sample_rows(sample, separator)
+    skip = title_rows(rows, options)
+    if not skip and may_be_baskets:
+        check_no_title(rows, options, str(path))
+    options = settle(rows[skip:], options, str(path))
+    return options, lines[skip] if options.header else 0
 
 
 def _open_grid(grid: "Grid", options: ReadOptions) -> Source:
@@ -183,9 +205,11 @@ def _laid_out(grid: "Grid", options: ReadOptions) -> Source:
     from unmine.formats.totals import without_totals
     from unmine.formats.wide import WideTable
 
+    if options.header:
+        misreads.check_one_table(grid, options)
     grid = without_totals(grid, options)
     if options.layout != "long":
-        _refuse(options, ("label", "leave_out"), "needs a long file, with --basket and --item")
+        _refuse(options, ("label", "leave_out"), _LONG_ONLY)
     if options.layout not in ("long", "baskets"):
         _refuse(options, ["item"], f"does not go with --layout {options.layout}")
         return WideTable(grid, options)

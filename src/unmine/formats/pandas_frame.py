@@ -1,13 +1,15 @@
 """A pandas frame as a grid."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from unmine.errors import InputError
 from unmine.formats.frames import Frame, is_parquet
-from unmine.formats.grid import SAMPLE_ROWS, Cell, Column, Patch, cell_text, column_names
+from unmine.formats.grid import SAMPLE_ROWS, Cell, Column, Patch, cell_text, column_names, listed
 from unmine.model.arrays import Ints
 
 
@@ -17,6 +19,14 @@ class PandasFrame(Frame):
     def __init__(self, frame: Any) -> None:
         self.frame, self.height, self.details = frame, len(frame), {}
         self.names = column_names([cell_text(name) for name in frame.columns])
+        self._levels = [cell_text(name) for name in frame.index.names if name is not None]
+        if self._levels:
+            self.notes = [f"The index ({listed(self._levels)}) stays in `data`, but `write` leaves it out of a file."]
+
+    def find(self, name: str, option: str) -> int:
+        if cell_text(name) in set(self._levels) - set(self.names):
+            raise InputError(f"{name!r} is the frame's index. Pass frame.reset_index(), to make it a column.", option)
+        return super().find(name, option)
 
     @staticmethod
     def _factorized(series: Any) -> Column:
@@ -38,25 +48,34 @@ class PandasFrame(Frame):
 
     def lists(self, index: int) -> tuple[Ints, Column] | None:
         series = self.frame.iloc[:, index]
-        if series.dtype.kind != "O" or not any(isinstance(cell, _LISTS) for cell in series.dropna().head(1)):
+        if series.dtype.kind != "O" or not any(_is_list(cell) for cell in series.dropna().head(1)):
             return None
         elements = series.reset_index(drop=True).explode()
         return elements.index.to_numpy(np.int32), self._factorized(elements)
 
     def released(self, patch: Patch) -> Any:
-        import pandas as pd
-
         release = self.frame.iloc[patch.order].copy()
         for index in patch.touched:
             series = self.frame.iloc[:, index]
             values = list(self._new_values(patch, index, series.dtype.kind in "biuf"))
+            if series.dtype == object:
+                olds = series.iloc[patch.order[list(patch.cells.get(index, ()))]]
+                values = list(map(_in_form_of, olds, values))
             gaps = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biu" and None in values
             dtype = series.head(1).convert_dtypes().dtype if gaps else series.dtype
             whole = pd.concat([series.astype(dtype), pd.Series(values, dtype=object).astype(dtype)])
             release.isetitem(index, whole.iloc[patch.picks(index, self.height)].array)
-        if self.frame.index.equals(pd.RangeIndex(self.height)):
-            release = release.reset_index(drop=True)  # A gap would point at an edit.
+        release.index = self._gapless(release.index)
         return release.iloc[:, [index for index in range(len(self.names)) if index not in patch.dropped]]
+
+    def _gapless(self, kept: Any) -> Any:
+        """A gap in row numbers would point at an edit, even if the rows have been sorted since."""
+        index, numbers = self.frame.index, pd.RangeIndex(self.height)
+        if index.equals(numbers):
+            return pd.RangeIndex(len(kept))
+        if not self._levels and index.dtype.kind == "i" and index.sort_values().equals(numbers):
+            return pd.Index(np.argsort(np.argsort(kept.to_numpy(), kind="stable")))
+        return kept
 
     def write(self, patch: Patch, path: Path) -> None:
         release = self.released(patch)
@@ -69,4 +88,16 @@ class PandasFrame(Frame):
             raise InputError(f"Parquet cannot hold this frame ({str(error)[:100]}). Name a .csv.", "output") from None
 
 
-_LISTS = (list, tuple, set, frozenset, np.ndarray)
+def _is_list(cell: object) -> bool:
+    return pd.api.types.is_list_like(cell) and not isinstance(cell, Mapping)
+
+
+def _in_form_of(old: Any, new: Any) -> Any:
+    """A list among sets or arrays would mark the edited rows."""
+    if not isinstance(new, list):
+        return new
+    if isinstance(old, np.ndarray):
+        return np.array(new, object if old.dtype == object else None)
+    if isinstance(old, pd.api.extensions.ExtensionArray):
+        return pd.array(new, old.dtype)
+    return type(old)(new) if type(old) in (tuple, set, frozenset) else new

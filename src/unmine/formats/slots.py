@@ -1,17 +1,28 @@
 """A basket a row, with its items in cells side by side or in one cell that is a list."""
 
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unmine.errors import InputError
+from unmine.formats.companions import amount_columns, companion_columns, companion_lists
+from unmine.formats.gathering import Entries, gather_columns, is_item
 from unmine.formats.grid import Cell, Patch, cell_text
 from unmine.formats.options import ReadOptions
-from unmine.formats.tabular import GridSource, gather_baskets
+from unmine.formats.tabular import GridSource
 from unmine.formats.telltales import recomputed
 from unmine.model.arrays import Ints
 from unmine.model.edits import Edits
+
+
+class _Held(NamedTuple):
+    item: int
+    place: int
+    """Among the row's slots, or in its list."""
+    value: Any
+    """As it can be written elsewhere."""
 
 
 class BasketRows(GridSource):
@@ -24,25 +35,24 @@ class BasketRows(GridSource):
         if len(lists) > 1 or (self.options.item and not lists):
             raise InputError("Name the one column of lists with --item, or use --layout long.", "item")
         self._list = next(iter(lists), None)
+        amounts = amount_columns(grid, free)
+        free = [index for index in free if index not in amounts]
         parts = {index: self._entries(index, lists.get(index)) for index in lists or free}
         if not lists and free and self._is_size(free[0], [parts[index][0] for index in free[1:]]):
             del parts[free[0]]
         self._slots = list(parts)
         self.carried = tuple(index for index in range(len(grid.names)) if index not in (*parts, *self.dropped))
         self._sizes = [index for index in self.carried if self._is_size(index, [part[0] for part in parts.values()])]
-        names: list[str] = []
-        rows, codes = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
-        for owners, values, spellings in parts.values():
-            rows.append(owners)
-            codes.append(values + len(names))
-            names += spellings
-        self.baskets, self.rows = gather_baskets(np.concatenate(rows), np.concatenate(codes), names, grid.height)
-        return {"item": self.named(list(lists)), "not mined": self.named(self.carried)}
+        self._beside_slots = companion_columns(grid, self._slots, self.carried)
+        self._beside_list = [] if self._list is None else companion_lists(grid, lists[self._list][0], self.carried)
+        self.baskets, self.rows = gather_columns(parts.values(), grid.height)
+        padding = ", ".join(self.options.no_item or ())
+        return {"item": self.named(list(lists)), "not mined": self.named(self.carried), "no item": padding}
 
-    def _entries(self, index: int, lists: Any) -> tuple[Ints, Ints, list[str]]:
+    def _entries(self, index: int, lists: Any) -> Entries:
         owners, column = lists or (np.arange(self.grid.height, dtype=np.int32), self.grid.column(index))
         names = self.item_names(column)
-        held = np.array([bool(name) for name in names], np.bool_)[column.codes]
+        held = is_item(names)[column.codes]
         return owners[held], column.codes[held], names
 
     def _is_size(self, index: int, owners: list[Ints]) -> bool:
@@ -57,41 +67,51 @@ class BasketRows(GridSource):
     def release_options(self) -> ReadOptions:
         return replace(super().release_options(), item=None if self._list is None else self._positions([self._list]))
 
-    def _held(self, row: int) -> list[tuple[str, Any]]:
-        """A row's items by name, each as it can be written elsewhere."""
+    def why_no_additions(self, rows: bool) -> str | None:
+        if companions := [*self._beside_list, *(series[0] for series in self._beside_slots)]:
+            return f"an added item would need a made-up {self.named(companions)}. Leave that out with --drop-column"
+        return super().why_no_additions(rows)
+
+    def _held(self, row: int) -> list[_Held]:
         if self._list is None:
-            found = [(cell_text(self.grid.value(Cell(row, index))), Cell(row, index)) for index in self._slots]
+            values: list[Any] = [Cell(row, index) for index in self._slots]
+            names = [cell_text(self.grid.value(cell)) for cell in values]
         else:
-            found = [(cell_text(value), value) for value in self.grid.value(Cell(row, self._list))]
-        return [(name, value) for name, value in found if name not in self.no_item and name in self.baskets.ids]
+            values = list(self.grid.value(Cell(row, self._list)))
+            names = list(map(cell_text, values))
+        ids = self.baskets.ids
+        return [_Held(ids[name], place, values[place]) for place, name in enumerate(names) if name in ids]
 
     def _example(self, item: int) -> Any:
         basket = np.searchsorted(self.baskets.indptr, (self.baskets.indices == item).argmax(), "right") - 1
-        return dict(self._held(int(self.rows[basket])))[self.baskets.names[item]]
+        return {held.item: held.value for held in self._held(int(self.rows[basket]))}[item]
 
     def _patch(self, edits: Edits) -> Patch:
         patch, rewritten = self._row_patch(edits)
-        examples: dict[int, Any] = {}
-        filler = self._filler()
+        example, filler = cache(self._example), self._filler()
         for place, (row, items) in rewritten.items():
-            held = [(self.baskets.ids[name], value) for name, value in self._held(row)]
-            values = [value for item, value in held if item in items]
-            for item in sorted(set(items) - {item for item, _ in held}):
-                if item not in examples:
-                    examples[item] = self._example(item)
-                values.append(examples[item])
-            if self._list is not None:
-                patch.cells[self._list][place] = values
-            elif len(values) > len(self._slots):
+            kept = [held for held in self._held(row) if held.item in items]
+            values = [held.value for held in kept] + list(map(example, sorted({*items} - {held.item for held in kept})))
+            if self._list is None and len(values) > len(self._slots):
                 raise InputError(f"{self.grid.place(row)} has no free column for an added item.", "allow_add")
+            if self._list is None:
+                _close_up(patch, place, self._slots, values, filler)
             else:
-                for slot, index in enumerate(self._slots):
-                    patch.cells[index][place] = values[slot] if slot < len(values) else filler
+                patch.cells[self._list][place] = values
+            self._move_companions(patch, place, row, [held.place for held in kept], filler)
             for index in self._sizes:
                 patch.cells[index][place] = str(len(values))
         if rewritten:
             patch.notes += [recomputed(self.grid.names[index], "a basket's size") for index in self._sizes]
         return patch
+
+    def _move_companions(self, patch: Patch, place: int, row: int, kept: list[int], filler: Cell | None) -> None:
+        for index in self._beside_list:
+            values = list(self.grid.value(Cell(row, index)))
+            patch.cells[index][place] = [values[each] for each in kept]
+        for series in self._beside_slots:
+            padding = filler and Cell(filler.row, series[-1])
+            _close_up(patch, place, series, [Cell(row, series[each]) for each in kept], padding)
 
     def _filler(self) -> Cell | None:
         """The padding of the last column, if it is spelt out."""
@@ -99,3 +119,8 @@ class BasketRows(GridSource):
             return None
         padded = np.flatnonzero(self.grid.column(self._slots[-1]).where(lambda text: text and text in self.no_item))
         return Cell(int(padded[0]), self._slots[-1]) if len(padded) else None
+
+
+def _close_up(patch: Patch, place: int, columns: list[int], values: list[Any], filler: Cell | None) -> None:
+    for slot, index in enumerate(columns):
+        patch.cells[index][place] = values[slot] if slot < len(values) else filler

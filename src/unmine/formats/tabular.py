@@ -13,9 +13,7 @@ from unmine.formats.grid import Column, Grid, Patch, listed
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import Reading, Source
 from unmine.formats.telltales import is_row_number, renumber_rows
-from unmine.kernel import kernel
-from unmine.model.arrays import Ints, among, offsets
-from unmine.model.baskets import Baskets
+from unmine.model.arrays import Ints, among
 from unmine.model.edits import Edits
 
 
@@ -162,26 +160,3 @@ class GridSource(Source):
                     renumber_rows(patch, index, column, self.grid.names[index])
         sets = [items.tolist() for items in (*now, *edits.new_rows) if len(items)]
         return patch, {place: (int(origins[place]), items) for place, items in zip(places.tolist(), sets, strict=True)}
-
-
-def gather_baskets(owners: Ints, codes: Ints, names: Sequence[str], size: int) -> tuple[Baskets, Ints]:
-    """Baskets from (owner, position in `names`) pairs in any order, and the owner of each."""
-    lengths, used = np.zeros(size, np.int64), np.zeros(len(names), np.bool_)
-    _tally(owners, codes, lengths, used)
-    indptr, flat = offsets(lengths), np.empty(len(codes), np.int32)
-    _scatter(owners, codes, indptr[:-1].copy(), flat)
-    return Baskets.build(indptr, flat, [name if found else "" for name, found in zip(names, used, strict=True)])
-
-
-@kernel
-def _tally(owners: Ints, codes: Ints, lengths: Ints, used: Any) -> None:
-    for entry in range(len(codes)):
-        lengths[owners[entry]] += 1
-        used[codes[entry]] = True
-
-
-@kernel
-def _scatter(owners: Ints, codes: Ints, ends: Ints, flat: Ints) -> None:
-    for entry in range(len(codes)):
-        flat[ends[owners[entry]]] = codes[entry]
-        ends[owners[entry]] += 1

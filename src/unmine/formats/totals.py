@@ -13,7 +13,10 @@ from unmine.formats.grid import Cell, Column, Grid, Patch, cell_text
 from unmine.formats.options import ReadOptions
 from unmine.model.arrays import Ints
 
-_LABEL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt\w*|totaal|totale):?", re.IGNORECASE)
+_LABEL = re.compile(
+    r"((grand |sub[- ]?|sous-)?totals?|sum|(zwischen)?summe|gesamt\w*|ergebnis|(sub|eind)?totaal|totale):?",
+    re.IGNORECASE,
+)
 _AMOUNT = re.compile(r"\W*\d[\d\W]*")
 _LAST_ROWS, _LAST_FILLED, _FIRST_COLUMNS = 200, 4, 32
 
@@ -58,13 +61,24 @@ def _long_totals(grid: Grid, options: ReadOptions) -> list[int]:
             return False
         if name:
             return is_total_label(key or name)
-        # A spreadsheet calls a basket's subtotal "536365 Total".
-        return not key or any(is_total_label(text.split()[-1]) for text in cells.values())
+        # A spreadsheet calls a basket's subtotal "536365 Total" or, in some languages, "Total 536365".
+        return not key or any(is_total_label(text.split()[end]) for text in cells.values() for end in (0, -1))
 
-    rows = {row for row, cells in _last_rows(grid) if is_total(row, cells)}
+    last = list(_last_rows(grid))
+    rows = {row for row, cells in last if is_total(row, cells)}
     if rows:
         rows |= {row for row in np.flatnonzero(grid.column(item).blank).tolist() if is_total(row, _filled(grid, row))}
-    return sorted(rows)
+    labels = {name for row, _ in last if is_total_label(name := _text(grid, row, item))}
+    return sorted(rows.union(*(_closing_lines(grid, keys, item, label) for label in labels)))
+
+
+def _closing_lines(grid: Grid, keys: tuple[int, ...], item: int, label: str) -> list[int]:
+    """The rows of an item such as Subtotal, if it is the last line of nearly every basket. Total is also a brand."""
+    codes = np.column_stack([grid.column(index).codes for index in keys])
+    ends = np.append((codes[1:] != codes[:-1]).any(axis=1), True)
+    labelled = grid.column(item).where(label.__eq__)
+    closes = ends[labelled].all() and 10 * labelled.sum() >= 9 * (ends.sum() - 1) and labelled.sum() > 2
+    return np.flatnonzero(labelled).tolist() if closes else []
 
 
 def _wide_totals(grid: Grid, options: ReadOptions) -> list[int]:
@@ -98,7 +112,7 @@ class _WithoutRows(Grid):
         self.names, self.height, self.path = whole.names, len(self._kept), whole.path
         self.containers, self.flags, self.missing = whole.containers, whole.flags, whole.missing
         self.details = whole.details | {"rows of totals": len(rows)}
-        self.notes = ["Left out of the release: the rows of totals, which would have shown the edits."]
+        self.notes = [*whole.notes, "Left out of the release: the rows of totals, which would have shown the edits."]
 
     def column(self, index: int) -> Column:
         column = self._whole.column(index)
@@ -120,6 +134,9 @@ class _WithoutRows(Grid):
         rows, column = found
         kept = np.isin(rows, self._kept)
         return np.searchsorted(self._kept, rows[kept]).astype(np.int32), replace(column, codes=column.codes[kept])
+
+    def find(self, name: str, option: str) -> int:
+        return self._whole.find(name, option)
 
     def check_width(self) -> None:
         self._whole.check_width()

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from unmine.errors import InputError
+from unmine.formats.gathering import Entries, gather_columns, is_item
 from unmine.formats.grid import FENCE, Cell, Column, Patch, cell_text, number
-from unmine.formats.tabular import GridSource, gather_baskets
+from unmine.formats.tabular import GridSource
 from unmine.formats.telltales import SUMMARY_NAME, recomputed
 from unmine.model.arrays import Floats, Ints
 from unmine.model.edits import Edits
@@ -31,27 +32,30 @@ class WideTable(GridSource):
         self._totals: dict[int, bool] = {}
         """Columns that sum a row's quantities (True) or count its items."""
         self._sums, self._counts = np.zeros(grid.height), np.zeros(grid.height)
-        self._entries: list[tuple[Ints, Ints]] = []
-        self._names: list[str] = []
+        self._entries: list[Entries] = []
         carried = [*self.key, *self.ignored]
-        summaries = [index for index in self.free_columns() if self._may_be_total(index)]
+        summaries = self._likely_totals()
         for index in [index for index in self.free_columns() if index not in summaries] + summaries:
             if (index in summaries and self._is_total(index)) or not self._read_column(index):
                 carried.append(index)
         for index in self.ignored:
             self._is_total(index)
         self.carried = tuple(index for index in carried if index not in self.dropped)
-        rows, codes = (
-            np.concatenate([np.empty(0, np.int32), *(each[side] for each in self._entries)]) for side in (0, 1)
-        )
-        self.baskets, self.rows = gather_baskets(rows, codes, self._names, grid.height)
+        self.baskets, self.rows = gather_columns(self._entries, grid.height)
         self._entries.clear()
         return {"not mined": self.named(self.carried)}
 
-    def _may_be_total(self, index: int) -> bool:
-        return self.options.layout == "onehot" and bool(SUMMARY_NAME.search(self.grid.names[index]))
+    def _likely_totals(self) -> list[int]:
+        """The columns that are named like one and, whatever its name, the outer column with the larger numbers."""
+        free = self.free_columns() if self.options.layout == "onehot" else []
+        named = [index for index in free if SUMMARY_NAME.search(self.grid.names[index])]
+        if len(others := [index for index in free if index not in named]) < 3:
+            return named
+        outer = max((others[-1], others[0]), key=lambda index: np.nansum(self.grid.column(index).numbers))
+        return [outer, *named]
 
     def _is_total(self, index: int) -> bool:
+        """Whether it sums up the columns that have been read."""
         numbers = np.nan_to_num(self.grid.column(index).numbers)
         for summed, totals in ((False, self._counts), (True, self._sums)):
             if numbers.max(initial=0) > 1 and np.allclose(numbers, totals, rtol=1e-9):
@@ -98,15 +102,14 @@ class WideTable(GridSource):
         return self.grid.missing or (word.upper() if first.isupper() else word.title() if first.istitle() else word)
 
     def _enter(self, index: int, codes: Ints, names: list[str]) -> None:
-        rows = np.flatnonzero(np.array([bool(name) for name in names], np.bool_)[codes]).astype(np.int32)
+        rows = np.flatnonzero(is_item(names)[codes]).astype(np.int32)
         examples = np.full(len(names), -1)
         examples[codes[rows]] = rows
         for name, row in zip(names, examples.tolist(), strict=True):
             if row >= 0 and index not in self._columns.setdefault(name, []):
                 self._columns[name].append(index)
                 self._present.setdefault(name, row)
-        self._entries.append((rows, codes[rows] + len(self._names)))
-        self._names += names
+        self._entries.append((rows, codes[rows], names))
 
     @property
     def attributes(self) -> Mapping[int, int]:

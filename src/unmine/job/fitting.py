@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from unmine.errors import CannotHideError, InputError
+from unmine.errors import InputError
 from unmine.formats.source import Source
 from unmine.job.solve import Solution, solve
-from unmine.job.spellings import TITLE, hide_in_spellings, merged
+from unmine.job.spellings import Spellings, hide_in_spellings, require_hidden_in_spellings
 from unmine.job.swaps import fill_holes
 from unmine.job.views import hide_in_views
 from unmine.methods.method import Method
@@ -30,7 +30,9 @@ def solve_for(
     problem, notes = _allowed(source, problem, method)
     if attributes and method.takes_constraints:
         problem = replace(problem, locked=tuple(sorted({*problem.locked, *_fixed(source, problem)})))
-    solution = hide_in_spellings(solve(problem, method, parameters))
+    solution, spellings = solve(problem, method, parameters), Spellings.of(problem.baskets.names, problem.secrets)
+    if spellings:
+        solution = hide_in_spellings(solution, spellings)
     solution = replace(solution, notes=(*solution.notes, *notes))
     if attributes and attributes.keys() & set(solution.edits.removed[:, 1].tolist()):
         if undecided:
@@ -38,9 +40,8 @@ def solve_for(
         if swaps:
             solution = fill_holes(solution, attributes, blank)
     source, solution = hide_in_views(source, solution)
-    if (spelt := merged(solution.release, problem.secrets, problem.thresholds)) and spelt.exposed:
-        secret = spelt.exposed[0][1].text(problem.baskets.names)
-        raise CannotHideError(f"{secret} can be mined with {TITLE}. Spell each item one way. Nothing was released.")
+    if spellings:  # A swap can have brought one back.
+        require_hidden_in_spellings(solution, spellings)
     return source, solution
 
 

@@ -84,6 +84,8 @@ def _entries(spec: PatternSpec, field: str) -> Iterator[tuple[str, Any]]:
     if frame_library(spec):
         yield from ((f"In row {number}", entry) for number, entry in enumerate(_frame_patterns(spec, field), 1))
         return
+    if isinstance(spec, Rule | Itemset):
+        spec = [spec]
     if not isinstance(spec, Iterable):
         raise InputError(f"Give {field} as a file or a list of patterns, not a {type(spec).__name__}.", field)
     for entry in spec.splitlines() if isinstance(spec, str) else spec:
@@ -114,6 +116,8 @@ def reusable(spec: PatternSpec) -> PatternSpec:
 
 def _parse(entry: Any, vocabulary: Vocabulary) -> Pattern:
     def ids(items: Iterable[Any]) -> list[int]:
+        if isinstance(items, str):
+            raise InputError(f"{items[:60]!r} is text, where a set of items belongs. Was the frame read from CSV?")
         return [vocabulary.require(cell_text(item)) for item in items]
 
     if isinstance(entry, str):

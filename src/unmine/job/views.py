@@ -10,8 +10,8 @@ import numpy as np
 from unmine.audit.secrets import Measure, SecretStatus, measure
 from unmine.errors import CannotHideError, InputError
 from unmine.formats.source import Source, View
-from unmine.job import spellings
 from unmine.job.solve import Solution, amended
+from unmine.job.spellings import Spellings
 from unmine.mining.counting import holders
 from unmine.model.arrays import Ints, Sets, among, distinct, pair_keys
 from unmine.model.edits import Edits
@@ -61,12 +61,13 @@ def with_views(
 ) -> tuple[SecretStatus, ...]:
     """The statuses, with the other readings of `source` in which each secret can be mined."""
     titles: dict[int, dict[str, None]] = {}
+    secrets = [status.secret for status in statuses]
     for view in source.views(Edits())[1:]:
-        for index, _, _ in _exposed(view, [status.secret for status in statuses], names, thresholds):
+        for index, _, _ in _exposed(view, secrets, names, thresholds):
             titles.setdefault(index, {})[view.title] = None
-    if spelt := spellings.merged(source.baskets.renamed(names), [status.secret for status in statuses], thresholds):
-        for index, _, _ in spelt.exposed:
-            titles.setdefault(index, {})[spellings.TITLE] = None
+    if spellings := Spellings.of(names, secrets):
+        for index, _, _ in spellings.merged(source.baskets.renamed(names), thresholds).exposed:
+            titles.setdefault(index, {})[spellings.title] = None
     return tuple(
         _Viewed(**vars(status), views=tuple(titles[index])) if index in titles else status
         for index, status in enumerate(statuses)

@@ -1,5 +1,6 @@
 """One call of a method, as it happens inside a run's process: timed and, for a plug-in, checked."""
 
+import inspect
 import json
 import operator
 import zlib
@@ -34,6 +35,10 @@ def call_built_in(load: Loader, problem: Problem, parameters: Mapping[str, Any])
 
 def call_plugin(name: str, load: Loader, problem: Problem, parameters: Mapping[str, Any]) -> Answer:
     function, before = load(), _fingerprint(problem)
+    try:
+        inspect.signature(function).bind(problem, **parameters)
+    except TypeError as error:
+        raise MethodFailedError(f"{name} is {error}. Pass it with --param name=value.", "invalid") from None
     edits, seconds = _timed(function, problem, parameters)
     if _fingerprint(problem) != before:
         raise MethodFailedError(f"{name} changed the problem that it was given. Work on a copy.", "invalid")

@@ -1,0 +1,92 @@
+"""Whatever belongs to an item goes with it, and whatever follows from the lines follows from the release's."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import unmine
+
+LONG = {"basket": "id", "item": "item"}
+LINES = [(basket, item, price) for basket in range(101, 106) for item, price in (("tea", 2), ("jam", 3), ("oil", 7))]
+KEPT = LINES[1:]
+SECRET = {"secrets": ["tea, jam"], "min_count": 3, "effort": "fast"}
+
+
+def lines_of(lines, basket):
+    return [line for line in lines if line[0] == basket]
+
+
+def rank(lines, line):
+    return lines_of(lines, line[0]).index(line)
+
+
+def total(lines, line):
+    return sum(price for *_, price in lines_of(lines, line[0]))
+
+
+COLUMNS = {
+    "Total": lambda lines, line: "" if rank(lines, line) else total(lines, line),
+    "Sum": lambda lines, line: total(lines, line) if line == lines_of(lines, line[0])[-1] else "",
+    "Clerk": lambda lines, line: "" if rank(lines, line) else f"clerk {line[0] % 3}",
+    "Ref": lambda lines, line: f"{line[0]}-{rank(lines, line) + 1}",
+    "Running": lambda lines, line: total(lines_of(lines, line[0])[: rank(lines, line) + 1], line),
+    "Nr": lambda lines, line: len(lines) - lines.index(line),
+    "Place": lambda lines, line: sorted(lines, key=lambda each: each[::-1]).index(line),
+}
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_a_release_is_what_an_export_of_its_lines_would_be(edited, name):
+    def export(lines):
+        rows = [("id", "item", "price", name), *((*line, COLUMNS[name](lines, line)) for line in lines)]
+        return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+    assert edited(export(LINES), removed=[(0, "tea")], **LONG).decode() == export(KEPT)
+
+
+@pytest.mark.parametrize("subtotal", ["{},Subtotal,12", "{} Ergebnis,,12", "Total {},,12"])
+def test_subtotals_are_left_out(edited, subtotal):
+    def export(lines, closing):
+        baskets = [[",".join(map(str, line)) for line in lines_of(lines, basket)] for basket in range(101, 106)]
+        rows = [row for basket, each in enumerate(baskets, 101) for row in each + [subtotal.format(basket)] * closing]
+        return "\n".join(["id,item,price", *rows, ""])
+
+    assert edited(export(LINES, True), removed=[(0, "tea")], **LONG).decode() == export(KEPT, False)
+
+
+def test_quantities_beside_their_items_move_with_them(edited, saved):
+    header, options = "Order,Item 1,Qty 1,Item 2,Qty 2\n", {"layout": "baskets", "header": True, "basket": "Order"}
+    content = f"{header}a,tea,3,jam,2\nb,oil,1,,\n"
+    assert edited(content, removed=[(0, "tea")], **options).decode() == f"{header}a,jam,2,,\nb,oil,1,,\n"
+    assert "made-up Qty 1" in unmine.read(saved(content), **options).why_no_additions(rows=False)
+
+
+def test_lists_beside_the_items_stay_in_line():
+    frame = pl.DataFrame(LINES, ["id", "item", "price"], orient="row").group_by("id").agg("item", "price")
+    release = unmine.hide(frame, item="item", **SECRET).data
+    pairs = [pair for _, items, prices in release.rows() for pair in zip(items, prices, strict=True)]
+    assert len(pairs) < len(LINES)
+    assert set(pairs) <= {line[1:] for line in LINES}
+
+
+@pytest.mark.parametrize("form", [set, tuple, frozenset, np.array, pd.array])
+def test_edited_cells_keep_their_type(form):
+    frame = pd.DataFrame({"items": pd.Series([form(["tea", "jam"]) for _ in range(5)], dtype=object)})
+    cells = unmine.hide(frame, **SECRET).data["items"]
+    assert set(map(type, cells)) == {type(frame["items"][0])}
+    assert sum(map(len, cells)) == 7
+
+
+def test_a_sorted_frame_has_no_gaps_in_its_index():
+    frame = pd.DataFrame(LINES, columns=["id", "item", "price"]).sort_values("item")
+    release = unmine.hide(frame, **LONG, **SECRET).data
+    assert sorted(release.index) == list(range(12))
+    assert release.sort_index()["id"].is_monotonic_increasing
+
+
+def test_a_named_index_is_never_dropped_in_silence():
+    frame = pd.DataFrame(LINES, columns=["id", "item", "price"])
+    assert any("index (price)" in note for note in unmine.hide(frame.set_index("price"), **LONG, **SECRET).notes)
+    with pytest.raises(unmine.InputError, match="reset_index"):
+        unmine.read(frame.set_index("id"), **LONG)
