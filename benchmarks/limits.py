@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from unmine.formats import delimited, source, text, workbook
+from unmine.formats import delimited, source, text, xlsx
 from unmine.job.secret_files import MAX_SECRETS
 from unmine.model import syntax
 
@@ -69,7 +69,7 @@ def packed_text(path: Path) -> None:
 
 def packed_workbook(path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book, book.open("sheet.xml", "w") as part:
-        for _ in range(workbook.MAX_UNPACKED // 2**24 + 1):
+        for _ in range(xlsx.MAX_UNPACKED // 2**24 + 1):
             part.write(b" " * 2**24)
 
 

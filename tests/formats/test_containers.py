@@ -102,3 +102,48 @@ def test_a_workbook_s_release_holds_one_sheet_of_values(tmp_path):
     assert [cell.data_type for cell in sheet[2]] == ["n", "s", "s", "d"]
     with pytest.raises(InputError, match="right ending"):
         hide(original, "long").write(tmp_path / "release.csv")
+
+
+def saved_sheet(path, rows, change=lambda sheet: None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    change(book.active)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_keeps_each_cell_s_value_and_number_format(tmp_path):
+    odd = [True, "#N/A", 0.1 + 0.2, "007", datetime.datetime(2024, 5, 1), datetime.time(9, 30), datetime.timedelta(2)]
+    rows = [("id", "item", *"abcdefgh"), *((*line, place, *odd) for place, line in enumerate(LINES * 2))]
+
+    def price(sheet):
+        for place, cell in enumerate(sheet["C"][1:]):
+            cell.value, cell.number_format = place**2, f'0.00 "{"€$"[place % 2]}"'
+
+    def cells(path):
+        return [[(cell.value, cell.number_format) for cell in row] for row in openpyxl.load_workbook(path).active]
+
+    original = saved_sheet(tmp_path / "data.xlsx", rows, price)
+    hide(original, "long").write(release := tmp_path / "release.xlsx")
+    assert len(cells(release)) == len(rows) - 4
+    assert all(row in cells(original) for row in cells(release))
+
+
+def test_keys_that_are_merged_down_count_on_every_line(tmp_path):
+    pd.DataFrame(LINES, columns=["id", "item"]).assign(n=1).set_index(["id", "item"]).to_excel(tmp_path / "data.xlsx")
+    result = hide(tmp_path / "data.xlsx", "long")
+    result.write(tmp_path / "release.xlsx")
+    assert result.audit.items_removed == 2
+    assert {row[:2] for row in list(openpyxl.load_workbook(tmp_path / "release.xlsx").active.values)[1:]} < set(LINES)
+
+
+def test_formulas_without_results_are_not_released_as_nothing(tmp_path):
+    original = saved_sheet(tmp_path / "data.xlsx", [("id", "item", "sum"), *((*line, "=1+1") for line in LINES)])
+    with pytest.raises(InputError, match="sum has formulas with no results"):
+        hide(original, "long").write(tmp_path / "release.xlsx")
+
+
+def test_a_stray_cell_far_away_is_refused(tmp_path):
+    with pytest.raises(InputError, match="cells"):
+        unmine.read(saved_sheet(tmp_path / "data.xlsx", [("a", "b")], lambda sheet: sheet.cell(2**20, 2**14, 1)))

@@ -1,8 +1,5 @@
-"""One sheet of an xlsx workbook. Its release is a new workbook, so nothing else in the original can leak."""
+"""One sheet of an xlsx workbook as a grid. Its release is a new workbook, so nothing else in the original can leak."""
 
-import datetime
-import warnings
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,121 +8,85 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.formats.grid import SAMPLE_ROWS, Cell, Column, Grid, Patch, cell_text, column_names, listed, number
+from unmine.formats.xlsx import Entry, Sheet, write_sheet
 
-MAX_UNPACKED = 1 << 30
-MAX_CELLS = 20_000_000
-Entry = tuple[Any, str]
-"""A cell's value and its number format."""
-_EMPTY: Entry = (None, "General")
 Framing = Callable[[list[list[str]]], tuple[int, bool]]
 """From the first rows: the number that come before the table, and whether it has a header."""
 
 
 class Workbook(Grid):
     containers = ("xlsx",)
+    notes = ("The release holds this sheet's values alone, and shows any rows and columns that were hidden.",)
 
     def __init__(self, path: Path, sheet: str | None, framing: Framing, column: str | None = None) -> None:
-        """With no `sheet`, the only one with data is read, or the only one that names `column`."""
-        self.path = path
-        self._sheet, rows = _load(path, sheet, column)
-        self._skip, self._header = framing([_texts(row) for row in rows[:SAMPLE_ROWS]])
-        self._top, self._rows = rows[: self._skip + self._header], rows[self._skip + self._header :]
-        named = _texts(self._top[-1]) if self._header and self._top else []
-        self.names = column_names(named, max(map(len, self._rows), default=0))
-        self.height, self.details = len(self._rows), {"sheet": self._sheet}
+        self.path, self._sheet = path, Sheet(path, sheet, column)
+        self._skip, self._header = framing(self._texts(0, SAMPLE_ROWS))
+        self._top = min(self._skip + self._header, self._sheet.height)
+        named = self._texts(self._skip, self._top)[0] if self._top > self._skip else []
+        self.names = column_names(named, len(self._sheet.columns))
+        self.height, self.details = self._sheet.height - self._top, {"sheet": self._sheet.name}
+        self._columns: dict[int, Column] = {}
 
-    def _entry(self, row: int, column: int) -> Entry:
-        return self._rows[row][column] if column < len(self._rows[row]) else _EMPTY
+    def _texts(self, start: int, end: int) -> list[list[str]]:
+        """Each row goes as far as its last value, as a line of text would."""
+        rows = [
+            list(map(cell_text, row)) for row in zip(*(each[start:end] for each in self._sheet.columns), strict=True)
+        ]
+        return [row[: max((place for place, text in enumerate(row, 1) if text), default=0)] for row in rows]
 
     def value(self, cell: Cell) -> Any:
-        return self._entry(*cell)[0]
+        return self._sheet.columns[cell.column][self._top + cell.row]
 
     def column(self, index: int) -> Column:
-        texts = [cell_text(self._entry(row, index)[0]) for row in range(self.height)]
-        return Column.of(np.arange(self.height), texts)
+        if index not in self._columns:
+            known: dict[tuple[type, Any], int] = {}  # By type too, because 1 and True are equal.
+            codes = [
+                known.setdefault((type(each), each), len(known)) for each in self._sheet.columns[index][self._top :]
+            ]
+            self._columns[index] = Column.of(np.array(codes, np.int32), [cell_text(value) for _, value in known])
+        return self._columns[index]
 
     def sample(self) -> list[list[str]]:
-        return [_texts(row) for row in self._rows[:SAMPLE_ROWS]]
+        return self._texts(self._top, self._top + SAMPLE_ROWS)
 
     def place(self, row: int) -> str:
-        return super().place(row + len(self._top))
+        return super().place(row + self._top)
 
     def reopen(self, path: Path) -> Grid:
         return Workbook(path, None, lambda _: (self._skip, self._header))
 
-    def _new_entry(self, patch: Patch, place: int, column: int) -> Entry:
-        old = self._entry(patch.copies.get(column, patch.order)[place], column)
-        if place not in patch.cells.get(column, ()):
-            return old
-        value = patch.cells[column][place]
-        if isinstance(value, Cell):
-            return self._entry(*value)
-        if value is not None and isinstance(old[0], bool):
-            return value.lower() in ("true", "1"), old[1]
-        return (number(value) if value and isinstance(old[0], int | float) else value), old[1]
-
     def write(self, patch: Patch, path: Path) -> None:
-        import xlsxwriter  # type: ignore[import-untyped]
+        kept = [index for index in range(len(self.names)) if index not in patch.dropped]
+        self._check_results_saved(kept)
+        formats, values = self._sheet.formats(), self._sheet.columns
 
-        kept = [column for column in range(len(self.names)) if column not in patch.dropped]
-        top = self._top[: self._skip]
-        top += [[row[column] for column in kept if column < len(row)] for row in self._top[self._skip :]]
-        body = [[self._new_entry(patch, place, column) for column in kept] for place in range(len(patch.order))]
-        with xlsxwriter.Workbook(path, {"in_memory": True}) as book:
-            book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same job gives the same bytes.
-            sheet, styles = book.add_worksheet(self._sheet[:31]), {}
-            for place, row in enumerate(top + body):
-                for column, (value, style) in enumerate(row):
-                    if value is not None:
-                        if style not in styles:
-                            styles[style] = book.add_format({"num_format": style})
-                        # `write` would turn some text into formulas and links.
-                        write = sheet.write_string if isinstance(value, str) else sheet.write
-                        write(place, column, value, styles[style])
+        def entries(row: int, columns: range | list[int]) -> list[Entry]:
+            return [(values[index][row], formats[index][row]) for index in columns]
 
+        def body(index: int) -> list[Entry]:
+            rows = (patch.copies.get(index, patch.order) + self._top).tolist()
+            cells = [(values[index][row], formats[index][row]) for row in rows]
+            for place, new in patch.cells.get(index, {}).items():
+                is_copy = isinstance(new, Cell)
+                cells[place] = entries(self._top + new.row, [new.column])[0] if is_copy else _typed(new, cells[place])
+            return cells
 
-def _texts(row: list[Entry]) -> list[str]:
-    return [cell_text(value) for value, _ in row]
+        top = [entries(row, range(len(values)) if row < self._skip else kept) for row in range(self._top)]
+        write_sheet(path, self._sheet.name, [*top, *zip(*map(body, kept), strict=True)])
 
-
-def _load(path: Path, sheet: str | None, column: str | None) -> tuple[str, list[list[Entry]]]:
-    import openpyxl  # type: ignore[import-untyped, unused-ignore]
-
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
-                raise InputError(f"{path} unpacks to more than 1 GB. Save the sheet as CSV.", "data")
-            chosen = _choose(
-                path, openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets, sheet, column
+    def _check_results_saved(self, columns: list[int]) -> None:
+        """A program can write formulas without their results, and the release would have an empty column."""
+        empty = {index for index in columns if self.names[index] != str(index + 1) and self.column(index).blank.all()}
+        if empty and (lost := sorted(empty & self._sheet.formula_columns())):
+            raise InputError(
+                f"{self.path}: {listed([self.names[index] for index in lost])} has formulas with no results. "
+                "Open and save it in a spreadsheet, or leave it out with --drop-column.",
+                "drop_column",
             )
-            chosen.reset_dimensions()
-            rows, size = [], 0
-            for row in chosen.iter_rows():
-                rows.append([_EMPTY if cell.value is None else (cell.value, cell.number_format) for cell in row])
-                if (size := size + len(row) + 1) > MAX_CELLS:
-                    raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Save the sheet as CSV.", "data")
-            return chosen.title, rows
-    except (InputError, MemoryError):
-        raise
-    except Exception:  # A damaged workbook can make the parser raise anything.
-        raise InputError(
-            f"{path} is an archive, but no readable xlsx workbook. Unpack or save it again.", "data"
-        ) from None
 
 
-def _choose(path: Path, sheets: list[Any], name: str | None, column: str | None) -> Any:
-    if name is None:
-        shown = [each for each in sheets if each.sheet_state == "visible"]
-        tops = [
-            {cell_text(cell) for row in each.iter_rows(max_row=50, values_only=True) for cell in row} for each in shown
-        ]
-        named = [each for each, top in zip(shown, tops, strict=True) if column in top]
-        found = named or [each for each, top in zip(shown, tops, strict=True) if any(top)] or shown[:1]
-    else:
-        found = [each for each in sheets if each.title == name]
-        found = found or [each for place, each in enumerate(sheets, 1) if str(place) == name]
-    if len(found) != 1:
-        raise InputError(
-            f"{path} has the sheets {listed([each.title for each in sheets])}. Choose with --sheet.", "sheet"
-        )
-    return found[0]
+def _typed(text: str | None, old: Entry) -> Entry:
+    """New text, as the same kind of value as the cell had."""
+    if text is not None and isinstance(old[0], bool):
+        return text.lower() in ("true", "1"), old[1]
+    return (number(text) if text and isinstance(old[0], int | float) else text), old[1]
