@@ -4,6 +4,7 @@ Given a Spark DataFrame, or a folder and a master as `spark`, `mine`, `hide` and
 """
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
@@ -22,6 +23,7 @@ from unmine.job.prepare import Request, pool_groups, prepare
 from unmine.job.result import Result
 from unmine.job.secret_files import PatternSpec, load_patterns, load_with_absent, named_file
 from unmine.job.views import with_views
+from unmine.methods.method import Method
 from unmine.methods.registry import DEFAULT, MethodSpec, find_method
 from unmine.mining.listing import Patterns
 from unmine.model.problem import Groups
@@ -98,8 +100,21 @@ def hide(
             Result, cluster.hide(data, spark, secrets, asked, method, options | {"keep": keep, "within": within})
         )
     chosen = find_method(method)
+    with _compiling(chosen):
+        return _hide(data, secrets, asked, chosen, keep, within, options)
+
+
+def _hide(
+    data: Any,
+    secrets: PatternSpec,
+    asked: Request,
+    chosen: Method,
+    keep: PatternSpec | None,
+    within: str | None,
+    options: dict[str, Any],
+) -> Result:
     reading, parameters = split_reading(options)
-    source = read(data, **reading)
+    source, thresholds = read(data, **reading), asked.thresholds
     vocabulary = Vocabulary(source.baskets.names, source.aliases)
     request = replace(
         asked,
@@ -108,7 +123,7 @@ def hide(
         groups=_groups(source, within, thresholds),
     )
     source, solution = solve_for(source, prepare(source.baskets, request), chosen, parameters)
-    settings = {"method": chosen.name, **parameters, "margin": percent(asked.margin), "allow_add": allow_add}
+    settings = {"method": chosen.name, **parameters, "margin": percent(asked.margin), "allow_add": asked.allow_add}
     provenance = _provenance(source, settings, original=source.path, secrets=named_file(secrets), keep=named_file(keep))
     return Result(source, chosen, solution, replace(audit_solution(solution), provenance=provenance))
 
@@ -147,6 +162,14 @@ def verify(
         audit = replace(audit, changes=changes_by_key(audit.original, release, old, new) or audit.changes)
     files = {"release": after.path, "original": before.path if before else None, "secrets": named_file(secrets)}
     return replace(audit, provenance=_provenance(after, {}, **files))
+
+
+def _compiling(method: Method) -> AbstractContextManager[None]:
+    if method.name != DEFAULT:
+        return nullcontext()
+    from unmine.methods.min_loss.ahead import compiling_search
+
+    return compiling_search()
 
 
 def _read_release(released: Any, original: Source | None, reading: dict[str, Any]) -> Source:

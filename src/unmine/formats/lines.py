@@ -129,7 +129,8 @@ class BasketFile(Source):
         for chunk in chunks:
             if body := chunk.lstrip(b"\r\n"):
                 if (found := _METADATA.match(body + b"\n")) and found.end():
-                    name = re.split(rb"[\r\n]|" + re.escape(self._separator.encode()), body, maxsplit=1)[0]
+                    ends = re.escape(self._separator.replace(" ", " \t").encode())
+                    name = re.split(rb"[\r\n%b]" % ends, body, maxsplit=1)[0]
                     chunk = chunk[: -len(body)] + b'"' + name.replace(b'"', b'""') + b'"' + body[len(name) :]
                 yield chunk
                 break

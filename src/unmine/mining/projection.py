@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from unmine.kernel import ONE, helper, kernel, popcount, prefetch
+from unmine.kernel import ONE, helper, int64, kernel, popcount, prefetch
 from unmine.model.arrays import Ints, Sets, Words, offsets
 from unmine.model.baskets import Baskets, sort_span
 
@@ -87,7 +87,7 @@ def frequent_partners(index: Index, rank: int, higher: bool, min_count: int, tal
     Their counts are left in `tally`, on top of `holder_ptr[rank]`. No lower rank left more than that there,
     so a tally that is used for ascending ranks never needs clearing.
     """
-    base, found = index.holder_ptr[rank], 0
+    base, found = index.holder_ptr[rank], int64(0)
     for holder in range(base, index.holder_ptr[rank + 1]):
         entry = _first_entry(index, holder, higher)
         while index.ranks[entry] >= 0:
@@ -97,7 +97,7 @@ def frequent_partners(index: Index, rank: int, higher: bool, min_count: int, tal
                 seen[found] = other
                 found += 1
             entry += ONE
-    sort_span(seen, 0, found)
+    sort_span(seen, int64(0), found)
     return found
 
 

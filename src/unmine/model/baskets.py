@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from unmine.kernel import helper, kernel
+from unmine.kernel import helper, int64, kernel
 from unmine.model.arrays import Ints, Sets, offsets
 
 
@@ -101,7 +101,7 @@ def _tally(indices: Ints, counts: Ints) -> None:
 @kernel
 def _tidy(indptr: Ints, codes: Ints, rename: Ints, rows: Ints) -> int:
     """Rename, sort and pack the rows in place. Returns the number that are not empty."""
-    size, end, start = 0, 0, indptr[0]
+    size, end, start = 0, int64(0), indptr[0]
     for row in range(len(rows)):
         first, stop = end, indptr[row + 1]
         for entry in range(start, stop):

@@ -83,7 +83,7 @@ def _edit_price(layout: Layout, state: State, costs: Costs, cell: int) -> float:
 @helper
 def _uphill(state: State) -> float:
     """An exponential draw: how much worse a move may be, in units of the noise."""
-    return float(-np.log((draw(state, _FINE) + 1) / _FINE))
+    return float(-np.log((draw(state, int64(_FINE)) + 1) / _FINE))
 
 
 @helper
