@@ -66,6 +66,7 @@ def jobs() -> Iterator[Job]:
         ("gzipped baskets", "baskets.csv.gz", ITEMSETS),
         ("long CSV", "long.csv", ITEMSETS | LONG),
         ("long Parquet", "long.parquet", ITEMSETS | LONG),
+        ("long xlsx, with dates", "long.xlsx", ITEMSETS | LONG),
         ("one-hot CSV", "onehot.csv", ITEMSETS),
         ("table CSV", "table.csv", VALUES | {"layout": "table"}),
         ("table ARFF", "table.arff", VALUES),
@@ -94,6 +95,7 @@ def make_shop(size: int, rng: np.random.Generator) -> None:
     long = pl.DataFrame({"id": rows + 1000, "item": names[items], "quantity": rng.integers(1, 5, len(rows))})
     long.write_csv("long.csv")
     long.write_parquet("long.parquet")
+    long.with_columns(day=pl.from_epoch(pl.col("id") // 100 + 20_000, "d")).write_excel("long.xlsx")
     unmine.hide("baskets.csv", method="max-min-1", **ITEMSETS).write("release.csv")
 
 

@@ -115,6 +115,7 @@ def _hide(
 ) -> Result:
     reading, parameters = split_reading(options)
     source, thresholds = read(data, **reading), asked.thresholds
+    source.check_releasable()
     vocabulary = Vocabulary(source.baskets.names, source.aliases)
     request = replace(
         asked,
@@ -151,6 +152,7 @@ def verify(
         return cast(Audit, cluster.verify(released, original, spark, secrets, asked, allow_absent, options))
     before = None if original is None else read(original, **reading)
     after = _read_release(released, before, reading)
+    after.check_releasable()
     known = after.baskets.renamed(before.baskets.names if before else ()).names
     aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
     patterns, names = load_with_absent(secrets, known, aliases, thresholds, size, allow_absent)

@@ -30,7 +30,8 @@ COLUMNS = {
     "Sum": lambda lines, line: total(lines, line) if line == lines_of(lines, line[0])[-1] else "",
     "Clerk": lambda lines, line: "" if rank(lines, line) else f"clerk {line[0] % 3}",
     "Ref": lambda lines, line: f"{line[0]}-{rank(lines, line) + 1}",
-    "Running": lambda lines, line: total(lines_of(lines, line[0])[: rank(lines, line) + 1], line),
+    "Freight": lambda lines, line: 0 if rank(lines, line) else line[0] % 4,
+    "Run": lambda lines, line: total(lines_of(lines, line[0])[: rank(lines, line) + 1], line),
     "Nr": lambda lines, line: len(lines) - lines.index(line),
     "Place": lambda lines, line: sorted(lines, key=lambda each: each[::-1]).index(line),
 }
@@ -60,6 +61,35 @@ def test_quantities_beside_their_items_move_with_them(edited, saved):
     content = f"{header}a,tea,3,jam,2\nb,oil,1,,\n"
     assert edited(content, removed=[(0, "tea")], **options).decode() == f"{header}a,jam,2,,\nb,oil,1,,\n"
     assert "made-up Qty 1" in unmine.read(saved(content), **options).why_no_additions(rows=False)
+
+
+def test_a_constant_is_no_total_of_a_first_line_s_flag(edited):
+    def export(lines):
+        return "id,item,n,first\n" + "".join(f"{each[0]},{each[1]},1,{int(not rank(lines, each))}\n" for each in lines)
+
+    assert edited(export(LINES), removed=[(0, "tea")], **LONG).decode() == export(KEPT)
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "before", "after"),
+    [
+        ("SKU 1,Qty 1,SKU 2,Qty 2", {}, "7,3,8,2\n9,1,,0", "8,2,,0\n9,1,,0"),
+        ("a/1/id,a/1/price,a/2/id,a/2/price", {}, "7,$3,8,$2\n9,$1,,", "8,$2,,\n9,$1,,"),
+        ("Id 1,Name 1,Id 2,Name 2", {"ignore_column": "Name 1,Name 2"}, "7,a,8,b\n9,c,,", "8,b,,\n9,c,,"),
+        ("Id 1,Q 1,Id 2,Q 2", {"ignore_column": "Q 1,Q 2"}, "7,1,8,2\n9,3,,4\n9,5,,6", "8,1,,2\n9,3,,4\n9,5,,6"),
+    ],
+)
+def test_numbered_columns_move_only_if_they_belong_to_the_items(edited, header, options, before, after):
+    release = edited(f"{header}\n{before}\n", removed=[(0, "7")], layout="baskets", header=True, **options)
+    assert release.decode() == f"{header}\n{after}\n"
+
+
+def test_a_column_that_lists_the_basket_is_never_released(saved):
+    path = saved("id,item,all\n" + "".join(f"{basket},{item},tea+jam+oil\n" for basket, item, _ in LINES))
+    for command in (unmine.hide, unmine.verify):
+        with pytest.raises(unmine.InputError, match="all lists each basket's items"):
+            command(path, ["tea, jam"], min_count=9, **LONG)
+    assert unmine.hide(path, drop_column="all", **LONG, **SECRET).audit.hidden
 
 
 def test_lists_beside_the_items_stay_in_line():

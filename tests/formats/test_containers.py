@@ -138,6 +138,14 @@ def test_keys_that_are_merged_down_count_on_every_line(tmp_path):
     assert {row[:2] for row in list(openpyxl.load_workbook(tmp_path / "release.xlsx").active.values)[1:]} < set(LINES)
 
 
+def test_an_amount_that_is_merged_down_is_released_once(tmp_path):
+    frame = pd.DataFrame(LINES, columns=["id", "item"]).assign(freight=lambda lines: lines["id"] + 0.5, n=1)
+    frame.set_index(["id", "freight", "item"]).to_excel(tmp_path / "data.xlsx")
+    hide(tmp_path / "data.xlsx", "long").write(tmp_path / "release.xlsx")
+    _, *rows = openpyxl.load_workbook(tmp_path / "release.xlsx").active.values
+    assert [row[1] for row in rows if row[1]] == sorted(set(frame["freight"]))
+
+
 def test_formulas_without_results_are_not_released_as_nothing(tmp_path):
     original = saved_sheet(tmp_path / "data.xlsx", [("id", "item", "sum"), *((*line, "=1+1") for line in LINES)])
     with pytest.raises(InputError, match="sum has formulas with no results"):

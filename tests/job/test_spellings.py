@@ -41,6 +41,12 @@ def test_a_recipient_who_reads_codes_as_numbers_finds_no_secret():
     assert sum({8, 9} <= set(map(float, row)) for row in release) == 2
 
 
+def test_a_table_s_numbers_are_read_as_numbers_too():
+    rows = [["a=1", "b=x"], ["a=1.0", "b=x"], ["c=1", "b=x"]]
+    assert not unmine.verify(rows, ["a=1, b=x"], min_count=2)
+    assert unmine.verify(rows, ["a=1, b=x"], min_count=3)
+
+
 def test_one_mined_rule_is_a_secret_and_its_text_is_not():
     rules = unmine.mine(ROWS, min_count=3, confidence="50%").rules
     assert unmine.verify(ROWS, rules[0], min_count=3, confidence="50%").secrets[0].pattern == str(rules[0])

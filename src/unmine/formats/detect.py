@@ -68,6 +68,16 @@ def check_no_title(rows: Rows, options: ReadOptions, where: str) -> None:
         _stop(where, rows[0][:1], "Say --layout baskets --header if that is a title, or --no-header.", "header")
 
 
+def check_no_matrix(rows: Rows, options: ReadOptions, where: str) -> None:
+    """Names over rows of 0 and 1 are no baskets, even if something in those rows keeps them from being a matrix."""
+    first, *body = [row for row in rows if any(row)] or [[]]
+    cells = [cell.lower() for row in body if len(row) == len(first) for cell in row if cell]
+    if options.layout or options.header is not None or len(first) < 2 or 2 * sum(map(_is_number, first)) > len(first):
+        return
+    if 2 * len(cells) > len(first) * len(body) > 5 and 5 * sum(cell in _FLAGS for cell in cells) > 3 * len(cells):
+        _stop(where, first, "Say --layout onehot if it is a matrix, or --no-header if each row is a basket.", "layout")
+
+
 def _looks_like_header(first: list[str], body: Rows) -> bool:
     """Distinct names that do not come again, over rows of the same width."""
     names, body = [cell for cell in first if cell], [row for row in body if any(row)]
@@ -131,6 +141,7 @@ def _with_layout(rows: Rows, options: ReadOptions, where: str, has_header: bool)
         return replace(options, layout="baskets", header=bool(header))
     if header or _looks_like_header(first, body) or _names_columns(first, body) or _has_key(rows, options):
         _ask(where, first, options)
+    check_no_matrix(rows, options, where)
     return replace(options, layout="baskets", header=False)
 
 

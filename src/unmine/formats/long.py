@@ -38,9 +38,10 @@ class LongTable(GridSource):
         grid.check_width()
         self._item = grid.find(options.item, "item")
         self._label = grid.find(options.label, "label") if options.label else None
+        self._gappy: dict[int, Column] = {}
         list(in_parallel(lambda read: read(), (self._read_keys, self._read_items)))
         self._pass_over_headers()
-        self._check_keys_repeat()
+        self._check_filled_in()
         self._mined = self._holds & ~self._left_out()
         for row in np.flatnonzero(self._mined & ~self._keyed)[:1]:
             advice = f"Fill it in on every row, or pass --leave-out '{grid.names[self.key[0]]}='."
@@ -63,6 +64,8 @@ class LongTable(GridSource):
 
     def _read_items(self) -> None:
         items = self.grid.column(self._item)
+        if items.empty.any():
+            self._gappy[self._item] = items
         self._codes, self._names = items.codes, self.item_names(items)
         self._holds = ~marked(~is_item(self._names), self._codes)
 
@@ -75,7 +78,7 @@ class LongTable(GridSource):
 
     def _read_keys(self) -> None:
         columns = [_whole_numbers_merged(self.grid.column(index)) for index in self.key]
-        self._gappy_keys = {index: each for index, each in zip(self.key, columns, strict=True) if each.empty.any()}
+        self._gappy.update((index, each) for index, each in zip(self.key, columns, strict=True) if each.empty.any())
         codes, size, self._keyed = columns[0].codes, len(columns[0].empty), ~columns[0].blank
         for column in columns[1:]:
             found, codes = np.unique(pair_keys(codes, column.codes), return_inverse=True)
@@ -83,14 +86,17 @@ class LongTable(GridSource):
         self._owner, firsts = np.empty(len(codes), np.int32), np.empty(size, np.int32)
         self._firsts = firsts[: _number_as_seen(codes, np.full(size, -1, np.int32), self._owner, firsts)]
 
-    def _check_keys_repeat(self) -> None:
-        """Merged cells give a key to a basket's first line alone. Leaving out the others would hide nothing."""
-        for index, column in self._gappy_keys.items():
-            rows = np.flatnonzero(self._holds)
+    def _check_filled_in(self) -> None:
+        """Merged cells give a key, or an item, to the first of its lines alone. The others must not be passed over."""
+        for index, column in sorted(self._gappy.items()):
+            rows = np.flatnonzero(self._keyed if index == self._item else self._holds)
             blank = column.blank[rows]
             lines = np.bincount(column.codes[rows[~blank]])
-            if blank.any() and not blank[0] and 10 * (lines == 1).sum() >= 9 * np.count_nonzero(lines):
-                fault = f"{self.grid.names[index]} is on each basket's first line only, as with merged cells"
+            least = len(rows) // 3 + 1 if index == self._item else 0  # A few lines with no item are usual.
+            if blank.sum() > least and not blank[0] and 10 * (lines == 1).sum() >= 9 * np.count_nonzero(lines):
+                fault = (
+                    f"{self.grid.names[index]} is on the first line only of those that share it, as with merged cells"
+                )
                 raise InputError(
                     f"{self.grid.place(rows[blank.argmax()])}: {fault}. Fill it in on every row.", "basket"
                 )
@@ -183,12 +189,15 @@ class LongTable(GridSource):
             return f"a new basket in a long file would need a made-up {self.named(self.key)}"
         return "added lines cannot be checked with --leave-out or --label" if self.has_views else None
 
+    def _unedited(self) -> list[int]:
+        return [index for index in range(len(self.grid.names)) if index not in (*self.key, self._item, *self.dropped)]
+
     def _patch(self, edits: Edits) -> Patch:
         if len(edits.new_rows):
             raise InputError(f"Baskets cannot be added: {self.why_no_additions(rows=True)}.", "method")
         kept = self._surviving(edits)
         patch, owners = Patch(np.flatnonzero(kept)), self._owner[kept]
-        others = [index for index in range(len(self.grid.names)) if index not in (*self.key, self._item, *self.dropped)]
+        others = self._unedited()
         edited = distinct(np.append(self._owner[~kept], self._owners[edits.added[:, 0]]))
         if not len(edited):
             return patch

@@ -13,6 +13,7 @@ from unmine.formats.separators import without_quoted
 from unmine.formats.source import Source
 from unmine.formats.totals import is_amount, is_total_label
 
+_ONE_SEPARATOR = "Use one separator throughout. If a mark belongs to the names, give the other one as --separator."
 _GLUES = [re.compile(pattern) for pattern in (r",\s*\S", r";\s*\S", r"\|\s*\S", r"\t\S", r":\s*\S", r"^\S*\d\S* ")]
 """A mark inside a field, or a code and a space at its start."""
 
@@ -24,6 +25,15 @@ def check_not_quoted_lists(path: Path, sample: bytes) -> None:
             f"{path}: whole lines are in quotes, such as {quoted[0].decode().strip()[:60]}, so each would be one "
             "item. If they are lists of items, take the quotes out. If they are names, pass --separator comma.",
             "separator",
+        )
+
+
+def check_no_utilities(path: Path, sample: bytes) -> None:
+    if found := re.search(rb"(?m)^\d[\d ]*:[\d.]+:[\d. ]+\r?$", sample):
+        raise InputError(
+            f"{path} is in SPMF's format with utilities, such as {found[0].decode().strip()[:60]}, which unmine does "
+            "not edit. Keep only the part of each line before its first colon.",
+            "data",
         )
 
 
@@ -51,7 +61,7 @@ def check_nothing_glued(path: Path, sample: bytes, separator: str) -> None:
             example = next(row[end] for row in reversed(rows) if glue.search(row[end]))
             raise InputError(
                 f"{path} mixes separators: its lines {'end' if end else 'start'} like {example[:60]!r}, which would be "
-                f"one item. Use one separator throughout. If that is one name, pass --separator {separator!r}.",
+                f"one item. {_ONE_SEPARATOR}",
                 "separator",
             )
 
@@ -62,7 +72,7 @@ def check_one_separator(source: Source, separator: str) -> None:
     if name := _joined_name(source, f"[{marks}]", all):
         raise InputError(
             f"{source.path} mixes separators: {name[:60]!r} would be one item, though its parts are items too. "
-            f"Use one separator throughout. If that is one name, pass --separator {separator!r}.",
+            + _ONE_SEPARATOR,
             "separator",
         )
 

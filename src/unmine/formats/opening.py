@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from unmine.errors import InputError, option_name
 from unmine.formats import misreads
-from unmine.formats.detect import Rows, check_no_title, sample_rows, settle, title_rows
+from unmine.formats.detect import Rows, check_no_matrix, check_no_title, sample_rows, settle, title_rows
 from unmine.formats.lines import BasketFile
 from unmine.formats.lists import BasketLists
 from unmine.formats.memory import require_memory_for_text
@@ -118,6 +118,11 @@ def _open_workbook(path: Path, options: ReadOptions) -> Source:
         return skip * bool(options.header), bool(options.header)
 
     grid = Workbook(path, options.sheet, framing, options.item)
+    # An amount that is merged down a long file's basket is paid once, and stays on its first line.
+    named = grid.find_all(filter(None, [options.basket]), "basket") + grid.find_all(
+        filter(None, [options.item]), "item"
+    )
+    grid.fill_down(lambda index, value: options.layout != "long" or index in named or not isinstance(value, float))
     return _laid_out(grid, options)
 
 
@@ -169,7 +174,7 @@ def _separator(sample: bytes, options: ReadOptions) -> str:
     """A table with no other mark has a single column, unless it has a key and a space follows that."""
     if options.separator:
         return separator_named(options.separator)
-    found = find_separator(sample)
+    found = find_separator(sample, options.item)
     if found != " " or not (_has_columns(options) or options.layout not in (None, "baskets")):
         return found
     return " " if options.basket and b" " in sample.partition(b"\n")[0] else ","
@@ -181,6 +186,8 @@ def _settled(path: Path, sample: bytes, separator: str, options: ReadOptions) ->
     if separator == " " and may_be_baskets:
         if not options.separator:
             misreads.check_not_quoted_lists(path, sample)
+            misreads.check_no_utilities(path, sample)
+        check_no_matrix([line.split() for line in sample.decode(errors="ignore").splitlines()], options, str(path))
         return replace(options, layout="baskets", header=bool(options.header)), 0
     rows, lines = sample_rows(sample, separator)
     skip = title_rows(rows, options)

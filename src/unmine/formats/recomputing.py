@@ -10,13 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.formats.grid import Cell, Column, Grid, Patch, cell_text
-from unmine.formats.telltales import SUMMARY_NAME, is_row_number, is_shuffled_row_number, recomputed, renumber_rows
+from unmine.formats.telltales import (
+    SUMMARY_NAME,
+    is_row_number,
+    is_shuffled_row_number,
+    recomputed,
+    renumber_rows,
+    unchanged,
+)
 from unmine.model.arrays import Floats, Ints, Mask, distinct, offsets, pair_keys
 
 _COUNTER_NAME = re.compile(r"(\b|_)(row|line|seq|pos(ition|\b))|_order$", re.IGNORECASE)
 _RUNNING_NAME = re.compile(r"running|cumul|(\b|_)cum|balance", re.IGNORECASE)
 _SAMPLE = 1000
-"""Lines whose ids are read to tell how they are made."""
+"""Lines that are looked at to tell how a column is made."""
 
 
 def spelt_like(value: float, model: str, decimals: int, padded: bool) -> str:
@@ -44,8 +51,13 @@ class Lines:
         return np.bincount(distinct(pair_keys(self.basket, self.item)) >> 32, minlength=self.size)
 
     @cached_property
+    def order(self) -> Ints:
+        """The lines, basket by basket."""
+        return np.argsort(self.basket, kind="stable")
+
+    @cached_property
     def ranks(self) -> Ints:
-        return self.ranks_by(np.argsort(self.basket, kind="stable"))
+        return self.ranks_by(self.order)
 
     def ranks_by(self, order: Ints) -> Ints:
         """Each line's place in its basket, given an order that sorts the baskets."""
@@ -68,8 +80,7 @@ class Lines:
 
     def running(self, values: Floats) -> Floats:
         """For each line, the sum of its basket's values so far."""
-        order, so_far = np.argsort(self.basket, kind="stable"), np.empty(len(values))
-        sums = self.sums(values)
+        order, so_far, sums = self.order, np.empty(len(values)), self.sums(values)
         so_far[order] = np.cumsum(values[order]) - (np.cumsum(sums) - sums)[self.basket[order]]
         return so_far
 
@@ -100,6 +111,7 @@ class Recomputer:
         self._after = Lines(basket[self._places], lines.item[self._from], lines.size)
         self._edited = np.flatnonzero(np.isin(self._after.basket, edited))
         self._numbers: dict[int, Floats] = {}
+        self._lone: dict[int, bool] = {}
 
     def mend(self, columns: Sequence[int], dropped: Sequence[int]) -> set[int]:
         """Returns the columns that were recomputed. Dropped ones can still explain a total."""
@@ -108,18 +120,18 @@ class Recomputer:
             column = self._grid.column(index)
             if index in columns and self._renumber_rows(index, column):
                 mended.add(index)
-            elif not np.isnan(numbers := column.numbers[self._real]).all():
+                continue
+            if not np.isnan(numbers := column.numbers[self._real]).all():
                 self._numbers[index] = np.nan_to_num(numbers)
+            if (last := self._lone_end(index, column)) is not None:
+                self._lone[index] = last
         for index in (index for index in columns if index not in mended):
             name, column = self._grid.names[index], self._grid.column(index)
             if role := self._mend(index, column):
                 self._patch.notes.append(recomputed(name, role))
                 mended.add(index)
             elif self._looks_telling(name, column):
-                self._patch.notes.append(
-                    f"The column {name} could not be worked out from the rows, and is unchanged. "
-                    "If it could show an edit, leave it out with --drop-column."
-                )
+                self._patch.notes.append(unchanged(name))
         return mended
 
     def _renumber_rows(self, index: int, column: Column) -> bool:
@@ -140,35 +152,48 @@ class Recomputer:
         name, numbers = self._grid.names[index], self._numbers.get(index)
         if (self._before.counts > 1).sum() < (1 if SUMMARY_NAME.search(name) or _COUNTER_NAME.search(name) else 4):
             return None
-        if role := self._mend_lone_value(index, column):
-            return role
+        if index in self._lone:
+            return self._move_lone_value(index, column, self._lone[index])
         if numbers is not None and self._before.constant(numbers):
             return self._recompute(index, column, numbers, self._summaries(index))
         if numbers is not None and self._renumber_lines(index):
             return "a line number"
-        if numbers is not None and (SUMMARY_NAME.search(name) or _RUNNING_NAME.search(name)):
-            return self._recompute(index, column, numbers, self._running_totals(index))
+        may_run = numbers is not None and (_RUNNING_NAME.search(name) or self._rises(numbers))
+        if may_run and (role := self._recompute(index, column, self._numbers[index], self._running_totals(index))):
+            return role
         return "a line's id" if self._reassign_ids(index, column) else None
 
     def _put(self, index: int, line: int, value: Cell | str | None) -> None:
         self._patch.cells[index][int(self._places[line])] = value
 
-    def _mend_lone_value(self, index: int, column: Column) -> str | None:
-        """A value that stands on a basket's first line alone, or its last, moves to the new one."""
-        before, after, filled = self._before, self._after, ~column.blank[self._real]
-        if filled.sum() != np.count_nonzero(before.counts):
+    def _lone_end(self, index: int, column: Column) -> bool | None:
+        """If only a basket's first line has a value that is not blank or 0, False; if only its last, True."""
+        filled = self._numbers[index] != 0 if index in self._numbers else ~column.blank[self._real]
+        baskets = np.count_nonzero(self._before.counts)
+        if not baskets <= 2 * filled.sum() <= 2 * baskets < 2 * len(filled):
             return None
-        if (last := next((end for end in (False, True) if (filled == before.at_end(end)).all()), None)) is None:
-            return None
-        rows, shown = np.zeros(before.size, np.int64), after.at_end(last)
-        rows[before.basket[filled]] = np.flatnonzero(self._real)[filled]
+        return next((last for last in (False, True) if self._before.at_end(last)[filled].all()), None)
+
+    def _move_lone_value(self, index: int, column: Column, last: bool) -> str:
+        """It goes to the line that is now the first, or the last."""
+        before, after, real = self._before, self._after, np.flatnonzero(self._real)
+        rows, was_shown, shown = np.zeros(before.size, np.int64), before.at_end(last), after.at_end(last)
+        rows[before.basket[was_shown]] = real[was_shown]
+        other = int(real[was_shown.argmin()])
+        padding = None if column.empty[column.codes[other]] else Cell(other, index)
         for line in self._edited.tolist():
-            self._put(index, line, Cell(int(rows[after.basket[line]]), index) if shown[line] else None)
+            self._put(index, line, Cell(int(rows[after.basket[line]]), index) if shown[line] else padding)
         if index in self._numbers:
             spread = before.totals(self._numbers[index])
             if role := self._recompute(index, column, spread, self._summaries(index), shown):
                 return role
         return "which a basket has on one line only"
+
+    def _rises(self, numbers: Floats) -> bool:
+        """Whether, in the first lines, it seldom falls inside a basket."""
+        baskets = self._before.basket[:_SAMPLE]
+        steps = np.diff(numbers[:_SAMPLE])[baskets[1:] == baskets[:-1]]
+        return bool(4 * (steps < 0).sum() < (steps > 0).sum())
 
     def _recompute(
         self, index: int, column: Column, numbers: Floats, formulas: Iterable[_Formula], shown: Mask | None = None
@@ -186,8 +211,8 @@ class Recomputer:
         return None
 
     def _terms(self, index: int) -> Iterator[Floats]:
-        """What a total could add up: another column, or the product of two."""
-        others = [numbers for other, numbers in self._numbers.items() if other != index]
+        """What a total could add up: another column, or the product of two. A lone value stays with its basket."""
+        others = [numbers for other, numbers in self._numbers.items() if other not in (index, *self._lone)]
         return (np.prod(factors, axis=0) for factors in (*combinations(others, 1), *combinations(others[:12], 2)))
 
     def _summaries(self, index: int) -> Iterator[_Formula]:
@@ -214,7 +239,7 @@ class Recomputer:
         sample = zip(rows[::step].tolist(), before.ranks[::step].tolist(), strict=True)
         if not all(cell_text(self._grid.value(Cell(row, index))).endswith(str(rank + 1)) for row, rank in sample):
             return False
-        by_basket, starts = rows[np.argsort(before.basket, kind="stable")], offsets(before.counts)
+        by_basket, starts = rows[before.order], offsets(before.counts)
         for line in self._edited.tolist():
             self._put(index, line, Cell(int(by_basket[starts[after.basket[line]] + after.ranks[line]]), index))
         return True

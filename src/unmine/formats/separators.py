@@ -23,12 +23,19 @@ def without_quoted(sample: bytes) -> bytes:
     return re.sub(rb'"[^"\r\n]*"', b"q", sample)
 
 
-def find_separator(sample: bytes) -> str:
-    """The mark on most lines. Names hold commas more often than tabs or semicolons, so those win near ties."""
+def find_separator(sample: bytes, column: str | None = None) -> str:
+    """The mark beside `column` in a header, or else the one on most lines.
+
+    Names hold commas more often than tabs or semicolons, so those win near ties.
+    """
     if declared := re.match(rb"sep=([^\s\w]|\t)[\r\n]", sample):
         return declared[1].decode()
     lines = without_quoted(sample).splitlines()
     lines = [line for line in lines if not re.match(rb"@[A-Z_]+=|[#%] ", line)]
+    for mark in "\t;|," if column and not column.lstrip("#").isdecimal() else ():
+        first = sample.decode(errors="ignore").splitlines()[0].casefold().split(mark)
+        if len(first) > 1 and str(column).casefold() in (cell.strip(' "') for cell in first):
+            return mark
     hits = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;|,"}
     return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
 

@@ -43,7 +43,8 @@ class BasketRows(GridSource):
         self._slots = list(parts)
         self.carried = tuple(index for index in range(len(grid.names)) if index not in (*parts, *self.dropped))
         self._sizes = [index for index in self.carried if self._is_size(index, [part[0] for part in parts.values()])]
-        self._beside_slots = companion_columns(grid, self._slots, self.carried)
+        holders = {index: part[0] for index, part in parts.items()}
+        self._beside_slots = companion_columns(grid, holders, [*self.carried, *self.dropped])
         self._beside_list = [] if self._list is None else companion_lists(grid, lists[self._list][0], self.carried)
         self.baskets, self.rows = gather_columns(parts.values(), grid.height)
         padding = ", ".join(self.options.no_item or ())
@@ -67,8 +68,16 @@ class BasketRows(GridSource):
     def release_options(self) -> ReadOptions:
         return replace(super().release_options(), item=None if self._list is None else self._positions([self._list]))
 
+    @property
+    def _companions(self) -> list[int]:
+        beside = (index for series in self._beside_slots for index in series.columns)
+        return [index for index in (*self._beside_list, *beside) if index not in self.dropped]
+
+    def _unedited(self) -> list[int]:
+        return [index for index in self.carried if index not in self._companions]
+
     def why_no_additions(self, rows: bool) -> str | None:
-        if companions := [*self._beside_list, *(series[0] for series in self._beside_slots)]:
+        if companions := self._companions:
             return f"an added item would need a made-up {self.named(companions)}. Leave that out with --drop-column"
         return super().why_no_additions(rows)
 
@@ -98,20 +107,22 @@ class BasketRows(GridSource):
                 _close_up(patch, place, self._slots, values, filler)
             else:
                 patch.cells[self._list][place] = values
-            self._move_companions(patch, place, row, [held.place for held in kept], filler)
+            self._move_companions(patch, place, row, [held.place for held in kept])
             for index in self._sizes:
                 patch.cells[index][place] = str(len(values))
         if rewritten:
             patch.notes += [recomputed(self.grid.names[index], "a basket's size") for index in self._sizes]
+            if self._companions:
+                patch.notes.append(f"Each removed item took its value in {self.named(self._companions)} with it.")
+            self._note_unchanged(patch, self._sizes)
         return patch
 
-    def _move_companions(self, patch: Patch, place: int, row: int, kept: list[int], filler: Cell | None) -> None:
+    def _move_companions(self, patch: Patch, place: int, row: int, kept: list[int]) -> None:
         for index in self._beside_list:
             values = list(self.grid.value(Cell(row, index)))
             patch.cells[index][place] = [values[each] for each in kept]
-        for series in self._beside_slots:
-            padding = filler and Cell(filler.row, series[-1])
-            _close_up(patch, place, series, [Cell(row, series[each]) for each in kept], padding)
+        for columns, padding in self._beside_slots:
+            _close_up(patch, place, columns, [Cell(row, columns[each]) for each in kept], padding)
 
     def _filler(self) -> Cell | None:
         """The padding of the last column, if it is spelt out."""

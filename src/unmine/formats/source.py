@@ -82,6 +82,9 @@ class Source(ABC):
             fault = f"The release is {' or '.join(self.containers)}, like the data, which {path.name} does not say."
             raise InputError(f"{fault} Give it the right ending.", "output")
 
+    def check_releasable(self) -> None:  # noqa: B027
+        """Refuse data that would show the secrets whatever was done to its baskets."""
+
     def with_options(self, options: ReadOptions) -> "Source":
         """Data in memory, read in another way."""
         raise InputError("Reading options need a file or a frame, not lists.", "data")

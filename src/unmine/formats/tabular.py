@@ -1,7 +1,8 @@
 """What the layouts of a grid share."""
 
+import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -9,12 +10,15 @@ from typing import Any, Self
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.formats.grid import Column, Grid, Patch, listed
+from unmine.formats.grid import Cell, Column, Grid, Patch, cell_text, listed
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import Reading, Source
-from unmine.formats.telltales import is_row_number, renumber_rows
+from unmine.formats.telltales import SUMMARY_NAME, is_row_number, renumber_rows, unchanged
 from unmine.model.arrays import Ints, among
 from unmine.model.edits import Edits
+
+_TRIED = 20
+"""Baskets, and items in each, that are looked for in the other columns."""
 
 
 class GridSource(Source):
@@ -54,6 +58,28 @@ class GridSource(Source):
                 patch.notes.append(f"Left out of the release: {self.named(self.dropped)}.")
             self._patched = edits, patch
         return self._patched[1]
+
+    def _unedited(self) -> list[int]:
+        """The released columns from which no item is taken."""
+        return list(self.carried)
+
+    def check_releasable(self) -> None:
+        tried = np.flatnonzero(self.baskets.lengths > 1)[:_TRIED].tolist()
+        for index in self._unedited() if len(tried) > 2 else ():
+            if all(self._lists_items(index, basket) for basket in tried):
+                name = self.grid.names[index]
+                fault = f"The column {name} lists each basket's items, so it shows the secrets."
+                raise InputError(f"{fault} Leave it out of the release with --drop-column.", "drop_column")
+
+    def _lists_items(self, index: int, basket: int) -> bool:
+        text = cell_text(self.grid.value(Cell(int(self.rows[basket]), index)))
+        names = [self.baskets.names[item] for item in self.baskets[basket][:_TRIED].tolist()]
+        return all(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
+
+    def _note_unchanged(self, patch: Patch, mended: Collection[int]) -> None:
+        for index in self._unedited():
+            if index not in (*mended, *self.key) and SUMMARY_NAME.search(self.grid.names[index]):
+                patch.notes.append(unchanged(self.grid.names[index]))
 
     def named(self, columns: Sequence[int]) -> str:
         return listed([self.grid.names[index] for index in columns])

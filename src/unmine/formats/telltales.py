@@ -35,3 +35,10 @@ def renumber_rows(patch: Patch, index: int, column: Column, name: str, shuffled:
 
 def recomputed(name: str, role: str) -> str:
     return f"Recomputed the column {name}, {role}, which would have shown the edits."
+
+
+def unchanged(name: str) -> str:
+    return (
+        f"The column {name} could not be worked out from the rows, and is unchanged. "
+        "If it could show an edit, leave it out with --drop-column."
+    )

@@ -141,6 +141,7 @@ class WideTable(GridSource):
                 patch.cells[index][place] = cell_text(round(float(total), 9) if summed else len(items))
         if rewritten:
             patch.notes += [recomputed(self.grid.names[index], "a basket's total") for index in self._totals]
+            self._note_unchanged(patch, self._totals)
         return patch
 
     def _amount(self, cell: Cell) -> float:

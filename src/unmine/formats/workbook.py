@@ -27,6 +27,10 @@ class Workbook(Grid):
         self.height, self.details = self._sheet.height - self._top, {"sheet": self._sheet.name}
         self._columns: dict[int, Column] = {}
 
+    def fill_down(self, wanted: Callable[[int, Any], bool]) -> None:
+        """Before any column is read: `wanted` is given each merged cell's column and value."""
+        self._sheet.fill_down(self._top, wanted)
+
     def _texts(self, start: int, end: int) -> list[list[str]]:
         """Each row goes as far as its last value, as a line of text would."""
         rows = [

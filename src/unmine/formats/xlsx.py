@@ -4,7 +4,7 @@ import datetime
 import io
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,8 @@ class Sheet:
             rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
             self._merged = sheet.merged_cell_ranges
         self.height = len(rows)
-        self.columns = self._filled_down([_plain(column) for column in zip(*rows, strict=True)])
+        self.columns = [_plain(column) for column in zip(*rows, strict=True)]
+        self._filled: list[tuple[int, int, int]] = []
 
     def _archive(self) -> zipfile.ZipFile:
         return zipfile.ZipFile(io.BytesIO(self._content))
@@ -74,12 +75,17 @@ class Sheet:
             raise InputError(f"{self._path} has the sheets {listed(titles)}. Choose with --sheet.", "sheet")
         return found[0]
 
-    def _filled_down(self, columns: list[list[Any]]) -> list[list[Any]]:
-        """Cells that are merged down a column, as an invoice's number often is, all have the value of the first."""
+    def fill_down(self, start: int, wanted: Callable[[int, Any], bool]) -> None:
+        """From row `start`, give cells that are merged down a column the value of the first, if that is `wanted`."""
         for (top, left), (bottom, right) in self._merged:
-            if left == right < len(columns) and top < (end := min(bottom + 1, self.height)):
-                columns[left][top:end] = [columns[left][top]] * (end - top)
-        return columns
+            inside = left == right < len(self.columns) and start <= top < self.height
+            if inside and wanted(left, self.columns[left][top]):
+                self._filled.append((left, top, min(bottom + 1, self.height)))
+        self._repeat_merged(self.columns)
+
+    def _repeat_merged(self, columns: list[list[Any]]) -> None:
+        for index, top, end in self._filled:
+            columns[index][top:end] = [columns[index][top]] * (end - top)
 
     def _rows(self, last: int, formulas: bool = False) -> Iterable[Sequence[Any]]:
         import openpyxl
@@ -95,7 +101,8 @@ class Sheet:
             for row, cells in enumerate(self._rows(self.height) if self._has_formats() else ()):
                 for formats, cell in zip(columns, cells, strict=True):
                     formats[row] = cell.number_format or GENERAL
-        return self._filled_down(columns)
+        self._repeat_merged(columns)
+        return columns
 
     def _has_formats(self) -> bool:
         from openpyxl.styles.stylesheet import Stylesheet

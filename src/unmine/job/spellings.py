@@ -22,7 +22,8 @@ from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds
 from unmine.model.vocabulary import fold
 
-_WHOLE_NUMBER = re.compile(r"(\d+)(?:\.0+)?")
+_WHOLE_NUMBER = re.compile(r"([^=]*=)?(\d+)(?:\.0+)?")
+"""Alone, or as the value in a table's `column=value`."""
 
 
 class Merged(NamedTuple):
@@ -75,7 +76,8 @@ class Spellings:
 
 
 def _loosely(name: str) -> str:
-    return number[1].lstrip("0") if (number := _WHOLE_NUMBER.fullmatch(name)) else fold(name)
+    number = _WHOLE_NUMBER.fullmatch(name)
+    return fold((number[1] or "") + (number[2].lstrip("0") or "0") if number else name)
 
 
 def require_one_spelling(names: Sequence[str], secrets: Sequence[Pattern]) -> None:

@@ -45,8 +45,8 @@ class Vocabulary:
         parts = re.split(rf"[,;]|{ARROW.pattern}", name)
         if len(parts) > 1 and all(self.find(part.strip()) is not None for part in parts):
             raise InputError(
-                "the whole pattern is in quotes, as a spreadsheet saves one cell. "
-                "Take the quotes out, or put each item in its own cell."
+                f"{name[:200]!r} is several items. Give one pattern a line, with one kind of separator. If the whole "
+                "pattern is in quotes, as a spreadsheet saves one cell, take them out."
             )
         if self.allow_absent and fold(name) not in self._folded:
             self._ids[name] = len(self.names)
