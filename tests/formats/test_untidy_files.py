@@ -48,7 +48,7 @@ def test_reads_like_a_clean_file(saved, content, options):
         ("1 2:9:4 5\n3 4:7:3 4\n", {}, "utilities"),
         ("SKU 1,Name 1,SKU 2,Name 2\n7,tea,8,jam\n", TITLED, "--ignore-column 'Name 1,Name 2'"),
         ("item,id\ntea,1\n,2\n,3\njam,1\n,2\n,3\n", LONG, "first line only"),
-        ("Order,Items\n1,tea|jam|oil\n2,tea|jam\n3,jam|tea\n", {}, "mixes separators"),
+        ("Order,Items\n1,tea|jam|oil\n2,tea|jam\n3,jam|tea\n", {"separator": "|"}, "mixes separators"),
         ("Items,Day\ntea;jam;oil,1\ntea;jam,2\njam;tea,3\n", {}, "mixes separators"),
         ("T1: tea, jam, oil\nT2: tea, jam\nT3: jam, tea\n", {}, "mixes separators"),
         ("T1 tea,jam,oil\nT2 tea,jam\nT3 jam,tea\n", {}, "mixes separators"),

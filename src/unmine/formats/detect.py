@@ -110,12 +110,12 @@ def settle(rows: Rows, options: ReadOptions, where: str, has_header: bool = Fals
 
 
 def _padding(rows: Rows) -> list[str] | None:
-    """R fills short rows with NA, up to the longest. That is no item if it comes twice in a row, and only as a tail."""
+    """R fills short rows with NA. That is no item if it comes twice in a row, and only as a tail."""
     if len(rows) < 4 or len(set(map(len, rows))) > 1:
         return None
     for mark in sorted({row[-1] for row in rows if row[-2:-1] == row[-1:]} & _MISSING):
         tails = [row[row.index(mark) :] for row in rows if mark in row]
-        if len(tails) < len(rows) and all(set(tail) == {mark} for tail in tails):
+        if all(set(tail) == {mark} and len(tail) < len(rows[0]) for tail in tails):
             return [mark]
     return None
 

@@ -13,7 +13,6 @@ from unmine.formats.separators import without_quoted
 from unmine.formats.source import Source
 from unmine.formats.totals import is_amount, is_total_label
 
-_ONE_SEPARATOR = "Use one separator throughout. If a mark belongs to the names, give the other one as --separator."
 _GLUES = [re.compile(pattern) for pattern in (r",\s*\S", r";\s*\S", r"\|\s*\S", r"\t\S", r":\s*\S", r"^\S*\d\S* ")]
 """A mark inside a field, or a code and a space at its start."""
 
@@ -61,7 +60,7 @@ def check_nothing_glued(path: Path, sample: bytes, separator: str) -> None:
             example = next(row[end] for row in reversed(rows) if glue.search(row[end]))
             raise InputError(
                 f"{path} mixes separators: its lines {'end' if end else 'start'} like {example[:60]!r}, which would be "
-                f"one item. {_ONE_SEPARATOR}",
+                "one item. Use one separator throughout. If that is one name, pass both --separator and --no-header.",
                 "separator",
             )
 
@@ -72,7 +71,7 @@ def check_one_separator(source: Source, separator: str) -> None:
     if name := _joined_name(source, f"[{marks}]", all):
         raise InputError(
             f"{source.path} mixes separators: {name[:60]!r} would be one item, though its parts are items too. "
-            + _ONE_SEPARATOR,
+            "Use one separator throughout. If a mark belongs to the names, give the other one as --separator.",
             "separator",
         )
 

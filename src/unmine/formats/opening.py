@@ -146,8 +146,9 @@ def _open_text(file: TextFile, given: ReadOptions) -> Source:
         return _laid_out(Delimited(file, separator, bool(options.header), skip), options)
     _refuse(options, ("label", "leave_out"), _LONG_ONLY)
     source = BasketFile(file, options)
-    if not given.separator:
+    if not given.separator or given.header is not False:
         misreads.check_nothing_glued(file.path, sample, separator)
+    if not given.separator:
         misreads.check_one_separator(source, separator)
         misreads.check_cells_are_not_lists(source)
     if given.header is not False:

@@ -155,7 +155,7 @@ class Recomputer:
         if index in self._lone:
             return self._move_lone_value(index, column, self._lone[index])
         if numbers is not None and self._before.constant(numbers):
-            return self._recompute(index, column, numbers, self._summaries(index))
+            return self._recompute(index, column, numbers, self._summaries(index)) if numbers.any() else None
         if numbers is not None and self._renumber_lines(index):
             return "a line number"
         may_run = numbers is not None and (_RUNNING_NAME.search(name) or self._rises(numbers))
@@ -187,7 +187,7 @@ class Recomputer:
             spread = before.totals(self._numbers[index])
             if role := self._recompute(index, column, spread, self._summaries(index), shown):
                 return role
-        return "which a basket has on one line only"
+        return "a value on one line of each basket"
 
     def _rises(self, numbers: Floats) -> bool:
         """Whether, in the first lines, it seldom falls inside a basket."""
