@@ -86,6 +86,10 @@ def test_the_edit_does_not_show(edited, content, options, release):
     assert edited(content, removed=[(0, "tea")], **options).decode() == release
 
 
+def test_a_fence_under_a_table_is_no_record(saved):
+    assert list(unmine.read(saved("```\na,b\nx,y\n```\n"), layout="table")) == [["a=x", "b=y"]]
+
+
 def test_an_item_called_total_is_mined(saved):
     assert list(unmine.read(saved("item,id,n\ntea,1,1\nTotal,1,1\n"), **LONG)) == [["Total", "tea"]]
 

@@ -41,6 +41,10 @@ def test_a_recipient_who_reads_codes_as_numbers_finds_no_secret():
     assert sum({8, 9} <= set(map(float, row)) for row in release) == 2
 
 
+def test_full_width_letters_are_another_case():
+    assert not unmine.verify([["tea", "jam"], ["\uff54\uff45\uff41", "jam"]], ["tea, jam"], min_count=2)
+
+
 def test_a_table_s_numbers_are_read_as_numbers_too():
     rows = [["a=1", "b=x"], ["a=1.0", "b=x"], ["c=1", "b=x"]]
     assert not unmine.verify(rows, ["a=1, b=x"], min_count=2)

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.formats.grid import Cell, Column, Grid, Patch, cell_text, listed
+from unmine.formats.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
 from unmine.formats.options import ReadOptions
 from unmine.formats.source import Reading, Source
 from unmine.formats.telltales import SUMMARY_NAME, is_row_number, renumber_rows, unchanged
@@ -35,7 +35,7 @@ class GridSource(Source):
         self.key = grid.find_all([options.basket] if options.basket else None, "basket")
         self.dropped = grid.find_all(options.drop_column, "drop_column")
         self.ignored = grid.find_all(options.ignore_column, "ignore_column")
-        self.no_item = {"", grid.missing, *(value.strip() for value in options.no_item or ())}
+        self.no_item = {"", FENCE, grid.missing, *(value.strip() for value in options.no_item or ())}
         self._patched: tuple[Edits, Patch] | None = None
         details = self._read()
         self.reading = Reading(

@@ -7,7 +7,7 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.formats.gathering import Entries, gather_columns, is_item
-from unmine.formats.grid import FENCE, Cell, Column, Patch, cell_text, number
+from unmine.formats.grid import Cell, Column, Patch, cell_text, number
 from unmine.formats.tabular import GridSource
 from unmine.formats.telltales import SUMMARY_NAME, recomputed
 from unmine.model.arrays import Floats, Ints
@@ -85,7 +85,7 @@ class WideTable(GridSource):
 
     def _amounts(self, column: Column, declared: bool) -> Floats:
         def amount(value: str) -> float:
-            if value in self.no_item or value.lower() in _ABSENT or value == FENCE:
+            if value in self.no_item or value.lower() in _ABSENT:
                 return 0
             return 1 if value.lower() in _PRESENT or (declared and value != "0") else number(value)
 

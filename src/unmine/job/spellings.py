@@ -5,6 +5,7 @@ may well merge them.
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -13,6 +14,7 @@ import numpy as np
 
 from unmine.audit.secrets import Measure, measure
 from unmine.errors import CannotHideError, InputError
+from unmine.formats.grid import cell_text
 from unmine.job.solve import Solution, amended
 from unmine.mining.counting import holders
 from unmine.model.arrays import Ints, Sets
@@ -56,7 +58,7 @@ class Spellings:
     @property
     def title(self) -> str:
         """How a recipient would come to merge them."""
-        by_case = {fold(own) == fold(other) for own, other in self.examples}
+        by_case = {_folded(own) == _folded(other) for own, other in self.examples}
         return " and ".join(
             ["letter case ignored"] * (True in by_case) + ["codes read as numbers"] * (False in by_case)
         )
@@ -75,9 +77,14 @@ class Spellings:
         return tuple(sorted(set(self.item_for[list(items)].tolist())))
 
 
+def _folded(name: str) -> str:
+    """Full-width letters are a kind of case."""
+    return fold(name if name.isascii() else unicodedata.normalize("NFKC", cell_text(name)))
+
+
 def _loosely(name: str) -> str:
-    number = _WHOLE_NUMBER.fullmatch(name)
-    return fold((number[1] or "") + (number[2].lstrip("0") or "0") if number else name)
+    number = _WHOLE_NUMBER.fullmatch(text := _folded(name))
+    return (number[1] or "") + (number[2].lstrip("0") or "0") if number else text
 
 
 def require_one_spelling(names: Sequence[str], secrets: Sequence[Pattern]) -> None:
