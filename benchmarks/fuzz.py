@@ -27,18 +27,24 @@ SEEDS = {
         b"% note\n@relation shop\n@attribute tea {t}\n@attribute 'a b' {x,'y z'}\n@attribute n numeric\n"
         b"@data\nt,x,1\n?,'y z',0\n{0 t, 1 x}\n"
     ],
+    "long": [
+        b"id,item,n,total,row\n1,tea,1,3,1\n1,jam,2,3,2\n2,tea,4,4,3\nTotal,,7,,\n",
+        b'id;item;line;running;fee\n1;"a;b";1-1;1,5;2\n1;c;1-2;3;\n2.0;c;2-1;1;2\n2;d;2-2;2;\n',
+    ],
+    "wide": [b"id,tea,jam,oil,All\na,1,0,1,2\nb,1,1,0,2\nc,0,1,0,1\n", b"Item 1,Item 2,Item 3\na,b,c\nb,NA,NA\nc,a,\n"],
     "secrets": [b'"nuts, salted", tea ==> jam @ 1% #SUP: 3', b"tea jam @ count 2", b"cream cheese; #10 -> 1"],
     "thresholds": [b"2.5%", b"1625/8124", b"7e-2"],
 }
-SUFFIXES = {"baskets": ".csv", "spmf": ".txt", "arff": ".arff"}
+SUFFIXES = {"baskets": ".csv", "spmf": ".txt", "arff": ".arff", "long": ".csv", "wide": ".csv"}
+READING = {"long": {"basket": "id", "item": "item"}}
 
 
-def try_file(path: Path, data: bytes) -> None:
+def try_file(path: Path, reading: dict[str, str], data: bytes) -> None:
     """What can be read must also be written back, edited, and read again as exactly the edited baskets."""
     import unmine
 
     path.write_bytes(data)
-    source, copy = unmine.read(path), path.with_stem("copy")
+    source, copy = unmine.read(path, **reading), path.with_stem("copy")
     edits = unmine.Edits([(0, source.baskets[0][0])])
     expected = edits.apply(source.baskets).to_lists()
     source.write(edits, copy)
@@ -71,7 +77,7 @@ def fuzz(target: str, seconds: int, folder: Path) -> None:
     with atheris.instrument_imports(include=["unmine"]):
         import unmine.api
     attempt = {"secrets": try_secret, "thresholds": try_threshold}.get(target)
-    attempt = attempt or partial(try_file, folder / f"data{SUFFIXES[target]}")
+    attempt = attempt or partial(try_file, folder / f"data{SUFFIXES[target]}", READING.get(target, {}))
 
     def one(data: bytes) -> None:
         with contextlib.suppress(unmine.InputError):

@@ -1,9 +1,13 @@
 """Whatever belongs to an item goes with it, and whatever follows from the lines follows from the release's."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import unmine
 
@@ -37,13 +41,26 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("name", COLUMNS)
-def test_a_release_is_what_an_export_of_its_lines_would_be(edited, name):
-    def export(lines):
-        rows = [("id", "item", "price", name), *((*line, COLUMNS[name](lines, line)) for line in lines)]
-        return "".join(",".join(map(str, row)) + "\n" for row in rows)
+def exported(name, lines):
+    rows = [("id", "item", "price", name), *((*line, COLUMNS[name](lines, line)) for line in lines)]
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
 
-    assert edited(export(LINES), removed=[(0, "tea")], **LONG).decode() == export(KEPT)
+
+@pytest.mark.parametrize("name", COLUMNS)
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(gone=st.sets(st.sampled_from(LINES), min_size=1, max_size=8))
+def test_a_release_is_what_an_export_of_its_lines_would_be(edited, name, gone):
+    export = partial(exported, name)
+    release = edited(export(LINES), removed=[(basket - 101, item) for basket, item, _ in gone], **LONG)
+    assert release.decode() == export([line for line in LINES if line not in gone])
+
+
+@pytest.mark.parametrize("name", ["Total", "Sum", "Clerk", "Freight", "Run"])
+def test_so_is_one_with_an_added_line(edited, name):
+    export = partial(exported, name)
+    release = edited(export(KEPT), added=[(0, "tea")], **LONG).decode()
+    lines = [(int(row[0]), row[1], int(row[2])) for row in (line.split(",") for line in release.splitlines()[1:])]
+    assert (sorted(lines), release) == (sorted(LINES), export(lines))
 
 
 @pytest.mark.parametrize("subtotal", ["{},Subtotal,12", "{} Ergebnis,,12", "Total {},,12"])

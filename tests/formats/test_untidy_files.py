@@ -79,6 +79,11 @@ def test_a_likely_misread_is_refused(saved, content, options, cause):
         ("V1,V2,V3\ntea,jam,NA\noil,NA,NA\na,b,c\nb,c,NA\n", {}, "V1,V2,V3\njam,NA,NA\noil,NA,NA\na,b,c\nb,c,NA\n"),
         ("tea,jam,oil,All\n1,1,0,2\n0,1,1,2\n", {}, "tea,jam,oil,All\n0,1,0,1\n0,1,1,2\n"),
         ("tea,# 2 pencil\n# 2 pencil,jam\n", {}, '"# 2 pencil"\n# 2 pencil,jam\n'),
+        (
+            "id,item,q,x,Total\n1,tea,1,,7\n1,jam\n2,tea,1,,5\n2,oil\n",
+            LONG,
+            "id,item,q,x,Total\n1,jam,,,7\n2,tea,1,,5\n2,oil\n",
+        ),
         ("tea\n\n@A=1 jam", {}, '\n"@A=1" jam'),
     ],
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -194,10 +195,17 @@ class Delimited(Grid):
                 old[0][at] -= present and index > 0
                 spelt = b""
             else:
-                spelt = self._separator.encode() * (not present) + self._spelt(value, old[0][at], old[1][at])
+                spelt = self._gap(patch, row, index) + self._spelt(value, old[0][at], old[1][at])
             new[0][at] = len(self._text) + len(extra)
             extra += spelt
             new[1][at] = len(self._text) + len(extra)
+
+    def _gap(self, patch: Patch, row: int, index: int) -> bytes:
+        """The separators that a short row needs before this cell, after its own last cell or the last new one."""
+        missing = range(index - 1, self._widths[patch.order[row] + self._header] - 1, -1)
+        empty = takewhile(lambda each: patch.cells.get(each, {}).get(row) is None or each in patch.dropped, missing)
+        count = 1 + sum(each not in patch.dropped for each in empty) if index > missing.stop else 0
+        return self._separator.encode() * count
 
     def _spelt(self, value: Cell | str | None, start: int, end: int) -> bytes:
         """New text is quoted if the text that it replaces was."""

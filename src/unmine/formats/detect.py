@@ -71,9 +71,9 @@ def check_no_title(rows: Rows, options: ReadOptions, where: str) -> None:
 def check_no_matrix(rows: Rows, options: ReadOptions, where: str) -> None:
     """Names over rows of 0 and 1 are no baskets, even if something in those rows keeps them from being a matrix."""
     first, *body = [row for row in rows if any(row)] or [[]]
-    cells = [cell.lower() for row in body if len(row) == len(first) for cell in row if cell]
     if options.layout or options.header is not None or len(first) < 2 or 2 * sum(map(_is_number, first)) > len(first):
         return
+    cells = [cell.lower() for row in body if len(row) == len(first) for cell in row if cell]
     if 2 * len(cells) > len(first) * len(body) > 5 and 5 * sum(cell in _FLAGS for cell in cells) > 3 * len(cells):
         _stop(where, first, "Say --layout onehot if it is a matrix, or --no-header if each row is a basket.", "layout")
 

@@ -102,8 +102,8 @@ class BasketFile(Source):
         for _, chunk in self._chunks():
             known = [self._codes.setdefault(spelling, len(self._codes)) for spelling in chunk.spellings]
             codes += np.array(known, np.int32)[chunk.fields.code].data
+            self._note_comments(chunk)
             filled = np.diff(chunk.fields.line_ptr)
-            self._note_comments(chunk, filled)
             # Refuse now: tidying and sorting millions of names takes far longer than reading them.
             check_size(self._text.path, len(self._codes), filled.max(initial=0))
             lengths += filled.data
@@ -113,10 +113,11 @@ class BasketFile(Source):
         indptr = offsets(np.frombuffer(lengths, np.int32))
         return Baskets.build(indptr, np.frombuffer(codes, np.int32), list(map(self._name, self._codes)))
 
-    def _note_comments(self, chunk: _Chunk, filled: Ints) -> None:
-        if suspects := [code for code, spelling in enumerate(chunk.spellings) if spelling[:2] in (b"# ", b"% ")]:
-            leading = np.intersect1d(chunk.fields.code[chunk.fields.line_ptr[:-1][filled > 0]], suspects)
-            self.comment_like.update(self._name(chunk.spellings[code]) for code in leading.tolist())
+    def _note_comments(self, chunk: _Chunk) -> None:
+        marks = chunk.text[chunk.fields.line_start[:-1]]
+        lines = np.flatnonzero(((marks == ord("#")) | (marks == ord("%"))) & (marks != ord(self._separator)))
+        leading = (chunk.spellings[code] for code in set(chunk.fields.code[chunk.fields.line_ptr[lines]].tolist()))
+        self.comment_like.update(self._name(spelling) for spelling in leading if spelling[1:2] == b" ")
 
     def reopen(self, path: Path, edits: Edits) -> Source:
         return BasketFile(TextFile(path, self._text.encoding), self.options)

@@ -13,6 +13,7 @@ from unmine.formats.separators import without_quoted
 from unmine.formats.source import Source
 from unmine.formats.totals import is_amount, is_total_label
 
+_LINES = 100
 _GLUES = [re.compile(pattern) for pattern in (r",\s*\S", r";\s*\S", r"\|\s*\S", r"\t\S", r":\s*\S", r"^\S*\d\S* ")]
 """A mark inside a field, or a code and a space at its start."""
 
@@ -28,7 +29,7 @@ def check_not_quoted_lists(path: Path, sample: bytes) -> None:
 
 
 def check_no_utilities(path: Path, sample: bytes) -> None:
-    if found := re.search(rb"(?m)^\d[\d ]*:[\d.]+:[\d. ]+\r?$", sample):
+    if b":" in sample and (found := re.search(rb"(?m)^\d[\d ]*:[\d.]+:[\d. ]+\r?$", sample)):
         raise InputError(
             f"{path} is in SPMF's format with utilities, such as {found[0].decode().strip()[:60]}, which unmine does "
             "not edit. Keep only the part of each line before its first colon.",
@@ -50,19 +51,19 @@ def check_not_bracketed(path: Path, sample: bytes) -> None:
 
 def check_nothing_glued(path: Path, sample: bytes, separator: str) -> None:
     """Refuse lines such as `7,tea|jam`, where another mark joins a column to the first item or the last."""
-    lines = without_quoted(sample).decode(errors="ignore").splitlines()
+    lines = without_quoted(sample).decode(errors="ignore").splitlines()[:_LINES]
     rows = [fields for line in lines if len(fields := list(filter(None, map(str.strip, line.split(separator))))) > 1]
-    for glue, end in product(_GLUES, (0, -1)) if len(rows) > 2 else ():
-        marks = [[bool(glue.search(field)) for field in row] for row in rows]
-        glued = sum(each[end] for each in marks)
-        inner = [mark for each in marks for mark in each[1:-1]] or [each[~end] for each in marks]
-        if 5 * glued >= 4 * len(rows) and 10 * sum(inner) < len(inner) and len({row[end] for row in rows}) > 2:
-            example = next(row[end] for row in reversed(rows) if glue.search(row[end]))
-            raise InputError(
-                f"{path} mixes separators: its lines {'end' if end else 'start'} like {example[:60]!r}, which would be "
-                "one item. Use one separator throughout. If that is one name, pass both --separator and --no-header.",
-                "separator",
-            )
+    for glue, end in product(_GLUES, (0, -1)):
+        glued = [row[end] for row in rows if glue.search(row[end])]
+        if 5 * len(glued) >= 4 * len(rows) and len(set(glued)) > 2:
+            others = [field for row in rows for field in row[1:-1]] or [row[~end] for row in rows]
+            if 10 * sum(bool(glue.search(field)) for field in others) < len(others):
+                raise InputError(
+                    f"{path} mixes separators: its lines {'end' if end else 'start'} like {glued[-1][:60]!r}, which "
+                    "would be one item. Use one separator throughout. If that is one name, pass both --separator and "
+                    "--no-header.",
+                    "separator",
+                )
 
 
 def check_one_separator(source: Source, separator: str) -> None:

@@ -188,7 +188,8 @@ def _settled(path: Path, sample: bytes, separator: str, options: ReadOptions) ->
         if not options.separator:
             misreads.check_not_quoted_lists(path, sample)
             misreads.check_no_utilities(path, sample)
-        check_no_matrix([line.split() for line in sample.decode(errors="ignore").splitlines()], options, str(path))
+        first_lines = sample.decode(errors="ignore").splitlines()[:50]
+        check_no_matrix([line.split() for line in first_lines], options, str(path))
         return replace(options, layout="baskets", header=bool(options.header)), 0
     rows, lines = sample_rows(sample, separator)
     skip = title_rows(rows, options)

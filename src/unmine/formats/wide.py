@@ -57,6 +57,8 @@ class WideTable(GridSource):
     def _is_total(self, index: int) -> bool:
         """Whether it sums up the columns that have been read."""
         numbers = np.nan_to_num(self.grid.column(index).numbers)
+        if not SUMMARY_NAME.search(self.grid.names[index]) and (self._counts > 1).sum() < 2:
+            return False  # It could match by chance.
         for summed, totals in ((False, self._counts), (True, self._sums)):
             if numbers.max(initial=0) > 1 and np.allclose(numbers, totals, rtol=1e-9):
                 self._totals[index] = summed
