@@ -96,9 +96,8 @@ def hide(
     thresholds = Thresholds.parse(support, min_count, confidence, max_length)
     asked = Request(thresholds=thresholds, protect=protect, margin=parse_margin(margin), seed=seed, allow_add=allow_add)
     if cluster := spark_for(spark, data):
-        return cast(
-            Result, cluster.hide(data, spark, secrets, asked, method, options | {"keep": keep, "within": within})
-        )
+        options |= {"keep": keep, "within": within}
+        return cast(Result, cluster.hide(data, spark, secrets, asked, method, options))
     chosen = find_method(method)
     with _compiling(chosen):
         return _hide(data, secrets, asked, chosen, keep, within, options)

@@ -1,7 +1,6 @@
 """The long layout: a row for each basket and item."""
 
 import copy
-import re
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,11 +12,12 @@ from unmine.errors import InputError
 from unmine.formats.filters import matching
 from unmine.formats.gathering import gather_baskets, is_item
 from unmine.formats.grid import Cell, Column, Patch, marked
+from unmine.formats.long_keys import check_filled_in, read_keys
+from unmine.formats.long_lines import Lines
 from unmine.formats.options import ReadOptions
-from unmine.formats.recomputing import Lines, Recomputer
+from unmine.formats.recomputing import Recomputer
 from unmine.formats.source import View
 from unmine.formats.tabular import GridSource
-from unmine.kernel import kernel
 from unmine.model.arrays import Ints, Mask, among, distinct, pair_keys, pairs_of
 from unmine.model.edits import Edits
 from unmine.parallel import in_parallel
@@ -38,7 +38,6 @@ class LongTable(GridSource):
         grid.check_width()
         self._item = grid.find(options.item, "item")
         self._label = grid.find(options.label, "label") if options.label else None
-        self._gappy: dict[int, Column] = {}
         list(in_parallel(lambda read: read(), (self._read_keys, self._read_items)))
         self._pass_over_headers()
         self._check_filled_in()
@@ -64,8 +63,7 @@ class LongTable(GridSource):
 
     def _read_items(self) -> None:
         items = self.grid.column(self._item)
-        if items.empty.any():
-            self._gappy[self._item] = items
+        self._gappy_items = items if items.empty.any() else None
         self._codes, self._names = items.codes, self.item_names(items)
         self._holds = ~marked(~is_item(self._names), self._codes)
 
@@ -77,29 +75,13 @@ class LongTable(GridSource):
             self._holds &= ~(again & grid.column(self.key[0]).where(grid.names[self.key[0]].__eq__))
 
     def _read_keys(self) -> None:
-        columns = [_whole_numbers_merged(self.grid.column(index)) for index in self.key]
-        self._gappy.update((index, each) for index, each in zip(self.key, columns, strict=True) if each.empty.any())
-        codes, size, self._keyed = columns[0].codes, len(columns[0].empty), ~columns[0].blank
-        for column in columns[1:]:
-            found, codes = np.unique(pair_keys(codes, column.codes), return_inverse=True)
-            size, self._keyed = len(found), self._keyed | ~column.blank
-        self._owner, firsts = np.empty(len(codes), np.int32), np.empty(size, np.int32)
-        self._firsts = firsts[: _number_as_seen(codes, np.full(size, -1, np.int32), self._owner, firsts)]
+        self._owner, self._firsts, self._keyed, self._gappy_keys = read_keys(self.grid, self.key)
 
     def _check_filled_in(self) -> None:
-        """Merged cells give a key, or an item, to the first of its lines alone. The others must not be passed over."""
-        for index, column in sorted(self._gappy.items()):
-            rows = np.flatnonzero(self._keyed if index == self._item else self._holds)
-            blank = column.blank[rows]
-            lines = np.bincount(column.codes[rows[~blank]])
-            least = len(rows) // 3 + 1 if index == self._item else 0  # A few lines with no item are usual.
-            if blank.sum() > least and not blank[0] and 10 * (lines == 1).sum() >= 9 * np.count_nonzero(lines):
-                fault = (
-                    f"{self.grid.names[index]} is on the first line only of those that share it, as with merged cells"
-                )
-                raise InputError(
-                    f"{self.grid.place(rows[blank.argmax()])}: {fault}. Fill it in on every row.", "basket"
-                )
+        for index, column in self._gappy_keys.items():
+            check_filled_in(self.grid, index, column, self._holds)
+        if self._gappy_items is not None:  # A few lines with no item are usual.
+            check_filled_in(self.grid, self._item, self._gappy_items, self._keyed, self.grid.height // 3 + 1)
 
     def _left_out(self) -> Mask:
         left, needed = np.zeros(self.grid.height, np.bool_), {*self.key, self._item}
@@ -249,26 +231,7 @@ class LongTable(GridSource):
         return written
 
 
-def _whole_numbers_merged(keys: Column) -> Column:
-    """A column that once had gaps spells 1000 as 1000.0, and exports that were joined then have both."""
-    numbers = np.sort(keys.parse()) if keys.parse else np.empty(0)
-    if not ((numbers[1:] == numbers[:-1]) & (numbers[1:] < 1e15)).any():  # Spelling millions of keys is slow.
-        return keys
-    return Column.of(keys.codes, [re.sub(r"^(\d+)\.0+$", r"\1", value) for value in keys.values])
-
-
 def _any_of(kinds: Ints, rows: Ints, wanted: Ints, random: np.random.Generator) -> Ints:
     """For each wanted kind, one of the `rows` that has it."""
     rows = rows[np.argsort(kinds[rows], kind="stable")]
     return rows[random.integers(np.searchsorted(kinds[rows], wanted), np.searchsorted(kinds[rows], wanted, "right"))]
-
-
-@kernel
-def _number_as_seen(codes: Ints, seen: Ints, numbers: Ints, firsts: Ints) -> int:
-    count = 0
-    for row in range(len(codes)):
-        if seen[codes[row]] < 0:
-            seen[codes[row]], firsts[count] = count, row
-            count += 1
-        numbers[row] = seen[codes[row]]
-    return count
