@@ -29,8 +29,11 @@ def _coded(series: pl.Series) -> Column:
             return _coded(series.cast(pl.String).str.strip_chars())
         return _over(coded.to_physical().to_numpy().astype(np.int32), values)
     series = series.fill_nan(None) if series.dtype.is_float() else series
-    codes = series.rank("dense").fill_null(0).to_numpy().astype(np.int32)
-    return _over(codes, pl.concat([series.clear(1), series.drop_nulls().unique().sort()]))
+    values = series.drop_nulls().unique().sort()
+    codes = series.replace_strict(
+        values, pl.int_range(1, len(values) + 1, eager=True), default=0, return_dtype=pl.Int32
+    )
+    return _over(codes.to_numpy(writable=True), pl.concat([series.clear(1), values]))
 
 
 def _over(codes: Ints, values: pl.Series) -> Column:

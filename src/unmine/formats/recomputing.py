@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -58,7 +59,7 @@ class Recomputer:
 
     def mend(self, columns: Sequence[int], dropped: Sequence[int]) -> set[int]:
         """Returns the columns that were recomputed. Dropped ones can still explain a total."""
-        mended = set()
+        mended, unsettled = set(), {}
         for index in (*columns, *dropped):
             column = self._grid.column(index)
             if index in columns and self._renumber_rows(index, column):
@@ -68,8 +69,10 @@ class Recomputer:
                 self._numbers[index] = np.nan_to_num(numbers)
             if (last := self._lone_end(index, column)) is not None:
                 self._lone[index] = last
-        for index in (index for index in columns if index not in mended):
-            name, column = self._grid.names[index], self._grid.column(index)
+            if index in columns:
+                unsettled[index] = replace(column)  # A copy does not hold on to the numbers.
+        for index, column in unsettled.items():
+            name = self._grid.names[index]
             if role := self._mend(index, column):
                 self._patch.notes.append(recomputed(name, role))
                 mended.add(index)
