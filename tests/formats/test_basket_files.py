@@ -69,7 +69,7 @@ def test_gzip_in_and_out_with_no_time_or_name(edited):
         ('"tea,jam"\n"tea,jam"\n"tea"\n', "whole lines are in quotes"),
         ('a,b\na,"b\n', "line 2: a quote is not closed"),
         ("1 2\n# a comment\n1\n", "comment"),
-        (gzip.compress(b"1 2\n" * 99)[:-9], "damaged"),
+        (gzip.compress(b"1 2\n" * 99, mtime=0)[:-9], "damaged"),
         (b"PK\x03\x04junk", "no readable xlsx"),
         (b"PAR1\x15junk", "Parquet"),
         ("", "empty"),

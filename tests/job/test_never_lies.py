@@ -16,6 +16,11 @@ def test_generated_jobs(method, tmp_path):
     assert any(released)
 
 
+@pytest.mark.parametrize("seed", [317, 6497, 12250])
+def test_merging_spellings_revives_no_rule_and_takes_back_added_items(seed, tmp_path):
+    assert judge(generate(seed), tmp_path)
+
+
 def test_the_slice_covers_every_layout():
     assert {job.shape for job in JOBS} == set(SHAPES)
 

@@ -17,9 +17,10 @@ from unmine.errors import CannotHideError, InputError
 from unmine.formats.grid import cell_text
 from unmine.job.solve import Solution, amended
 from unmine.mining.counting import holders
-from unmine.model.arrays import Ints, Sets
+from unmine.model.arrays import Ints, Sets, pair_keys, pairs_of
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.model.problem import Problem
 from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds
 from unmine.model.vocabulary import fold
@@ -105,23 +106,31 @@ def require_hidden_in_spellings(solution: Solution, spellings: Spellings) -> Non
 
 
 def hide_in_spellings(solution: Solution, spellings: Spellings) -> Solution:
-    """Remove further items until merging spellings shows no secret."""
-    problem, edits, release = solution.problem, solution.edits, solution.release
-    random = problem.random()
-    while (view := spellings.merged(release, problem.thresholds)).exposed:
-        index, pattern, measured = view.exposed[0]
-        rows = edits.origins(problem.baskets)[holders(view.baskets, Sets.of([pattern.items]))[0]]
-        need = problem.targets[index].excess(measured.count, measured.antecedent_count, measured.baskets)
-        rows = random.permutation(rows[rows >= 0])[:need]
-        free = [item for item in pattern.consequent if item not in spellings.item_for[list(problem.locked)]]
-        victim = max(free or pattern.consequent, key=lambda item: view.baskets.item_counts[item])
-        held = problem.baskets.take(rows)
-        cells = np.column_stack([rows[held.owners], held.indices])[spellings.item_for[held.indices] == victim]
-        wider = Edits(np.concatenate([edits.removed, cells]), edits.added, edits.new_rows, edits.new_places)
-        if len(wider.removed) == len(edits.removed):
-            break  # The final check refuses the release.
-        edits, release = wider, wider.apply(problem.baskets)
+    """Remove further items until no secret shows, with spellings merged or, since that can revive a rule, apart."""
+    problem, edits, random = solution.problem, solution.edits, solution.problem.random()
+    apart = replace(spellings, item_for=np.arange(len(spellings.item_for), dtype=np.int32))
+    while fewer := _without_one(problem, edits, spellings, random) or _without_one(problem, edits, apart, random):
+        edits = fewer
     if edits is solution.edits:
         return solution
     note = f"Some items are spelt in several ways, so the secrets were hidden with {spellings.title} too."
     return amended(solution, edits.with_facts(replace(solution.edits.facts, optimal=False)), note)
+
+
+def _without_one(problem: Problem, edits: Edits, spellings: Spellings, random: np.random.Generator) -> Edits | None:
+    """Edits that hide the first secret that shows. None if none does, or if only new rows hold it."""
+    release = edits.apply(problem.baskets)
+    view = spellings.merged(release, problem.thresholds)
+    if not view.exposed:
+        return None
+    index, pattern, measured = view.exposed[0]
+    origins, rows = edits.origins(problem.baskets), holders(view.baskets, Sets.of([pattern.items]))[0]
+    need = problem.targets[index].excess(measured.count, measured.antecedent_count, measured.baskets)
+    rows = random.permutation(rows[origins[rows] >= 0])[:need]
+    free = [item for item in pattern.consequent if item not in spellings.item_for[list(problem.locked)]]
+    victim = max(free or pattern.consequent, key=lambda item: view.baskets.item_counts[item])
+    held = release.take(rows)
+    gone = pair_keys(origins[rows][held.owners], held.indices)[spellings.item_for[held.indices] == victim]
+    added = pair_keys(*edits.added.T)
+    removed = np.concatenate([edits.removed, pairs_of(np.setdiff1d(gone, added))])
+    return Edits(removed, pairs_of(np.setdiff1d(added, gone)), edits.new_rows, edits.new_places) if len(gone) else None
