@@ -92,7 +92,7 @@ def _child(work: Callable[[], Any], pipe: Connection) -> None:
     try:
         seconds, found = timed(work)
         pipe.send((seconds, len(found)))
-    except MemoryError:
+    except (MemoryError, ValueError):  # mlxtend's apriori overflows on large data. That is no time-out.
         pipe.send((math.inf, None))
 
 
@@ -100,7 +100,7 @@ def capped(work: Callable[[], Any], cap: float) -> tuple[float, int | None]:
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(target=_child, args=(work, sender))
     child.start()
-    sender.close()  # A peer that crashes then ends the run with EOFError, and cannot pass for a slow one.
+    sender.close()  # Any other crash then ends the run with EOFError, and cannot pass for slowness.
     found = receiver.recv() if receiver.poll(cap) else (cap, None)
     child.kill()
     child.join()

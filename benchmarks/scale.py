@@ -83,6 +83,7 @@ def main():
     parser.add_argument("--sizes", default="100000,1000000,10000000")
     parser.add_argument("--only-make", action="store_true")
     args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
     sizes = [int(size) for size in args.sizes.split(",")]
     chosen = [name for name in (*SERIES, "pyfim") if any(part in name for part in args.series.split(","))]
     jobs = [
