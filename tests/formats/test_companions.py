@@ -80,6 +80,13 @@ def test_quantities_beside_their_items_move_with_them(edited, saved):
     assert "made-up Qty 1" in unmine.read(saved(content), **options).why_no_additions(rows=False)
 
 
+@pytest.mark.parametrize(("first", "second", "left"), [("0", "1", "0"), ("5", "gift", "gift")])
+def test_line_numbers_and_remarks_are_no_lone_values(edited, first, second, left):
+    others = "".join(f"{basket},tea,{first}\n{basket},jam,{second}\n" for basket in range(2, 6))
+    release = edited(f"id,item,x\n1,tea,{first}\n1,jam,{second}\n{others}", removed=[(0, "tea")], **LONG)
+    assert release.decode() == f"id,item,x\n1,jam,{left}\n{others}"
+
+
 def test_a_constant_is_no_total_of_a_first_line_s_flag(edited):
     def export(lines):
         return "id,item,n,first\n" + "".join(f"{each[0]},{each[1]},1,{int(not rank(lines, each))}\n" for each in lines)

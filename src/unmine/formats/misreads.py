@@ -14,7 +14,7 @@ from unmine.formats.source import Source
 from unmine.formats.totals import is_amount, is_total_label
 
 _LINES = 100
-_GLUES = [re.compile(pattern) for pattern in (r",\s*\S", r";\s*\S", r"\|\s*\S", r"\t\S", r":\s*\S", r"^\S*\d\S* ")]
+_GLUES = [re.compile(pattern) for pattern in (r",\s*\S", r";\s*\S", r"\|\s*\S", r"\t\S", r":\s*\S", r"^[^\s\d]*\d\S* ")]
 """A mark inside a field, or a code and a space at its start."""
 
 

@@ -67,7 +67,7 @@ class Recomputer:
                 continue
             if not np.isnan(numbers := column.numbers[self._real]).all():
                 self._numbers[index] = np.nan_to_num(numbers)
-            if (last := self._lone_end(index, column)) is not None:
+            if (last := self._lone_end(column)) is not None:
                 self._lone[index] = last
             if index in columns:
                 unsettled[index] = replace(column)  # A copy does not hold on to the numbers.
@@ -112,11 +112,13 @@ class Recomputer:
     def _put(self, index: int, line: int, value: Cell | str | None) -> None:
         self._patch.cells[index][int(self._places[line])] = value
 
-    def _lone_end(self, index: int, column: Column) -> bool | None:
+    def _lone_end(self, column: Column) -> bool | None:
         """If only a basket's first line has a value that is not blank or 0, False; if only its last, True."""
-        filled = self._numbers[index] != 0 if index in self._numbers else ~column.blank[self._real]
+        filled = (~column.blank & (column.numbers != 0))[self._real]
         baskets = np.count_nonzero(self._before.counts)
         if not baskets <= 2 * filled.sum() <= 2 * baskets < 2 * len(filled):
+            return None
+        if np.array_equal(column.numbers[self._real], self._before.ranks):  # Pairs of lines, numbered from 0.
             return None
         return next((last for last in (False, True) if self._before.at_end(last)[filled].all()), None)
 
@@ -179,11 +181,14 @@ class Recomputer:
     def _reassign_ids(self, index: int, column: Column) -> bool:
         """Ids such as 1000-2 end in the line's number, so a basket's nth line takes the id of its old nth."""
         before, after = self._before, self._after
-        if self._adds or len(column.empty) < len(before.basket):
+
+        def ends_in(row: int, rank: int) -> bool:
+            return cell_text(self._grid.value(Cell(row, index))).endswith(str(rank + 1))
+
+        if self._adds or len(column.empty) < len(before.basket) or not ends_in(int(self._real.argmax()), 0):
             return False
         rows, step = np.flatnonzero(self._real), 1 + len(before.basket) // _SAMPLE
-        sample = zip(rows[::step].tolist(), before.ranks[::step].tolist(), strict=True)
-        if not all(cell_text(self._grid.value(Cell(row, index))).endswith(str(rank + 1)) for row, rank in sample):
+        if not all(map(ends_in, rows[::step].tolist(), before.ranks[::step].tolist())):
             return False
         by_basket, starts = rows[before.order], offsets(before.counts)
         for line in self._edited.tolist():
