@@ -25,6 +25,7 @@ PAIRS = [["jam", "tea"], ["jam", "tea"], ["oil"]]
         ("id,item\n1,tea\n1,jam\nid,item\n2,tea\n2,jam\n3,oil\n", LONG),
         ("id,item,n\n1,tea,1\n1,jam,1\n2,tea,1\n2,jam,1\n3,oil,1\n,Total,5\n", LONG),
         ("Sales in March\n\ntea,jam\ntea,jam\noil\n", TITLED),
+        ("id,item\na,tea\na\xa0,jam\n\u200bb,tea\nb,jam\nc,oil\n", LONG),
         ("id,item\n1,tea\n1.0,jam\n2.0,tea\n2,jam\n3,oil\n", LONG),
         ("id,item,note\n1,tea,a;b\n1,jam,a;b\n2,tea,a;b\n2,jam,a;b\n3,oil,\n", LONG),
         ("tea,jam,oil,All\n1,1,0,2\n1,1,0,2\n0,0,1,1\n", {}),

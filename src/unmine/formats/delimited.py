@@ -116,7 +116,12 @@ class Delimited(Grid):
             cells.parse_numbers(self._text, start, end, numbers)
             return numbers
 
-        return Column(codes, start == end, lambda: self._decoded(start, end), parse)
+        def untidy() -> bool:
+            """A no-break space or the like is trimmed only from the text, and shows in a first or a last byte."""
+            edges = self._text[np.append(start[start < end], end[start < end] - 1)]
+            return bool(((edges <= ord(" ")) | (edges > ord("~"))).any())
+
+        return Column(codes, start == end, lambda: self._decoded(start, end), parse, untidy)
 
     def check_width(self) -> None:
         for index in range(self._width, len(self.names)):

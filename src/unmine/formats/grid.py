@@ -55,6 +55,8 @@ class Column:
     """Marks the blank values."""
     spell: Callable[[], list[str]]
     parse: Callable[[], Floats] | None = None
+    untidy: Callable[[], bool] | None = None
+    """Whether values that have different codes may have the same text."""
 
     @staticmethod
     def of(codes: Ints, values: Sequence[str]) -> "Column":

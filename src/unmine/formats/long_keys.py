@@ -24,7 +24,7 @@ class Keys(NamedTuple):
 
 
 def read_keys(grid: Grid, key: Sequence[int]) -> Keys:
-    columns = [_whole_numbers_merged(grid.column(index)) for index in key]
+    columns = [_tidied(grid.column(index)) for index in key]
     codes, size, keyed = columns[0].codes, len(columns[0].empty), ~columns[0].blank
     for column in columns[1:]:
         found, codes = np.unique(pair_keys(codes, column.codes), return_inverse=True)
@@ -46,10 +46,11 @@ def check_filled_in(grid: Grid, index: int, column: Column, lines: Mask, allowed
             raise InputError(f"{grid.place(rows[blank.argmax()])}: {fault}. Fill it in on every row.", "basket")
 
 
-def _whole_numbers_merged(keys: Column) -> Column:
-    """A column that once had gaps spells 1000 as 1000.0, and exports that were joined then have both."""
+def _tidied(keys: Column) -> Column:
+    """With one code for 1000, for 1000.0 as a column that once had gaps spells it, and for either with odd spaces."""
     numbers = np.sort(keys.parse()) if keys.parse else np.empty(0)
-    if not ((numbers[1:] == numbers[:-1]) & (numbers[1:] < 1e15)).any():  # Spelling millions of keys is slow.
+    twice = ((numbers[1:] == numbers[:-1]) & (numbers[1:] < 1e15)).any()
+    if not twice and not (keys.untidy and keys.untidy()):  # Spelling millions of keys is slow.
         return keys
     return Column.of(keys.codes, [re.sub(r"^(\d+)\.0+$", r"\1", value) for value in keys.values])
 
