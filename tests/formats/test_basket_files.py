@@ -103,3 +103,11 @@ def test_text_files_need_no_frame_library(saved):
         "assert not {'polars', 'pandas', 'pyarrow', 'openpyxl'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, saved("a,b\na,c\n")], check=True)
+
+
+def test_a_polars_frame_needs_no_pandas():
+    code = (
+        "import sys, polars, unmine; frame = polars.DataFrame({'id': [1, 1, 2], 'item': ['a', 'b', 'a']});"
+        "assert len(unmine.read(frame, basket='id', item='item')) == 2 and 'pandas' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

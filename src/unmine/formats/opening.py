@@ -82,11 +82,15 @@ def _open(data: Any, options: ReadOptions) -> Source:
         return data.with_options(merged)
     if isinstance(data, str | os.PathLike):
         return _open_file(existing_file(data, "data"), options)
-    if library := frame_library(data):
+    library = frame_library(data)
+    if library == "pandas":
         from unmine.formats.pandas_frame import PandasFrame
+
+        return _open_grid(PandasFrame(data), options)
+    if library == "polars":
         from unmine.formats.polars_frame import PolarsFrame
 
-        return _open_grid(PandasFrame(data) if library == "pandas" else PolarsFrame(data.lazy().collect()), options)
+        return _open_grid(PolarsFrame(data.lazy().collect()), options)
     if isinstance(data, Iterable):
         _refuse(options, ("basket", "item", "label", "sheet", *_SEVERAL), "needs a file or a frame, not lists")
         return BasketLists(data)
