@@ -24,6 +24,10 @@ class CannotHideError(UnmineError):
     """A secret would stay minable, so nothing is released. The command line exits with 1."""
 
 
+def not_on_spark(keyword: str) -> InputError:
+    return InputError(f"{option_name(keyword)} is not available on Spark.", keyword)
+
+
 def option_name(keyword: str) -> str:
     """As messages name it: the command line's spelling."""
     return "--" + keyword.replace("_", "-")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 import unmine
-from unmine.errors import InputError, option_name
+from unmine.errors import InputError, not_on_spark
 from unmine.formats.options import ReadOptions
 
 Flag = Annotated[bool, Parameter(negative="", show_default=False)]
@@ -93,7 +93,7 @@ def refuse_on_spark(master: str | None, **options: object) -> None:
     """For outputs that need the rows in this process."""
     for name, value in options.items():
         if master is not None and value:
-            raise InputError(f"{option_name(name)} is not available on Spark.", name)
+            raise not_on_spark(name)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -174,6 +174,10 @@ class Grid(ABC):
         fault = f"several columns named {name!r}: give its position" if found else f"no column {name!r}"
         raise InputError(f"{self.path or 'The data'} has {fault}. Its columns are {listed(self.names)}.", option)
 
+    def has_name(self, index: int) -> bool:
+        """Whether a column has more to go by than its position."""
+        return self.names[index] != str(index + 1)
+
     def find_all(self, names: Iterable[str] | None, option: str) -> tuple[int, ...]:
         """Each entry is one column, or several with commas."""
         parts = (part for name in names or () for part in ([name] if name in self.names else name.split(",")))

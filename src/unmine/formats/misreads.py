@@ -103,7 +103,7 @@ def check_no_comments(source: BasketFile) -> None:
 
 def check_one_table(grid: Grid, options: ReadOptions) -> None:
     """Refuse a block beside the table. It would lose the rows that the table loses, and may sum up the original."""
-    unnamed = [index for index, name in enumerate(grid.names) if name == str(index + 1)]
+    unnamed = [index for index in range(len(grid.names)) if not grid.has_name(index)]
     if len(unnamed) == len(grid.names):
         return
     first = min(set(range(len(grid.names))) - set(unnamed))

@@ -122,10 +122,10 @@ def _open_workbook(path: Path, options: ReadOptions) -> Source:
         return skip * bool(options.header), bool(options.header)
 
     grid = Workbook(path, options.sheet, framing, options.item)
+    keys = grid.find_all([options.basket], "basket") if options.basket else ()
+    items = grid.find_all([options.item], "item") if options.item else ()
+    named = keys + items
     # An amount that is merged down a long file's basket is paid once, and stays on its first line.
-    named = grid.find_all(filter(None, [options.basket]), "basket") + grid.find_all(
-        filter(None, [options.item]), "item"
-    )
     grid.fill_down(lambda index, value: options.layout != "long" or index in named or not isinstance(value, float))
     return _laid_out(grid, options)
 

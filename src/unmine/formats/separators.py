@@ -5,6 +5,7 @@ import re
 from unmine.errors import InputError
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
+_MARKS = "\t;|,"
 
 
 def separator_name(separator: str) -> str:
@@ -30,13 +31,13 @@ def find_separator(sample: bytes, column: str | None = None) -> str:
     """
     if declared := re.match(rb"sep=([^\s\w]|\t)[\r\n]", sample):
         return declared[1].decode()
-    lines = without_quoted(sample).splitlines()
-    lines = [line for line in lines if not re.match(rb"@[A-Z_]+=|[#%] ", line)]
-    for mark in "\t;|," if column and not column.lstrip("#").isdecimal() else ():
-        first = sample.decode(errors="ignore").splitlines()[0].casefold().split(mark)
-        if len(first) > 1 and str(column).casefold() in (cell.strip(' "') for cell in first):
-            return mark
-    hits = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;|,"}
+    if column and not column.lstrip("#").isdecimal():
+        header = sample.decode(errors="ignore").splitlines()[0].casefold()
+        for mark in _MARKS:
+            if mark in header and column.casefold() in (cell.strip(' "') for cell in header.split(mark)):
+                return mark
+    lines = [line for line in without_quoted(sample).splitlines() if not re.match(rb"@[A-Z_]+=|[#%] ", line)]
+    hits = {mark: sum(mark.encode() in line for line in lines) for mark in _MARKS}
     return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
 
 

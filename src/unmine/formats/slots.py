@@ -74,7 +74,8 @@ class BasketRows(GridSource):
         return [index for index in (*self._beside_list, *beside) if index not in self.dropped]
 
     def _unedited(self) -> list[int]:
-        return [index for index in self.carried if index not in self._companions]
+        companions = self._companions
+        return [index for index in self.carried if index not in companions]
 
     def why_no_additions(self, rows: bool) -> str | None:
         if companions := self._companions:
@@ -101,12 +102,12 @@ class BasketRows(GridSource):
         for place, (row, items) in rewritten.items():
             kept = [held for held in self._held(row) if held.item in items]
             values = [held.value for held in kept] + list(map(example, sorted({*items} - {held.item for held in kept})))
-            if self._list is None and len(values) > len(self._slots):
-                raise InputError(f"{self.grid.place(row)} has no free column for an added item.", "allow_add")
-            if self._list is None:
-                _close_up(patch, place, self._slots, values, filler)
-            else:
+            if self._list is not None:
                 patch.cells[self._list][place] = values
+            elif len(values) > len(self._slots):
+                raise InputError(f"{self.grid.place(row)} has no free column for an added item.", "allow_add")
+            else:
+                _close_up(patch, place, self._slots, values, filler)
             self._move_companions(patch, place, row, [held.place for held in kept])
             for index in self._sizes:
                 patch.cells[index][place] = str(len(values))

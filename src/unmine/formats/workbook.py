@@ -80,7 +80,7 @@ class Workbook(Grid):
 
     def _check_results_saved(self, columns: list[int]) -> None:
         """A program can write formulas without their results, and the release would have an empty column."""
-        empty = {index for index in columns if self.names[index] != str(index + 1) and self.column(index).blank.all()}
+        empty = {index for index in columns if self.has_name(index) and self.column(index).blank.all()}
         if empty and (lost := sorted(empty & self._sheet.formula_columns())):
             raise InputError(
                 f"{self.path}: {listed([self.names[index] for index in lost])} has formulas with no results. "

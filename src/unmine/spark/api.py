@@ -8,7 +8,7 @@ import numpy as np
 from unmine import progress
 from unmine.audit.audit import Provenance
 from unmine.audit.secrets import check_secrets
-from unmine.errors import InputError, option_name
+from unmine.errors import InputError, not_on_spark
 from unmine.job.mining import mine_all, mine_borders
 from unmine.job.prepare import Request, knowledge_for, prepare
 from unmine.job.secret_files import PatternSpec, load_patterns, load_with_absent, named_file
@@ -116,7 +116,7 @@ def verify(
 def _read(data: Any, master: str | None, options: dict[str, Any]) -> tuple[Table, Spread]:
     for name, value in options.items():
         if name not in READING and value is not None:
-            raise InputError(f"{option_name(name)} is not available on Spark.", name)
+            raise not_on_spark(name)
     progress.report("Reading")
     table = Table.open(data, master, options)
     spread = Spread.read(table)

@@ -17,6 +17,7 @@ from unmine.methods.min_loss.search import Budget, Search
 from unmine.methods.min_loss.shrink import shrink
 from unmine.methods.min_loss.starts import additive_starts
 from unmine.methods.min_loss.watch import NO_CELLS
+from unmine.mining.itemsets import MAX_PATTERNS
 from unmine.model.arrays import Ints, among, distinct
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
@@ -192,5 +193,5 @@ class _Job:
         # Emptied baskets moved the threshold, and the bounds hold only for the original one.
         actual = Draft.blank(replace(problem, size=size))
         if len(self.best.added):
-            actual = actual.watching(self.best.added, 30_000_000)
+            actual = actual.watching(self.best.added, MAX_PATTERNS)
         return edits.with_facts(Facts(optimal=actual.flipped(self.best.edited).effects == 0, lower_bound=0))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from unmine.mining.counting import count_itemsets
-from unmine.mining.itemsets import frequent_itemsets
+from unmine.mining.itemsets import MAX_PATTERNS, frequent_itemsets
 from unmine.mining.rules import confident_rules
 from unmine.model.arrays import Ints, Mask, Sets, among, pair_keys, pairs_of
 from unmine.model.edits import Edits
@@ -62,7 +62,7 @@ class Watch:
         signs[held] = kept[np.searchsorted(known, keys[held])]
         return signs
 
-    def rules_between(self, highest: Ints, lowest: Ints, limit: int = 30_000_000) -> Rules:
+    def rules_between(self, highest: Ints, lowest: Ints, limit: int = MAX_PATTERNS) -> Rules:
         """The protected rules that can hold while each count stays between two limits."""
         confidence = self.problem.thresholds.confidence
         if self.problem.knowledge.rules is None or confidence is None:
