@@ -53,8 +53,8 @@ def try_file(path: Path, reading: dict[str, str], data: bytes) -> None:
 
 
 def try_secret(data: bytes) -> None:
-    from unmine.model.syntax import parse_pattern
-    from unmine.model.vocabulary import Vocabulary
+    from unmine.secrets.syntax import parse_pattern
+    from unmine.secrets.vocabulary import Vocabulary
 
     pattern = parse_pattern(data.decode(errors="replace"), Vocabulary(NAMES))
     if parse_pattern(pattern.text(NAMES), Vocabulary(NAMES)).items != pattern.items:

@@ -17,9 +17,10 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from unmine.formats import delimited, source, text, xlsx
-from unmine.job.secret_files import MAX_SECRETS
-from unmine.model import syntax
+from unmine.io import dataset as source
+from unmine.io.containers import delimited, text, xlsx
+from unmine.secrets import syntax
+from unmine.secrets.load import MAX_SECRETS
 
 UNMINE = [sys.executable, "-m", "unmine"]
 INSPECT = ["inspect", "input"]

@@ -24,7 +24,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 import unmine
-from unmine import progress
+from unmine.runtime import progress
 from unmine.spark.session import open_session
 
 MB = 1 << 20

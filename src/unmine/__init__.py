@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from unmine.comparison.compare import compare
     from unmine.job.result import Result
     from unmine.methods.method import Method
-    from unmine.mining.listing import Patterns
     from unmine.model.baskets import Baskets
     from unmine.model.edits import Edits
     from unmine.model.problem import Problem
+    from unmine.patterns.listing import Patterns
     from unmine.report.page import write_report
 
 __all__ = [
@@ -45,7 +45,7 @@ _HOMES = {
     "Baskets": "model.baskets",
     "Edits": "model.edits",
     "Method": "methods.method",
-    "Patterns": "mining.listing",
+    "Patterns": "patterns.listing",
     "Problem": "model.problem",
     "Result": "job.result",
     "compare": "comparison.compare",

@@ -9,34 +9,34 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
 
-from unmine import progress
 from unmine.audit.audit import Audit, Provenance
 from unmine.dispatch import spark_for
 from unmine.errors import InputError
-from unmine.formats.opening import open_source
-from unmine.formats.options import READING, ReadOptions, split_reading
-from unmine.formats.source import Source
+from unmine.io.dataset import Dataset
+from unmine.io.options import READING, ReadOptions, split_reading
+from unmine.io.read import read_dataset
 from unmine.job.auditing import audit_release, audit_solution, changes_by_key
 from unmine.job.fitting import solve_for
-from unmine.job.mining import check_choice, mine_all, mine_borders, mine_closed
+from unmine.job.mine import check_choice, mine_all, mine_borders, mine_closed
 from unmine.job.prepare import Request, pool_groups, prepare
 from unmine.job.result import Result
-from unmine.job.secret_files import PatternSpec, load_patterns, load_with_absent, named_file
 from unmine.job.views import with_views
 from unmine.methods.method import Method
 from unmine.methods.registry import DEFAULT, MethodSpec, find_method
-from unmine.mining.listing import Patterns
 from unmine.model.problem import Groups
 from unmine.model.thresholds import Share, Thresholds, parse_margin, percent
-from unmine.model.vocabulary import Vocabulary
+from unmine.patterns.listing import Patterns
+from unmine.runtime import progress
+from unmine.secrets.load import PatternSpec, load_patterns, load_with_absent, named_file
+from unmine.secrets.vocabulary import Vocabulary
 
 
-def read(data: Any, **reading: Any) -> Source:
+def read(data: Any, **reading: Any) -> Dataset:
     """Read a path, a pandas or Polars frame, or a list of baskets. The keywords are the fields of `ReadOptions`."""
     for name in reading.keys() - READING:
         raise InputError(f"There is no option {name!r}. Reading takes: {', '.join(sorted(READING))}.", name)
     progress.report("Reading")
-    return open_source(data, ReadOptions(**reading))
+    return read_dataset(data, ReadOptions(**reading))
 
 
 def mine(
@@ -173,7 +173,7 @@ def _compiling(method: Method) -> AbstractContextManager[None]:
     return compiling_search()
 
 
-def _read_release(released: Any, original: Source | None, reading: dict[str, Any]) -> Source:
+def _read_release(released: Any, original: Dataset | None, reading: dict[str, Any]) -> Dataset:
     """Edits can change what a file seems to be, so a release is read as its original was."""
     given = {name: value for name, value in reading.items() if name != "drop_column" and value is not None}
     ending = Path(released).suffix.lower() if isinstance(released, str | os.PathLike) else None
@@ -183,9 +183,9 @@ def _read_release(released: Any, original: Source | None, reading: dict[str, Any
     return read(released, **given)
 
 
-def _provenance(source: Source, settings: dict[str, Any], **files: Path | None) -> Provenance:
+def _provenance(source: Dataset, settings: dict[str, Any], **files: Path | None) -> Provenance:
     return replace(Provenance.of(str(source.reading), settings, **files), labels=source.labels)
 
 
-def _groups(source: Source, column: str | None, thresholds: Thresholds) -> Groups | None:
+def _groups(source: Dataset, column: str | None, thresholds: Thresholds) -> Groups | None:
     return None if column is None else pool_groups(column, *source.column_by_basket(column), thresholds.support)

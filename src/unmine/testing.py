@@ -21,7 +21,6 @@ import numpy as np
 
 from unmine.errors import InputError, UnmineError
 from unmine.job.prepare import Request, prepare
-from unmine.job.secret_files import load_patterns
 from unmine.job.solve import check_edits, solve
 from unmine.methods.isolation.remote import Plugin
 from unmine.methods.method import Kind, Method
@@ -30,7 +29,8 @@ from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem
 from unmine.model.thresholds import Thresholds
-from unmine.model.vocabulary import Vocabulary
+from unmine.secrets.load import load_patterns
+from unmine.secrets.vocabulary import Vocabulary
 
 __all__ = ["Check", "check_method", "checks_for", "run_check"]
 

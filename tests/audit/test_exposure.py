@@ -13,7 +13,7 @@ from tests import naive, strategies
 from unmine.audit import crowds, exposure, nearby, related
 from unmine.audit.audit import Provenance
 from unmine.cli.summary import show_secrets
-from unmine.mining import knowledge
+from unmine.patterns import knowledge
 
 
 def verified(rows, secrets, **thresholds):

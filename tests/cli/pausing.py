@@ -5,8 +5,8 @@ import resource
 import sys
 import threading
 
-from unmine import progress
 from unmine.cli import main
+from unmine.runtime import progress
 
 
 def announce():

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unmine import InputError
-from unmine.model.secrets import Pattern, make_pattern, pattern_text
-from unmine.model.syntax import is_blank, parse_pattern
+from unmine.model.pattern import Pattern, make_pattern, pattern_text
 from unmine.model.thresholds import Support
-from unmine.model.vocabulary import Vocabulary
+from unmine.secrets.syntax import is_blank, parse_pattern
+from unmine.secrets.vocabulary import Vocabulary
 
 NAMES = ["tea", "jam", "oil", "cream cheese", "nuts, salted", "#10", 'pipe 5"', "a ==> b", "eggs @ 12"]
 PIECES = ["a", "b", "A", "1", " ", ",", ";", '"', "#", "@", "%", "==>", "->", "=", ">", "-", "→", "#SUP:", "\t", "é"]

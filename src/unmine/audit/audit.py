@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from unmine import progress
 from unmine.audit import wording
 from unmine.audit.changes import Changes
 from unmine.audit.effects import Effects, ratio
@@ -18,6 +17,7 @@ from unmine.audit.secrets import SecretStatus
 from unmine.model.baskets import Baskets
 from unmine.model.problem import Groups
 from unmine.model.thresholds import Thresholds
+from unmine.runtime import progress
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmine.kernel import kernel
 from unmine.model.arrays import Ints, Words
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.runtime.kernels import kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,11 @@ from unmine.audit.effects import Effects
 from unmine.audit.nearby import NEAR, lowest_count
 from unmine.audit.secrets import SecretStatus
 from unmine.errors import TooManyPatternsError
-from unmine.mining.knowledge import BUDGET, Mined, mine_within_budget
-from unmine.mining.rules import confident_rules
 from unmine.model.arrays import Floats, Sets, among, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.thresholds import Thresholds, small_ratio
+from unmine.patterns.itemsets.rules import confident_rules
+from unmine.patterns.knowledge import BUDGET, Mined, mine_within_budget
 
 FAR = Fraction(1, 2)
 """How far down to look for company, where there is too little near the threshold."""

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from unmine.audit.nearby import mine_release
-from unmine.mining.borders import positive_border
-from unmine.mining.listing import Patterns
-from unmine.mining.rules import confident_rules
 from unmine.model.arrays import Ints, Sets, among
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import ItemsetTree, Rules
+from unmine.model.itemset_tree import ItemsetTree, Rules
+from unmine.model.pattern import Pattern
 from unmine.model.problem import Knowledge
-from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds
+from unmine.patterns.itemsets.borders import positive_border
+from unmine.patterns.itemsets.rules import confident_rules
+from unmine.patterns.listing import Patterns
 
 
 def ratio(part: float, whole: float) -> float:

@@ -11,12 +11,12 @@ from unmine.audit.crowds import Crowd, find_crowds
 from unmine.audit.effects import Effects
 from unmine.audit.related import Related, related_rules
 from unmine.audit.secrets import SecretStatus
-from unmine.mining.counting import count_itemsets, holders
 from unmine.model.arrays import Sets
 from unmine.model.baskets import Baskets
+from unmine.model.pattern import Pattern
 from unmine.model.remote import RemoteBaskets
-from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds, percent
+from unmine.patterns.counting import count_itemsets, holders
 
 MOST_RULES = 200
 """Each rule's relatives take a search of their own, so only this many rules get one."""

@@ -7,10 +7,10 @@ from fractions import Fraction
 import numpy as np
 
 from unmine.errors import TooManyPatternsError
-from unmine.mining.itemsets import build_tree, frequent_itemsets
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import ItemsetTree
+from unmine.model.itemset_tree import ItemsetTree
 from unmine.model.problem import Knowledge
+from unmine.patterns.itemsets.frequent import build_tree, frequent_itemsets
 
 NEAR = Fraction(1, 10)
 """How far under the threshold is "just under": the span of the default margin."""

@@ -5,7 +5,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from unmine.audit import wording
-from unmine.escaping import NO_FORMULAS, html_table
+from unmine.runtime.escaping import NO_FORMULAS, html_table
 
 if TYPE_CHECKING:
     from unmine.audit.audit import Audit

@@ -8,13 +8,13 @@ import numpy as np
 
 from unmine.audit.secrets import Measure
 from unmine.errors import TooManyPatternsError
-from unmine.mining.counting import count_itemsets
-from unmine.mining.itemsets import frequent_itemsets
 from unmine.model.arrays import Ints, Sets, offsets
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import ItemsetTree
-from unmine.model.secrets import Pattern, make_pattern
+from unmine.model.itemset_tree import ItemsetTree
+from unmine.model.pattern import Pattern, make_pattern
 from unmine.model.thresholds import small_ratio
+from unmine.patterns.counting import count_itemsets
+from unmine.patterns.itemsets.frequent import frequent_itemsets
 
 _MOST_CANDIDATES = 5_000
 _EXAMPLES = 5

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from unmine.mining.counting import count_itemsets, holders
 from unmine.model.arrays import Ints, Sets
 from unmine.model.baskets import Baskets
+from unmine.model.pattern import Pattern
 from unmine.model.problem import Groups
-from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Support, Thresholds
+from unmine.patterns.counting import count_itemsets, holders
 
 
 @dataclass(frozen=True)

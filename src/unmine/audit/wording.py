@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from unmine.model.secrets import Pattern, pattern_text
+from unmine.model.pattern import Pattern, pattern_text
 from unmine.model.thresholds import parse_margin, percent
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from unmine.audit.exposure import Exposure
     from unmine.audit.secrets import Measure, SecretStatus
     from unmine.job.result import Result
-    from unmine.mining.listing import Itemset, Rule
+    from unmine.patterns.listing import Itemset, Rule
 
 SECRET_COLUMNS = ("Secret", "Before", "After", "Minable from", "")
 _NAMED = 3

@@ -15,7 +15,7 @@ from cyclopts import App, CycloptsError
 
 from unmine.cli.terminal import plain
 from unmine.errors import CannotHideError, UnmineError
-from unmine.output import discard_staged
+from unmine.runtime.output import discard_staged
 
 EXPOSED, BAD_INPUT, FAULT = 1, 2, 3
 

@@ -20,7 +20,7 @@ from unmine.cli.options import (
 from unmine.cli.summary import show_cost, show_reading, show_remarks, show_report, show_secrets
 from unmine.cli.terminal import print_json, say, showing_progress
 from unmine.errors import InputError
-from unmine.output import check_folder, check_output
+from unmine.runtime.output import check_folder, check_output
 
 if TYPE_CHECKING:
     from unmine.job.result import Result

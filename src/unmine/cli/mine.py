@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import unmine
 from unmine.cli.options import Flag, Master, Output, ReadArguments, SecretArguments, ThresholdArguments, given
 from unmine.cli.terminal import counted, plain, say, showing_progress, table
-from unmine.output import check_output, staged
+from unmine.runtime.output import check_output, staged
 
 if TYPE_CHECKING:
-    from unmine.mining.listing import Patterns
+    from unmine.patterns.listing import Patterns
 
 _SHOWN = 20
 

@@ -8,13 +8,13 @@ from unmine.cli.terminal import counted, say, table
 
 if TYPE_CHECKING:
     from unmine.audit.audit import Audit
-    from unmine.formats.source import Source
+    from unmine.io.dataset import Dataset
 
 _MOST_SECRETS = 60
 _EXAMPLES = 3
 
 
-def show_reading(source: "Source") -> None:
+def show_reading(source: "Dataset") -> None:
     size = f"{counted(len(source), 'basket')}, {counted(len(source.baskets.names), 'item')}"
     say(f"Read {source.path}: {size} ({source.reading}).")
 

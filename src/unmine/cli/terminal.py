@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from unmine import progress
 from unmine.audit.wording import counted as counted
+from unmine.runtime import progress
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -15,7 +15,7 @@ from unmine.cli.options import (
 )
 from unmine.cli.summary import show_cost, show_remarks, show_report, show_secrets
 from unmine.cli.terminal import print_json, showing_progress
-from unmine.output import check_output
+from unmine.runtime.output import check_output
 
 
 def verify(

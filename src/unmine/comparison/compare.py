@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from unmine import progress
 from unmine.comparison.plan import Experiment, Planner
 from unmine.comparison.result import Comparison, Saver
 from unmine.comparison.rows import Row
@@ -16,13 +15,14 @@ from unmine.comparison.running import Runner
 from unmine.comparison.scenarios import ScenarioSpec
 from unmine.comparison.sweeps import Sweep
 from unmine.errors import InputError, option_name
-from unmine.formats.options import split_reading
-from unmine.job.secret_files import PatternSpec
+from unmine.io.options import split_reading
 from unmine.methods.isolation.limits import Limits
 from unmine.methods.method import plain_values
 from unmine.methods.registry import MethodSpec
 from unmine.model.thresholds import Share, parse_margin, percent, whole_number
-from unmine.parallel import threads
+from unmine.runtime import progress
+from unmine.runtime.threads import threads
+from unmine.secrets.load import PatternSpec
 
 TIMEOUT = 300
 MAX_REPEATS = 10_000

@@ -14,15 +14,15 @@ from unmine.comparison.rows import GIVEN
 from unmine.comparison.scenarios import Drawn, Listed, Scenario, load_scenarios
 from unmine.comparison.sweeps import sweep
 from unmine.errors import InputError
-from unmine.formats.opening import existing_file
-from unmine.formats.source import Source
+from unmine.io.dataset import Dataset
+from unmine.io.read import existing_file
 from unmine.job.prepare import Request, pool_groups
-from unmine.job.secret_files import load_patterns, named_file
 from unmine.methods.isolation.limits import Limits
 from unmine.methods.method import Method
 from unmine.methods.registry import MethodSpec, find_method, usable_methods
 from unmine.model.thresholds import parse_margin
-from unmine.model.vocabulary import Vocabulary
+from unmine.secrets.load import load_patterns, named_file
+from unmine.secrets.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Experiment:
     """Every method, for every scenario, at every threshold."""
 
     name: str
-    source: Source
+    source: Dataset
     requests: list[Request]
     """One for each threshold, as yet without secrets."""
     scenarios: list[Scenario]
@@ -47,7 +47,7 @@ class Planner:
     limits: Limits
     files: list[Path] = field(default_factory=list)
     """Those that were read, which no output may replace."""
-    _sources: dict[Any, Source] = field(default_factory=dict)
+    _sources: dict[Any, Dataset] = field(default_factory=dict)
     _methods: dict[str, Method] = field(default_factory=dict)
 
     def experiments(self, options: Mapping[str, Any], plan: str | os.PathLike[str] | None) -> list[Experiment]:
@@ -91,7 +91,7 @@ class Planner:
         name = source.path.name if source.path else "data"
         return Experiment(name, source, requests, scenarios, *self._find(options["methods"]))
 
-    def _source(self, data: Any) -> Source:
+    def _source(self, data: Any) -> Dataset:
         key = os.fspath(data) if isinstance(data, str | os.PathLike) else id(data)
         if key not in self._sources:
             self._sources[key] = read(data, **self.reading)

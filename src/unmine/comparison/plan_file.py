@@ -8,8 +8,8 @@ from typing import Any
 
 from unmine.comparison.sweeps import whole
 from unmine.errors import InputError
-from unmine.formats.text import TextFile
-from unmine.model.syntax import is_blank
+from unmine.io.containers.text import TextFile
+from unmine.secrets.syntax import is_blank
 
 _FILES = ("data", "secrets", "scenarios")
 SECRETS = ("secrets", "scenarios", "random", "size")

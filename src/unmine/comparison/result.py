@@ -11,8 +11,8 @@ from typing import Any
 from unmine.comparison.rows import Row, Summary, summarise
 from unmine.comparison.tables import summary_table
 from unmine.errors import InputError
-from unmine.escaping import NO_FORMULAS, html_table, inert_cell
-from unmine.output import check_output, staged
+from unmine.runtime.escaping import NO_FORMULAS, html_table, inert_cell
+from unmine.runtime.output import check_output, staged
 
 CHARTS = ("side-effects", "edits", "information-loss", "border-loss", "time", "time-vs-side-effects", "front")
 FORMATS = ("png", "svg", "pdf")

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from unmine import progress
 from unmine.comparison.plan import Experiment
 from unmine.comparison.rows import Row, Status
 from unmine.errors import CannotHideError, InputError, UnmineError
@@ -17,10 +16,11 @@ from unmine.methods.isolation.limits import Limits, MethodFailedError
 from unmine.methods.isolation.remote import LIMITS, answer_apart, keyword_signature
 from unmine.methods.isolation.stopwatch import Stopwatch
 from unmine.methods.method import Method, plain_values
-from unmine.mining.knowledge import Mined
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem
+from unmine.patterns.knowledge import Mined
+from unmine.runtime import progress
 
 _COUNTS = ("exposed", "lost", "ghost", "side_effects", "unavoidable")
 _CHANGES = ("items_removed", "items_added", "rows_changed", "rows_added")

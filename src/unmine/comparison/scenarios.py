@@ -11,15 +11,15 @@ import numpy as np
 from unmine.comparison.rows import GIVEN
 from unmine.comparison.sweeps import whole
 from unmine.errors import InputError
-from unmine.formats.opening import existing_file
-from unmine.formats.source import Source
-from unmine.formats.text import TextFile
-from unmine.job.secret_files import MAX_SECRETS, PatternSpec, load_patterns
-from unmine.mining.knowledge import Mined
-from unmine.model.secrets import Pattern, make_pattern
-from unmine.model.syntax import is_blank
+from unmine.io.containers.text import TextFile
+from unmine.io.dataset import Dataset
+from unmine.io.read import existing_file
+from unmine.model.pattern import Pattern, make_pattern
 from unmine.model.thresholds import Thresholds, whole_number
-from unmine.model.vocabulary import Vocabulary
+from unmine.patterns.knowledge import Mined
+from unmine.secrets.load import MAX_SECRETS, PatternSpec, load_patterns
+from unmine.secrets.syntax import is_blank
+from unmine.secrets.vocabulary import Vocabulary
 
 ScenarioSpec = str | os.PathLike[str] | Iterable[Any]
 """A file with a scenario a line, or a list of such lines or of lists of secrets."""
@@ -73,7 +73,7 @@ Scenario = Listed | Drawn
 
 
 def load_scenarios(
-    source: Source,
+    source: Dataset,
     lowest: Thresholds,
     secrets: PatternSpec | None,
     scenarios: ScenarioSpec | None,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unmine import progress
 from unmine.audit.audit import Audit
 from unmine.audit.changes import Changes, changes_between, changes_from_edits
 from unmine.audit.effects import side_effects
@@ -14,6 +13,7 @@ from unmine.job.solve import Solution
 from unmine.model.arrays import pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.runtime import progress
 
 
 def audit_solution(solution: Solution) -> Audit:

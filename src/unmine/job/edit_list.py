@@ -4,19 +4,19 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from unmine.escaping import inert_cell
-from unmine.formats.source import Source
+from unmine.io.dataset import Dataset
 from unmine.model.edits import Edits
+from unmine.runtime.escaping import inert_cell
 
 _COLUMNS = ("change", "basket", "key", "item", "label")
 
 
-def write_edit_list(source: Source, edits: Edits, path: Path) -> None:
+def write_edit_list(source: Dataset, edits: Edits, path: Path) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows([_COLUMNS, *(map(inert_cell, row) for row in _changes(source, edits))])
 
 
-def _changes(source: Source, edits: Edits) -> Iterator[tuple[str, ...]]:
+def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[str, ...]]:
     """Baskets count from 1. A new basket has the number of the one that it goes before."""
     names, keys = source.baskets.names, source.keys()
     cells = [(row, "removed", item) for row, item in edits.removed.tolist()]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from unmine.errors import InputError
-from unmine.formats.source import Source
+from unmine.io.dataset import Dataset
 from unmine.job.solve import Solution, solve
 from unmine.job.spellings import Spellings, hide_in_spellings, require_hidden_in_spellings
 from unmine.job.swaps import fill_holes
@@ -16,8 +16,8 @@ from unmine.model.problem import Problem
 
 
 def solve_for(
-    source: Source, problem: Problem, method: Method, parameters: Mapping[str, Any]
-) -> tuple[Source, Solution]:
+    source: Dataset, problem: Problem, method: Method, parameters: Mapping[str, Any]
+) -> tuple[Dataset, Solution]:
     """The solution, and the source that writes it."""
     attributes, blank = source.attributes, bool(source.options.blank)
     swaps = bool(attributes) and problem.allow_add
@@ -53,7 +53,7 @@ def _choice() -> InputError:
     )
 
 
-def _allowed(source: Source, problem: Problem, method: Method) -> tuple[Problem, list[str]]:
+def _allowed(source: Dataset, problem: Problem, method: Method) -> tuple[Problem, list[str]]:
     """Refuse a method that can only add where nothing can be added. Any other then only removes."""
     removes = "removes items" in method.edits
     if (removes and not problem.allow_add) or not (reason := source.why_no_additions("adds rows" in method.edits)):
@@ -63,7 +63,7 @@ def _allowed(source: Source, problem: Problem, method: Method) -> tuple[Problem,
     return replace(problem, allow_add=False), [] if source.attributes else [f"Nothing was added: {reason}."]
 
 
-def _fixed(source: Source, problem: Problem) -> list[int]:
+def _fixed(source: Dataset, problem: Problem) -> list[int]:
     """Values that cannot change: those that make the groups, and those that no other could replace."""
     attributes, names = source.attributes, problem.baskets.names
     sizes = Counter(attributes.values())

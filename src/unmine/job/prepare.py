@@ -8,15 +8,15 @@ from fractions import Fraction
 
 import numpy as np
 
-from unmine import progress
 from unmine.audit.secrets import Measure, measure, measure_groups
 from unmine.errors import InputError
-from unmine.mining.knowledge import Mined, knowledge_to_keep, mine_within_budget
 from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
+from unmine.model.pattern import Pattern
 from unmine.model.problem import ALL_BASKETS, Groups, Knowledge, Problem, Target
-from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Support, Thresholds
+from unmine.patterns.knowledge import Mined, knowledge_to_keep, mine_within_budget
+from unmine.runtime import progress
 
 SMALLEST_GROUP_THRESHOLD = 5
 _CONFIDENCE_STEPS = 1000

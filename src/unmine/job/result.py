@@ -8,26 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from unmine import progress
 from unmine.audit.audit import Audit
 from unmine.audit.notebook import notebook_html
 from unmine.audit.secrets import check_secrets
 from unmine.errors import CannotHideError, InputError
-from unmine.formats.source import Source
+from unmine.io.dataset import Dataset
 from unmine.job.edit_list import write_edit_list
 from unmine.job.solve import Solution, require_hidden
 from unmine.job.views import with_views
 from unmine.methods.method import Method
 from unmine.model.edits import Edits
 from unmine.model.problem import Groups
-from unmine.output import staged
+from unmine.runtime import progress
+from unmine.runtime.output import staged
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """A release in which every secret is hidden. All of it but `data` and the written file is private."""
 
-    source: Source
+    source: Dataset
     method: Method
     solution: Solution
     audit: Audit
@@ -116,7 +116,7 @@ class Result:
         return f"<Result of {self.method.name}: {self.audit!r}, {self.edits!r}>"
 
 
-def _regrouped(groups: Groups, release: Source) -> Groups:
+def _regrouped(groups: Groups, release: Dataset) -> Groups:
     """The same groups, with each basket's taken from the written file. Any other value is in the last, the pool."""
     codes, values = release.column_by_basket(groups.column)
     known = {name: code for code, name in enumerate(groups.names)}

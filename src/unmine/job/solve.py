@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from unmine import progress
 from unmine.audit.secrets import SecretStatus, check_secrets, measure, measure_groups
 from unmine.errors import CannotHideError, InputError, option_name
 from unmine.methods.method import Kind, Method
@@ -16,6 +15,7 @@ from unmine.model.arrays import among, distinct, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.problem import ALL_BASKETS, Groups, Problem, Target
+from unmine.runtime import progress
 
 T = TypeVar("T")
 

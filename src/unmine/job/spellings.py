@@ -14,16 +14,16 @@ import numpy as np
 
 from unmine.audit.secrets import Measure, measure
 from unmine.errors import CannotHideError, InputError
-from unmine.formats.grid import cell_text
+from unmine.io.grid import cell_text
 from unmine.job.solve import Solution, amended
-from unmine.mining.counting import holders
 from unmine.model.arrays import Ints, Sets, pair_keys, pairs_of
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
-from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds
-from unmine.model.vocabulary import fold
+from unmine.patterns.counting import holders
+from unmine.secrets.vocabulary import fold
 
 _WHOLE_NUMBER = re.compile(r"([^=]*=)?(\d+)(?:\.0+)?")
 """Alone, or as the value in a table's `column=value`."""

@@ -7,10 +7,10 @@ import numpy as np
 from unmine.audit.effects import side_effects
 from unmine.errors import CannotHideError
 from unmine.job.solve import Solution, amended
-from unmine.mining.counting import holders
 from unmine.model.arrays import Floats, Ints, Sets
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
+from unmine.patterns.counting import holders
 
 
 def fill_holes(solution: Solution, attributes: Mapping[int, int], may_blank: bool) -> Solution:

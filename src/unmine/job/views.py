@@ -9,15 +9,15 @@ import numpy as np
 
 from unmine.audit.secrets import Measure, SecretStatus, measure
 from unmine.errors import CannotHideError, InputError
-from unmine.formats.source import Source, View
+from unmine.io.dataset import Dataset, View
 from unmine.job.solve import Solution, amended
 from unmine.job.spellings import Spellings
-from unmine.mining.counting import holders
 from unmine.model.arrays import Ints, Sets, among, distinct, pair_keys
 from unmine.model.edits import Edits
+from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem, Target
-from unmine.model.secrets import Pattern
 from unmine.model.thresholds import Thresholds
+from unmine.patterns.counting import holders
 
 MAX_SPELLINGS = 10_000
 
@@ -57,7 +57,7 @@ def _exposed(
 
 
 def with_views(
-    statuses: Sequence[SecretStatus], source: Source, names: Sequence[str], thresholds: Thresholds
+    statuses: Sequence[SecretStatus], source: Dataset, names: Sequence[str], thresholds: Thresholds
 ) -> tuple[SecretStatus, ...]:
     """The statuses, with the other readings of `source` in which each secret can be mined."""
     titles: dict[int, dict[str, None]] = {}
@@ -74,7 +74,7 @@ def with_views(
     )
 
 
-def hide_in_views(source: Source, solution: Solution) -> tuple[Source, Solution]:
+def hide_in_views(source: Dataset, solution: Solution) -> tuple[Dataset, Solution]:
     """Remove further rows until no reading shows a secret. Each round removes some, so this ends."""
     problem, edits = solution.problem, solution.edits
     random = problem.random()

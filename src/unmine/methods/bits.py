@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from unmine.kernel import ONE, helper, kernel
 from unmine.model.arrays import Bytes, Ints, Sets, Words
+from unmine.runtime.kernels import ONE, helper, kernel
 
 
 def bitsets(sets: Sets, size: int) -> Words:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from unmine.errors import InputError, UnmineError
-from unmine.methods import additive, greedy, min_loss, programs
+from unmine.methods import min_loss
 from unmine.methods.method import Method
+from unmine.methods.published import additive, greedy, integer
 
 if TYPE_CHECKING:
     from unmine.methods.isolation.limits import Limits
@@ -19,7 +20,7 @@ MethodSpec = str | Method | Callable[..., Any]
 
 def all_methods() -> tuple[Method, ...]:
     """The built-in methods."""
-    return (*min_loss.METHODS, *programs.METHODS, *greedy.METHODS, *additive.METHODS)
+    return (*min_loss.METHODS, *integer.METHODS, *greedy.METHODS, *additive.METHODS)
 
 
 def installed_plugins() -> dict[str, str]:

@@ -8,8 +8,8 @@ from itertools import chain
 
 import numpy as np
 
-from unmine.kernel import helper, int64, kernel
 from unmine.model.arrays import Ints, Sets, offsets
+from unmine.runtime.kernels import helper, int64, kernel
 
 
 @dataclass(frozen=True, eq=False)

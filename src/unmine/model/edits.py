@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from unmine.kernel import kernel
 from unmine.model.arrays import Ints, Sets, among, distinct, offsets, pair_keys, pairs_of
 from unmine.model.baskets import Baskets
+from unmine.runtime.kernels import kernel
 
 Cells = Ints | Iterable[tuple[int, int]]
 

@@ -9,8 +9,8 @@ import numpy as np
 from unmine.model.arrays import Ints, Mask
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
-from unmine.model.patterns import ItemsetTree, Rules
-from unmine.model.secrets import Pattern
+from unmine.model.itemset_tree import ItemsetTree, Rules
+from unmine.model.pattern import Pattern
 from unmine.model.thresholds import Support, Thresholds
 
 ALL_BASKETS = -1

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from unmine.model.arrays import Ints, Sets
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import ItemsetTree
+from unmine.model.itemset_tree import ItemsetTree
 
 
 class RemoteBaskets(Baskets, ABC):

@@ -9,8 +9,8 @@ import numpy as np
 from unmine.audit import wording
 from unmine.audit.audit import Audit
 from unmine.audit.secrets import measure
-from unmine.mining.listing import Itemset, Patterns, Rule
-from unmine.model.secrets import make_pattern
+from unmine.model.pattern import make_pattern
+from unmine.patterns.listing import Itemset, Patterns, Rule
 
 _TABLED = 10
 _MOST_LISTED = 10_000

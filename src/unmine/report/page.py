@@ -8,13 +8,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from unmine import progress
 from unmine.audit import wording
 from unmine.audit.audit import Audit
 from unmine.job.result import Result
 from unmine.model.thresholds import percent
-from unmine.output import staged
 from unmine.report import cost, secrets
+from unmine.runtime import progress
+from unmine.runtime.output import staged
 
 
 def write_report(

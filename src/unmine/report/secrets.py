@@ -6,7 +6,7 @@ from unmine.audit import wording
 from unmine.audit.audit import Audit
 from unmine.audit.exposure import Exposure
 from unmine.audit.secrets import Measure, SecretStatus
-from unmine.model.secrets import Pattern
+from unmine.model.pattern import Pattern
 
 _MOST_SECRETS = 100
 _MOST_GROUP_ROWS = 300

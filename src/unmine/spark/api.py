@@ -5,26 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from unmine import progress
 from unmine.audit.audit import Provenance
 from unmine.audit.secrets import check_secrets
 from unmine.errors import InputError, not_on_spark
-from unmine.job.mining import mine_all, mine_borders
+from unmine.job.mine import mine_all, mine_borders
 from unmine.job.prepare import Request, knowledge_for, prepare
-from unmine.job.secret_files import PatternSpec, load_patterns, load_with_absent, named_file
 from unmine.job.solve import at_some_depth, margin_notes
 from unmine.job.spellings import require_one_spelling
-from unmine.methods.min_loss.bound import ConflictBound
-from unmine.methods.min_loss.search import Budget
+from unmine.methods.min_loss.bounds.conflict_bound import ConflictBound
+from unmine.methods.min_loss.search.restarts import Budget
 from unmine.methods.registry import DEFAULT
-from unmine.mining.borders import positive_border
-from unmine.mining.itemsets import frequent_itemsets
-from unmine.mining.listing import Patterns
-from unmine.mining.rules import confident_rules
 from unmine.model.arrays import Ints
-from unmine.model.patterns import ItemsetTree
+from unmine.model.itemset_tree import ItemsetTree
 from unmine.model.thresholds import Thresholds, percent
-from unmine.model.vocabulary import Vocabulary
+from unmine.patterns.itemsets.borders import positive_border
+from unmine.patterns.itemsets.frequent import frequent_itemsets
+from unmine.patterns.itemsets.rules import confident_rules
+from unmine.patterns.listing import Patterns
+from unmine.runtime import progress
+from unmine.secrets.load import PatternSpec, load_patterns, load_with_absent, named_file
+from unmine.secrets.vocabulary import Vocabulary
 from unmine.spark.auditing import SparkAudit, audit_against
 from unmine.spark.hiding import Release, hide_secrets
 from unmine.spark.result import Origin, SparkResult

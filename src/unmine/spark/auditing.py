@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmine import progress
 from unmine.audit.audit import Audit, Provenance
 from unmine.audit.changes import net_changes
 from unmine.audit.effects import ratio, side_effects
 from unmine.audit.secrets import check_secrets
 from unmine.job.prepare import Request
 from unmine.model.problem import Knowledge
+from unmine.runtime import progress
 from unmine.spark.hiding import Release
 from unmine.spark.spread import Spread
 

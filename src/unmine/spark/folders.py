@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from unmine.errors import InputError
-from unmine.formats.separators import separator_named
+from unmine.io.inference.separators import separator_named
 
 _FORMATS = {".parquet": "parquet", ".csv": "csv", ".tsv": "csv"}
 _CSV = {

@@ -7,15 +7,15 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from unmine import progress
 from unmine.audit.secrets import measure
 from unmine.errors import CannotHideError
-from unmine.methods.min_loss.draft import Draft
-from unmine.methods.min_loss.duties import duties_of
-from unmine.methods.min_loss.watch import NO_CELLS, Watch
-from unmine.mining.itemsets import frequent_itemsets
+from unmine.methods.min_loss.model.candidates import NO_CELLS, Watch
+from unmine.methods.min_loss.model.constraints import duties_of
+from unmine.methods.min_loss.model.draft import Draft
 from unmine.model.baskets import Baskets
 from unmine.model.problem import Problem
+from unmine.patterns.itemsets.frequent import frequent_itemsets
+from unmine.runtime import progress
 from unmine.spark.session import pinned
 from unmine.spark.spread import Spread
 from unmine.spark.table import Table

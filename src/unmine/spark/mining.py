@@ -12,11 +12,11 @@ import numpy as np
 from pyspark.sql import functions as sql
 
 from unmine.errors import TooManyPatternsError
-from unmine.mining.borders import negative_border
-from unmine.mining.itemsets import MAX_PATTERNS, build_tree, frequent_itemsets, too_many
 from unmine.model.arrays import Ints, Sets, pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import ItemsetTree
+from unmine.model.itemset_tree import ItemsetTree
+from unmine.patterns.itemsets.borders import negative_border
+from unmine.patterns.itemsets.frequent import MAX_PATTERNS, build_tree, frequent_itemsets, too_many
 from unmine.spark.blocks import Block, from_arrow, to_arrow
 
 if TYPE_CHECKING:

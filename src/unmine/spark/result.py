@@ -8,12 +8,12 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from unmine import progress
 from unmine.audit.secrets import check_secrets
 from unmine.errors import CannotHideError
-from unmine.formats.source import Reading
+from unmine.io.dataset import Reading
 from unmine.job.solve import require_hidden
-from unmine.output import check_folder, staged
+from unmine.runtime import progress
+from unmine.runtime.output import check_folder, staged
 from unmine.spark.auditing import SparkAudit
 from unmine.spark.hiding import Release
 from unmine.spark.session import explained, pinned

@@ -10,11 +10,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from unmine.errors import InputError
-from unmine.mining.counting import count_itemsets
 from unmine.model.arrays import Ints, Sets
 from unmine.model.baskets import name_order
-from unmine.model.patterns import ItemsetTree
+from unmine.model.itemset_tree import ItemsetTree
 from unmine.model.remote import RemoteBaskets
+from unmine.patterns.counting import count_itemsets
 from unmine.spark import blocks
 from unmine.spark.blocks import Block
 from unmine.spark.mining import mine_tree

@@ -10,7 +10,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import ArrayType, IntegralType, StringType
 
 from unmine.errors import InputError
-from unmine.formats.source import Reading
+from unmine.io.dataset import Reading
 from unmine.spark.folders import Format, column
 from unmine.spark.session import open_session, pinned
 

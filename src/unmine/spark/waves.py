@@ -16,15 +16,15 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as sql
 
-from unmine import progress
-from unmine.methods.min_loss.cells import secret_cells
-from unmine.methods.min_loss.draft import Draft
-from unmine.methods.min_loss.emptying import expendable_rows
-from unmine.methods.min_loss.parts import MOST_CELLS, MOST_ROWS, edit_part, pruned
-from unmine.methods.min_loss.search import Budget, Search
-from unmine.mining.counting import count_itemsets, holders
+from unmine.methods.min_loss.model.cells import secret_cells
+from unmine.methods.min_loss.model.draft import Draft
+from unmine.methods.min_loss.model.emptying import expendable_rows
+from unmine.methods.min_loss.search.parts import MOST_CELLS, MOST_ROWS, edit_part, pruned
+from unmine.methods.min_loss.search.restarts import Budget, Search
 from unmine.model.arrays import Floats, Ints, Mask, Sets, distinct, pairs_of
 from unmine.model.problem import Problem
+from unmine.patterns.counting import count_itemsets, holders
+from unmine.runtime import progress
 from unmine.spark.blocks import Block, from_arrow, nonzero, to_arrow
 from unmine.spark.session import pinned
 from unmine.spark.spread import Spread, summed

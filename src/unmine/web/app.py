@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader
 from starlette.requests import ClientDisconnect
 
 from unmine.errors import InputError
-from unmine.formats.text import TextFile
+from unmine.io.containers.text import TextFile
 from unmine.methods.registry import all_methods
 from unmine.web.tables import table_page
 from unmine.web.workspace import Workspace

@@ -10,7 +10,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from unmine.errors import InputError
-from unmine.formats.options import ReadOptions
+from unmine.io.options import ReadOptions
 from unmine.methods.registry import all_methods
 
 Form = Mapping[str, str]

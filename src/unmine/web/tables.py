@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from unmine.audit.wording import labelled, sides
 from unmine.errors import InputError
-from unmine.model.secrets import pattern_text
+from unmine.model.pattern import pattern_text
 
 if TYPE_CHECKING:
-    from unmine.mining.listing import Itemset, Itemsets, Rule, RuleList
+    from unmine.patterns.listing import Itemset, Itemsets, Rule, RuleList
 
 MOST_ROWS = 500_000
 PAGE = 15

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import unmine
-from unmine import progress
 from unmine.audit import wording
-from unmine.formats.options import split_reading
+from unmine.io.options import split_reading
+from unmine.runtime import progress
 from unmine.web.command import hide_command
 from unmine.web.tables import save_table
 

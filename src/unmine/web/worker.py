@@ -8,8 +8,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from unmine import progress
 from unmine.errors import UnmineError
+from unmine.runtime import progress
 
 
 def kill_tree(leader: int) -> None:

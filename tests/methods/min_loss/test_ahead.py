@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 import unmine
-from unmine import kernel
 from unmine.methods.min_loss.ahead import signatures
+from unmine.runtime import kernels as kernel
 
 
 def test_it_compiles_for_the_very_types_that_a_job_uses():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import unmine
 from tests import naive, strategies
-from unmine.methods.min_loss import parts
+from unmine.methods.min_loss.search import parts
 
 TINY = strategies.rows("abc", max_rows=5, min_rows=2).filter(lambda rows: sum(map(len, rows)) <= 10)
 NINE = naive.baskets("abcde acd abdfg bcde abd bcdfh abcg acde acdh")

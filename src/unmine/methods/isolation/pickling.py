@@ -9,7 +9,7 @@ import cloudpickle
 
 from unmine.errors import InputError
 from unmine.model.baskets import Baskets
-from unmine.model.patterns import ItemsetTree, Rules
+from unmine.model.itemset_tree import ItemsetTree, Rules
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 
 from numba.core import event
 
-from unmine import progress
 from unmine.errors import CannotHideError, InputError
 from unmine.methods.isolation.limits import MethodFailedError
+from unmine.runtime import progress
 
 Send = Callable[[str, Any], None]
 _QUOTED = 300

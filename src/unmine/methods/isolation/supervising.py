@@ -7,8 +7,8 @@ from typing import Any
 
 import psutil
 
-from unmine import progress
 from unmine.methods.isolation.limits import Limits, MethodFailedError
+from unmine.runtime import progress
 
 _POLL = 0.05
 

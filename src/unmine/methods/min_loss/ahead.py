@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numba import typeof
 
-from unmine.kernel import compiled_beside
-from unmine.methods.min_loss.model import Duties, Guards, Layout, unsigned
-from unmine.methods.min_loss.moves import Plan, Record, anneal, mend, move_to
-from unmine.methods.min_loss.state import Costs, fresh_state
+from unmine.methods.min_loss.model.reduced import Duties, Guards, Layout, unsigned
+from unmine.methods.min_loss.search.moves import Plan, Record, anneal, mend, move_to
+from unmine.methods.min_loss.search.state import Costs, fresh_state
+from unmine.runtime.kernels import compiled_beside
 
 
 def compiling_search() -> AbstractContextManager[None]:

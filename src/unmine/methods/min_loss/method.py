@@ -5,22 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.errors import CannotHideError, TooManyPatternsError
-from unmine.methods.min_loss.bound import ConflictBound, bound_with_additions
-from unmine.methods.min_loss.cells import every_cell, repair_cells, secret_cells
-from unmine.methods.min_loss.conflicts import meet_duties
-from unmine.methods.min_loss.cycle import Terrain, standing
-from unmine.methods.min_loss.draft import Draft
-from unmine.methods.min_loss.exact import list_ways, solve_exactly
-from unmine.methods.min_loss.model import Model
-from unmine.methods.min_loss.parts import applied, edit_in_parts, needs, pruned, split
-from unmine.methods.min_loss.search import Budget, Search
-from unmine.methods.min_loss.shrink import shrink
-from unmine.methods.min_loss.starts import additive_starts
-from unmine.methods.min_loss.watch import NO_CELLS
-from unmine.mining.itemsets import MAX_PATTERNS
+from unmine.methods.min_loss.bounds.conflict_bound import ConflictBound, bound_with_additions
+from unmine.methods.min_loss.bounds.exact import list_ways, solve_exactly
+from unmine.methods.min_loss.bounds.infeasible import meet_duties
+from unmine.methods.min_loss.model.candidates import NO_CELLS
+from unmine.methods.min_loss.model.cells import every_cell, repair_cells, secret_cells
+from unmine.methods.min_loss.model.draft import Draft
+from unmine.methods.min_loss.model.reduce import shrink
+from unmine.methods.min_loss.model.reduced import Model
+from unmine.methods.min_loss.search.cycle import Terrain, standing
+from unmine.methods.min_loss.search.parts import applied, edit_in_parts, needs, pruned, split
+from unmine.methods.min_loss.search.restarts import Budget, Search
+from unmine.methods.min_loss.search.starts import additive_starts
 from unmine.model.arrays import Ints, among, distinct
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
+from unmine.patterns.itemsets.frequent import MAX_PATTERNS
 
 _MOST_REPAIRS = 40_000
 """Cells offered at once."""

@@ -1,1 +1,0 @@
-"""One module a file shape: read it to baskets, and write the original back with edits applied."""

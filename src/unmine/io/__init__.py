@@ -1,0 +1,1 @@
+"""Datasets: reading the user's data, and writing it back with edits applied."""

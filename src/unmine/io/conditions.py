@@ -1,0 +1,33 @@
+"""The conditions of `--leave-out`."""
+
+import operator
+import re
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.io.grid import Grid, number
+from unmine.model.arrays import Mask
+
+_CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==?|<|>)\s*(.*)", re.DOTALL)
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def matching(grid: Grid, condition: str) -> tuple[int, Mask]:
+    """The column that a condition names, and the rows that meet it."""
+    if not (found := _CONDITION.fullmatch(condition.strip())):
+        raise InputError(f"{condition!r} is no condition. Write it like Quantity<=0 or Invoice=C*.", "leave_out")
+    name, sign, value = found.groups()
+    index = grid.find(name, "leave_out")
+    column = grid.column(index)
+    if sign not in _ORDERS:
+        pattern = value.replace("[", "[[]").replace("?", "[?]")
+        equal = column.where(lambda text: fnmatchcase(text, pattern)) | (column.numbers == number(value))
+        return index, ~equal if sign == "!=" else equal
+    if np.isnan(number(value)):
+        raise InputError(f"In {condition!r}, {sign} needs a number.", "leave_out")
+    for row in np.flatnonzero(np.isnan(column.numbers) & ~column.blank)[:1]:
+        text = column.values[column.codes[row]]
+        raise InputError(f"{grid.place(row)}: {name} is {text[:40]!r}, which is no plain number.", "leave_out")
+    return index, _ORDERS[sign](column.numbers, number(value))

@@ -1,0 +1,1 @@
+"""What holds the rows and columns: text, Parquet, workbooks and frames."""

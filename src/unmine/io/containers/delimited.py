@@ -1,0 +1,225 @@
+"""CSV and TSV as a grid. The text stays in memory as it is, and a release is spliced from it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.io.containers import cells
+from unmine.io.containers.fields import CR, LF, QUOTE, number_spans
+from unmine.io.containers.text import TextFile, line_end_of
+from unmine.io.grid import SAMPLE_ROWS, Cell, Column, Grid, Patch, cell_text, column_names
+from unmine.io.inference.separators import quotes_empty_cells, separator_name
+from unmine.model.arrays import Floats, Ints, reserve
+
+MAX_BYTES = 2**31 - 2**25
+MAX_COLUMNS = 100_000
+_BLOCK = 1 << 18
+Spans = tuple[Ints, Ints]
+
+
+class Delimited(Grid):
+    """`skip` lines come before the table, and are copied to the release."""
+
+    quote, comment = QUOTE, 0
+
+    def __init__(self, file: TextFile, separator: str, header: bool, skip: int = 0) -> None:
+        self.path, self.details = file.path, {"separator": separator_name(separator), "encoding": file.encoding}
+        self._file, self._separator, self._header, self._skip = file, separator, header, skip
+        self._dialect = cells.Dialect(ord(separator), self.quote, self.comment)
+        self._load()
+        self._index()
+        self._cursor = 0, self._starts[:-1]
+        self.height = len(self._widths) - header
+        width = int(self._widths.max(initial=0))
+        if width > MAX_COLUMNS:
+            raise InputError(f"{self.path} has more than {MAX_COLUMNS:,} columns.", "data")
+        named = self._record(0) if header and width else []
+        self._width = len(named) or width
+        self.names = column_names(named, width)
+
+    def _load(self) -> None:
+        self._bytes = bytearray()
+        for chunk in self._file.chunks():
+            self._bytes += chunk
+            if len(self._bytes) > MAX_BYTES:
+                raise InputError(f"{self.path}: a text table can have 2 GB at most. Save it as Parquet.", "data")
+        self._unended = b"" if self._bytes.endswith((b"\n", b"\r")) else line_end_of(bytes(self._bytes[: 1 << 20]))
+        self._bytes += self._unended
+        self._text = np.frombuffer(self._bytes, np.uint8)
+
+    def _index(self) -> None:
+        preamble = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n)){0,%d}" % self._skip, self._bytes)
+        self._begin = preamble.end() if preamble else 0
+        starts, widths = reserve(len(self._text) + 1), reserve(len(self._text))
+        count = cells.find_records(self._text, self._begin, self._dialect, starts, widths)
+        self._starts, self._widths = starts[: max(count, ~count) + 1], widths[: max(count, 0)]
+        if count < 0:
+            raise InputError(f"{self.place(~count - self._header)}: a quote is not closed.", "data")
+
+    def place(self, row: int) -> str:
+        at = self._starts[row + self._header]
+        ends = max(self._bytes.count(end, 0, at) for end in b"\r\n")
+        return f"{self.path}, line {ends + 1}"
+
+    def _locate(self, origins: Ints, skip: int) -> Spans:
+        start, end = np.empty_like(origins), np.empty_like(origins)
+        cells.locate(self._text, origins, skip, self._dialect, start, end)
+        return start, end
+
+    def _spans(self, index: int) -> Spans:
+        """A column's cell in every record. Going on from the last column keeps a wide file to one pass."""
+        cursor = self._cursor  # Two threads may be reading columns.
+        done, origins = cursor if cursor[0] <= index else (0, self._starts[:-1])
+        start, end = self._locate(origins, index - done)
+        self._cursor = index, start
+        return start.copy(), end
+
+    def _span(self, cell: Cell) -> Spans:
+        return self._locate(self._starts[cell.row + self._header :][:1], cell.column)
+
+    def _decoded(self, start: Ints, end: Ints) -> list[str]:
+        quote, spans = chr(self.quote), zip(start.tolist(), end.tolist(), strict=True)
+        return [cell_text(self._bytes[left:right].decode().replace(2 * quote, quote)) for left, right in spans]
+
+    def _record(self, record: int) -> list[str]:
+        start, end, origin = [], [], self._starts[record:][:1]
+        for index in range(self._widths[record]):
+            origin, stop = self._locate(origin, min(index, 1))
+            start.append(origin[0])
+            end.append(stop[0])
+        spans = np.array(start), np.array(end)
+        cells.trim(self._text, self._dialect, *spans)
+        return self._decoded(*spans)
+
+    def sample(self) -> list[list[str]]:
+        rows = min(self.height, SAMPLE_ROWS, 1 + 20_000 // max(len(self.names), 1))
+        return [self._record(row + self._header) for row in range(rows)]
+
+    def value(self, cell: Cell) -> str:
+        spans = self._span(cell)
+        cells.trim(self._text, self._dialect, *spans)
+        return self._decoded(*spans)[0]
+
+    def column(self, index: int) -> Column:
+        start, end = (each[int(self._header) :] for each in self._spans(index))
+        cells.trim(self._text, self._dialect, start, end)
+        codes, examples = number_spans(self._text, start, end)
+        start, end = start[examples], end[examples]
+
+        def parse() -> Floats:
+            numbers = np.empty(len(start))
+            cells.parse_numbers(self._text, start, end, numbers)
+            return numbers
+
+        def untidy() -> bool:
+            """A no-break space or the like is trimmed only from the text, and shows in a first or a last byte."""
+            edges = self._text[np.append(start[start < end], end[start < end] - 1)]
+            return bool(((edges <= ord(" ")) | (edges > ord("~"))).any())
+
+        return Column(codes, start == end, lambda: self._decoded(start, end), parse, untidy)
+
+    def check_width(self) -> None:
+        for index in range(self._width, len(self.names)):
+            for row in np.flatnonzero(~self.column(index).blank)[:1]:
+                advice = "Quote any value that holds the separator, or name the right one with --separator."
+                raise InputError(f"{self.place(row)} has more cells than the header. {advice}", "separator")
+
+    def reopen(self, path: Path) -> Grid:
+        return type(self)(TextFile(path, self._file.encoding), self._separator, self._header, self._skip)
+
+    def write(self, patch: Patch, path: Path) -> None:
+        self._file.write_like(path, self._spliced(patch))
+
+    def _records(self, rows: Ints) -> Ints:
+        return np.concatenate([np.zeros(int(self._header), np.int64), rows + int(self._header)])
+
+    def _spliced(self, patch: Patch) -> Iterator[bytes]:
+        """Each record is its own bytes up to an edited cell, what replaces that, and so on to its end."""
+        records, extra = self._records(patch.order), bytearray()
+        bounds = self._bounds()
+        marks: list[Ints] = [bounds[records]]
+        first_kept = min(set(range(len(self.names))) - set(patch.dropped))
+        for index in sorted({*patch.touched, *patch.dropped}):
+            start, end = self._spans(index)
+            old = start[records].astype(np.int64), end[records]
+            if index not in patch.dropped:
+                donors = self._records(patch.copies.get(index, patch.order))
+                new = start[donors].astype(np.int64), end[donors].astype(np.int64)
+                self._fill(patch, index, old, new, extra)
+                marks += [old[0], *new, old[1]]
+            elif index < first_kept:
+                marks += [old[0], old[1] + (self._widths[records] > index + 1)]
+            else:
+                marks += [old[0] - (self._widths[records] > index), old[1]]
+        marks.append(bounds[records + 1])
+        yield bytes(self._bytes[: self._begin])
+        for first in range(0, len(records), _BLOCK):
+            block = self._joined([mark[first : first + _BLOCK] for mark in marks], extra)
+            yield block.removesuffix(self._unended) if first + _BLOCK >= len(records) else block
+
+    def _bounds(self) -> Ints:
+        """Where each record's bytes start, and where the last one's end."""
+        return self._starts
+
+    def _joined(self, marks: Sequence[Ints], extra: bytearray) -> bytes:
+        start, end = (np.column_stack(marks[side::2]).astype(np.int64).ravel() for side in (0, 1))
+        out = np.empty((end - start).clip(0).sum(), np.uint8)
+        cells.join_spans(self._text, np.frombuffer(extra + b"\0", np.uint8), start, end, out)
+        return out.tobytes()
+
+    @cached_property
+    def _ragged(self) -> bool:
+        """Whether rows stop at their last value more often than they are padded. Blank lines do not tell."""
+        body = slice(int(self._header), None)
+        filled, short = ~np.isin(self._text[self._starts[:-1]], (CR, LF)), self._widths < len(self.names)
+        padded = self.column(len(self.names) - 1).blank & ~short[body]
+        return bool((filled & short)[body].sum() > padded.sum())
+
+    def _ends_row(self, patch: Patch, row: int, index: int) -> bool:
+        """Whether the later cells are emptied too, so that none moves if this one goes."""
+        later = range(index + 1, self._widths[patch.order[row] + self._header])
+        return all(each in patch.dropped or patch.cells.get(each, {}).get(row, "") is None for each in later)
+
+    @cached_property
+    def _empty(self) -> bytes:
+        quoted = quotes_empty_cells(bytes(self._bytes[self._begin : self._begin + (1 << 16)]), self._separator)
+        return self.missing.encode() or b'""' * quoted
+
+    def _fill(self, patch: Patch, index: int, old: Spans, new: Spans, extra: bytearray) -> None:
+        """Spell a column's new cells into `extra`, and point `new` at them."""
+        if index not in patch.cells:
+            return
+        for row, value in patch.cells[index].items():
+            at, present = row + self._header, self._widths[patch.order[row] + self._header] > index
+            if value is None and (not present or (self._ragged and self._ends_row(patch, row, index))):
+                old[0][at] -= present and index > 0
+                spelt = b""
+            else:
+                spelt = self._gap(patch, row, index) + self._spelt(value, old[0][at], old[1][at])
+            new[0][at] = len(self._text) + len(extra)
+            extra += spelt
+            new[1][at] = len(self._text) + len(extra)
+
+    def _gap(self, patch: Patch, row: int, index: int) -> bytes:
+        """The separators that a short row needs before this cell, after its own last cell or the last new one."""
+        missing = range(index - 1, self._widths[patch.order[row] + self._header] - 1, -1)
+        empty = takewhile(lambda each: patch.cells.get(each, {}).get(row) is None or each in patch.dropped, missing)
+        count = 1 + sum(each not in patch.dropped for each in empty) if index > missing.stop else 0
+        return self._separator.encode() * count
+
+    def _spelt(self, value: Cell | str | None, start: int, end: int) -> bytes:
+        """New text is quoted if the text that it replaces was."""
+        if isinstance(value, Cell):
+            left, right = self._span(value)
+            return bytes(self._bytes[left[0] : right[0]])
+        if not value:
+            return self._empty
+        quote, old = chr(self.quote), self._bytes[start:end].decode()
+        if old.lstrip().startswith(quote) or any(mark in value for mark in (self._separator, quote, "\n", "\r")):
+            value = quote + value.replace(quote, 2 * quote) + quote
+        return (old[: len(old) - len(old.lstrip())] + value).encode()

@@ -1,0 +1,103 @@
+"""A pandas frame as a grid."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unmine.errors import InputError
+from unmine.io.containers.frame import Frame, is_parquet
+from unmine.io.grid import SAMPLE_ROWS, Cell, Column, Patch, cell_text, column_names, listed
+from unmine.model.arrays import Ints
+
+
+class PandasFrame(Frame):
+    """One column is looked at a time, so a sparse frame is never made dense."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame, self.height, self.details = frame, len(frame), {}
+        self.names = column_names([cell_text(name) for name in frame.columns])
+        self._levels = [cell_text(name) for name in frame.index.names if name is not None]
+        if self._levels:
+            self.notes = [f"The index ({listed(self._levels)}) stays in `data`, but `write` leaves it out of a file."]
+
+    def find(self, name: str, option: str) -> int:
+        if cell_text(name) in set(self._levels) - set(self.names):
+            raise InputError(f"{name!r} is the frame's index. Pass frame.reset_index(), to make it a column.", option)
+        return super().find(name, option)
+
+    @staticmethod
+    def _factorized(series: Any) -> Column:
+        try:
+            codes, values = series.factorize()
+        except TypeError:  # Lists have no hash.
+            codes, values = series.map(cell_text).factorize()
+        return Column.of(codes + 1, ["", *map(cell_text, values)])
+
+    def column(self, index: int) -> Column:
+        return self._factorized(self.frame.iloc[:, index])
+
+    def value(self, cell: Cell) -> Any:
+        return self.frame.iloc[cell.row, cell.column]
+
+    def sample(self) -> list[list[str]]:
+        head = self.frame.head(min(SAMPLE_ROWS, 1 + 50_000 // max(len(self.names), 1))).astype(object)
+        return [[cell_text(value) for value in row] for row in head.where(head.notna(), None).to_numpy()]
+
+    def lists(self, index: int) -> tuple[Ints, Column] | None:
+        series = self.frame.iloc[:, index]
+        if series.dtype.kind != "O" or not any(_is_list(cell) for cell in series.dropna().head(1)):
+            return None
+        elements = series.reset_index(drop=True).explode()
+        return elements.index.to_numpy(np.int32), self._factorized(elements)
+
+    def released(self, patch: Patch) -> Any:
+        release = self.frame.iloc[patch.order].copy()
+        for index in patch.touched:
+            series = self.frame.iloc[:, index]
+            values = list(self._new_values(patch, index, series.dtype.kind in "biuf"))
+            if series.dtype == object:
+                olds = series.iloc[patch.order[list(patch.cells.get(index, ()))]]
+                values = list(map(_in_form_of, olds, values))
+            gaps = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biu" and None in values
+            dtype = series.head(1).convert_dtypes().dtype if gaps else series.dtype
+            whole = pd.concat([series.astype(dtype), pd.Series(values, dtype=object).astype(dtype)])
+            release.isetitem(index, whole.iloc[patch.picks(index, self.height)].array)
+        release.index = self._gapless(release.index)
+        return release.iloc[:, [index for index in range(len(self.names)) if index not in patch.dropped]]
+
+    def _gapless(self, kept: Any) -> Any:
+        """A gap in row numbers would point at an edit, even if the rows have been sorted since."""
+        index, numbers = self.frame.index, pd.RangeIndex(self.height)
+        if index.equals(numbers):
+            return pd.RangeIndex(len(kept))
+        if not self._levels and index.dtype.kind == "i" and index.sort_values().equals(numbers):
+            return pd.Index(np.argsort(np.argsort(kept.to_numpy(), kind="stable")))
+        return kept
+
+    def write(self, patch: Patch, path: Path) -> None:
+        release = self.released(patch)
+        if not is_parquet(path):
+            self._write_csv(PandasFrame(release), path)
+            return
+        try:
+            release.rename(columns=cell_text).to_parquet(path, index=False)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Parquet cannot hold this frame ({str(error)[:100]}). Name a .csv.", "output") from None
+
+
+def _is_list(cell: object) -> bool:
+    return pd.api.types.is_list_like(cell) and not isinstance(cell, Mapping)
+
+
+def _in_form_of(old: Any, new: Any) -> Any:
+    """A list among sets or arrays would mark the edited rows."""
+    if not isinstance(new, list):
+        return new
+    if isinstance(old, np.ndarray):
+        return np.array(new, object if old.dtype == object else None)
+    if isinstance(old, pd.api.extensions.ExtensionArray):
+        return pd.array(new, old.dtype)
+    return type(old)(new) if type(old) in (tuple, set, frozenset) else new

@@ -1,0 +1,167 @@
+"""What every kind of input offers: its baskets, and itself again with edits applied."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.io.options import ReadOptions
+from unmine.model.arrays import Ints, Mask
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits
+
+MAX_ITEMS = 5_000_000
+MAX_BASKET = 1_000_000
+_CONTAINERS = {".parquet": "Parquet", ".pq": "Parquet", ".xlsx": "xlsx", ".xls": "xls"}
+
+
+def check_size(where: Path | str, items: int, longest: int) -> None:
+    if items > MAX_ITEMS or longest > MAX_BASKET:
+        raise InputError(f"{where} has more than {MAX_ITEMS:,} items, or {MAX_BASKET:,} in one basket.", "data")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How an input was read."""
+
+    layout: str
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Plain values, such as the separator and the encoding."""
+
+    def __str__(self) -> str:
+        return ", ".join([f"{self.layout} layout", *(f"{key} {value}" for key, value in self.details.items())])
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One way in which a recipient can make baskets of a release."""
+
+    title: str
+    """Empty for the way that the user asked for."""
+    baskets: Baskets
+    spellings: Mapping[str, Sequence[str]] | None
+    """The names that each item has here, if they are not its own."""
+    rows: Ints
+    cells: Ints
+    """For each of the file's `rows`, its basket and item here, as in `pair_keys`."""
+    mined: Mask
+    """Marks those that the user mines too."""
+
+
+class Dataset(ABC):
+    """Data as `unmine.read` returns it: a sequence of baskets that remembers where it came from."""
+
+    baskets: Baskets
+    reading: Reading
+    path: Path | None = None
+    options: ReadOptions = ReadOptions()
+    """Those that were given, and those that the data settled."""
+    containers: tuple[str, ...] = ("text",)
+    """The kinds of file that it can be written as."""
+    aliases: Mapping[str, str] = {}
+    """Other spellings by which a secret may name an item."""
+    labels: Mapping[str, str] = {}
+    """Readable names to show beside item codes."""
+
+    @abstractmethod
+    def write(self, edits: Edits, path: Path) -> None:
+        """Write the original with the edits applied. Nothing is checked here."""
+
+    @abstractmethod
+    def reopen(self, path: Path, edits: Edits) -> "Dataset":
+        """Read what `write` wrote, in the way that the original was read, with the baskets in the same order."""
+
+    def check_name(self, path: Path) -> None:
+        """Refuse a name that promises another kind of file than the release will be."""
+        kind = _CONTAINERS.get(path.suffix.lower(), "text")
+        if kind not in self.containers and (path.suffix != (self.path and self.path.suffix) or path.suffix == ".xlsm"):
+            fault = f"The release is {' or '.join(self.containers)}, like the data, which {path.name} does not say."
+            raise InputError(f"{fault} Give it the right ending.", "output")
+
+    def check_releasable(self) -> None:  # noqa: B027
+        """Refuse data that would show the secrets whatever was done to its baskets."""
+
+    def with_options(self, options: ReadOptions) -> "Dataset":
+        """Data in memory, read in another way."""
+        raise InputError("Reading options need a file or a frame, not lists.", "data")
+
+    def notes(self, edits: Edits) -> list[str]:
+        """What else changes in the release, such as a recomputed column."""
+        return []
+
+    def keys(self) -> list[str] | None:
+        """What identifies each basket, if anything does."""
+        return None
+
+    def pairing_keys(self) -> list[str] | None:
+        """The `keys`, unless a release would number them afresh."""
+        return self.keys()
+
+    def release_options(self) -> ReadOptions:
+        """The options with which a release of this data is read in the same way."""
+        return self.options
+
+    @property
+    def attributes(self) -> Mapping[int, int]:
+        """For each item that is a value of a categorical column, that column."""
+        return {}
+
+    def why_no_additions(self, rows: bool) -> str | None:
+        """Why added items, or added `rows`, would not be plausible here, if they would not."""
+        return None
+
+    @property
+    def has_views(self) -> bool:
+        """Whether the release can be read in other ways too."""
+        return False
+
+    def views(self, edits: Edits) -> list[View]:
+        """With `has_views`, each way to read the data after these removals, the user's own first."""
+        return []
+
+    def withheld_items(self) -> list[tuple[str, str]]:
+        """The key and item of each row that is not mined, yet is not released."""
+        return []
+
+    def without(self, rows: Ints, edits: Edits) -> tuple[Self, Edits]:
+        """The source and edits whose release also lacks these rows of a view."""
+        raise NotImplementedError
+
+    def released(self, edits: Edits) -> Any:
+        """The edited data in memory, in the form in which it came. For a file that is a list of lists."""
+        return edits.apply(self.baskets).to_lists()
+
+    def column_by_basket(self, column: str) -> tuple[Ints, tuple[str, ...]]:
+        """Each basket's value in a column, as a position in the distinct values that follow."""
+        raise InputError(f"--within needs a table with a column {column!r}; this data has no columns.", "within")
+
+    def describe(self) -> dict[str, Any]:
+        """What `inspect` shows."""
+        baskets, counts = self.baskets, self.baskets.item_counts
+        commonest = np.argsort(-counts, kind="stable")[:10]
+        return {
+            "baskets": len(baskets),
+            "items": len(baskets.names),
+            "layout": self.reading.layout,
+            **self.reading.details,
+            "mean_length": len(baskets.indices) / len(baskets),
+            "longest": int(baskets.lengths.max()),
+            "commonest": [self._described(baskets.names[item], int(counts[item])) for item in commonest],
+            "samples": [row[:30] for row in baskets.select(np.arange(min(5, len(baskets)))).to_lists()],
+        }
+
+    def _described(self, name: str, count: int) -> dict[str, Any]:
+        return {"item": name, "count": count} | ({"label": self.labels[name]} if name in self.labels else {})
+
+    def __len__(self) -> int:
+        return len(self.baskets)
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return iter(self.baskets.to_lists())
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} baskets, {len(self.baskets.names):,} items; {self.reading}>"

@@ -1,0 +1,1 @@
+"""Columns that follow from the lines, and so must follow the edits."""

@@ -1,0 +1,1 @@
+"""Telling how a file is laid out, and stopping where that is not plain."""

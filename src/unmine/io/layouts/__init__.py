@@ -1,0 +1,1 @@
+"""How rows and columns stand for baskets."""

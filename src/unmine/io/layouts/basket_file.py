@@ -1,0 +1,181 @@
+"""Files with one basket a line."""
+
+import re
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.io.containers.fields import Fields, OpenQuoteError, spellings, split_fields, unquote
+from unmine.io.containers.text import TextFile, line_end_of
+from unmine.io.dataset import Dataset, Reading, check_size
+from unmine.io.grid import FENCE, cell_text
+from unmine.io.inference.separators import separator_name, without_quoted
+from unmine.io.layouts.basket_splice import Plan, Style, rewrite
+from unmine.io.options import ReadOptions
+from unmine.model.arrays import Bytes, Ints, Sets, among, offsets, pair_keys
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits
+from unmine.runtime.threads import in_parallel
+
+_METADATA = re.compile(rb"(?:(?:@CONVERTED_\w+|@[A-Z_]+=[^\r\n]*|[#%](?: [^\r\n]*)?|sep=.|)(?:\r\n?|\n))*+")
+_ITEM_NAME = re.compile(r"^@ITEM=([^=\r\n]+)=([^\r\n]*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    text: Bytes
+    fields: Fields
+    spellings: list[bytes]
+    line_end: bytes
+    """What was appended because the file ends without one."""
+
+
+class BasketFile(Dataset):
+    """Streamed once to read and once more to write, so only the baskets stay in memory."""
+
+    def __init__(self, text: TextFile, options: ReadOptions) -> None:
+        self.path, self.options = text.path, options
+        self._text, self._separator = text, options.separator or " "
+        self._no_item = {value.strip() for value in options.no_item or ()}
+        self._head = b""
+        """Comments and SPMF's `@` lines, above the baskets."""
+        sample = text.sample()
+        self._line_end = line_end_of(sample)
+        spaced, bare = f"{self._separator} ".encode(), without_quoted(sample)
+        self._gap = spaced if 2 * bare.count(spaced) > bare.count(spaced[:1]) else spaced[:1]
+        self._codes: dict[bytes, int] = {}
+        self._padded = False
+        self.comment_like: set[str] = set()
+        """The names that start a line among the baskets as a comment would."""
+        self.baskets, self._lines = self._read()
+        self.reading = Reading("baskets", {"separator": separator_name(self._separator), "encoding": text.encoding})
+        if comments := sum(bool(line) for line in self._head.splitlines()):
+            self.reading = Reading("baskets", {**self.reading.details, "comment lines": comments})
+        if self._separator == " " and any(_is_comment(name) for name in self.baskets.names):
+            raise InputError(f"{self.path} has a comment or @ITEM line among its baskets. Move it to the top.", "data")
+        self.labels = {item.strip(): name.strip() for item, name in _ITEM_NAME.findall(self._head.decode())}
+        uses = Counter(self.labels.values())
+        self.aliases = {name: item for item, name in self.labels.items() if uses[name] == 1}
+
+    def _body(self) -> Iterator[bytes]:
+        chunks, self._head = self._text.chunks(), b""
+        for chunk in chunks:
+            size = found.end() if (found := _METADATA.match(chunk)) else 0
+            self._head += chunk[:size]
+            if size < len(chunk):
+                yield chunk[size:]
+                break
+        yield from chunks
+
+    def _name(self, spelling: bytes) -> str:
+        name = cell_text(unquote(spelling.removeprefix(BOM_UTF8)))
+        return "" if name in self._no_item or name.startswith(FENCE) else name
+
+    def _split(self, chunk: bytes) -> _Chunk | OpenQuoteError:
+        missing = b"" if chunk.endswith((b"\n", b"\r")) else self._line_end
+        text = np.frombuffer(chunk + missing, np.uint8)
+        try:
+            fields = split_fields(text, ord(self._separator))
+        except OpenQuoteError as error:
+            return error
+        return _Chunk(text, fields, spellings(chunk, fields), missing)
+
+    def _chunks(self) -> Iterator[tuple[int, _Chunk]]:
+        """Each chunk, after the number of lines before it."""
+        before = 0
+        for chunk in in_parallel(self._split, self._body()):
+            if isinstance(chunk, OpenQuoteError):
+                line = len(self._head.splitlines()) + before + chunk.line + 1
+                raise InputError(f"{self.path}, line {line}: a quote is not closed.", "data")
+            yield before, chunk
+            before += len(chunk.fields.width)
+
+    def _read(self) -> tuple[Baskets, Ints]:
+        # Growing buffers, unlike a list of parts to join, never hold the data twice.
+        codes, lengths = bytearray(), bytearray()
+        for _, chunk in self._chunks():
+            known = [self._codes.setdefault(spelling, len(self._codes)) for spelling in chunk.spellings]
+            codes += np.array(known, np.int32)[chunk.fields.code].data
+            self._note_comments(chunk)
+            filled = np.diff(chunk.fields.line_ptr)
+            # Refuse now: tidying and sorting millions of names takes far longer than reading them.
+            check_size(self._text.path, len(self._codes), filled.max(initial=0))
+            lengths += filled.data
+            self._padded |= bool(((chunk.fields.width - filled)[filled > 0] > 1).any())
+            self._padded |= _same_width(chunk.fields.width[filled > 0], filled[filled > 0])
+        self._padded &= self._separator != " "
+        indptr = offsets(np.frombuffer(lengths, np.int32))
+        return Baskets.build(indptr, np.frombuffer(codes, np.int32), list(map(self._name, self._codes)))
+
+    def _note_comments(self, chunk: _Chunk) -> None:
+        marks = chunk.text[chunk.fields.line_start[:-1]]
+        lines = np.flatnonzero(((marks == ord("#")) | (marks == ord("%"))) & (marks != ord(self._separator)))
+        leading = (chunk.spellings[code] for code in set(chunk.fields.code[chunk.fields.line_ptr[lines]].tolist()))
+        self.comment_like.update(self._name(spelling) for spelling in leading if spelling[1:2] == b" ")
+
+    def reopen(self, path: Path, edits: Edits) -> Dataset:
+        return BasketFile(TextFile(path, self._text.encoding), self.options)
+
+    def write(self, edits: Edits, path: Path) -> None:
+        self._text.write_like(path, chain([self._head], self._not_as_head(self._edited(edits))))
+
+    def _not_as_head(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """Quote a name that has come to start the first basket, if that would then pass for a comment."""
+        for chunk in chunks:
+            if body := chunk.lstrip(b"\r\n"):
+                if (found := _METADATA.match(body + b"\n")) and found.end():
+                    ends = re.escape(self._separator.replace(" ", " \t").encode())
+                    name = re.split(rb"[\r\n%b]" % ends, body, maxsplit=1)[0]
+                    chunk = chunk[: -len(body)] + b'"' + name.replace(b'"', b'""') + b'"' + body[len(name) :]
+                yield chunk
+                break
+            yield chunk
+        yield from chunks
+
+    def _edited(self, edits: Edits) -> Iterator[bytes]:
+        items = {spelling: self.baskets.ids.get(self._name(spelling), -1) for spelling in self._codes}
+        style = self._style(items)
+        lines, is_new, added = self._steps(edits)
+        removed = pair_keys(self._lines[edits.removed[:, 0]], edits.removed[:, 1])
+        for before, chunk in self._chunks():
+            fields = chunk.fields
+            steps = np.arange(*np.searchsorted(lines, [before, before + len(fields.width)]))
+            local = lines[steps] - before
+            item = np.array([items.get(spelling, -1) for spelling in chunk.spellings], np.int32)[fields.code]
+            touched = Sets(fields.line_ptr, np.arange(len(item))).take(local)
+            gone = among(pair_keys(lines[steps][touched.owners], item[touched.indices]), removed)
+            item[touched.indices[gone]] = -1
+            extra = added.take(steps)
+            out = rewrite(chunk.text, fields, Plan(local, is_new[steps], extra.indptr, extra.indices, item), style)
+            # If the file ends without a line end, so does the release, whichever line is now the last.
+            yield out.removesuffix(chunk.line_end)
+
+    def _steps(self, edits: Edits) -> tuple[Ints, Ints, Sets]:
+        """The line, kind and added items of each step of a `Plan` for the whole file."""
+        rows, places, size = edits.changed_rows, edits.new_places, len(self.baskets)
+        gains = Sets.from_pairs(np.searchsorted(rows, edits.added[:, 0]), edits.added[:, 1], len(rows))
+        lines = self._lines[np.concatenate([rows, np.minimum(places, size - 1)])].astype(np.int64)
+        is_new = np.concatenate([np.zeros(len(rows), np.int64), 1 + (places == size)])
+        order = np.lexsort((np.array([1, 0, 2])[is_new], lines))
+        return lines[order], is_new[order], Sets.join([gains, edits.new_rows]).take(order)
+
+    def _style(self, items: dict[bytes, int]) -> Style:
+        first = {item: spelling for spelling, item in reversed(items.items())}
+        parts = [*(first[item] for item in range(len(self.baskets.names))), self._gap]
+        spelling = np.frombuffer(b"".join(parts), np.uint8)
+        return Style(offsets([len(part) for part in parts]), spelling, ord(self._separator), self._padded)
+
+
+def _is_comment(name: str) -> bool:
+    return name in ("#", "%") or name.startswith("@ITEM=")
+
+
+def _same_width(widths: Ints, filled: Ints) -> bool:
+    """Whether lines with different numbers of items have the same number of fields."""
+    return len(widths) > 0 and bool(widths.min() == widths.max() and filled.min() < filled.max())

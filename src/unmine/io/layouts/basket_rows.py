@@ -1,0 +1,138 @@
+"""A basket a row, with its items in cells side by side or in one cell that is a list."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.io.derived.row_numbers import recomputed
+from unmine.io.grid import Cell, Patch, cell_text
+from unmine.io.layouts.assemble import Entries, gather_columns, is_item
+from unmine.io.layouts.companions import amount_columns, companion_columns, companion_lists
+from unmine.io.layouts.grid_dataset import GridDataset
+from unmine.io.options import ReadOptions
+from unmine.model.arrays import Ints
+from unmine.model.edits import Edits
+
+
+class _Held(NamedTuple):
+    item: int
+    place: int
+    """Among the row's slots, or in its list."""
+    value: Any
+    """As it can be written elsewhere."""
+
+
+class BasketRows(GridDataset):
+    """A column that always equals the number of items is no item, and is kept true."""
+
+    def _read(self) -> dict[str, Any]:
+        grid, free = self.grid, self.free_columns()
+        chosen = [grid.find(self.options.item, "item")] if self.options.item else free
+        lists = {index: found for index in chosen if (found := grid.lists(index))}
+        if len(lists) > 1 or (self.options.item and not lists):
+            raise InputError("Name the one column of lists with --item, or use --layout long.", "item")
+        self._list = next(iter(lists), None)
+        amounts = amount_columns(grid, free)
+        free = [index for index in free if index not in amounts]
+        parts = {index: self._entries(index, lists.get(index)) for index in lists or free}
+        if not lists and free and self._is_size(free[0], [parts[index][0] for index in free[1:]]):
+            del parts[free[0]]
+        self._slots = list(parts)
+        self.carried = tuple(index for index in range(len(grid.names)) if index not in (*parts, *self.dropped))
+        self._sizes = [index for index in self.carried if self._is_size(index, [part[0] for part in parts.values()])]
+        holders = {index: part[0] for index, part in parts.items()}
+        self._beside_slots = companion_columns(grid, holders, [*self.carried, *self.dropped])
+        self._beside_list = [] if self._list is None else companion_lists(grid, lists[self._list][0], self.carried)
+        self.baskets, self.rows = gather_columns(parts.values(), grid.height)
+        padding = ", ".join(self.options.no_item or ())
+        return {"item": self.named(list(lists)), "not mined": self.named(self.carried), "no item": padding}
+
+    def _entries(self, index: int, lists: Any) -> Entries:
+        owners, column = lists or (np.arange(self.grid.height, dtype=np.int32), self.grid.column(index))
+        names = self.item_names(column)
+        held = is_item(names)[column.codes]
+        return owners[held], column.codes[held], names
+
+    def _is_size(self, index: int, owners: list[Ints]) -> bool:
+        if not owners:
+            return False
+        counts = np.bincount(np.concatenate(owners), minlength=self.grid.height)
+        return bool(counts.any() and np.array_equal(np.nan_to_num(self.grid.column(index).numbers), counts))
+
+    def _made_up(self) -> list[int]:
+        return [index for index in super()._made_up() if index not in self._sizes]
+
+    def release_options(self) -> ReadOptions:
+        return replace(super().release_options(), item=None if self._list is None else self._positions([self._list]))
+
+    @property
+    def _companions(self) -> list[int]:
+        beside = (index for series in self._beside_slots for index in series.columns)
+        return [index for index in (*self._beside_list, *beside) if index not in self.dropped]
+
+    def _unedited(self) -> list[int]:
+        companions = self._companions
+        return [index for index in self.carried if index not in companions]
+
+    def why_no_additions(self, rows: bool) -> str | None:
+        if companions := self._companions:
+            return f"an added item would need a made-up {self.named(companions)}. Leave that out with --drop-column"
+        return super().why_no_additions(rows)
+
+    def _held(self, row: int) -> list[_Held]:
+        if self._list is None:
+            values: list[Any] = [Cell(row, index) for index in self._slots]
+            names = [cell_text(self.grid.value(cell)) for cell in values]
+        else:
+            values = list(self.grid.value(Cell(row, self._list)))
+            names = list(map(cell_text, values))
+        ids = self.baskets.ids
+        return [_Held(ids[name], place, values[place]) for place, name in enumerate(names) if name in ids]
+
+    def _example(self, item: int) -> Any:
+        basket = np.searchsorted(self.baskets.indptr, (self.baskets.indices == item).argmax(), "right") - 1
+        return {held.item: held.value for held in self._held(int(self.rows[basket]))}[item]
+
+    def _patch(self, edits: Edits) -> Patch:
+        patch, rewritten = self._row_patch(edits)
+        example, filler = cache(self._example), self._filler()
+        for place, (row, items) in rewritten.items():
+            kept = [held for held in self._held(row) if held.item in items]
+            values = [held.value for held in kept] + list(map(example, sorted({*items} - {held.item for held in kept})))
+            if self._list is not None:
+                patch.cells[self._list][place] = values
+            elif len(values) > len(self._slots):
+                raise InputError(f"{self.grid.place(row)} has no free column for an added item.", "allow_add")
+            else:
+                _close_up(patch, place, self._slots, values, filler)
+            self._move_companions(patch, place, row, [held.place for held in kept])
+            for index in self._sizes:
+                patch.cells[index][place] = str(len(values))
+        if rewritten:
+            patch.notes += [recomputed(self.grid.names[index], "a basket's size") for index in self._sizes]
+            if self._companions:
+                patch.notes.append(f"Each removed item took its value in {self.named(self._companions)} with it.")
+            self._note_unchanged(patch, self._sizes)
+        return patch
+
+    def _move_companions(self, patch: Patch, place: int, row: int, kept: list[int]) -> None:
+        for index in self._beside_list:
+            values = list(self.grid.value(Cell(row, index)))
+            patch.cells[index][place] = [values[each] for each in kept]
+        for columns, padding in self._beside_slots:
+            _close_up(patch, place, columns, [Cell(row, columns[each]) for each in kept], padding)
+
+    def _filler(self) -> Cell | None:
+        """The padding of the last column, if it is spelt out."""
+        if self._list is not None or not self.options.no_item:
+            return None
+        padded = np.flatnonzero(self.grid.column(self._slots[-1]).where(lambda text: text and text in self.no_item))
+        return Cell(int(padded[0]), self._slots[-1]) if len(padded) else None
+
+
+def _close_up(patch: Patch, place: int, columns: list[int], values: list[Any], filler: Cell | None) -> None:
+    for slot, index in enumerate(columns):
+        patch.cells[index][place] = values[slot] if slot < len(values) else filler

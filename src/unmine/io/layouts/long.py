@@ -1,0 +1,237 @@
+"""The long layout: a row for each basket and item."""
+
+import copy
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.io.conditions import matching
+from unmine.io.dataset import View
+from unmine.io.derived.basket_lines import Lines
+from unmine.io.derived.recompute import Recomputer
+from unmine.io.grid import Cell, Column, Patch, marked
+from unmine.io.layouts.assemble import gather_baskets, is_item
+from unmine.io.layouts.grid_dataset import GridDataset
+from unmine.io.layouts.keys import check_filled_in, read_keys
+from unmine.io.options import ReadOptions
+from unmine.model.arrays import Ints, Mask, among, distinct, pair_keys, pairs_of
+from unmine.model.edits import Edits
+from unmine.runtime.threads import in_parallel
+
+
+class LongTable(GridDataset):
+    """Every key has a number, its owner. Those with an item that is mined are the baskets."""
+
+    withheld: Ints = np.empty(0, np.int64)
+    """Rows that the release omits though they are not mined."""
+
+    def _read(self) -> dict[str, Any]:
+        grid, options = self.grid, self.options
+        if not self.key or not options.item:
+            missing = "item" if self.key else "basket"
+            columns = self.named(range(len(grid.names)))
+            raise InputError(f"A long file needs --{missing} COLUMN. The columns are {columns}.", missing)
+        grid.check_width()
+        self._item = grid.find(options.item, "item")
+        self._label = grid.find(options.label, "label") if options.label else None
+        list(in_parallel(lambda read: read(), (self._read_keys, self._read_items)))
+        self._pass_over_headers()
+        self._check_filled_in()
+        self._mined = self._holds & ~self._left_out()
+        for row in np.flatnonzero(self._mined & ~self._keyed)[:1]:
+            advice = f"Fill it in on every row, or pass --leave-out '{grid.names[self.key[0]]}='."
+            raise InputError(f"{grid.place(row)} has an item but no {self.named(self.key)}. {advice}", "leave_out")
+        self._holds &= self._keyed
+        mined = slice(None) if self._mined.all() else self._mined
+        self.baskets, self._owners = gather_baskets(
+            self._owner[mined], self._codes[mined], self._names, len(self._firsts)
+        )
+        self.rows = self._firsts[self._owners]
+        if self._label is not None:
+            self._read_labels(grid.column(self._label))
+        left = int(np.count_nonzero(self._holds) - np.count_nonzero(self._mined))
+        return {
+            "basket": " + ".join(grid.names[index] for index in self.key),
+            "item": grid.names[self._item],
+            "label": self._label is not None and grid.names[self._label],
+            "rows left out": left,
+        }
+
+    def _read_items(self) -> None:
+        items = self.grid.column(self._item)
+        self._gappy_items = items if items.empty.any() else None
+        self._codes, self._names = items.codes, self.item_names(items)
+        self._holds = ~marked(~is_item(self._names), self._codes)
+
+    def _pass_over_headers(self) -> None:
+        """Exports that were joined end to end repeat their header."""
+        grid = self.grid
+        if self.options.header and grid.names[self._item] in self._names:
+            again = self._codes == self._names.index(grid.names[self._item])
+            self._holds &= ~(again & grid.column(self.key[0]).where(grid.names[self.key[0]].__eq__))
+
+    def _read_keys(self) -> None:
+        self._owner, self._firsts, self._keyed, self._gappy_keys = read_keys(self.grid, self.key)
+
+    def _check_filled_in(self) -> None:
+        for index, column in self._gappy_keys.items():
+            check_filled_in(self.grid, index, column, self._holds)
+        if self._gappy_items is not None:  # A few lines with no item are usual.
+            check_filled_in(self.grid, self._item, self._gappy_items, self._keyed, self.grid.height // 3 + 1)
+
+    def _left_out(self) -> Mask:
+        left, needed = np.zeros(self.grid.height, np.bool_), {*self.key, self._item}
+        if self._item in self.key:
+            raise InputError("--basket and --item name the same column.", "item")
+        for condition in self.options.leave_out or ():
+            index, rows = matching(self.grid, condition)
+            left |= rows
+            needed.add(index)
+        if clash := sorted(needed & {*self.dropped}):
+            raise InputError(
+                f"{self.named(clash)} is needed to read the release, and cannot be dropped.", "drop_column"
+            )
+        return left
+
+    def _read_labels(self, column: Column) -> None:
+        self._label_column = column = Column.of(column.codes, column.values)
+        named = self._holds & ~column.blank
+        pairs, counts = np.unique(pair_keys(self._codes[named], column.codes[named]), return_counts=True)
+        self._spellings: dict[str, list[str]] = {}
+        meanings: dict[str, set[str]] = {}
+        for code, label in pairs_of(pairs[np.argsort(-counts, kind="stable")]).tolist():
+            self._spellings.setdefault(self._names[code], []).append(column.values[label])
+            meanings.setdefault(column.values[label], set()).add(self._names[code])
+        self.labels = {name: labels[0] for name, labels in self._spellings.items()}
+        self.aliases = {label: min(names) for label, names in meanings.items() if len(names) == 1}
+
+    @cached_property
+    def _cell(self) -> Ints:
+        """Each row's basket and item as one number, which is negative if it lacks either."""
+        return pair_keys(self._basket, self.baskets.items_named(self._names)[self._codes])
+
+    @property
+    def _basket(self) -> Ints:
+        baskets = np.full(len(self._firsts), -1, np.int32)
+        baskets[self._owners] = np.arange(len(self))
+        return baskets[self._owner]
+
+    def _check_constant(self, cells: Column, name: str) -> None:
+        odd = (cells.codes != cells.codes[self._firsts][self._owner]) & (self._basket >= 0)
+        for row in np.flatnonzero(odd)[:1]:
+            raise InputError(
+                f"{self.grid.place(row)}: {name} differs inside one basket, so it gives no groups.", "within"
+            )
+
+    def _surviving(self, edits: Edits) -> Mask:
+        kept = ~among(self._cell, pair_keys(*edits.removed.T)) if len(edits.removed) else np.ones_like(self._holds)
+        kept[self.withheld] = False
+        return kept
+
+    @property
+    def _ways(self) -> list[tuple[bool, bool]]:
+        """The other readings: whether each mines every row, and whether it goes by label."""
+        every = (False, True) if (self._holds != self._mined).any() else (False,)
+        labelled = (False,) if self._label is None or self._label in self.dropped else (False, True)
+        return [(rows, label) for label in labelled for rows in every][1:]
+
+    @property
+    def has_views(self) -> bool:
+        return bool(self._ways)
+
+    def views(self, edits: Edits) -> list[View]:
+        kept = self._surviving(edits)
+        return [self._view(kept, *way) for way in [(False, False), *self._ways]] if self._ways else []
+
+    def _view(self, kept: Mask, every: bool, labelled: bool) -> View:
+        rows = np.flatnonzero(kept & (self._holds if every else self._mined))
+        codes, names = (self._label_column.codes, self._label_column.values) if labelled else (self._codes, self._names)
+        baskets, owners = gather_baskets(self._owner[rows], codes[rows], names, len(self._firsts))
+        items = baskets.items_named(names)[codes[rows]]
+        title = " and ".join(["all rows"] * every + [f"items by {self.reading.details.get('label')}"] * labelled)
+        cells = pair_keys(np.searchsorted(owners, self._owner[rows]), items)
+        return View(title, baskets, self._spellings if labelled else None, rows, cells, self._mined[rows])
+
+    def without(self, rows: Ints, edits: Edits) -> tuple[Self, Edits]:
+        source = copy.copy(self)
+        source.withheld, source._patched = np.union1d(self.withheld, rows[~self._mined[rows]]), None
+        removed = np.concatenate([edits.removed, pairs_of(self._cell[rows[self._mined[rows]]])])
+        return source, Edits(removed, edits.added, facts=edits.facts)
+
+    def withheld_items(self) -> list[tuple[str, str]]:
+        names = [self._names[code] for code in self._codes[self.withheld].tolist()]
+        return list(zip(self._keys_of(self.withheld), names, strict=True)) if names else []
+
+    def why_no_additions(self, rows: bool) -> str | None:
+        if rows:
+            return f"a new basket in a long file would need a made-up {self.named(self.key)}"
+        return "added lines cannot be checked with --leave-out or --label" if self.has_views else None
+
+    def _unedited(self) -> list[int]:
+        return [index for index in range(len(self.grid.names)) if index not in (*self.key, self._item, *self.dropped)]
+
+    def _patch(self, edits: Edits) -> Patch:
+        if len(edits.new_rows):
+            raise InputError(f"Baskets cannot be added: {self.why_no_additions(rows=True)}.", "method")
+        kept = self._surviving(edits)
+        patch, owners = Patch(np.flatnonzero(kept)), self._owner[kept]
+        others = self._unedited()
+        edited = distinct(np.append(self._owner[~kept], self._owners[edits.added[:, 0]]))
+        if not len(edited):
+            return patch
+        lines = Lines(self._owner[self._keyed], self._codes[self._keyed], len(self._firsts))
+        if len(edits.added):
+            owners = self._add_lines(patch, kept, edits, lines, others)
+        recomputer = Recomputer(self.grid, patch, lines, self._keyed, owners, edited, adds=bool(len(edits.added)))
+        mended = recomputer.mend(others, self.dropped)
+        for index in set(others) - mended if len(edits.added) else ():
+            if len(distinct(self.grid.column(index).codes[self._keyed])) == len(lines.basket):
+                fault = f"An added line would need a made-up {self.grid.names[index]}, which no two lines share."
+                raise InputError(f"{fault} Leave it out with --drop-column, or only remove items.", "drop_column")
+        if len(self.withheld):
+            patch.notes.append(
+                f"Rows that are not mined were removed too, as they held a secret: {len(self.withheld):,}."
+            )
+        return patch
+
+    def _add_lines(self, patch: Patch, kept: Mask, edits: Edits, lines: Lines, others: list[int]) -> Ints:
+        """A new line copies a real line of its item, and takes from its basket what all of a basket's lines share."""
+        random = np.random.default_rng(list(self.baskets.digest))
+        shuffled = random.permutation(np.flatnonzero(self._mined))
+        donors = _any_of(self._cell.astype(np.int32), shuffled, edits.added[:, 1], random)
+        hosts = _any_of(self._basket, shuffled, edits.added[:, 0], random)
+        order = np.argsort(hosts, kind="stable")
+        donors, hosts = donors[order], hosts[order]
+        before = np.searchsorted(patch.order, hosts + random.integers(2, size=self.grid.height)[hosts])
+        patch.order = np.insert(patch.order, before, donors)
+        shared = [index for index in others if lines.constant(self.grid.column(index).codes[self._keyed])]
+        for place, host in zip((before + np.arange(len(before))).tolist(), hosts.tolist(), strict=True):
+            for index in (*self.key, *shared):
+                patch.cells[index][place] = Cell(host, index)
+        return np.insert(self._owner[kept], before, self._owner[hosts])
+
+    def release_options(self) -> ReadOptions:
+        label = None if self._label is None else self._positions([self._label])
+        return replace(super().release_options(), item=self._positions([self._item]), label=label)
+
+    def reopen(self, path: Path, edits: Edits) -> Self:
+        """A basket that lost its first line comes later in the release, so put it back in its place."""
+        written, patch = super().reopen(path, edits), self.patch(edits)
+        if written.grid.height == len(patch.order):
+            origins = patch.order.copy()
+            for place, cell in patch.cells.get(self.key[0], {}).items():
+                origins[place] = cell.row
+            order = np.argsort(self._owner[origins[written.rows]], kind="stable")
+            written.baskets = written.baskets.select(order)
+            written.rows, written._owners = written.rows[order], written._owners[order]
+        return written
+
+
+def _any_of(kinds: Ints, rows: Ints, wanted: Ints, random: np.random.Generator) -> Ints:
+    """For each wanted kind, one of the `rows` that has it."""
+    rows = rows[np.argsort(kinds[rows], kind="stable")]
+    return rows[random.integers(np.searchsorted(kinds[rows], wanted), np.searchsorted(kinds[rows], wanted, "right"))]

@@ -1,0 +1,231 @@
+"""Choosing the reader for an input."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from unmine.errors import InputError, option_name
+from unmine.io.containers.text import TextFile
+from unmine.io.dataset import Dataset, check_size
+from unmine.io.inference import misreads
+from unmine.io.inference.layout import Rows, check_no_matrix, check_no_title, sample_rows, settle, title_rows
+from unmine.io.inference.separators import find_separator, quotes_empty_cells, separator_named
+from unmine.io.layouts.basket_file import BasketFile
+from unmine.io.layouts.basket_lists import BasketLists
+from unmine.io.limits import require_memory_for_text
+from unmine.io.options import Layout, ReadOptions
+
+if TYPE_CHECKING:
+    from unmine.io.grid import Grid
+
+_SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column")
+_LONG_ONLY = "needs a long file, with --basket and --item"
+
+
+def read_dataset(data: object, options: ReadOptions) -> Dataset:
+    """Read a path, a frame or a list of lists. A `Dataset` is read again only if there are new options."""
+    source = _open(data, _tidied(options))
+    where = source.path or "The data"
+    if not len(source):
+        raise InputError(f"{where} has no baskets: it is empty.", "data")
+    check_size(where, len(source.baskets.names), source.baskets.lengths.max())
+    return source
+
+
+def existing_file(name: str | os.PathLike[str], field: str) -> Path:
+    """A path that can be read, and read again: a pipe cannot."""
+    path = Path(name)
+    if not path.is_file():
+        raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}.", field)
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path}: no permission to read it.", field)
+    return path
+
+
+def frame_library(data: object) -> str | None:
+    """Tells a pandas or Polars frame without importing either."""
+    kinds = (kind for kind in type(data).__mro__ if kind.__name__ in ("DataFrame", "LazyFrame"))
+    return next((name for kind in kinds if (name := kind.__module__.partition(".")[0]) in ("pandas", "polars")), None)
+
+
+def _given(options: ReadOptions) -> dict[str, Any]:
+    return {name: value for name, value in asdict(options).items() if value is not None}
+
+
+def _tidied(options: ReadOptions) -> ReadOptions:
+    """In Python, one value may stand for a list of them, a list for a key, and a number for a position."""
+    given = _given(options)
+    for name in given.keys() - {"header", "blank"}:
+        parts = list(map(str, given[name] if isinstance(given[name], list | tuple | set) else [given[name]]))
+        given[name] = parts if name in _SEVERAL else ",".join(parts)
+    if given.get("layout", "long") not in get_args(Layout):
+        raise InputError(f"--layout is one of {', '.join(get_args(Layout))}, not {options.layout!r}.", "layout")
+    return ReadOptions(**given)
+
+
+def _refuse(options: ReadOptions, names: Iterable[str], reason: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            raise InputError(f"{option_name(name)} {reason}.", name)
+
+
+def _open(data: Any, options: ReadOptions) -> Dataset:
+    if isinstance(data, Dataset):
+        merged = replace(data.options, **_given(options))
+        if merged == data.options:
+            return data
+        if data.path is not None:
+            return _open_file(data.path, merged)
+        return data.with_options(merged)
+    if isinstance(data, str | os.PathLike):
+        return _open_file(existing_file(data, "data"), options)
+    library = frame_library(data)
+    if library == "pandas":
+        from unmine.io.containers.pandas_frame import PandasFrame
+
+        return _open_grid(PandasFrame(data), options)
+    if library == "polars":
+        from unmine.io.containers.polars_frame import PolarsFrame
+
+        return _open_grid(PolarsFrame(data.lazy().collect()), options)
+    if isinstance(data, Iterable):
+        _refuse(options, ("basket", "item", "label", "sheet", *_SEVERAL), "needs a file or a frame, not lists")
+        return BasketLists(data)
+    raise InputError(f"Cannot read a {type(data).__name__}. Give a path, a frame or a list of baskets.", "data")
+
+
+def _open_file(path: Path, options: ReadOptions) -> Dataset:
+    with path.open("rb") as file:
+        magic = file.read(5)
+    if magic.startswith(b"PK\x03\x04"):
+        return _open_workbook(path, options)
+    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old or a locked workbook. Save it as xlsx or CSV, with no password.", "data")
+    _refuse(options, ["sheet"], "needs a workbook")
+    if magic.startswith(b"PAR1") and not magic[4:].isalnum():
+        from unmine.io.containers.parquet import Parquet
+
+        return _open_grid(Parquet(path), options)
+    return _open_text(TextFile(path, options.encoding), options)
+
+
+def _open_workbook(path: Path, options: ReadOptions) -> Dataset:
+    from unmine.io.containers.workbook import Workbook
+
+    def framing(rows: Rows) -> tuple[int, bool]:
+        nonlocal options
+        skip = title_rows(rows, options)
+        options = settle(rows[skip:], options, str(path))
+        return skip * bool(options.header), bool(options.header)
+
+    grid = Workbook(path, options.sheet, framing, options.item)
+    keys = grid.find_all([options.basket], "basket") if options.basket else ()
+    items = grid.find_all([options.item], "item") if options.item else ()
+    named = keys + items
+    # An amount that is merged down a long file's basket is paid once, and stays on its first line.
+    grid.fill_down(lambda index, value: options.layout != "long" or index in named or not isinstance(value, float))
+    return _laid_out(grid, options)
+
+
+def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
+    sample = file.sample()
+    if not sample.strip():
+        return BasketFile(file, given)
+    if re.search(rb"(?im)^[ \t]*@relation\s", sample):
+        return _open_arff(file, given)
+    if not given.separator:
+        misreads.check_not_bracketed(file.path, sample)
+    separator = _separator(sample, given)
+    options, skip = _settled(file.path, sample, separator, given)
+    options = replace(options, separator=separator, encoding=file.encoding)
+    spelt_padding = separator != " " and (options.no_item or quotes_empty_cells(sample, separator))
+    is_table = bool(options.layout != "baskets" or _has_columns(options) or options.item or spelt_padding)
+    require_memory_for_text(file.path, sample, separator, is_table)
+    if is_table:
+        from unmine.io.containers.delimited import Delimited
+
+        return _laid_out(Delimited(file, separator, bool(options.header), skip), options)
+    _refuse(options, ("label", "leave_out"), _LONG_ONLY)
+    source = BasketFile(file, options)
+    if not given.separator or given.header is not False:
+        misreads.check_nothing_glued(file.path, sample, separator)
+    if not given.separator:
+        misreads.check_one_separator(source, separator)
+        misreads.check_cells_are_not_lists(source)
+    if given.header is not False:
+        misreads.check_no_totals(source)
+        misreads.check_no_comments(source)
+    return source
+
+
+def _open_arff(file: TextFile, options: ReadOptions) -> Dataset:
+    from unmine.io.containers.arff import Arff
+    from unmine.io.containers.sparse_arff import SparseArff, is_sparse
+
+    if is_sparse(file):
+        _refuse(options, ("basket", "item", "label", *_SEVERAL[1:]), "does not go with sparse ARFF")
+        return SparseArff(file, options)
+    return _laid_out(Arff(file), replace(options, layout=options.layout or ("long" if options.item else "table")))
+
+
+def _has_columns(options: ReadOptions) -> bool:
+    return bool(options.basket or options.ignore_column or options.drop_column or options.header)
+
+
+def _separator(sample: bytes, options: ReadOptions) -> str:
+    """A table with no other mark has a single column, unless it has a key and a space follows that."""
+    if options.separator:
+        return separator_named(options.separator)
+    found = find_separator(sample, options.item)
+    if found != " " or not (_has_columns(options) or options.layout not in (None, "baskets")):
+        return found
+    return " " if options.basket and b" " in sample.partition(b"\n")[0] else ","
+
+
+def _settled(path: Path, sample: bytes, separator: str, options: ReadOptions) -> tuple[ReadOptions, int]:
+    """The options with the layout filled in, and the number of lines above a header."""
+    may_be_baskets = options.layout in (None, "baskets") and not options.item
+    if separator == " " and may_be_baskets:
+        if not options.separator:
+            misreads.check_not_quoted_lists(path, sample)
+            misreads.check_no_utilities(path, sample)
+        first_lines = sample.decode(errors="ignore").splitlines()[:50]
+        check_no_matrix([line.split() for line in first_lines], options, str(path))
+        return replace(options, layout="baskets", header=bool(options.header)), 0
+    rows, lines = sample_rows(sample, separator)
+    skip = title_rows(rows, options)
+    if not skip and may_be_baskets:
+        check_no_title(rows, options, str(path))
+    options = settle(rows[skip:], options, str(path))
+    return options, lines[skip] if options.header else 0
+
+
+def _open_grid(grid: "Grid", options: ReadOptions) -> Dataset:
+    """For a container that names its columns."""
+    columns = [grid.find(options.item, "item")] if options.item else range(len(grid.names))
+    if options.layout in (None, "baskets") and any(grid.lists(index) for index in columns):
+        return _laid_out(grid, replace(options, layout="baskets", header=True))
+    rows = [grid.names] if options.item else [grid.names, *grid.sample()]
+    return _laid_out(grid, settle(rows, options, str(grid.path or "The frame"), has_header=True))
+
+
+def _laid_out(grid: "Grid", options: ReadOptions) -> Dataset:
+    from unmine.io.inference.totals import without_totals
+    from unmine.io.layouts.basket_rows import BasketRows
+    from unmine.io.layouts.long import LongTable
+    from unmine.io.layouts.wide import WideTable
+
+    if options.header:
+        misreads.check_one_table(grid, options)
+    grid = without_totals(grid, options)
+    if options.layout != "long":
+        _refuse(options, ("label", "leave_out"), _LONG_ONLY)
+    if options.layout not in ("long", "baskets"):
+        _refuse(options, ["item"], f"does not go with --layout {options.layout}")
+        return WideTable(grid, options)
+    source = LongTable(grid, options) if options.layout == "long" else BasketRows(grid, options)
+    misreads.check_cells_are_not_lists(source)
+    return source

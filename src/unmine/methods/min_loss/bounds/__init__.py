@@ -1,0 +1,1 @@
+"""Lower bounds on side effects, and exact solving of small models."""

@@ -1,0 +1,100 @@
+"""A release to which items are being added, and what each rule still needs of it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from unmine.errors import CannotHideError
+from unmine.model.arrays import Ints, Sets, among, pair_keys
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits
+from unmine.model.problem import Problem, Target
+from unmine.patterns.counting import count_itemsets, holders
+
+PATIENCE = 5
+"""Rounds in a row that may bring the rules no nearer to hidden."""
+_ADVICE = "Use --method min-loss or fhsar, which remove items."
+
+
+def shortfall(target: Target) -> int:
+    """The baskets that must gain the rule's left side, and not its right, to hide it."""
+    if target.is_met(target.count, target.antecedent_count):
+        return 0
+    assert target.confidence is not None
+    return math.floor(target.count / target.confidence) - target.antecedent_count + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """The problem's baskets, with the items added so far."""
+
+    problem: Problem
+    edits: Edits
+    shuffle: Ints
+    """All the rows, in the order that breaks ties."""
+
+    @staticmethod
+    def start(problem: Problem) -> "Draft":
+        return Draft(problem, Edits(), problem.random().permutation(len(problem.baskets)))
+
+    @cached_property
+    def baskets(self) -> Baskets:
+        return self.edits.apply(self.problem.baskets)
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        """The targets with their counts here, in an order that the secrets file does not decide."""
+        targets = sorted(self.problem.targets, key=lambda each: (each.pattern.antecedent, each.pattern.items))
+        sides = Sets.of(side for each in targets for side in (each.pattern.items, each.pattern.antecedent))
+        counts = count_itemsets(self.baskets, sides).reshape(-1, 2).tolist()
+        return [
+            replace(target, count=count, antecedent_count=left)
+            for target, (count, left) in zip(targets, counts, strict=True)
+        ]
+
+    @property
+    def unmet(self) -> list[Target]:
+        return [target for target in self.targets if shortfall(target)]
+
+    def candidates(self, target: Target) -> Ints:
+        """The rows that hold neither side in full: those with most of the left side first, then the shortest."""
+        baskets, rule = self.baskets, target.pattern
+        found = holders(baskets, Sets.of([rule.consequent, *([item] for item in rule.antecedent)]))
+        lacking = len(rule.antecedent) - np.bincount(found.indices[found.indptr[1] :], minlength=len(baskets))
+        lacking[found[0]] = 0
+        rows = self.shuffle[lacking[self.shuffle] > 0]
+        if len(rows) < shortfall(target):
+            cause = " after the additions for the other rules" * bool(len(self.edits.added))
+            raise CannotHideError(
+                f"Adding items cannot hide {rule.text(baskets.names)}{cause}: it needs {shortfall(target):,} "
+                f"baskets that hold neither of its sides, and there are {len(rows):,}. {_ADVICE}"
+            )
+        return rows[np.lexsort((baskets.lengths[rows], lacking[rows]))]
+
+    def completed(self, targets: Sequence[Target], rows: Sequence[Ints]) -> "Draft":
+        """With each target's left side completed in its rows."""
+        cells = [self.edits.added]
+        for target, chosen in zip(targets, rows, strict=True):
+            left = target.pattern.antecedent
+            wanted = np.column_stack([np.repeat(chosen, len(left)), np.tile(left, len(chosen))])
+            held = np.sort(self.baskets.cells(chosen))
+            cells.append(wanted[~among(pair_keys(*wanted.T), held)])
+        return replace(self, edits=Edits(added=np.concatenate(cells)))
+
+
+def in_rounds(problem: Problem, hide_once: Callable[[Draft], Draft]) -> Edits:
+    """Adding items for one rule can revive another, so repeat while that helps."""
+    draft, least, idle = Draft.start(problem), math.inf, 0
+    for target in draft.unmet:
+        draft.candidates(target)  # A rule that is hopeless from the start fails before any work.
+    while unmet := draft.unmet:
+        missing = sum(map(shortfall, unmet))
+        least, idle = (missing, 0) if missing < least else (least, idle + 1)
+        if idle == PATIENCE:
+            rule = unmet[0].pattern.text(problem.baskets.names)
+            raise CannotHideError(f"Adding items for the other rules keeps reviving {rule}. {_ADVICE}")
+        draft = hide_once(draft)
+    return draft.edits

@@ -1,0 +1,138 @@
+"""EMO-AddItem (Cheng and Pan, 2014): NSGA-II chooses the baskets that gain each rule's left side."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.config import Config
+from pymoo.core.problem import Problem as Search
+from pymoo.core.termination import NoTermination
+from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+
+from unmine.errors import InputError
+from unmine.methods.published.additive.draft import Draft, in_rounds
+from unmine.methods.published.additive.genome import Genome
+from unmine.methods.published.additive.operators import AimedMutation, HeadSampling, SegmentCrossover
+from unmine.methods.published.additive.scoring import Scorer
+from unmine.model.arrays import Ints
+from unmine.model.edits import Edits, Facts
+from unmine.model.problem import Problem
+from unmine.model.thresholds import whole_number
+from unmine.runtime import progress
+
+MAX_POPULATION = 2_000
+"""Sorting into fronts takes the square of the population."""
+_MINE_EVERY = 10
+"""Generations between two full minings of the leader's release."""
+
+Config.warnings["not_compiled"] = False  # pymoo would print it on standard output.
+
+
+@dataclass(frozen=True)
+class _Settings:
+    population: int
+    generations: int
+    crossover: float
+    mutation: float
+
+
+class _Point(NamedTuple):
+    exposed: int
+    lost: int
+    ghost: int
+    edits: int
+
+    @property
+    def preference(self) -> tuple[int, ...]:
+        return self.exposed, self.lost + self.ghost, self.edits, self.ghost
+
+
+def emo_add_item(
+    problem: Problem, *, population: int = 40, generations: int = 100, crossover: float = 0.95, mutation: float = 0.1
+) -> Edits:
+    """The point of the front with the fewest exposed secrets, then side effects, then edits.
+
+    `crossover` is the chance that two parents are crossed, and `mutation` the chance that a segment mutates.
+    `details["front"]` lists the front, that point first.
+    """
+    settings = _Settings(
+        _population(population),
+        whole_number(generations, "generations"),
+        _probability(crossover, "crossover"),
+        _probability(mutation, "mutation"),
+    )
+    random, fronts = problem.random().spawn(1)[0], []
+
+    def search(draft: Draft) -> Draft:
+        scorer = Scorer(Genome.of(draft))
+        front = _exact_front(scorer, _evolve(scorer, settings, random))
+        fronts.append(sorted(front, key=lambda point: point.preference))
+        return scorer.genome.decode(front[fronts[-1][0]])
+
+    edits = in_rounds(problem, search)
+    points = fronts[-1] if fronts else [_Point(0, 0, 0, 0)]
+    return edits.with_facts(Facts(details={"front": [point._asdict() for point in points], "rounds": len(fronts)}))
+
+
+def _population(value: object) -> int:
+    if (size := whole_number(value, "population", least=2)) > MAX_POPULATION:
+        raise InputError(f"--population can be at most {MAX_POPULATION:,}, not {size}.", "population")
+    return size
+
+
+def _probability(value: object, field: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"--{field} must be a probability from 0 to 1, such as 0.5, not {value}.", field)
+    return float(value)
+
+
+class _Objectives(Search):  # type: ignore[misc]
+    def __init__(self, scorer: Scorer) -> None:
+        super().__init__(n_var=int(scorer.genome.bounds[-1]), n_obj=3, vtype=int)
+        self.scorer = scorer
+
+    def _evaluate(self, population: Ints, out: dict[str, Any], *_: Any, **__: Any) -> None:
+        out["F"] = self.scorer.score(population).astype(float)
+
+
+def _evolve(scorer: Scorer, settings: _Settings, random: np.random.Generator) -> Ints:
+    """The last generation, and each leader that was mined on the way."""
+    algorithm = NSGA2(
+        pop_size=settings.population,
+        sampling=HeadSampling(scorer.genome),
+        crossover=SegmentCrossover(scorer.genome, settings.crossover),
+        mutation=AimedMutation(scorer, settings.mutation),
+        eliminate_duplicates=False,
+    )
+    algorithm.setup(_Objectives(scorer), termination=NoTermination(), seed=int(random.integers(2**63)))
+    leaders = []
+    for generation in range(settings.generations):
+        progress.report("Hiding", generation / settings.generations)
+        algorithm.next()
+        if generation % _MINE_EVERY == 0:
+            members, scores = algorithm.pop.get("X", "F")
+            leaders.append(members[np.lexsort((scores[:, 1:].sum(axis=1), scores[:, 0]))[0]].copy())
+            # The first generation runs from 1a's rows to random ones, which raise quite different ghosts.
+            shown = [leaders[-1], *([] if generation else algorithm.off.get("X")[[0, -1]])]
+            if sum(map(scorer.meet, shown)):
+                algorithm.pop.set("F", scorer.score(members).astype(float))
+    return np.vstack([algorithm.pop.get("X"), *leaders])
+
+
+def _exact_front(scorer: Scorer, members: Ints) -> dict[_Point, Ints]:
+    """A chromosome for each undominated score: the one with the fewest edits.
+
+    Mining can only add ghosts to a score, so once it finds nothing new on the front, that is the true front.
+    """
+    edits: dict[int, int] = {}
+    while True:
+        scores = scorer.score(members)
+        undominated = NonDominatedSorting().do(scores.astype(float), only_non_dominated_front=True).tolist()
+        for member in set(undominated) - edits.keys():
+            edits[member] = len(scorer.genome.decode(members[member]).edits.added)
+        fewest_last = sorted(undominated, key=lambda member: (edits[member], member), reverse=True)
+        front = {tuple(scores[member].tolist()): member for member in fewest_last}
+        if not any(scorer.meet(members[member]) for member in front.values()):
+            return {_Point._make((*score, edits[member])): members[member] for score, member in front.items()}

@@ -1,0 +1,37 @@
+"""What a chromosome means: one segment of distinct rows for each rule that is still to hide."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmine.methods.published.additive.draft import Draft, shortfall
+from unmine.model.arrays import Ints, Sets, offsets
+from unmine.model.problem import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Genome:
+    """Segment `i` is `genes[bounds[i]:bounds[i + 1]]`: the rows that gain the left side of `targets[i]`."""
+
+    draft: Draft
+    targets: list[Target]
+    candidates: list[Ints]
+    """For each segment, the rows that it may hold, in the order in which 1a would take them."""
+    bounds: Ints
+
+    @staticmethod
+    def of(draft: Draft) -> "Genome":
+        targets = draft.unmet
+        candidates = [draft.candidates(target).astype(np.int32) for target in targets]
+        return Genome(draft, targets, candidates, offsets([shortfall(target) for target in targets]))
+
+    @property
+    def antecedents(self) -> Sets:
+        return Sets.of(target.pattern.antecedent for target in self.targets)
+
+    def segments(self, genes: Ints) -> list[Ints]:
+        """Views of one chromosome."""
+        return np.split(genes, self.bounds[1:-1])
+
+    def decode(self, genes: Ints) -> Draft:
+        return self.draft.completed(self.targets, self.segments(genes))

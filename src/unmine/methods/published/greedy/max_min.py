@@ -1,0 +1,118 @@
+"""Max-Min 1 and 2 (Moustakides and Verykios): keep the weakest border itemsets as strong as possible."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.methods.bits import flip, has
+from unmine.methods.published.greedy.border import Stage, hide_in_turn, remove
+from unmine.model.arrays import Ints, Words
+from unmine.model.edits import Edits
+from unmine.model.problem import Problem, Target
+from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
+
+_UNBOUNDED = 2**62
+"""The floor of an item that no border itemset holds."""
+
+
+class _Weakest(NamedTuple):
+    """For each item of the secret, the weakest border itemsets that hold it, and where to look for a row."""
+
+    floor: Ints
+    """Their count."""
+    members: Words
+    harm: Ints
+    """No row that is left holds fewer of them."""
+    cursor: Ints
+    """Every row that is left before this one holds more of them than `harm`."""
+    scratch: Words
+    spared: bool
+    """Whether they bear on the choice of row."""
+
+
+def max_min_1(problem: Problem) -> Edits:
+    """Remove the item whose weakest border itemset is strongest, from the first row that holds the secret."""
+    return hide_in_turn(problem, _rarest_first, partial(_choose, spare_weakest=False))
+
+
+def max_min_2(problem: Problem) -> Edits:
+    """As `max_min_1`, but from the first row that holds the fewest of those weakest itemsets."""
+    return hide_in_turn(problem, _rarest_first, partial(_choose, spare_weakest=True))
+
+
+def _rarest_first(target: Target) -> tuple[int, int]:
+    return target.count, -len(target.pattern.items)
+
+
+def _choose(stage: Stage, picks: Ints, spare_weakest: bool) -> None:
+    items = len(stage.by_item)
+    harm, cursor = np.zeros((2, items), np.int64)
+    members, scratch = np.zeros_like(stage.by_item), np.empty_like(stage.by_item[0])
+    weakest = _Weakest(np.full(items, _UNBOUNDED), members, harm, cursor, scratch, spare_weakest)
+    left = np.zeros((len(stage.by_row) + 63) >> 6, np.uint64)
+    _max_min(stage, weakest, left, np.arange(len(stage.counts)), picks)
+
+
+@kernel
+def _max_min(stage: Stage, weakest: _Weakest, left: Words, hit: Ints, picks: Ints) -> None:
+    """`left` marks the rows on offer. `hit` starts as every itemset, so that the first update finds the weakest."""
+    for row in stage.leaders:
+        flip(left, row)
+    size = len(hit)
+    for step in range(len(picks)):
+        strongest = 0
+        for item in range(len(weakest.floor)):
+            _update(stage, weakest, item, hit, size)
+            strongest = max(strongest, weakest.floor[item])
+        victim = -1
+        for item in range(len(weakest.floor)):
+            if weakest.floor[item] == strongest:
+                _seek(stage, weakest, item, left)
+                if victim < 0 or weakest.harm[item] < weakest.harm[victim]:
+                    victim = item
+        row = weakest.cursor[victim]
+        picks[step, 0], picks[step, 1] = row, victim
+        flip(left, row)
+        if stage.successor[row] >= 0:
+            flip(left, stage.successor[row])
+        size = remove(stage, row, int64(victim), hit)
+
+
+@helper
+def _update(stage: Stage, weakest: _Weakest, item: int, hit: Ints, size: int) -> None:
+    """Counts only fall, so only the itemsets that were just hit can join the weakest or replace them."""
+    floor, members, fresh = weakest.floor[item], weakest.members[item], weakest.scratch
+    for entry in range(size):
+        if has(stage.by_item[item], hit[entry]):
+            floor = min(floor, stage.counts[hit[entry]])
+    for word in range(len(members)):
+        fresh[word] = members[word] if floor == weakest.floor[item] else ZERO
+    for entry in range(size):
+        if stage.counts[hit[entry]] == floor and has(stage.by_item[item], hit[entry]):
+            fresh[hit[entry] >> 6] |= ONE << np.uint64(hit[entry] & 63)
+    for word in range(len(members)):
+        # If one has left, rows that were passed over may now be the best.
+        if weakest.spared and members[word] & ~fresh[word]:
+            weakest.harm[item] = weakest.cursor[item] = 0
+        members[word] = fresh[word]
+    weakest.floor[item] = floor
+
+
+@helper
+def _seek(stage: Stage, weakest: _Weakest, item: int, left: Words) -> None:
+    """Move the item's cursor to the first of the rows that hold the fewest of its weakest itemsets."""
+    words = stage.by_row.shape[1] if weakest.spared else 0
+    while True:
+        for place in range(weakest.cursor[item] >> 6, len(left)):
+            rows = left[place]
+            while rows != ZERO:
+                row, harm = (place << 6) + lowest_bit(rows), 0
+                for word in range(words):
+                    harm += popcount(stage.by_row[row, word] & weakest.members[item, word])
+                if harm == weakest.harm[item]:
+                    weakest.cursor[item] = row
+                    return
+                rows &= rows - ONE
+        weakest.harm[item] += 1
+        weakest.cursor[item] = 0

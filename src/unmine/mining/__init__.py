@@ -1,1 +1,0 @@
-"""Counting, itemsets, rules and borders, on compiled kernels."""

@@ -1,0 +1,1 @@
+"""Counting and mining patterns, on compiled kernels."""

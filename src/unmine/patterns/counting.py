@@ -1,0 +1,85 @@
+"""Counting given itemsets, and finding the rows that hold them."""
+
+import numpy as np
+
+from unmine.model.arrays import Ints, Sets, Words, distinct, offsets
+from unmine.model.remote import RemoteBaskets
+from unmine.runtime.kernels import ONE, ZERO, helper, kernel, lowest_bit, popcount
+
+_BLOCK = 1 << 15
+"""Rows whose bitsets are held at once, so that memory follows the itemsets' items and not the data."""
+_MOST_BITS = 1 << 28
+"""Blocks shrink where the items are so many that their bitsets would take more."""
+
+
+def count_itemsets(rows: Sets, itemsets: Sets) -> Ints:
+    """The number of rows that hold each itemset. Every row holds the empty one."""
+    if isinstance(rows, RemoteBaskets):
+        return rows.count(itemsets)
+    counts = np.zeros(len(itemsets), np.int64)
+    _scan_all(rows, itemsets, counts, np.empty(0, np.int32))
+    return counts
+
+
+def holders(rows: Sets, itemsets: Sets) -> Sets:
+    """For each itemset, the rows that hold it, ascending. `transposed` gives each row's itemsets."""
+    indptr = offsets(count_itemsets(rows, itemsets))
+    found = np.empty(indptr[-1], np.int32)
+    if len(found):
+        _scan_all(rows, itemsets, indptr[:-1].copy(), found)
+    return Sets(indptr, found)
+
+
+def _scan_all(rows: Sets, itemsets: Sets, cursor: Ints, found: Ints) -> None:
+    items = distinct(itemsets.indices)
+    slots = np.full(max(rows.indices.max(initial=0), items.max(initial=0)) + 1, -1, np.int32)
+    slots[items] = np.arange(len(items))
+    members = slots[itemsets.indices]
+    block = min(_BLOCK, max(64, _MOST_BITS // (len(items) + 2)))
+    for start in range(0, len(rows), block):
+        indptr = rows.indptr[start : start + block + 1]
+        bits = np.zeros((len(items) + 2, (len(indptr) + 62) >> 6), np.uint64)
+        _mark(indptr, rows.indices, slots, bits)
+        _scan(bits, itemsets.indptr, members, start, cursor, found)
+
+
+@kernel
+def _mark(indptr: Ints, items: Ints, slots: Ints, bits: Words) -> None:
+    """A bitset for each slot. The last but one marks every row, and the last takes the other items."""
+    for row in range(len(indptr) - 1):
+        word, bit = row >> 6, ONE << np.uint64(row & 63)
+        bits[-2, word] |= bit
+        for entry in range(indptr[row], indptr[row + 1]):
+            bits[slots[items[entry]], word] |= bit
+
+
+@kernel
+def _scan(bits: Words, indptr: Ints, members: Ints, first_row: int, cursor: Ints, found: Ints) -> None:
+    """Advance each itemset's cursor by its rows, and list them there if `found` has room."""
+    held = bits[-1]
+    for itemset in range(len(cursor)):
+        every = bits[-2]
+        for word in range(len(held)):
+            held[word] = every[word]
+        for entry in range(indptr[itemset], indptr[itemset + 1]):
+            theirs = bits[members[entry]]
+            for word in range(len(held)):
+                held[word] &= theirs[word]
+        if len(found):
+            cursor[itemset] = _list_bits(held, first_row, found, cursor[itemset])
+        else:
+            count = 0
+            for word in range(len(held)):
+                count += popcount(held[word])
+            cursor[itemset] += count
+
+
+@helper
+def _list_bits(bits: Words, first: int, out: Ints, end: int) -> int:
+    for place in range(len(bits)):
+        word = bits[place]
+        while word != ZERO:
+            out[end] = first + (place << 6) + lowest_bit(word)
+            end += 1
+            word &= word - ONE
+    return end

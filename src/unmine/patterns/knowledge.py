@@ -1,0 +1,62 @@
+"""Mining the knowledge that a release should keep."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from unmine.errors import TooManyPatternsError
+from unmine.model.arrays import Sets, among, pair_keys
+from unmine.model.baskets import Baskets
+from unmine.model.itemset_tree import ItemsetTree, Rules
+from unmine.model.pattern import Pattern
+from unmine.model.problem import Knowledge
+from unmine.patterns.itemsets.frequent import frequent_itemsets
+from unmine.patterns.itemsets.rules import confident_rules
+
+BUDGET = 1_000_000
+"""The most itemsets, and the most rules, that are protected and audited."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mined:
+    """The patterns up to the greatest length that fits the budget. They do not depend on the secrets."""
+
+    itemsets: ItemsetTree
+    rules: Rules | None
+    max_length: int | None
+    shortened: bool
+
+
+def mine_within_budget(baskets: Baskets, min_count: int, confidence: Fraction | None, max_length: int | None) -> Mined:
+    """All patterns if they fit, and otherwise those up to the greatest length that does."""
+
+    def attempt(length: int | None) -> Mined:
+        limit = BUDGET + len(baskets.names) if length == 1 else BUDGET
+        tree = frequent_itemsets(baskets, min_count, length, limit=limit)
+        rules = None if confidence is None else confident_rules(tree, confidence, limit=limit)
+        return Mined(tree, rules, length, shortened=length != max_length)
+
+    try:
+        return attempt(max_length)
+    except TooManyPatternsError:
+        best, length = attempt(1), 2
+    while True:
+        try:
+            best, length = attempt(length), length + 1
+        except TooManyPatternsError:
+            return best
+
+
+def knowledge_to_keep(mined: Mined, secrets: Sequence[Pattern], protects_itemsets: bool) -> Knowledge:
+    """Set apart the secrets, and whatever contains a secret itemset."""
+    tree, rules = mined.itemsets, mined.rules
+    unavoidable = tree.containing(Sets.of(secret.items for secret in secrets if not secret.is_rule))
+    kept = np.zeros(0, np.bool_)
+    if rules is not None:
+        hidden = [secret for secret in secrets if secret.is_rule]
+        whole = tree.find(Sets.of(rule.items for rule in hidden))
+        keys = pair_keys(whole, tree.find(Sets.of(rule.antecedent for rule in hidden)))
+        kept = ~unavoidable[rules.whole] & ~among(rules.keys, np.sort(keys))
+    return Knowledge(tree, unavoidable, protects_itemsets, rules, kept, mined.max_length, mined.shortened)

@@ -1,0 +1,1 @@
+"""What any job runs on: compiled kernels, threads, child processes, progress and atomic output."""

@@ -1,0 +1,76 @@
+"""The one-line syntax that secrets are written in."""
+
+import re
+
+from unmine.errors import InputError
+from unmine.model.pattern import ARROW, Pattern, make_pattern
+from unmine.model.thresholds import Support, parse_support, whole_number
+from unmine.secrets.vocabulary import Vocabulary
+
+MAX_LINE = 100_000
+_QUOTED = re.compile(r'(?:^|(?<=[\s,;>]))"((?:[^"]|"")*+)"(?=$|[\s,;@#]|==>|->)')
+_MEASURES = re.compile(r"#SUP:", re.IGNORECASE)
+_OWN_THRESHOLD = re.compile(r"@\s*+(?:count\s++(\d{1,12})|([\d.,/]++(?:\s*+%)?))[\s,;]*+$", re.IGNORECASE)
+_SLOT = "\0"
+"""Stands in for a quoted name while a line is taken apart."""
+
+
+def is_blank(line: str) -> bool:
+    """Whether a line is empty, a spreadsheet's empty row or a comment. Real names begin with `#10`."""
+    text = line.strip()
+    return not text.strip(",; \t") or text == "#" or text.startswith(("# ", "#\t"))
+
+
+def parse_pattern(line: str, vocabulary: Vocabulary) -> Pattern:
+    """One line of a secrets file."""
+    if len(line) > MAX_LINE or _SLOT in line:
+        raise InputError(f"this is no pattern: it is binary, or longer than {MAX_LINE:,} characters.")
+    quoted = iter([name.replace('""', '"').strip() for name in _QUOTED.findall(line.strip())])
+    text = _MEASURES.split(_QUOTED.sub(_SLOT, line.strip()))[0].strip()
+    text, support = _split_threshold(text, vocabulary)
+    sides = ARROW.split(text)
+    if len(sides) > 2:
+        raise InputError("a rule has one arrow. Put a name that holds an arrow in double quotes.")
+    if len(sides) == 2 and any(ARROW.search(p) and vocabulary.find(p) is not None for p in text.split(",")):
+        raise InputError("this could be a rule or a name that holds an arrow. Put each name in double quotes.")
+    ids = [
+        [vocabulary.require(next(quoted) if name == _SLOT else name) for name in _split_names(side, vocabulary)]
+        for side in sides
+    ]
+    return make_pattern(ids[-1], ids[0] if len(ids) == 2 else None, support)
+
+
+def _split_threshold(text: str, vocabulary: Vocabulary) -> tuple[str, Support | None]:
+    match = _OWN_THRESHOLD.search(text)
+    last_name = ARROW.split(text)[-1].rsplit(",", 1)[-1].strip()
+    if not match or ("@" in last_name and vocabulary.find(last_name) is not None):
+        return text, None
+    count, share = match.groups()
+    if count:
+        return text[: match.start()], Support(count=whole_number(int(count), "min_count"))
+    try:
+        return text[: match.start()], parse_support(share.rstrip(","))
+    except InputError:
+        raise InputError(f"'@ {share}' is no threshold. Write it as '@ 1%' or '@ count 5'.") from None
+
+
+def _split_names(side: str, vocabulary: Vocabulary) -> list[str]:
+    """Commas separate names; on a side with none, so do semicolons, tabs or spaces."""
+
+    def known(name: str) -> bool:
+        return name == _SLOT or vocabulary.find(name) is not None
+
+    side = side.strip(",; \t") if not known(side.strip()) else side.strip()
+    if side[:1] + side[-1:] == "{}" and not known(side):  # As arules and textbooks write an itemset.
+        side = side[1:-1].strip()
+    separator = next((mark for mark in ",;\t" if mark in side), " ")
+    names = [name.strip() for name in side.split(separator) if name.strip()]
+    if len(names) > 1 and known(side):
+        if all(map(known, names)):
+            raise InputError(f"{side!r} could be one item or several. Put each name in double quotes.")
+        return [side]
+    if any(_SLOT in name and name != _SLOT for name in names):
+        raise InputError("a quoted name runs into other text. Separate all the names with commas.")
+    if separator == " " and _SLOT not in side and vocabulary.has_spaces and not all(map(known, names)):
+        return [side]  # One misspelt name, not several.
+    return names

@@ -1,0 +1,67 @@
+"""Finding items by the names that users type."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from unmine.errors import InputError
+from unmine.model.pattern import ARROW
+
+
+class Vocabulary:
+    def __init__(
+        self, names: Sequence[str], aliases: Mapping[str, str] | None = None, allow_absent: bool = False
+    ) -> None:
+        """`aliases` maps other spellings to names. With `allow_absent`, an unknown name gets a new id."""
+        self.names = list(names)
+        self.allow_absent = allow_absent
+        ids = {name: item for item, name in enumerate(names)}
+        self._ids = {alias: ids[name] for alias, name in (aliases or {}).items() if name in ids} | ids
+
+    @cached_property
+    def _folded(self) -> dict[str, set[int]]:
+        folded: dict[str, set[int]] = {}
+        for name, item in self._ids.items():
+            folded.setdefault(fold(name), set()).add(item)
+        return folded
+
+    @cached_property
+    def has_spaces(self) -> bool:
+        return any(" " in name for name in self._ids)
+
+    def find(self, name: str) -> int | None:
+        """The item with this name or, failing that, the only one that differs just in case or spacing."""
+        if name in self._ids:
+            return self._ids[name]
+        matches = self._folded.get(fold(name), set())
+        return next(iter(matches)) if len(matches) == 1 else None
+
+    def require(self, name: str) -> int:
+        """A typo must never look hidden, so an unknown name is an error."""
+        if (item := self.find(name)) is not None:
+            return item
+        parts = re.split(rf"[,;]|{ARROW.pattern}", name)
+        if len(parts) > 1 and all(self.find(part.strip()) is not None for part in parts):
+            raise InputError(
+                f"{name[:200]!r} is several items. Give one pattern a line, with one kind of separator. If the whole "
+                "pattern is in quotes, as a spreadsheet saves one cell, take them out."
+            )
+        if self.allow_absent and fold(name) not in self._folded:
+            self._ids[name] = len(self.names)
+            self.names.append(name)
+            return self._ids[name]
+        nearest = difflib.get_close_matches(fold(name)[:200], self._folded, cutoff=0.5)
+        similar = [repr(self.names[item]) for key in nearest for item in sorted(self._folded[key])]
+        advice = f" Did you mean {' or '.join(similar[:3])}?" if similar else ""
+        raise UnknownItemError(f"the data has no item {name[:200]!r}.{advice}")
+
+
+class UnknownItemError(InputError):
+    """A pattern names an item that the data lacks."""
+
+
+def fold(name: str) -> str:
+    """The same for names that differ only in case or spacing."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
