@@ -4,7 +4,6 @@ Given a Spark DataFrame, or a folder and a master as `spark`, `mine`, `hide` and
 """
 
 import os
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
@@ -21,7 +20,6 @@ from unmine.job.mine import check_choice, mine_all, mine_borders, mine_closed
 from unmine.job.prepare import Request, pool_groups, prepare
 from unmine.job.result import Result
 from unmine.job.views import with_views
-from unmine.methods.method import Method
 from unmine.methods.registry import DEFAULT, MethodSpec, find_method
 from unmine.model.problem import Groups
 from unmine.model.thresholds import Share, Thresholds, parse_margin, percent
@@ -99,19 +97,6 @@ def hide(
         options |= {"keep": keep, "within": within}
         return cast(Result, cluster.hide(data, spark, secrets, asked, method, options))
     chosen = find_method(method)
-    with _compiling(chosen):
-        return _hide(data, secrets, asked, chosen, keep, within, options)
-
-
-def _hide(
-    data: Any,
-    secrets: PatternSpec,
-    asked: Request,
-    chosen: Method,
-    keep: PatternSpec | None,
-    within: str | None,
-    options: dict[str, Any],
-) -> Result:
     reading, parameters = split_reading(options)
     source, thresholds = read(data, **reading), asked.thresholds
     source.check_releasable()
@@ -163,14 +148,6 @@ def verify(
         audit = replace(audit, changes=changes_by_key(audit.original, release, old, new) or audit.changes)
     files = {"release": after.path, "original": before.path if before else None, "secrets": named_file(secrets)}
     return replace(audit, provenance=_provenance(after, {}, **files))
-
-
-def _compiling(method: Method) -> AbstractContextManager[None]:
-    if method.name != DEFAULT:
-        return nullcontext()
-    from unmine.methods.min_loss.ahead import compiling_search
-
-    return compiling_search()
 
 
 def _read_release(released: Any, original: Dataset | None, reading: dict[str, Any]) -> Dataset:

@@ -4,10 +4,8 @@ Kernels take and fill arrays that their callers allocate: NumPy calls inside a k
 Numba's cache watches only a kernel's own file, so run `make clean` after editing a helper that other files call.
 """
 
-import subprocess
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,7 +16,6 @@ from numba.core import caching, cgutils, event
 from numba.core.runtime import rtsys
 
 from unmine.runtime import progress
-from unmine.runtime.threads import threads
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,12 +28,7 @@ int64 = cast(Callable[[Any], int], np.int64)
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     """Numba's own cache first loads the whole compiler and SciPy, which takes as long as the rest of a small job."""
 
-    filler: "subprocess.Popen[bytes] | None" = None
-    """A process that is compiling this kernel."""
-
     def load_overload(self, signature: object, context: object) -> object:
-        if filler := self.filler:
-            filler.wait()
         rtsys.initialize(context)
         with suppress(OSError):
             return self._load_overload(signature, context)
@@ -53,26 +45,6 @@ def kernel(function: F, allocates: bool = False) -> F:
     with suppress(RuntimeError):  # No folder is writable: compile in every run.
         compiled._cache = _Cache(function)
     return cast(F, compiled)
-
-
-@contextmanager
-def compiled_beside(kernels: Sequence[Any], module: str) -> Iterator[None]:
-    """On a first run, have another core compile these kernels, by running `module`, while the block compiles others.
-
-    It takes a process, because Numba compiles one function at a time. That ends with the block, or with its input.
-    """
-    caches = [each._cache for each in kernels if isinstance(getattr(each, "_cache", None), _Cache)]
-    if numba.config.DISABLE_JIT or threads() < 2 or all(cache._cache_file._load_index() for cache in caches):
-        yield
-        return
-    command, silent = [sys.executable, "-P", "-m", module], subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent) as child:
-        for cache in caches:
-            cache.filler = child
-        try:
-            yield
-        finally:
-            child.kill()
 
 
 def allocating(function: F) -> F:
