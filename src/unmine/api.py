@@ -12,7 +12,6 @@ from unmine.audit.audit import Audit, Provenance
 from unmine.dispatch import spark_for
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
-from unmine.io.options import READING, ReadOptions, split_reading
 from unmine.io.read import read_dataset
 from unmine.job.auditing import audit_release, audit_solution, changes_by_key
 from unmine.job.fitting import solve_for
@@ -23,6 +22,7 @@ from unmine.job.views import with_views
 from unmine.methods.registry import DEFAULT, MethodSpec, find_method
 from unmine.model.problem import Groups
 from unmine.model.thresholds import Share, Thresholds, parse_margin, percent
+from unmine.options import READING, ReadOptions, split_reading
 from unmine.patterns.listing import Patterns
 from unmine.runtime import progress
 from unmine.secrets.load import PatternSpec, load_patterns, load_with_absent, named_file

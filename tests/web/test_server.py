@@ -11,7 +11,7 @@ import pytest
 from unmine.cli import run
 from unmine.cli.app import app
 from unmine.cli.options import MethodOptions, given
-from unmine.io.options import ReadOptions
+from unmine.options import ReadOptions
 from unmine.web.command import hide_command
 from unmine.web.form import keywords, sections
 

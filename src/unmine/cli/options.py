@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 
 import unmine
 from unmine.errors import InputError, not_on_spark
-from unmine.io.options import ReadOptions
+from unmine.options import ReadOptions
 
 Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 Master = Annotated[

@@ -15,11 +15,11 @@ from unmine.comparison.running import Runner
 from unmine.comparison.scenarios import ScenarioSpec
 from unmine.comparison.sweeps import Sweep
 from unmine.errors import InputError, option_name
-from unmine.io.options import split_reading
 from unmine.methods.isolation.limits import Limits
 from unmine.methods.method import plain_values
 from unmine.methods.registry import MethodSpec
 from unmine.model.thresholds import Share, parse_margin, percent, whole_number
+from unmine.options import split_reading
 from unmine.runtime import progress
 from unmine.runtime.threads import threads
 from unmine.secrets.load import PatternSpec

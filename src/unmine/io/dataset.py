@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.io.options import ReadOptions
 from unmine.model.arrays import Ints, Mask
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.options import ReadOptions
 
 MAX_ITEMS = 5_000_000
 MAX_BASKET = 1_000_000

@@ -16,7 +16,7 @@ from unmine.io.inference.separators import find_separator, quotes_empty_cells, s
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.io.layouts.basket_lists import BasketLists
 from unmine.io.limits import require_memory_for_text
-from unmine.io.options import Layout, ReadOptions
+from unmine.options import Layout, ReadOptions
 
 if TYPE_CHECKING:
     from unmine.io.grid import Grid

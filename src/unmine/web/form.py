@@ -10,8 +10,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from unmine.errors import InputError
-from unmine.io.options import ReadOptions
 from unmine.methods.registry import all_methods
+from unmine.options import ReadOptions
 
 Form = Mapping[str, str]
 """What the user typed, by field. An empty field is left to its default."""

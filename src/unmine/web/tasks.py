@@ -9,7 +9,7 @@ from typing import Any
 
 import unmine
 from unmine.audit import wording
-from unmine.io.options import split_reading
+from unmine.options import split_reading
 from unmine.runtime import progress
 from unmine.web.command import hide_command
 from unmine.web.tables import save_table

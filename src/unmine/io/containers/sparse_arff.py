@@ -11,10 +11,10 @@ from unmine.io.containers.arff import read_header, split_values, text_lines, val
 from unmine.io.containers.text import TextFile
 from unmine.io.dataset import Dataset, Reading
 from unmine.io.grid import number
-from unmine.io.options import ReadOptions
 from unmine.model.arrays import Ints, offsets
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.options import ReadOptions
 
 
 def is_sparse(file: TextFile) -> bool:

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from unmine.errors import InputError
 from unmine.io.grid import FENCE, SAMPLE_ROWS, cell_text, listed, number
-from unmine.io.options import ReadOptions
+from unmine.options import ReadOptions
 
 Rows = list[list[str]]
 _MOST_TITLES = 30

@@ -11,7 +11,7 @@ from unmine.io.grid import Grid
 from unmine.io.inference.separators import without_quoted
 from unmine.io.inference.totals import is_amount, is_total_label
 from unmine.io.layouts.basket_file import BasketFile
-from unmine.io.options import ReadOptions
+from unmine.options import ReadOptions
 
 _LINES = 100
 _GLUES = [re.compile(pattern) for pattern in (r",\s*\S", r";\s*\S", r"\|\s*\S", r"\t\S", r":\s*\S", r"^[^\s\d]*\d\S* ")]

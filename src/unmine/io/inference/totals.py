@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from unmine.io.grid import Cell, Column, Grid, Patch, cell_text
-from unmine.io.options import ReadOptions
 from unmine.model.arrays import Ints
+from unmine.options import ReadOptions
 
 _LABEL = re.compile(
     r"((grand |sub[- ]?|sous-)?totals?|sum|(zwischen)?summe|gesamt\w*|ergebnis|(sub|eind)?totaal|totale):?",

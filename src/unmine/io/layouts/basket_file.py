@@ -17,10 +17,10 @@ from unmine.io.dataset import Dataset, Reading, check_size
 from unmine.io.grid import FENCE, cell_text
 from unmine.io.inference.separators import separator_name, without_quoted
 from unmine.io.layouts.basket_splice import Plan, Style, rewrite
-from unmine.io.options import ReadOptions
 from unmine.model.arrays import Bytes, Ints, Sets, among, offsets, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.options import ReadOptions
 from unmine.runtime.threads import in_parallel
 
 _METADATA = re.compile(rb"(?:(?:@CONVERTED_\w+|@[A-Z_]+=[^\r\n]*|[#%](?: [^\r\n]*)?|sep=.|)(?:\r\n?|\n))*+")

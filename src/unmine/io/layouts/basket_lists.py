@@ -14,10 +14,10 @@ from unmine.io.containers.text import TextFile
 from unmine.io.dataset import Dataset, Reading
 from unmine.io.grid import cell_text
 from unmine.io.layouts.basket_file import BasketFile
-from unmine.io.options import ReadOptions
 from unmine.model.arrays import offsets
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.options import ReadOptions
 
 
 class _Codes(dict[tuple[type, Any], int]):

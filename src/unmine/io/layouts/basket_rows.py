@@ -12,9 +12,9 @@ from unmine.io.grid import Cell, Patch, cell_text
 from unmine.io.layouts.assemble import Entries, gather_columns, is_item
 from unmine.io.layouts.companions import amount_columns, companion_columns, companion_lists
 from unmine.io.layouts.grid_dataset import GridDataset
-from unmine.io.options import ReadOptions
 from unmine.model.arrays import Ints
 from unmine.model.edits import Edits
+from unmine.options import ReadOptions
 
 
 class _Held(NamedTuple):

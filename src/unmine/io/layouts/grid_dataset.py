@@ -13,9 +13,9 @@ from unmine.errors import InputError
 from unmine.io.dataset import Dataset, Reading
 from unmine.io.derived.row_numbers import SUMMARY_NAME, is_row_number, renumber_rows, unchanged
 from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
-from unmine.io.options import ReadOptions
 from unmine.model.arrays import Ints, among
 from unmine.model.edits import Edits
+from unmine.options import ReadOptions
 
 _TRIED = 20
 """Baskets, and items in each, that are looked for in the other columns."""

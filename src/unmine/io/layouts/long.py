@@ -17,9 +17,9 @@ from unmine.io.grid import Cell, Column, Patch, marked
 from unmine.io.layouts.assemble import gather_baskets, is_item
 from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.layouts.keys import check_filled_in, read_keys
-from unmine.io.options import ReadOptions
 from unmine.model.arrays import Ints, Mask, among, distinct, pair_keys, pairs_of
 from unmine.model.edits import Edits
+from unmine.options import ReadOptions
 from unmine.runtime.threads import in_parallel
 
 
