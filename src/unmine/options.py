@@ -15,7 +15,7 @@ class ReadOptions:
     basket: str | None = None
     """The column that identifies a basket, or several with commas. A name, or a position from 1."""
     item: str | None = None
-    """The column of items, in a long file or where each cell is a list."""
+    """The column of items, in a long file or where each cell is a list. Several, with commas, make one item."""
     label: str | None = None
     """A column of names to show beside the item codes of a long file."""
     header: bool | None = None

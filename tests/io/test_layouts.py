@@ -204,3 +204,10 @@ def test_sparse_arff_stays_sparse(saved, edited):
     assert list(unmine.read(saved(content))) == [["a", "b", "c=x"], ["b", "c=y z"], ["a", "c=x"]]
     after = edited(content, [(0, "a"), (1, "c=y z"), (2, "c=x")], [(1, "c=x")])
     assert after.decode() == head + "{1 3}\n{1 2}\n{0 1,2 ?}\n"
+
+
+def test_an_item_of_two_columns(saved, edited):
+    content = "Log\n\nid,page,action\n1,23,viewed\n1,40,bought\nid,page,action\n2,23,bought\n2,,left\n2,40,\n"
+    options = {"basket": "id", "item": "page,action"}
+    assert list(unmine.read(saved(content), **options)) == [["23 viewed", "40 bought"], ["40", "23 bought"]]
+    assert edited(content, [(0, "23 viewed")], **options).decode() == content.replace("1,23,viewed\n", "")

@@ -205,7 +205,7 @@ def _settled(path: Path, sample: bytes, separator: str, options: ReadOptions) ->
 
 def _open_grid(grid: "Grid", options: ReadOptions) -> Dataset:
     """For a container that names its columns."""
-    columns = [grid.find(options.item, "item")] if options.item else range(len(grid.names))
+    columns = grid.find_all([options.item], "item") if options.item else range(len(grid.names))
     if options.layout in (None, "baskets") and any(grid.lists(index) for index in columns):
         return _laid_out(grid, replace(options, layout="baskets", header=True))
     rows = [grid.names] if options.item else [grid.names, *grid.sample()]

@@ -48,8 +48,8 @@ def title_rows(rows: Rows, options: ReadOptions) -> int:
     if options.header is False:
         return first
     if options.item and not options.item.isdecimal():
-        wanted = cell_text(options.item).casefold()
-        return next((place for place, row in enumerate(top) if wanted in map(str.casefold, row)), first)
+        wanted = {cell_text(name).casefold() for name in (options.item, options.item.split(",")[0])}
+        return next((place for place, row in enumerate(top) if wanted & {*map(str.casefold, row)}), first)
     widest = max(map(_filled, top), default=0)
     start = next((place for place, row in enumerate(top) if 2 * _filled(row) > widest and row[0][:2] != "# "), first)
     if start == first:

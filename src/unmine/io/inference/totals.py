@@ -53,7 +53,7 @@ def _last_rows(grid: Grid) -> Iterator[tuple[int, dict[int, str]]]:
 def _long_totals(grid: Grid, options: ReadOptions) -> list[int]:
     if not options.basket or not options.item:
         return []
-    keys, item = grid.find_all([options.basket], "basket"), grid.find(options.item, "item")
+    keys, item = grid.find_all([options.basket], "basket"), grid.find_all([options.item], "item")[0]
 
     def is_total(row: int, cells: dict[int, str]) -> bool:
         key, name = " ".join(_text(grid, row, index) for index in keys).strip(), _text(grid, row, item)

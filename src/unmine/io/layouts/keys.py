@@ -1,14 +1,14 @@
-"""Which basket each row of a long file belongs to."""
+"""Which basket each row of a long file belongs to, and which item it holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from unmine.errors import InputError
 from unmine.io.grid import Column, Grid
-from unmine.model.arrays import Ints, Mask, pair_keys
+from unmine.model.arrays import Ints, Mask, pair_keys, pairs_of
 from unmine.runtime.kernels import kernel
 
 
@@ -33,6 +33,16 @@ def read_keys(grid: Grid, key: Sequence[int]) -> Keys:
     count = _number_as_seen(codes, np.full(size, -1, np.int32), owner, firsts)
     gappy = {index: column for index, column in zip(key, columns, strict=True) if column.empty.any()}
     return Keys(owner, firsts[:count], keyed, gappy)
+
+
+def read_items(grid: Grid, columns: Sequence[int], no_item: Collection[str]) -> Column:
+    """An item of several columns is their values with spaces between. A row without the first of them has none."""
+    items = grid.column(columns[0])
+    for more in map(grid.column, columns[1:]):
+        pairs, codes = np.unique(pair_keys(items.codes, more.codes), return_inverse=True)
+        parts = [(items.values[first], more.values[second]) for first, second in pairs_of(pairs).tolist()]
+        items = Column.of(codes, ["" if first in no_item else f"{first} {second}".strip() for first, second in parts])
+    return items
 
 
 def check_filled_in(grid: Grid, index: int, column: Column, lines: Mask, allowed: int = 0) -> None:

@@ -16,7 +16,7 @@ from unmine.io.derived.recompute import Recomputer
 from unmine.io.grid import Cell, Column, Patch, marked
 from unmine.io.layouts.assemble import gather_baskets, is_item
 from unmine.io.layouts.grid_dataset import GridDataset
-from unmine.io.layouts.keys import check_filled_in, read_keys
+from unmine.io.layouts.keys import check_filled_in, read_items, read_keys
 from unmine.model.arrays import Ints, Mask, among, distinct, pair_keys, pairs_of
 from unmine.model.edits import Edits
 from unmine.options import ReadOptions
@@ -36,7 +36,8 @@ class LongTable(GridDataset):
             columns = self.named(range(len(grid.names)))
             raise InputError(f"A long file needs --{missing} COLUMN. The columns are {columns}.", missing)
         grid.check_width()
-        self._item = grid.find(options.item, "item")
+        self._items = grid.find_all([options.item], "item")
+        self._item = self._items[0]
         self._label = grid.find(options.label, "label") if options.label else None
         list(in_parallel(lambda read: read(), (self._read_keys, self._read_items)))
         self._pass_over_headers()
@@ -56,13 +57,13 @@ class LongTable(GridDataset):
         left = int(np.count_nonzero(self._holds) - np.count_nonzero(self._mined))
         return {
             "basket": " + ".join(grid.names[index] for index in self.key),
-            "item": grid.names[self._item],
+            "item": " + ".join(grid.names[index] for index in self._items),
             "label": self._label is not None and grid.names[self._label],
             "rows left out": left,
         }
 
     def _read_items(self) -> None:
-        items = self.grid.column(self._item)
+        items = read_items(self.grid, self._items, self.no_item)
         self._gappy_items = items if items.empty.any() else None
         self._codes, self._names = items.codes, self.item_names(items)
         self._holds = ~marked(~is_item(self._names), self._codes)
@@ -70,8 +71,8 @@ class LongTable(GridDataset):
     def _pass_over_headers(self) -> None:
         """Exports that were joined end to end repeat their header."""
         grid = self.grid
-        if self.options.header and grid.names[self._item] in self._names:
-            again = self._codes == self._names.index(grid.names[self._item])
+        if self.options.header and (name := " ".join(grid.names[index] for index in self._items)) in self._names:
+            again = self._codes == self._names.index(name)
             self._holds &= ~(again & grid.column(self.key[0]).where(grid.names[self.key[0]].__eq__))
 
     def _read_keys(self) -> None:
@@ -84,8 +85,8 @@ class LongTable(GridDataset):
             check_filled_in(self.grid, self._item, self._gappy_items, self._keyed, self.grid.height // 3 + 1)
 
     def _left_out(self) -> Mask:
-        left, needed = np.zeros(self.grid.height, np.bool_), {*self.key, self._item}
-        if self._item in self.key:
+        left, needed = np.zeros(self.grid.height, np.bool_), {*self.key, *self._items}
+        if {*self._items} & {*self.key}:
             raise InputError("--basket and --item name the same column.", "item")
         for condition in self.options.leave_out or ():
             index, rows = matching(self.grid, condition)
@@ -172,7 +173,7 @@ class LongTable(GridDataset):
         return "added lines cannot be checked with --leave-out or --label" if self.has_views else None
 
     def _unedited(self) -> list[int]:
-        return [index for index in range(len(self.grid.names)) if index not in (*self.key, self._item, *self.dropped)]
+        return [index for index in range(len(self.grid.names)) if index not in (*self.key, *self._items, *self.dropped)]
 
     def _patch(self, edits: Edits) -> Patch:
         if len(edits.new_rows):
@@ -216,7 +217,7 @@ class LongTable(GridDataset):
 
     def release_options(self) -> ReadOptions:
         label = None if self._label is None else self._positions([self._label])
-        return replace(super().release_options(), item=self._positions([self._item]), label=label)
+        return replace(super().release_options(), item=self._positions(self._items), label=label)
 
     def reopen(self, path: Path, edits: Edits) -> Self:
         """A basket that lost its first line comes later in the release, so put it back in its place."""
