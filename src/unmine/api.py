@@ -3,8 +3,9 @@
 Given a Spark DataFrame, or a folder and a master as `spark`, `mine`, `hide` and `verify` run on Spark.
 """
 
+import inspect
 import os
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,47 +20,77 @@ from unmine.job.mine import check_choice, mine_all, mine_borders, mine_closed
 from unmine.job.prepare import Request, pool_groups, prepare
 from unmine.job.result import Result
 from unmine.job.views import with_views
-from unmine.methods.registry import DEFAULT, MethodSpec, find_method
+from unmine.keywords import refuse_misspelt, takes_options
+from unmine.methods.registry import find_method
 from unmine.model.problem import Groups
-from unmine.model.thresholds import Share, Thresholds, parse_margin, percent
-from unmine.options import READING, ReadOptions, split_reading
+from unmine.model.thresholds import Thresholds, parse_margin, percent
+from unmine.options import (
+    HidingOptions,
+    MethodChoice,
+    MethodOptions,
+    MineOptions,
+    ReadOptions,
+    SparkOptions,
+    ThresholdOptions,
+    VerifyOptions,
+    ViewOptions,
+    given,
+)
 from unmine.patterns.listing import Patterns
 from unmine.runtime import progress
 from unmine.secrets.load import PatternSpec, load_patterns, load_with_absent, named_file
 from unmine.secrets.vocabulary import Vocabulary
 
 
-def read(data: Any, **reading: Any) -> Dataset:
-    """Read a path, a pandas or Polars frame, or a list of baskets. The keywords are the fields of `ReadOptions`."""
-    for name in reading.keys() - READING:
-        raise InputError(f"There is no option {name!r}. Reading takes: {', '.join(sorted(READING))}.", name)
-    progress.report("Reading")
-    return read_dataset(data, ReadOptions(**reading))
+@takes_options
+def read(data: Any, *, reading: ReadOptions) -> Dataset:
+    """Read basket data once, to use it often.
+
+    Returns
+    -------
+    Dataset
+        It iterates over baskets, and has `baskets`, `reading` and `describe()`.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> shop = unmine.read([["tea", "jam"], ["tea"], ["oil"]])
+    >>> len(shop), shop.describe()["items"]
+    (3, 3)
+    """
+    return _read(data, reading)
 
 
+@takes_options
 def mine(
     data: Any,
     *,
-    support: Share | None = None,
-    min_count: int | None = None,
-    confidence: Share | None = None,
-    max_length: int | None = None,
-    closed: bool = False,
-    maximal: bool = False,
-    borders: bool = False,
+    minable: ThresholdOptions,
+    listing: MineOptions,
     secrets: PatternSpec | None = None,
-    spark: str | None = None,
-    **reading: Any,
+    where: SparkOptions,
+    reading: ReadOptions,
 ) -> Patterns:
-    """The frequent itemsets and, given a `confidence`, the rules.
+    """List the frequent itemsets and, given a `confidence`, the rules.
 
-    `closed`, `maximal` or `borders` lists those itemsets instead; `secrets` adds the revised borders.
+    Returns
+    -------
+    Patterns
+        Its `itemsets`, `rules` and `borders`.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> found = unmine.mine([["tea", "jam"], ["tea", "jam"], ["tea"], ["oil"]], support="50%", confidence="90%")
+    >>> len(found.itemsets), [str(rule) for rule in found.rules]
+    (3, ['jam ==> tea'])
     """
-    thresholds = Thresholds.parse(support, min_count, confidence, max_length)
+    thresholds, closed, maximal, borders = _thresholds(minable), listing.closed, listing.maximal, listing.borders
     check_choice(closed, maximal, borders, secrets is not None)
-    if cluster := spark_for(spark, data):
-        return cast(Patterns, cluster.mine(data, spark, thresholds, closed, maximal, borders, secrets, reading))
-    source = read(data, **reading)
+    if cluster := spark_for(where.spark, data):
+        found = cluster.mine(data, where.spark, thresholds, closed, maximal, borders, secrets, given(reading))
+        return cast(Patterns, found)
+    source = _read(data, reading)
     baskets = source.baskets
     progress.report("Mining")
     if borders:
@@ -69,36 +100,56 @@ def mine(
     return mine_closed(baskets, thresholds, maximal) if closed or maximal else mine_all(baskets, thresholds)
 
 
+@takes_options
 def hide(
     data: Any,
     secrets: PatternSpec,
     *,
-    support: Share | None = None,
-    min_count: int | None = None,
-    confidence: Share | None = None,
-    max_length: int | None = None,
-    method: MethodSpec = DEFAULT,
-    protect: str | None = None,
-    margin: Share = "10%",
-    allow_add: bool = False,
-    keep: PatternSpec | None = None,
-    within: str | None = None,
-    seed: int | None = None,
-    spark: str | None = None,
-    **options: Any,
+    minable: ThresholdOptions,
+    choice: MethodChoice,
+    hiding: HidingOptions,
+    views: ViewOptions,
+    where: SparkOptions,
+    tuning: MethodOptions,
+    reading: ReadOptions,
+    extra: dict[str, Any],
 ) -> Result:
-    """Edit the data so that no secret can be mined from it, or raise `CannotHideError`.
+    """Edit the data so that no secret can be mined from it.
 
-    Nothing is written until `result.write`. Other keywords are reading options, or the method's parameters.
+    Returns
+    -------
+    Result
+        The release as `data`, and its `audit`. Nothing is written until `write` is called.
+
+    Raises
+    ------
+    CannotHideError
+        If a secret would stay minable.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> shop = [["tea", "jam"]] * 4 + [["tea"], ["jam"]] * 3
+    >>> result = unmine.hide(shop, ["tea, jam"], min_count=3, margin=0)
+    >>> result.audit.hidden, result.audit.items_removed, result.audit.side_effects
+    (True, 2, 0)
     """
-    thresholds = Thresholds.parse(support, min_count, confidence, max_length)
-    asked = Request(thresholds=thresholds, protect=protect, margin=parse_margin(margin), seed=seed, allow_add=allow_add)
-    if cluster := spark_for(spark, data):
-        options |= {"keep": keep, "within": within}
-        return cast(Result, cluster.hide(data, spark, secrets, asked, method, options))
-    chosen = find_method(method)
-    reading, parameters = split_reading(options)
-    source, thresholds = read(data, **reading), asked.thresholds
+    thresholds, within, keep = _thresholds(minable), only_within(views), hiding.keep
+    asked = Request(
+        thresholds=thresholds,
+        protect=hiding.protect,
+        margin=parse_margin(hiding.margin),
+        seed=hiding.seed,
+        allow_add=hiding.allow_add,
+    )
+    parameters = given(tuning) | extra
+    if cluster := spark_for(where.spark, data):
+        refuse_misspelt(extra, inspect.signature(hide).parameters)
+        options = given(reading) | parameters | {"keep": keep, "within": within}
+        return cast(Result, cluster.hide(data, where.spark, secrets, asked, choice.method, options))
+    chosen = find_method(choice.method)
+    refuse_misspelt(extra, [*inspect.signature(hide).parameters, *chosen.parameters()])
+    source = _read(data, reading)
     source.check_releasable()
     vocabulary = Vocabulary(source.baskets.names, source.aliases)
     request = replace(
@@ -113,28 +164,42 @@ def hide(
     return Result(source, chosen, solution, replace(audit_solution(solution), provenance=provenance))
 
 
+@takes_options
 def verify(
     released: Any,
     secrets: PatternSpec,
     *,
-    support: Share | None = None,
-    min_count: int | None = None,
-    confidence: Share | None = None,
-    max_length: int | None = None,
-    original: Any = None,
-    protect: str | None = None,
-    within: str | None = None,
-    allow_absent: bool = False,
-    spark: str | None = None,
-    **reading: Any,
+    minable: ThresholdOptions,
+    checking: VerifyOptions,
+    views: ViewOptions,
+    where: SparkOptions,
+    reading: ReadOptions,
 ) -> Audit:
-    """Check whether any secret can be mined from a release and, given the `original`, what it cost."""
-    thresholds = Thresholds.parse(support, min_count, confidence, max_length)
-    asked = Request(thresholds=thresholds, protect=protect)
-    if cluster := spark_for(spark, released, original):
-        options = reading | {"within": within}
-        return cast(Audit, cluster.verify(released, original, spark, secrets, asked, allow_absent, options))
-    before = None if original is None else read(original, **reading)
+    """Check whether any secret can be mined from a release and, given the `original`, what it cost.
+
+    Returns
+    -------
+    Audit
+        It is true only if every secret is hidden.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> shop = [["tea", "jam"]] * 4 + [["tea"], ["jam"]] * 3
+    >>> unmine.verify(shop, ["tea, jam"], min_count=3).hidden
+    False
+    >>> release = [["tea"], ["jam"], *shop[2:]]
+    >>> audit = unmine.verify(release, ["tea, jam"], min_count=3, original=shop)
+    >>> audit.hidden, audit.items_removed
+    (True, 2)
+    """
+    thresholds, within = _thresholds(minable), only_within(views)
+    original, allow_absent = checking.original, checking.allow_absent
+    asked = Request(thresholds=thresholds, protect=checking.protect)
+    if cluster := spark_for(where.spark, released, original):
+        options = given(reading) | {"within": within}
+        return cast(Audit, cluster.verify(released, original, where.spark, secrets, asked, allow_absent, options))
+    before = None if original is None else _read(original, reading)
     after = _read_release(released, before, reading)
     after.check_releasable()
     known = after.baskets.renamed(before.baskets.names if before else ()).names
@@ -150,14 +215,31 @@ def verify(
     return replace(audit, provenance=_provenance(after, {}, **files))
 
 
-def _read_release(released: Any, original: Dataset | None, reading: dict[str, Any]) -> Dataset:
+def only_within(views: ViewOptions) -> str | None:
+    """The one column of groups that a job can take."""
+    if views.also_basket:
+        raise InputError("--also-basket is not available yet. Leave it out.", "also_basket")
+    if len(views.within) > 1:
+        raise InputError("Give --within only once.", "within")
+    return views.within[0] if views.within else None
+
+
+def _thresholds(options: ThresholdOptions) -> Thresholds:
+    return Thresholds.parse(options.support, options.min_count, options.confidence, options.max_length)
+
+
+def _read(data: Any, reading: ReadOptions) -> Dataset:
+    progress.report("Reading")
+    return read_dataset(data, reading)
+
+
+def _read_release(released: Any, original: Dataset | None, reading: ReadOptions) -> Dataset:
     """Edits can change what a file seems to be, so a release is read as its original was."""
-    given = {name: value for name, value in reading.items() if name != "drop_column" and value is not None}
     ending = Path(released).suffix.lower() if isinstance(released, str | os.PathLike) else None
     if original and original.path and original.path.suffix.lower() == ending:
-        own = {"encoding": given.get("encoding"), "sheet": original.reading.details.get("sheet")}
-        given = asdict(original.release_options()) | own
-    return read(released, **given)
+        sheet = original.reading.details.get("sheet")
+        return _read(released, replace(original.release_options(), encoding=reading.encoding, sheet=sheet))
+    return _read(released, replace(reading, drop_column=None))
 
 
 def _provenance(source: Dataset, settings: dict[str, Any], **files: Path | None) -> Provenance:

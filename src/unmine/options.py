@@ -1,47 +1,324 @@
-"""The options that say how to read an input. The command line shows this same class."""
+"""Every option, declared once with its help text, for Python, the command line and the workbench.
 
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+To add one, add a field to its group. Each call that takes the group then has the keyword, each command the flag, and
+the workbench the control. `unmine --help` imports this module, so it must import nothing heavy.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, ClassVar, Literal, Self, Union, get_args, get_origin
+
+from unmine.model.thresholds import Share
 
 Layout = Literal["baskets", "long", "onehot", "table"]
+File = str | os.PathLike[str]
+FileOrLines = File | Iterable[Any]
+Sweep = Share | int | Iterable[Share | int]
+
+
+@dataclass(frozen=True)
+class Option:
+    """One declaration."""
+
+    help: str
+    label: str = ""
+    """What the workbench calls it, if not by its name."""
+    example: str = ""
+    """A value to suggest in an empty field."""
+    form: Literal["main", "more", "none"] = "main"
+    """Whether the workbench shows it at once, under "More settings", or not at all."""
+    typed: Any = None
+    """Its type on the command line and in the workbench. By default it follows from `annotation`."""
+    cli: Mapping[str, Any] = field(default_factory=dict)
+    """Further keywords for its `cyclopts.Parameter`."""
+    name: str = ""
+    annotation: Any = None
+    default: Any = None
+
+    @property
+    def repeatable(self) -> bool:
+        return list[str] in _alternatives(self.annotation)
+
+    @property
+    def is_lines(self) -> bool:
+        """Whether it is lines of text, which the command line takes as a file."""
+        return bool(self.annotation == FileOrLines | None)
+
+
+def option(help: str, default: Any = None, **details: Any) -> Any:
+    """Declare a field of a group. `details` are fields of `Option`, and a default of `list` is an empty list."""
+    metadata = {"option": Option(help, **details)}
+    if default is list:
+        return field(default_factory=list, metadata=metadata)
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions:
+class OptionGroup:
+    """Options that are used together."""
+
+    title: ClassVar[str]
+    """Its heading in `--help`."""
+
+    @classmethod
+    def declared(cls) -> dict[str, Option]:
+        found = {}
+        for each in fields(cls):
+            declared: Option = each.metadata["option"]
+            default, typed = None if each.default is MISSING else each.default, declared.typed or _typed(each.type)
+            found[each.name] = replace(declared, name=each.name, annotation=each.type, default=default, typed=typed)
+        return found
+
+    @classmethod
+    def pick(cls, keywords: Mapping[str, Any]) -> Self:
+        """The group's own among some keywords. None stands for the default, and a lone value for a list of one."""
+        values = {}
+        for name, declared in cls.declared().items():
+            if (value := keywords.get(name)) is not None:
+                values[name] = _listed(value) if declared.repeatable else value
+        return cls(**values)
+
+
+def given(*groups: OptionGroup) -> dict[str, Any]:
+    """The options that have a value, as keywords."""
+    values = {each.name: getattr(group, each.name) for group in groups for each in fields(group)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _alternatives(annotation: Any) -> list[Any]:
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    return [each for each in members if each is not NoneType]
+
+
+def _typed(annotation: Any) -> Any:
+    """Python takes more kinds of value than can be typed: a path, if that is among them, or else the first."""
+    alternatives = _alternatives(annotation)
+    return Path if os.PathLike[str] in alternatives else alternatives[0]
+
+
+ARGUMENTS = {
+    "data": "A path, a list of baskets, a pandas or Polars frame, or what `read` returned.",
+    "released": "The release to check, whichever tool made it, in any form that `read` takes.",
+    "secrets": 'A path, or a list of lines ("beer, diapers", "tea ==> jam"), collections of items and mined patterns.',
+    "on_row": "A function to call with each row as soon as it is finished.",
+    "extra": "A plug-in's own parameters.",
+}
+"""The help for the parameters that only Python has."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SecretOptions(OptionGroup):
+    """Python takes both as the one argument `secrets`."""
+
+    title = "Secrets"
+    secrets: FileOrLines | None = option(
+        "One itemset (beer, diapers) or rule (tea ==> jam) a line.", example="beer, diapers\ntea ==> jam"
+    )
+    secret: list[str] = option(
+        "One secret, written as a line of --secrets.", list, form="none", cli={"allow_leading_hyphen": True}
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThresholdOptions(OptionGroup):
+    """What counts as minable."""
+
+    title = "Thresholds"
+    support: Share | None = option(
+        "The share of baskets at which a pattern is frequent: 2%, 0.02 or 1625/8124.", example="2%"
+    )
+    min_count: int | None = option("A fixed number of baskets, in place of --support.", label="Or a minimum count")
+    confidence: Share | None = option(
+        "The confidence at which a rule holds, such as 60%. Rules need it.", example="60%"
+    )
+    max_length: int | None = option(
+        "Mine and protect patterns of at most this many items. Secrets are always checked.",
+        label="Most items in a pattern",
+    )
+
+
+def _swept(name: str, example: str) -> Any:
+    return option(f"{ThresholdOptions.declared()[name].help} It may be a sweep, such as {example}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepOptions(ThresholdOptions):
+    """The thresholds of `compare`, which may each have several values."""
+
+    support: Sweep | None = _swept("support", "1%:3%:1%")  # type: ignore[assignment]
+    min_count: Sweep | None = _swept("min_count", "100:500:100")  # type: ignore[assignment]
+    confidence: Sweep | None = _swept("confidence", "0.2:0.8:0.2")  # type: ignore[assignment]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MineOptions(OptionGroup):
+    """Which itemsets to list, if not all that are frequent."""
+
+    title = "Listing"
+    closed: bool = option("Only itemsets that have no superset with the same count.", False)
+    maximal: bool = option("Only itemsets that have no frequent superset.", False)
+    borders: bool = option("The positive and negative borders and, given secrets, their revisions.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewOptions(OptionGroup):
+    """The other ways in which a recipient may group the lines."""
+
+    title = "Views"
+    within: list[str] = option(
+        "A column such as Store, or a date column cut to a period as in InvoiceDate:month (day, week, month, quarter, "
+        "year): hide the secrets in each of its groups too.",
+        list,
+        label="Hide within",
+    )
+    also_basket: list[str] = option(
+        "A key such as Customer, or several columns with commas: hide the secrets with the lines grouped by this key "
+        "too.",
+        list,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _KnowledgeOptions(OptionGroup):
+    protect: Literal["itemsets", "rules", "both"] | None = option(
+        "The knowledge to keep, in which side effects are counted. By default it follows the secrets and --confidence.",
+        form="more",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class HidingOptions(_KnowledgeOptions):
+    """What is asked of a release, whichever method makes it."""
+
+    title = "Hiding"
+    margin: Share = option(
+        "Each secret goes a private random depth under its threshold, up to this share of it.", "10%"
+    )
+    allow_add: bool = option(
+        "Let the method add items too. The release then holds invented facts.", False, label="Add items"
+    )
+    keep: FileOrLines | None = option(
+        "Patterns that must survive, one a line. A single item is never touched.", label="Patterns to keep"
+    )
+    seed: int | None = option("Draw other depths and rows. Never share two releases of the same rows.", form="more")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparedHidingOptions(HidingOptions):
+    """Where `compare` differs from `hide`."""
+
+    margin: Share = option("As in hide, but 0 by default, as in the literature.", 0)
+    seed: int | None = option("The first repeat's seed; later ones count up from it.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifyOptions(_KnowledgeOptions):
+    """What to check a release against."""
+
+    title = "Checking"
+    original: Any = option("The data that the release was made from, to see what it cost.", typed=Path)
+    allow_absent: bool = option(
+        "Accept secrets that name items which the release lacks. A typo then looks hidden.", False
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodChoice(OptionGroup):
+    """In Python, a method may also be a function or a `Method`."""
+
+    title = "Hiding"
+    method: Any = option("The hiding method: a name that `unmine methods` lists.", "min-loss", typed=str)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodOptions(OptionGroup):
+    """The methods' parameters. Only those that are given are passed on, so each method keeps its own defaults."""
+
+    title = "Method parameters"
+    effort: str | None = option("min-loss: fast, normal (the default) or thorough. Each is a fixed amount of work.")
+    time_limit: float | None = option(
+        "min-loss and the integer programs: seconds to search. A clock gives up repeatability."
+    )
+    node_limit: int | None = option("Integer programs: the most branch-and-bound nodes a solve.")
+    safety_margin: int | None = option("hybrid: rows allowed beyond the fewest that can dilute the secrets.")
+    population: int | None = option("emo-add-item: the size of the population (40).")
+    generations: int | None = option("emo-add-item: the number of generations (100).")
+    crossover: float | None = option("emo-add-item: the probability of crossover (0.95).")
+    mutation: float | None = option("emo-add-item: the probability of mutation (0.1).")
+    timeout: float | None = option(
+        "Stop a plug-in (60), or any run of compare (300), after this many seconds.", form="none"
+    )
+    memory_limit: str | None = option(
+        "Stop a plug-in, or any run of compare, that needs more, such as 4GB (half of the machine's).", form="none"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExperimentOptions(OptionGroup):
+    """What `compare` runs."""
+
+    title = "Experiments"
+    methods: Any = option(
+        "Names or file.py:function, separated by commas. By default, all that apply.",
+        typed=list[str],
+        cli={"alias": "--method"},
+    )
+    scenarios: FileOrLines | None = option("One scenario a line; semicolons separate its secrets.")
+    random: int | None = option("Draw this many secrets: rules if there is a --confidence, and otherwise itemsets.")
+    size: str | int | tuple[int, int] | None = option(
+        "The number of items in a random secret, such as 3 or 2:4 (the default)."
+    )
+    repeats: int = option("Repeat each run with other seeds, and other random secrets, for means and spread.", 1)
+    plan: File | None = option(
+        "A CSV file with one experiment a line. Its cells replace the options that its columns name."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultsOptions(OptionGroup):
+    """Where `compare` saves each row as soon as it is finished."""
+
+    title = "Output"
+    output: File | None = option("A folder for the private tables and charts.", cli={"alias": "-o"})
+    force: bool = option("Replace the results that the folder holds.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SparkOptions(OptionGroup):
+    """Where the job runs."""
+
+    title = "Spark"
+    spark: str | None = option("Run on this Spark master, such as local[*]. Data is then a folder of Parquet or CSV.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(OptionGroup):
     """How to read the data. What is left out is taken from the data, where that is plain."""
 
-    layout: Layout | None = None
-    """A row is a basket, one item of a basket (long), 0/1 or quantities (onehot), or categories (table)."""
-    basket: str | None = None
-    """The column that identifies a basket, or several with commas. A name, or a position from 1."""
-    item: str | None = None
-    """The column of items, in a long file or where each cell is a list. Several, with commas, make one item."""
-    label: str | None = None
-    """A column of names to show beside the item codes of a long file."""
-    header: bool | None = None
-    """Whether the first row names the columns."""
-    sheet: str | None = None
-    """The sheet of a workbook, by name or by position from 1."""
-    no_item: list[str] | None = None
-    """A value that means no item, such as NA. Repeat it for more."""
-    leave_out: list[str] | None = None
-    """Rows of a long file to release but not mine: Quantity<=0, Invoice=C*. Repeat it for more."""
-    ignore_column: list[str] | None = None
-    """A column to release but not mine. Repeat it for more."""
-    drop_column: list[str] | None = None
-    """A column to leave out of the release. Repeat it for more."""
-    blank: bool | None = None
-    """Hide a value of a categorical table by leaving its cell empty."""
-    separator: str | None = None
-    """What separates items or columns: space, comma, semicolon, tab, or one character."""
-    encoding: str | None = None
-    """The text encoding, if it is not UTF-8, UTF-16 or cp1252."""
-
-
-READING = frozenset(field.name for field in fields(ReadOptions))
-
-
-def split_reading(keywords: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The reading options among some keywords, and the others."""
-    reading = {name: value for name, value in keywords.items() if name in READING}
-    return reading, {name: value for name, value in keywords.items() if name not in READING}
+    title = "Reading"
+    layout: Layout | None = option(
+        "A row is a basket (baskets), one item of a basket (long), 0/1 or quantities (onehot), or categories (table)."
+    )
+    basket: str | None = option(
+        "The column that identifies a basket, or several with commas. A name, or a position from 1."
+    )
+    item: str | None = option(
+        "The column of items, in a long file or where each cell is a list. Several, with commas, make one item."
+    )
+    label: str | None = option("A column of names to show beside the item codes of a long file.")
+    header: bool | None = option("Whether the first row names the columns.")
+    sheet: str | None = option("The sheet of a workbook, by name or by position from 1.")
+    no_item: list[str] | None = option("A value that means no item, such as NA.")
+    leave_out: list[str] | None = option("Rows of a long file to release but not mine: Quantity<=0, Invoice=C*.")
+    ignore_column: list[str] | None = option("A column to release but not mine.")
+    drop_column: list[str] | None = option("A column to leave out of the release.")
+    blank: bool | None = option("Hide a value of a categorical table by leaving its cell empty.")
+    separator: str | None = option("What separates items or columns: space, comma, semicolon, tab, or one character.")
+    encoding: str | None = option("The text encoding, if it is not UTF-8, UTF-16 or cp1252.")

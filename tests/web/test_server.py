@@ -10,7 +10,6 @@ import pytest
 
 from unmine.cli import run
 from unmine.cli.app import app
-from unmine.cli.options import MethodOptions, given
 from unmine.options import ReadOptions
 from unmine.web.command import hide_command
 from unmine.web.form import keywords, sections
@@ -135,19 +134,19 @@ def test_a_port_that_is_taken_is_a_plain_error(capsys):
 
 
 def test_the_form_has_every_reading_option_with_its_help():
-    reading = sections(MethodOptions)["reading"]
+    reading = sections()["reading"]
     assert [field.name for field in reading] == [field.name for field in fields(ReadOptions)]
     assert all(field.help for field in reading)
 
 
 @pytest.mark.parametrize("choice", [0, -1])
 def test_the_command_line_reads_every_reading_option_as_the_form_does(choice):
-    reading = sections(MethodOptions)["reading"]
+    reading = sections()["reading"]
     texts = {"lines": "-1\n[a], 'b'", "text": "-a, b", "whole": "3", "number": "0.5"}
     options = keywords(reading, {f.name: f.choices[choice] if f.choices else texts[f.kind] for f in reading})
     command, _ = hide_command("shop.csv", "out.csv", {"secrets": ["tea"], **options})
     _, bound, _ = app.parse_args(shlex.split(command)[1:], exit_on_error=False)
-    assert given(bound.kwargs["reading"]) == options
+    assert bound.kwargs == options | {"secret": ["tea"], "output": Path("out.csv")}
 
 
 def test_many_secrets_go_in_a_file_beside_the_command():

@@ -1,68 +1,51 @@
 """`unmine compare`."""
 
 import sys
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, TextIO
 
 import unmine
-from unmine.cli.options import Flag, MethodArguments, Output, ReadArguments, SecretArguments, flattened, given
+from unmine.cli.options import (
+    Assignments,
+    Json,
+    assigned,
+    command,
+    secrets_of,
+)
 from unmine.cli.terminal import counted, plain, print_json, say, showing_progress, table
+from unmine.options import (
+    ComparedHidingOptions,
+    ExperimentOptions,
+    File,
+    MethodOptions,
+    ReadOptions,
+    ResultsOptions,
+    SecretOptions,
+    SweepOptions,
+    ViewOptions,
+    given,
+)
 
 if TYPE_CHECKING:
     from unmine.comparison.result import Comparison
     from unmine.comparison.rows import Row
 
 
-@dataclass(frozen=True, kw_only=True)
-class SweepOptions:
-    support: str | None = None
-    """The share of baskets at which a pattern is frequent, such as 2%, or a sweep such as 0.2:0.8:0.2."""
-    min_count: str | None = None
-    """The same as a number of baskets, or a sweep such as 100:500:100."""
-    confidence: str | None = None
-    """The confidence at which a rule holds, or a sweep. Rules need it."""
-    max_length: int | None = None
-    """Mine and protect patterns of at most this many items."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScenarioOptions:
-    scenarios: Path | None = None
-    """A file with one scenario a line; semicolons separate its secrets."""
-    random: int | None = None
-    """Draw this many secrets: rules if there is a --confidence, and otherwise itemsets."""
-    size: str | None = None
-    """The number of items in a random secret, such as 3 or 2:4 (the default)."""
-    repeats: int | None = None
-    """Repeat each run with other seeds, and other random secrets, for means and spread."""
-    plan: Path | None = None
-    """A CSV file with one experiment a line. Its cells replace the options that its columns name."""
-
-
+@command
 def compare(
     data: Path,
     /,
     *,
-    named: SecretArguments = None,
-    work: Annotated[ScenarioOptions | None, flattened("Scenarios", 1)] = None,
-    thresholds: Annotated[SweepOptions | None, flattened("Thresholds", 2)] = None,
-    methods: Annotated[
-        list[str] | None, Parameter(name=["--methods", "--method"], negative="", json_list=False)
-    ] = None,
-    output: Output = None,
-    margin: str = "0",
-    protect: str | None = None,
-    allow_add: Flag = False,
-    keep: Path | None = None,
-    within: str | None = None,
-    seed: int | None = None,
-    force: Flag = False,
-    json: Flag = False,
-    parameters: MethodArguments = None,
-    reading: ReadArguments = None,
+    named: SecretOptions,
+    thresholds: SweepOptions,
+    work: ExperimentOptions,
+    hiding: ComparedHidingOptions,
+    views: ViewOptions,
+    results: ResultsOptions,
+    json: Json = False,
+    parameters: MethodOptions,
+    param: Assignments = None,
+    reading: ReadOptions,
 ) -> int:
     """Run several methods on the same work, and tabulate what each costs. No release is written.
 
@@ -74,47 +57,17 @@ def compare(
     ----------
     data
         The original. With a plan that names data files, the folder that holds them.
-    methods
-        Names or file.py:function, separated by commas. By default, all that apply.
-    output
-        A folder for the private tables and charts.
-    margin
-        As in hide, but 0 by default, as in the literature.
-    protect
-        The knowledge that side effects are counted in: itemsets, rules or both.
-    allow_add
-        Let methods that remove items add some too.
-    keep
-        A file of patterns that must survive, as in hide.
-    within
-        A column in whose groups the secrets must be hidden too, as in hide.
-    seed
-        The first repeat's seed; later ones count up from it.
-    force
-        Replace the results that the folder holds.
-    json
-        Print one JSON object. Finished rows go to standard error.
     """
+    options = given(thresholds, work, hiding, views, results, parameters, reading) | assigned(param)
+    if work.methods is not None:
+        options["methods"] = ",".join(work.methods)
     with showing_progress():
-        comparison = unmine.compare(
-            data,
-            named.spec() if named else None,
-            methods=None if methods is None else ",".join(methods),
-            margin=margin,
-            protect=protect,
-            allow_add=allow_add,
-            keep=keep,
-            within=within,
-            seed=seed,
-            output=output,
-            force=force,
-            on_row=_RowPrinter(sys.stderr if json else sys.stdout),
-            **given(work, thresholds, parameters, reading),
-        )
+        on_row = _RowPrinter(sys.stderr if json else sys.stdout)
+        comparison = unmine.compare(data, secrets_of(named), on_row=on_row, **options)
     if json:
         print_json(comparison.to_dict())
     else:
-        _summarise(comparison, output)
+        _summarise(comparison, results.output)
     return 0 if comparison.hidden else 1
 
 
@@ -150,7 +103,7 @@ class _RowPrinter:
         return f"  {method:<21} {status:<7}{figures}"
 
 
-def _summarise(comparison: "Comparison", output: Path | None) -> None:
+def _summarise(comparison: "Comparison", output: File | None) -> None:
     from unmine.comparison.rows import grouped
     from unmine.comparison.tables import summary_table
 

@@ -3,22 +3,28 @@
 from pathlib import Path
 
 import unmine
-from unmine.cli.options import Flag, ReadArguments, given
+from unmine.cli.options import (
+    Json,
+    command,
+)
 from unmine.cli.summary import show_reading
 from unmine.cli.terminal import print_json, say, showing_progress, table
+from unmine.options import (
+    ReadOptions,
+    given,
+)
 
 _MOST_COLUMNS = 30
 
 
-def inspect(data: Path, /, *, json: Flag = False, reading: ReadArguments = None) -> None:
+@command
+def inspect(data: Path, /, *, json: Json = False, reading: ReadOptions) -> None:
     """Show how a file is read: its layout, counts, commonest items and first baskets.
 
     Parameters
     ----------
     data
         The file to look at.
-    json
-        Print one JSON object.
     """
     with showing_progress():
         source = unmine.read(data, **given(reading))

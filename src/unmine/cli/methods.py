@@ -2,21 +2,17 @@
 
 import sys
 
-from unmine.cli.options import Flag
+from unmine.cli.options import (
+    Json,
+)
 from unmine.cli.terminal import plain, print_json, table
 from unmine.methods.registry import usable_methods
 
 _KEYS = ("name", "hides", "edits", "summary", "source")
 
 
-def methods(*, json: Flag = False) -> None:
-    """List the hiding methods and installed plug-ins: what each hides and how it edits.
-
-    Parameters
-    ----------
-    json
-        Print one JSON object.
-    """
+def methods(*, json: Json = False) -> None:
+    """List the hiding methods and installed plug-ins: what each hides and how it edits."""
     found = usable_methods(lambda problem: print("unmine:", plain(problem), file=sys.stderr))
     if json:
         print_json({"methods": [{key: getattr(method, key) for key in _KEYS} for method in found]})

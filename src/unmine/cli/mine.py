@@ -6,8 +6,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import unmine
-from unmine.cli.options import Flag, Master, Output, ReadArguments, SecretArguments, ThresholdArguments, given
+from unmine.cli.options import (
+    Force,
+    Json,
+    Output,
+    command,
+    paths,
+    secrets_of,
+)
 from unmine.cli.terminal import counted, plain, say, showing_progress, table
+from unmine.options import (
+    MineOptions,
+    ReadOptions,
+    SecretOptions,
+    SparkOptions,
+    ThresholdOptions,
+    given,
+)
 from unmine.runtime.output import check_output, staged
 
 if TYPE_CHECKING:
@@ -16,20 +31,19 @@ if TYPE_CHECKING:
 _SHOWN = 20
 
 
+@command
 def mine(
     data: Path,
     /,
     *,
-    thresholds: ThresholdArguments = None,
-    closed: Flag = False,
-    maximal: Flag = False,
-    borders: Flag = False,
-    named: SecretArguments = None,
+    thresholds: ThresholdOptions,
+    listing: MineOptions,
+    named: SecretOptions,
     output: Output = None,
-    force: Flag = False,
-    json: Flag = False,
-    spark: Master = None,
-    reading: ReadArguments = None,
+    force: Force = False,
+    json: Json = False,
+    reading: ReadOptions,
+    where: SparkOptions,
 ) -> None:
     """List frequent itemsets and, with --confidence, rules.
 
@@ -41,33 +55,14 @@ def mine(
     ----------
     data
         The file to mine.
-    closed
-        Only itemsets that have no superset with the same count.
-    maximal
-        Only itemsets that have no frequent superset.
-    borders
-        The positive and negative borders and, given secrets, their revisions.
     output
         Where to write the patterns.
-    force
-        Replace the output file if it exists.
-    json
-        Print them all as one JSON object.
     """
-    inputs = (data, named.secrets if named else None)
+    inputs = paths(data, named.secrets)
     if output:
         check_output(output, inputs, force)
     with showing_progress():
-        secrets = named.spec() if named else None
-        found = unmine.mine(
-            data,
-            closed=closed,
-            maximal=maximal,
-            borders=borders,
-            secrets=secrets,
-            spark=spark,
-            **given(thresholds, reading),
-        )
+        found = unmine.mine(data, secrets=secrets_of(named), **given(thresholds, listing, reading, where))
         if output:
             with staged(output, inputs, force=force) as draft, draft.open("w", encoding="utf-8") as file:
                 file.writelines(line + "\n" for line in found.lines())

@@ -1,7 +1,5 @@
 """`unmine serve`."""
 
-from unmine.cli.options import MethodOptions
-
 
 def serve(*, port: int = 0, max_upload: int = 1000) -> None:
     """Start the workbench, a web page on this computer, and print its address.
@@ -15,7 +13,7 @@ def serve(*, port: int = 0, max_upload: int = 1000) -> None:
     """
     from unmine.web.server import run_server
 
-    run_server(port, max_upload, MethodOptions, _announce)
+    run_server(port, max_upload, _announce)
 
 
 def _announce(address: str) -> None:

@@ -1,25 +1,34 @@
 """`unmine.compare`."""
 
-import os
+import inspect
 import platform
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from unmine.api import only_within
 from unmine.comparison.plan import Experiment, Planner
 from unmine.comparison.result import Comparison, Saver
 from unmine.comparison.rows import Row
 from unmine.comparison.running import Runner
-from unmine.comparison.scenarios import ScenarioSpec
-from unmine.comparison.sweeps import Sweep
 from unmine.errors import InputError, option_name
+from unmine.keywords import refuse_misspelt, takes_options
 from unmine.methods.isolation.limits import Limits
 from unmine.methods.method import plain_values
-from unmine.methods.registry import MethodSpec
-from unmine.model.thresholds import Share, parse_margin, percent, whole_number
-from unmine.options import split_reading
+from unmine.model.thresholds import parse_margin, percent, whole_number
+from unmine.options import (
+    ComparedHidingOptions,
+    ExperimentOptions,
+    MethodOptions,
+    ReadOptions,
+    ResultsOptions,
+    SweepOptions,
+    ViewOptions,
+    given,
+)
 from unmine.runtime import progress
 from unmine.runtime.threads import threads
 from unmine.secrets.load import PatternSpec
@@ -29,52 +38,55 @@ MAX_REPEATS = 10_000
 _LIBRARIES = ("unmine", "numpy", "numba", "scipy", "highspy", "pymoo")
 
 
+@takes_options
 def compare(
     data: Any,
     secrets: PatternSpec | None = None,
     *,
-    support: Sweep | None = None,
-    min_count: Sweep | None = None,
-    confidence: Sweep | None = None,
-    max_length: int | None = None,
-    methods: MethodSpec | Iterable[MethodSpec] | None = None,
-    scenarios: ScenarioSpec | None = None,
-    random: int | None = None,
-    size: str | int | tuple[int, int] | None = None,
-    plan: str | os.PathLike[str] | None = None,
-    repeats: int = 1,
-    protect: str | None = None,
-    margin: Share = 0,
-    allow_add: bool = False,
-    keep: PatternSpec | None = None,
-    within: str | None = None,
-    seed: int | None = None,
-    timeout: float = TIMEOUT,
-    memory_limit: str | None = None,
-    output: str | os.PathLike[str] | None = None,
-    force: bool = False,
+    minable: SweepOptions,
+    work: ExperimentOptions,
+    hiding: ComparedHidingOptions,
+    views: ViewOptions,
+    results: ResultsOptions,
     on_row: Callable[[Row], object] | None = None,
-    **options: Any,
+    tuning: MethodOptions,
+    reading: ReadOptions,
+    extra: dict[str, Any],
 ) -> Comparison:
-    """Run `methods`, by default all that apply, on the same work. A run that fails is a row, and the rest go on.
+    """Run several methods on the same work. A run that fails is a row, and the rest go on.
 
-    A threshold may be a list or a sweep such as `"0.2:0.8:0.2"`. Each row is saved to the folder `output`, and
-    passed to `on_row`, as soon as it is finished. Ctrl-C returns the rows so far, with a warning.
-    Other keywords are reading options, or parameters for the methods that take them.
+    A threshold may also be a list. Each method gets the parameters that it takes. Ctrl-C returns the rows so far,
+    with a warning.
+
+    Returns
+    -------
+    Comparison
+        Its `rows`, `summary`, `hidden`, `charts()`, `save(folder)` and `to_dict()`.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> shop = [["tea", "jam"]] * 4 + [["tea"], ["jam"]] * 3
+    >>> comparison = unmine.compare(shop, ["tea, jam"], min_count=[3, 4], methods=["max-min-1"])
+    >>> [(row.method, row.hidden, row.items_removed) for row in comparison.rows]
+    [('max-min-1', True, 2), ('max-min-1', True, 1)]
     """
-    reading, parameters = split_reading(options)
-    runner = Runner(Limits.parse(timeout, memory_limit), parameters, _seeds(seed, repeats))
-    planner = Planner(reading, runner.limits)
-    shared = {"protect": protect, "margin": percent(parse_margin(margin)), "allow_add": allow_add, "within": within}
+    limits = Limits.parse(TIMEOUT if tuning.timeout is None else tuning.timeout, tuning.memory_limit)
+    parameters = given(replace(tuning, timeout=None, memory_limit=None)) | extra
+    runner = Runner(limits, parameters, _seeds(hiding.seed, work.repeats))
+    planner = Planner(given(reading), runner.limits)
+    shared = {
+        "protect": hiding.protect,
+        "margin": percent(parse_margin(hiding.margin)),
+        "allow_add": hiding.allow_add,
+        "within": only_within(views),
+    }
     experiments = planner.experiments(
-        {"data": data, "support": support, "min_count": min_count, "confidence": confidence, "max_length": max_length}
-        | {"secrets": secrets, "scenarios": scenarios, "random": random, "size": size, "methods": methods}
-        | {"keep": keep, **shared},
-        plan,
+        {"data": data, "secrets": secrets, "keep": hiding.keep} | vars(minable) | vars(work) | shared, work.plan
     )
     _check_parameters(parameters, experiments)
     comparison = Comparison(_settings(shared, runner, experiments), _versions(), planner.files)
-    saver = None if output is None else Saver(comparison, Path(output), force)
+    saver = None if results.output is None else Saver(comparison, Path(results.output), results.force)
     try:
         for row in _rows(runner, experiments):
             comparison.rows.append(row)
@@ -84,7 +96,7 @@ def compare(
                 on_row(row)
         comparison.complete = True
     except KeyboardInterrupt:
-        warnings.warn(f"Interrupted: the comparison has only its first {len(comparison):,} rows.", stacklevel=2)
+        warnings.warn(f"Interrupted: the comparison has only its first {len(comparison):,} rows.", stacklevel=3)
     if saver:
         progress.report("Drawing charts")
         saver.finish()
@@ -115,7 +127,9 @@ def _seeds(seed: int | None, repeats: int) -> list[int | None]:
 
 def _check_parameters(parameters: Mapping[str, Any], experiments: Sequence[Experiment]) -> None:
     for name in parameters:
-        if not any(name in method.parameters() for each in experiments for method in each.methods):
+        taken = {known for each in experiments for method in each.methods for known in method.parameters()}
+        if name not in taken:
+            refuse_misspelt([name], [*inspect.signature(compare).parameters, *taken])
             advice = " To stop any run after some seconds, use --timeout." if name == "time_limit" else ""
             raise InputError(f"None of these methods has a parameter {option_name(name)}.{advice}", name)
 

@@ -6,10 +6,10 @@ from itertools import product
 from typing import Any
 
 from unmine.errors import InputError, option_name
-from unmine.model.thresholds import Share, Thresholds, parse_support, percent
+from unmine.model.thresholds import Thresholds, parse_support, percent
+from unmine.options import Sweep
 
 MAX_THRESHOLDS = 1000
-Sweep = Share | int | Iterable[Share | int]
 
 
 def sweep(

@@ -4,6 +4,9 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from unmine.options import HidingOptions, SecretOptions
+
+_IN_FILES = {name for name, each in (SecretOptions.declared() | HidingOptions.declared()).items() if each.is_lines}
 _LONGEST_INLINE = 2000
 """More characters of secrets than this go in a file, as shells limit a command's length."""
 
@@ -13,7 +16,7 @@ def hide_command(data: str, release: str, options: Mapping[str, Any]) -> tuple[s
     given, files = dict(options), {}
     if sum(map(len, given["secrets"])) <= _LONGEST_INLINE:
         given = {"secret": given.pop("secrets"), **given}
-    for name in sorted(given.keys() & {"secrets", "keep"}):
+    for name in sorted(given.keys() & _IN_FILES):
         file = f"{name}.txt" if data != f"{name}.txt" else f"{name}-list.txt"
         files[file], given[name] = "".join(f"{line}\n" for line in given[name]), file
     words = [word for name, value in given.items() for word in _words(name.replace("_", "-"), value)]

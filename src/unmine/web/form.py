@@ -1,22 +1,29 @@
 """The workbench's fields. Each is named as its keyword, so one form gives both a call and a command line."""
 
-import ast
-import inspect
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
 
 from unmine.errors import InputError
 from unmine.methods.registry import all_methods
-from unmine.options import ReadOptions
+from unmine.options import (
+    ExperimentOptions,
+    HidingOptions,
+    MethodChoice,
+    MethodOptions,
+    Option,
+    OptionGroup,
+    ReadOptions,
+    SecretOptions,
+    ThresholdOptions,
+    ViewOptions,
+)
 
 Form = Mapping[str, str]
 """What the user typed, by field. An empty field is left to its default."""
 Kind = Literal["text", "whole", "number", "switch", "lines", "ticks"]
-_FOR_PLUG_INS = ("param", "timeout", "memory_limit")
+_KINDS: dict[type, Kind] = {int: "whole", float: "number", str: "text"}
 
 
 @dataclass(frozen=True)
@@ -49,66 +56,45 @@ def keywords(fields: Sequence[Field], form: Form) -> dict[str, Any]:
     return {field.name: field.parse(form[field.name]) for field in fields if form.get(field.name, "").strip()}
 
 
-def sections(parameters: type) -> dict[str, list[Field]]:
-    """Every field, by its place on the page. `parameters` is the dataclass of the methods' own options."""
-    methods = [method.name for method in all_methods()]
+def sections() -> dict[str, list[Field]]:
+    """Every field, by its place on the page."""
+    names = [method.name for method in all_methods()]
+    method, methods = MethodChoice.declared()["method"], ExperimentOptions.declared()["methods"]
+    hiding = _shown(HidingOptions, ViewOptions)
     return {
-        "reading": list(_declared(ReadOptions)),
-        "thresholds": [
-            Field("support", "Support", "Frequent from this share of baskets.", placeholder="such as 2%"),
-            Field("min_count", "Or a minimum count", "A number of baskets instead.", "whole"),
-            Field("confidence", "Confidence", "Rules need it.", placeholder="such as 60%"),
-            Field("max_length", "Most items in a pattern", "Secrets may be longer.", "whole", placeholder="any"),
-        ],
-        "secrets": [
-            Field(
-                "secrets",
-                "Secrets",
-                "One itemset or rule a line.",
-                "lines",
-                placeholder="such as\nbeer, diapers\ntea ==> jam",
-            )
-        ],
-        "keep": [Field("keep", "Patterns to keep", "These must survive. A single item is never touched.", "lines")],
+        "reading": [_field(each) for each in _shown(ReadOptions)],
+        "thresholds": [_field(each) for each in _shown(ThresholdOptions)],
+        "secrets": [_field(each) for each in _shown(SecretOptions)],
+        "keep": [_field(each) for each in hiding if each.is_lines],
         "hiding": [
-            Field("method", "Method", choices=methods, placeholder=f"default ({methods[0]})"),
-            Field("margin", "Margin", "Secrets go a random depth under the threshold, up to this.", placeholder="10%"),
-            Field("within", "Hide within", "A column, such as store: hide in each of its groups too."),
-            Field("allow_add", "Add items", "The release then holds invented facts.", "switch", ("yes",), "no"),
+            replace(_field(method), choices=names, placeholder=f"default ({method.default})"),
+            *(_field(each) for each in hiding if each.form == "main" and not each.is_lines),
         ],
-        "tuning": [
-            Field("protect", "Protect", "The knowledge to keep.", choices=("itemsets", "rules", "both")),
-            Field("seed", "Seed", "Never share two releases of the same rows.", "whole"),
-            *(each for each in _declared(parameters) if each.name not in _FOR_PLUG_INS),
+        "tuning": [*(_field(each) for each in hiding if each.form == "more"), *map(_field, _shown(MethodOptions))],
+        "comparing": [
+            replace(_field(methods), help="With none ticked, all that apply are run.", kind="ticks", choices=names)
         ],
-        "comparing": [Field("methods", "Methods", "With none ticked, all that apply are run.", "ticks", methods)],
     }
 
 
-def _declared(options: type) -> Iterator[Field]:
-    """The fields of a dataclass, with their docstrings as help, just as the command line shows them."""
-    body = ast.parse(inspect.getsource(options)).body[0].body  # type: ignore[attr-defined]
-    helps = {
-        line.target.id: " ".join(ast.literal_eval(after.value).split())
-        for line, after in pairwise(body)
-        if isinstance(line, ast.AnnAssign) and isinstance(line.target, ast.Name) and isinstance(after, ast.Expr)
-    }
-    for name, hint in get_type_hints(options).items():
-        label, text = name.replace("_", " ").capitalize(), re.sub(r" Repeat it\b.*", "", helps.get(name, ""))
-        types = list(_alternatives(hint))
-        if bool in types:
-            optional = NoneType in types
-            yield Field(name, label, text, "switch", ("yes", "no")[: 1 + optional], "" if optional else "no")
-        elif any(get_origin(each) in (list, tuple, Sequence) for each in types):
-            yield Field(name, label, f"{text} One a line.", "lines")
-        elif get_origin(types[0]) is Literal:
-            yield Field(name, label, text, choices=get_args(types[0]))
-        else:
-            yield Field(name, label, text, "text" if str in types else "whole" if int in types else "number")
+def _shown(*groups: type[OptionGroup]) -> list[Option]:
+    """The page never names a file on the server: it takes lines as text, and has no field for any other file."""
+    declared = (each for group in groups for each in group.declared().values())
+    return [each for each in declared if each.form != "none" and (each.is_lines or each.typed is not Path)]
 
 
-def _alternatives(hint: Any) -> Iterator[Any]:
-    if get_origin(hint) in (Union, UnionType):
-        yield from get_args(hint)
-    else:
-        yield hint
+def _field(option: Option) -> Field:
+    label = option.label or option.name.replace("_", " ").capitalize()
+    suggested = option.example and "such as" + ("\n" if option.is_lines else " ") + option.example
+    field = Field(option.name, label, option.help, placeholder=suggested or str(option.default or ""))
+    if option.typed is bool and option.default is None:
+        return replace(field, kind="switch", choices=("yes", "no"))
+    if option.typed is bool:
+        return replace(field, kind="switch", choices=("yes",), placeholder="no")
+    if option.is_lines:
+        return replace(field, kind="lines")
+    if option.typed == list[str]:
+        return replace(field, kind="lines", help=f"{option.help} One a line.")
+    if get_origin(option.typed) is Literal:
+        return replace(field, choices=get_args(option.typed))
+    return replace(field, kind=_KINDS[option.typed])

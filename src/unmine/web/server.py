@@ -14,10 +14,10 @@ from unmine.web.guard import MEGABYTE, Guard
 from unmine.web.workspace import Workspace
 
 
-def run_server(port: int, max_upload: int, parameters: type, announce: Callable[[str], None]) -> None:
+def run_server(port: int, max_upload: int, announce: Callable[[str], None]) -> None:
     """Serve on loopback until the process ends. `announce` is given the address."""
     largest, token = whole_number(max_upload, "max_upload") * MEGABYTE, secrets.token_urlsafe(24)
-    with _listen(port) as listener, closing(Workspace(parameters)) as workspace:
+    with _listen(port) as listener, closing(Workspace()) as workspace:
         # An access log would repeat the token.
         config = uvicorn.Config(
             Guard(create_app(workspace), token, largest),

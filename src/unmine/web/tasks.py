@@ -9,7 +9,7 @@ from typing import Any
 
 import unmine
 from unmine.audit import wording
-from unmine.options import split_reading
+from unmine.options import ReadOptions, ThresholdOptions, given
 from unmine.runtime import progress
 from unmine.web.command import hide_command
 from unmine.web.tables import save_table
@@ -26,9 +26,8 @@ def read(data: str, origin: str, folder: Path, options: Options) -> dict[str, An
 
 
 def mine(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
-    reading, thresholds = split_reading(options)
-    source = unmine.read(data, **reading)
-    found = unmine.mine(source, **thresholds)
+    source = unmine.read(data, **given(ReadOptions.pick(options)))
+    found = unmine.mine(source, **given(ThresholdOptions.pick(options)))
     progress.report("Listing")
     save_table(found.itemsets, source.labels, folder / "itemsets.arrow")
     if found.rule_list is not None:

@@ -22,8 +22,8 @@ _SECTIONS = {
 
 
 class Workspace:
-    def __init__(self, parameters: type) -> None:
-        self.sections = sections(parameters)
+    def __init__(self) -> None:
+        self.sections = sections()
         self.folder = Path(tempfile.mkdtemp(prefix="unmine-"))
         self._janitor = start_module("unmine.web.janitor", str(self.folder))
         self._lock = threading.RLock()
