@@ -22,9 +22,9 @@ import numpy as np
 from unmine.errors import InputError, UnmineError
 from unmine.job.prepare import Request, prepare
 from unmine.job.solve import check_edits, solve
-from unmine.methods.isolation.remote import Plugin
 from unmine.methods.method import Kind, Method
 from unmine.methods.registry import MethodSpec, find_method
+from unmine.methods.runs import Plugin
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem

@@ -33,7 +33,7 @@ def hangs(problem):
 def hangs_with_a_child(problem):
     """Holds the interpreter's lock, as compiled code can."""
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
-    Path("pids.tmp").write_text(f"{os.getppid()} {os.getpid()} {child.pid}")
+    Path("pids.tmp").write_text(f"{os.getpid()} {child.pid}")
     Path("pids.tmp").rename("pids")
     ctypes.PyDLL(None).sleep(600)
 

@@ -15,8 +15,8 @@ from tests.comparison.cases import EXAMPLES, FAULTS, ROWS, SECRETS, write_rows
 from unmine.comparison import running
 from unmine.comparison.plan import Planner
 from unmine.comparison.sweeps import sweep
-from unmine.methods.isolation.limits import Limits
 from unmine.methods.registry import all_methods
+from unmine.methods.runs import parse_limits
 
 QUICK = "max-min-1"
 
@@ -199,5 +199,5 @@ def test_a_plan_overrides_the_options_line_by_line(tmp_path):
 def test_the_papers_plans_load(plan, runs, shared):
     names = ("support", "min_count", "confidence", "max_length", "secrets", "scenarios", "random", "size", "methods")
     options = dict.fromkeys((*names, "protect", "keep", "within")) | {"data": shared, "margin": 0, "allow_add": False}
-    experiments = Planner({}, Limits.parse(60)).experiments(options, EXAMPLES / plan)
+    experiments = Planner({}, parse_limits(60)).experiments(options, EXAMPLES / plan)
     assert sum(len(each.requests) * len(each.methods) for each in experiments) == runs

@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 import sys
 import threading
 import time
@@ -12,6 +13,8 @@ from tests.comparison import bad_plugins
 from tests.comparison.cases import BAD, EXAMPLES, FAULTS, ROWS, SECRETS, write_rows
 from unmine.cli import run
 from unmine.methods.registry import all_methods, find_method
+from unmine.methods.runs import run_untrusted
+from unmine.runtime.worker import Limits
 from unmine.testing import check_method
 
 EXAMPLE = f"{EXAMPLES / 'shortest_first.py'}:shortest_first"
@@ -179,3 +182,27 @@ def test_times_leave_out_imports_and_kernels(tmp_path):
 
     (row,) = unmine.compare(ROWS, SECRETS, min_count=3, methods=method)
     assert row.seconds // 10**3 == 1
+
+
+def test_a_plugin_cannot_affect_a_later_run():
+    def sabotages(problem):
+        assert not hasattr(sys, "sabotaged")
+        edits = bad_plugins.good(problem)
+        sys.sabotaged = True
+        from unmine.methods.published.greedy import max_min
+
+        vars(max_min).clear()
+        return edits
+
+    assert unmine.compare(ROWS, SECRETS, min_count=3, methods=[sabotages, "max-min-1"], repeats=2).hidden
+
+
+def test_a_run_gets_no_cached_properties():
+    source = unmine.read(ROWS)
+    assert source.baskets.ids and "ids" in vars(source.baskets)
+    assert run_untrusted("look", lambda baskets=source.baskets: "ids" in vars(baskets), Limits()) is False
+
+
+def test_what_a_plugins_child_prints_is_seen_too():
+    with pytest.raises(unmine.UnmineError, match="printed 'from a child'"):
+        hide(lambda problem: subprocess.check_call([sys.executable, "-c", "print('from a child')"]) or unmine.Edits())

@@ -16,8 +16,8 @@ from unmine.comparison.rows import Row
 from unmine.comparison.running import Runner
 from unmine.errors import InputError, option_name
 from unmine.keywords import refuse_misspelt, takes_options
-from unmine.methods.isolation.limits import Limits
 from unmine.methods.method import plain_values
+from unmine.methods.runs import parse_limits
 from unmine.model.thresholds import parse_margin, percent, whole_number
 from unmine.options import (
     ComparedHidingOptions,
@@ -71,7 +71,7 @@ def compare(
     >>> [(row.method, row.hidden, row.items_removed) for row in comparison.rows]
     [('max-min-1', True, 2), ('max-min-1', True, 1)]
     """
-    limits = Limits.parse(TIMEOUT if tuning.timeout is None else tuning.timeout, tuning.memory_limit)
+    limits = parse_limits(TIMEOUT if tuning.timeout is None else tuning.timeout, tuning.memory_limit)
     parameters = given(replace(tuning, timeout=None, memory_limit=None)) | extra
     runner = Runner(limits, parameters, _seeds(hiding.seed, work.repeats))
     planner = Planner(given(reading), runner.limits)
@@ -97,6 +97,8 @@ def compare(
         comparison.complete = True
     except KeyboardInterrupt:
         warnings.warn(f"Interrupted: the comparison has only its first {len(comparison):,} rows.", stacklevel=3)
+    finally:
+        runner.worker.close()
     if saver:
         progress.report("Drawing charts")
         saver.finish()

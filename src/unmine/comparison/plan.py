@@ -17,10 +17,10 @@ from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.io.read import existing_file
 from unmine.job.prepare import Request, pool_groups
-from unmine.methods.isolation.limits import Limits
 from unmine.methods.method import Method
 from unmine.methods.registry import MethodSpec, find_method, usable_methods
 from unmine.model.thresholds import parse_margin
+from unmine.runtime.worker import Limits
 from unmine.secrets.load import load_patterns, named_file
 from unmine.secrets.vocabulary import Vocabulary
 

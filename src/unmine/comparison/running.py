@@ -1,8 +1,8 @@
-"""The runs of an experiment. A method works in its own process; its answer is checked and audited in this one."""
+"""The runs of an experiment. A method works in another process; its edits are checked and audited in this one."""
 
 import inspect
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
@@ -12,15 +12,15 @@ from unmine.errors import CannotHideError, InputError, UnmineError
 from unmine.job.auditing import audit_solution
 from unmine.job.prepare import Request, mine_for, prepare
 from unmine.job.solve import Solution, check_edits, solve, unsuitable
-from unmine.methods.isolation.limits import Limits, MethodFailedError
-from unmine.methods.isolation.remote import LIMITS, answer_apart, keyword_signature
-from unmine.methods.isolation.stopwatch import Stopwatch
 from unmine.methods.method import Method, plain_values
+from unmine.methods.runs import LIMITS, keyword_signature, run_method
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem
 from unmine.patterns.knowledge import Mined
 from unmine.runtime import progress
+from unmine.runtime.stopwatch import Stopwatch
+from unmine.runtime.worker import Limits, RunFailedError, Worker
 
 _COUNTS = ("exposed", "lost", "ghost", "side_effects", "unavoidable")
 _CHANGES = ("items_removed", "items_added", "rows_changed", "rows_added")
@@ -33,6 +33,8 @@ class Runner:
     """Each method gets those that it takes."""
     seeds: list[int | None]
     """One for each repeat."""
+    worker: Worker = field(default_factory=Worker)
+    """The process that the built-in methods share. Close it after the last row."""
     _last_mined: tuple[object, Mined, float] | None = None
 
     def rows(self, experiment: Experiment) -> Iterator[Row]:
@@ -77,7 +79,7 @@ class Runner:
     def _run(self, method: Method, problem: Problem, blank: Row) -> Row:
         defaults = {name: value for name, value in method.parameters().items() if name not in LIMITS}
         chosen = {name: value for name, value in self.parameters.items() if name in defaults}
-        calls = _Calls(method, self.limits)
+        calls = _Calls(method, self.worker, self.limits)
         row = replace(blank, parameters=plain_values(defaults | chosen))
         try:
             try:
@@ -85,7 +87,7 @@ class Runner:
             except CannotHideError as error:
                 return replace(_refused(row, calls), message=str(error).removesuffix(" Nothing was released."))
             return _audited(replace(row, seconds=calls.seconds), solution)
-        except MethodFailedError as error:
+        except RunFailedError as error:
             return replace(row, status=error.failure, message=str(error))
         except UnmineError as error:
             if isinstance(error, InputError) and error.field in chosen:
@@ -96,8 +98,8 @@ class Runner:
 class _Calls:
     """A method's function for `solve`, which may call it again when emptied baskets move the threshold."""
 
-    def __init__(self, method: Method, limits: Limits) -> None:
-        self.method, self._limits = method, limits
+    def __init__(self, method: Method, worker: Worker, limits: Limits) -> None:
+        self.method, self._worker, self._limits = method, worker, limits
         self.seconds = 0.0
         self.last: tuple[Problem, Edits] | None = None
 
@@ -108,10 +110,10 @@ class _Calls:
     def __call__(self, problem: Problem, **parameters: Any) -> Edits:
         progress.report(f"Running {self.method.name}")
         self.last = None
-        answer = answer_apart(self.method, problem, parameters, self._limits, self.seconds)
-        self.seconds += answer.seconds
-        self.last = problem, answer.edits
-        return answer.edits
+        edits, seconds = run_method(self.method, problem, parameters, self._worker, self._limits, self.seconds)
+        self.seconds += seconds
+        self.last = problem, edits
+        return edits
 
 
 def _blank(experiment: Experiment, request: Request, scenario: str, repeat: int, seed: int | None) -> Row:

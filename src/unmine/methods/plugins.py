@@ -14,54 +14,55 @@ from typing import Any, get_args
 import cloudpickle
 
 from unmine.errors import InputError
-from unmine.methods.isolation import owner
-from unmine.methods.isolation.limits import Limits
-from unmine.methods.isolation.remote import LIMITS, PLUGIN_TIMEOUT, Plugin
 from unmine.methods.method import Edit, Kind, Method, plain_values
+from unmine.methods.runs import LIMITS, PLUGIN_TIMEOUT, Plugin, parse_limits, run_untrusted
+from unmine.runtime.worker import Limits
 
 Finder = Callable[[], object]
 """Returns a plug-in's function or its `Method`. It may run any code."""
 
 
 def from_file(spec: str, limits: Limits | None = None) -> Method:
-    """`path/to/file.py:name`."""
+    """The method that `path/to/file.py:name` names. `limits` bound the file's import."""
     file, _, name = spec.rpartition(":")
     if not name.isidentifier() or not file:
         raise InputError(f"Name the function after the file, as in {spec.rstrip(':')}:my_method.", "method")
     path = Path(file).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"{file}: no such file.", "method")
-    return _described_apart(name, spec, partial(_read, path, name), limits)
+    return _load_in_worker(name, spec, partial(_read, path, name), limits)
 
 
 def from_entry_point(name: str, target: str, limits: Limits | None = None) -> Method:
-    """`target` is `module:name`. The method goes by its entry point's name."""
-    return _described_apart(name, target, partial(pkgutil.resolve_name, target), limits, rename=True)
+    """The installed method at `target`, which is `module:name`. It goes by its entry point's `name`."""
+    return _load_in_worker(name, target, partial(pkgutil.resolve_name, target), limits, rename=True)
 
 
 def from_object(given: object) -> Method:
     """A function or a `Method` that the caller has loaded already."""
     function = given.function if isinstance(given, Method) else given
     if isinstance(function, Plugin):
-        return given if isinstance(given, Method) else _declared(function.name, "Python", function)
+        return given if isinstance(given, Method) else _bare_method(function.name, "Python", function)
     _send_by_value(getattr(function, "__module__", None))
     name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
-    return _standing_in(_describe(name, "Python", lambda: given), lambda: given)
+    return _as_plugin(_describe(name, "Python", lambda: given), lambda: given)
 
 
 @dataclass(frozen=True)
 class _Description:
+    """A plug-in's declaration and its parameters' defaults, without any of its code."""
+
     method: Method
     defaults: dict[str, Any]
 
 
-def _described_apart(name: str, source: str, find: Finder, limits: Limits | None, rename: bool = False) -> Method:
-    """Even importing a plug-in can hang, print or exit."""
-    found = owner.call(source, partial(_describe, name, source, find), limits or Limits.parse(PLUGIN_TIMEOUT))
-    return _standing_in(replace(found, method=replace(found.method, name=name)) if rename else found, find)
+def _load_in_worker(name: str, source: str, find: Finder, limits: Limits | None, rename: bool = False) -> Method:
+    """Describe a plug-in from another process: even importing it can hang, print or exit."""
+    found = run_untrusted(source, partial(_describe, name, source, find), limits or parse_limits(PLUGIN_TIMEOUT))
+    return _as_plugin(replace(found, method=replace(found.method, name=name)) if rename else found, find)
 
 
-def _standing_in(found: _Description, find: Finder) -> Method:
+def _as_plugin(found: _Description, find: Finder) -> Method:
     return replace(found.method, function=Plugin(found.method.name, partial(_function, find), found.defaults))
 
 
@@ -72,7 +73,7 @@ def _function(find: Finder) -> Any:
 
 def _describe(name: str, source: str, find: Finder) -> _Description:
     found = find()
-    method = found if isinstance(found, Method) else _declared(name, source, found)
+    method = found if isinstance(found, Method) else _bare_method(name, source, found)
     for field, allowed in (("hides", get_args(Kind)), ("edits", get_args(Edit))):
         if not getattr(method, field) or not set(getattr(method, field)) <= set(allowed):
             raise InputError(f"{method.name}: `{field}` is a tuple of some of {allowed}.", "method")
@@ -87,7 +88,7 @@ def _describe(name: str, source: str, find: Finder) -> _Description:
     return _Description(replace(method, function=""), plain_values(defaults))
 
 
-def _declared(name: str, source: str, function: object) -> Method:
+def _bare_method(name: str, source: str, function: object) -> Method:
     """A bare function may try anything: what it returns is checked against what the user allowed."""
     if not callable(function):
         raise InputError(f"A method is a name, a function or a Method, not a {type(function).__name__}.", "method")

@@ -10,7 +10,7 @@ from unmine.methods.method import Method
 from unmine.methods.published import additive, greedy, integer
 
 if TYPE_CHECKING:
-    from unmine.methods.isolation.limits import Limits
+    from unmine.runtime.worker import Limits
 
 DEFAULT = "min-loss"
 ENTRY_POINTS = "unmine.methods"

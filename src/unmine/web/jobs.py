@@ -1,62 +1,64 @@
-"""Jobs in child processes, so that the page stays live and cancelling is immediate."""
+"""Jobs in worker processes, so that the page stays live and cancelling is immediate."""
 
-import json
 import os
-import subprocess
-import sys
+import tempfile
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from unmine.web.worker import kill_tree
-
-
-def start_module(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[str]":
-    """Start a child that outlives Ctrl-C in the terminal, and that sees its input end when this process does."""
-    # -P keeps the working folder off the import path: an upload could be called numpy.py.
-    command = [sys.executable, "-P", "-m", module, *arguments]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, text=True, start_new_session=True, **options)
+from unmine.errors import InputError, UnmineError
+from unmine.runtime import progress
+from unmine.runtime.worker import Limits, RunFailedError, Worker
 
 
 class Job:
-    """One task of `unmine.web.tasks`, from its start to its answer."""
+    """One task of `unmine.web.tasks`, from its start to its result."""
 
     def __init__(self, task: str, data: Path, origin: str, folder: Path, options: Mapping[str, Any]) -> None:
         self.folder, self.options = folder, options
         self.state: dict[str, Any] = {"id": folder.name, "status": "running", "stage": "Starting", "done": None}
-        self._started, self._cancelled = time.monotonic(), False
-        # Run beside the data, so that messages call it by its own name.
-        environment = os.environ | {"TMPDIR": str(folder)}
-        self._process = start_module("unmine.web.worker", stdout=subprocess.PIPE, cwd=data.parent, env=environment)
-        order = {"task": task, "data": data.name, "origin": origin, "folder": str(folder), "options": options}
-        self._listener = threading.Thread(target=self._listen, args=(order,), daemon=True)
-        self._listener.start()
-
-    def _listen(self, order: dict[str, Any]) -> None:
-        process = self._process
-        assert process.stdin and process.stdout
-        with suppress(OSError, ValueError), process:  # A killed child leaves a broken pipe, or half a line.
-            print(json.dumps(order), file=process.stdin, flush=True)
-            for line in process.stdout:
-                self.state = self.state | json.loads(line)
-        if self.running:
-            fault = f"The job's process ended with status {process.wait()}. The terminal may say why."
-            self.state |= {"status": "cancelled"} if self._cancelled else {"status": "failed", "error": fault}
-
-    @property
-    def running(self) -> bool:
-        return bool(self.state["status"] == "running")
+        self._started, self._worker = time.monotonic(), Worker()
+        work = partial(_run_task, task, data, origin, folder, dict(options))
+        self._thread = threading.Thread(target=self._follow, args=(work,), daemon=True)
+        self._thread.start()
 
     def cancel(self) -> None:
-        """Returns once the process is gone."""
-        self._cancelled = True
-        if self._process.poll() is None:
-            with suppress(OSError):
-                kill_tree(self._process.pid)
-        self._listener.join()
+        """Stop the job, and return once its process is gone."""
+        self._worker.cancel()
+        self._thread.join()
 
     def to_dict(self) -> dict[str, Any]:
-        return self.state | ({"seconds": int(time.monotonic() - self._started)} if self.running else {})
+        """The job as the page shows it."""
+        state = self.state
+        return state | ({"seconds": int(time.monotonic() - self._started)} if state["status"] == "running" else {})
+
+    def _follow(self, work: Callable[[], dict[str, Any]]) -> None:
+        try:
+            with closing(self._worker), progress.listening(lambda stage, done: self._update(stage=stage, done=done)):
+                self._update(status="done", result=self._worker.call("The job", work, Limits()))
+        except (RunFailedError, OSError) as error:
+            if self._worker.cancelled:
+                self._update(status="cancelled")
+            else:
+                self._update(status="failed", error=f"{error} The terminal may say why.")
+        except UnmineError as error:
+            self._update(status="failed", error=str(error), field=getattr(error, "field", None))
+
+    def _update(self, **changes: Any) -> None:
+        self.state = self.state | changes  # A new dictionary, as other threads read it.
+
+
+def _run_task(task: str, data: Path, origin: str, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+    """In the worker: run beside the data, so that messages call it by its own name."""
+    from unmine.web.tasks import TASKS
+
+    os.chdir(data.parent)
+    os.environ["TMPDIR"] = tempfile.tempdir = str(folder)  # Temporary files are deleted with the job's own.
+    try:
+        return TASKS[task](data.name, origin, folder, options)
+    except MemoryError:
+        raise InputError("The job does not fit in memory. Raise the threshold, or limit the items.") from None

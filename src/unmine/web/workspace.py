@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from unmine.errors import InputError
+from unmine.runtime.watchdog import start_watchdog
 from unmine.web.form import Form, keywords, sections
-from unmine.web.jobs import Job, start_module
+from unmine.web.jobs import Job
 
 EXAMPLE = Path(__file__).parents[1] / "example"
+_LONGEST_NAME = 200
+"""In bytes. File systems allow 255, and a release's name adds to that of its data."""
 _SECTIONS = {
     "read": ("reading",),
     "mine": ("reading", "thresholds"),
@@ -22,10 +25,12 @@ _SECTIONS = {
 
 
 class Workspace:
+    """One person's state, with its files in a private folder that is deleted however the server ends."""
+
     def __init__(self) -> None:
         self.sections = sections()
         self.folder = Path(tempfile.mkdtemp(prefix="unmine-"))
-        self._janitor = start_module("unmine.web.janitor", str(self.folder))
+        self._watchdog = start_watchdog("folder", self.folder)
         self._lock = threading.RLock()
         self._form: dict[str, str] = {}
         self._jobs: dict[str, Job] = {}
@@ -35,12 +40,12 @@ class Workspace:
 
     def close(self) -> None:
         self._forget()
-        self._janitor.communicate()
+        self._watchdog.communicate()
 
     def new_path(self, name: str) -> Path:
         """A place for an upload. It keeps its name, whose ending says how to read it."""
         plain = re.sub(r"[\x00-\x1f\x7f/\\]", "_", name)
-        if not plain.strip(". ") or len(plain.encode(errors="replace")) > 200:
+        if not plain.strip(". ") or len(plain.encode(errors="replace")) > _LONGEST_NAME:
             raise InputError("This file's name is empty or too long. Rename the file.", "data")
         return self._new_folder("file") / plain
 

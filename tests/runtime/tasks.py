@@ -1,0 +1,39 @@
+"""Tasks for a worker, which imports them by name."""
+
+import os
+import subprocess
+import sys
+import time
+
+from unmine.errors import InputError
+from unmine.runtime import progress
+
+MEGABYTE = 2**20
+held = []
+
+
+def refuse():
+    raise InputError("No.", "support")
+
+
+def hold(megabytes):
+    held.append(b"x" * (megabytes * MEGABYTE))
+    time.sleep(0.3)  # Long enough to be sampled.
+    return os.getpid()
+
+
+def start_a_child(then_crash):
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], close_fds=False)
+    progress.report(str(child.pid), 0.5)
+    if then_crash:
+        time.sleep(0.3)
+        os._exit(7)
+    time.sleep(600)
+
+
+def compile_slowly():
+    from numba.core.compiler_lock import global_compiler_lock
+
+    with global_compiler_lock:
+        time.sleep(1)
+    return "compiled"
