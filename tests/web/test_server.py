@@ -127,6 +127,21 @@ def test_no_file_or_job_outlives_the_server(own_server, number):
     assert until(lambda: not processes_using(own_server.temporary) and not any(own_server.temporary.iterdir()))
 
 
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="it finds processes in /proc")
+def test_a_cancelled_job_is_gone_when_the_server_replies(client, server):
+    start(client, "hide", **ENDLESS | {"secrets": "tea ==> jam", "confidence": "60%"})
+    outcome(client, "read")
+    until(lambda: client.get("state").json()["jobs"]["hide"]["stage"] != "Starting")
+    client.delete("jobs/hide").raise_for_status()
+    assert client.get("state").json()["jobs"]["hide"]["status"] == "cancelled"
+    assert not processes_using(server.temporary)
+
+
+def test_a_job_can_run_workers_of_its_own_beside_an_upload_with_a_modules_name(client):
+    start(client, "compare", name="signal.py", secrets="tea, jam", min_count="5", methods="max-min-1")
+    assert [row["status"] for row in outcome(client, "compare")["result"]["rows"]] == ["hidden"]
+
+
 def test_a_port_that_is_taken_is_a_plain_error(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert run(["serve", "--port", str(taken.getsockname()[1])]) == 2

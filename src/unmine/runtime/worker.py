@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
@@ -176,6 +177,7 @@ def _ready_to_start() -> Iterator[None]:
             os.environ[_SAFE_PATH] = "1"
             undo.callback(os.environ.pop, _SAFE_PATH)
         if sys.platform != "win32":  # Ctrl-C would make one that is still starting print a traceback.
+            resource_tracker.ensure_running()  # loky would start it, and that unblocks the signal.
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
