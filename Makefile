@@ -25,7 +25,7 @@ dist: $(VENV)/.installed-dev
 	rm -rf dist
 	$(BIN)/python -m build
 
-# Drops the compiled kernels too.
+# Drops the compiled kernels too. No edit needs that: their cache follows the source.
 clean:
 	rm -rf demo dist
 	find src -name __pycache__ -prune -exec rm -rf {} +

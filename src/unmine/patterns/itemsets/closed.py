@@ -11,7 +11,7 @@ from unmine.model.arrays import Ints, Sets, Words, offsets, reserve
 from unmine.model.baskets import Baskets
 from unmine.patterns.itemsets.frequent import MAX_PATTERNS, too_many
 from unmine.patterns.itemsets.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
-from unmine.runtime.kernels import ONE, ZERO, allocating, helper, int64, lowest_bit, popcount
+from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
 from unmine.runtime.threads import in_parallel
 
 _TASKS = 16
@@ -84,7 +84,7 @@ def _run(index: Index, job: _Job) -> tuple[Ints, Ints, Ints]:
     return lengths[: out.used[0]], counts[: out.used[0]], ranks[: out.used[1]]
 
 
-@allocating
+@kernel
 def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints], rare_counts: Ints) -> bool:
     tally, seen, slots = scratch
     for rank in range(job.first, len(tally), _TASKS):
@@ -139,7 +139,7 @@ def _just_before(index: Index, entry: int, rank: int) -> bool:
     return bool(index.ranks[entry] == rank)
 
 
-@helper
+@kernel
 def _search(index: Index, walk: _Walk, job: _Job, out: _Output, rank: int, count: int) -> bool:
     """Visit the closed sets whose lowest rank is `rank`. False if they are too many."""
     found, levels = len(walk.partners), walk.levels

@@ -10,7 +10,7 @@ from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree, Nodes
 from unmine.model.remote import RemoteBaskets
 from unmine.patterns.itemsets.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
-from unmine.runtime.kernels import allocating, helper, int64, kernel
+from unmine.runtime.kernels import int64, kernel
 from unmine.runtime.threads import in_parallel
 
 MAX_PATTERNS = 30_000_000
@@ -96,7 +96,7 @@ def _find_children(nodes: Nodes) -> None:
         nodes.children[nodes.parent[node]] += 1
 
 
-@allocating
+@kernel
 def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints], stack: Ints) -> int:
     """Mine under every `step`th rank. Returns the number of itemsets, or -1 if they do not fit."""
     tally, partners, slots = scratch
@@ -124,7 +124,7 @@ def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints
     return size
 
 
-@helper
+@kernel
 def _extend(bits: Words, width: int, found: int, job: _Job, out: _Output, size: int, stack: Ints) -> int:
     """Grow the last `found` nodes, whose bitsets are first in `bits`.
 
