@@ -97,10 +97,11 @@ def test_lists_tell_true_from_one_and_give_back_their_own_objects():
     assert [type(item) for item in unmine.hide(rows, ["1, True"], min_count=3).data[1]] == [float, bool]
 
 
-def test_text_files_need_no_frame_library(saved):
+def test_text_files_load_only_the_libraries_that_they_need(saved):
     code = (
-        "import sys, unmine; unmine.read(sys.argv[1]); unmine.read(sys.argv[1], basket=1, item=2, header=False);"
-        "assert not {'polars', 'pandas', 'pyarrow', 'openpyxl'} & set(sys.modules)"
+        "import sys, unmine; unmine.read(sys.argv[1]); assert 'polars' not in sys.modules;"
+        "unmine.read(sys.argv[1], basket=1, item=2, header=False);"
+        "assert not {'pandas', 'pyarrow', 'openpyxl'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, saved("a,b\na,c\n")], check=True)
 

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -103,6 +104,8 @@ def test_a_separate_reader_finds_the_secret_hidden_and_only_its_rows_changed(sha
     assert set(lost) <= set(file.pair)
     assert lost.total() == result.audit.items_removed > 0
     old, new = raw_rows(original), raw_rows(release)
+    if original.suffix == ".arff":
+        old = [re.sub(rb" *%.*", b"", row) for row in old]
     if "item" in file.options:
         remaining = iter(old)
         assert all(row in remaining for row in new)

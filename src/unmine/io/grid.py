@@ -17,6 +17,7 @@ from unmine.errors import InputError
 from unmine.model.arrays import Floats, Ints, Mask
 
 SAMPLE_ROWS = 1000
+_SAMPLE_CELLS = 20_000
 FENCE = "```"
 """Starts the lines that Markdown puts around pasted text."""
 _UNSEEN = re.compile(r"[\ufeff\u200b\x1a]")
@@ -41,6 +42,13 @@ def number(text: str) -> float:
     return value if math.isfinite(value) and "_" not in text else math.nan
 
 
+def as_number(value: Any) -> Any:
+    """A new cell of a column of numbers or booleans. A patch gives it as text."""
+    if not isinstance(value, str):
+        return value
+    return int(value) if value.isdecimal() else number({"True": "1", "False": "0"}.get(value, value))
+
+
 def marked(values: Mask, codes: Ints) -> Mask:
     """The rows whose value is marked. Usually no value is, and then no row need be looked at."""
     return values[codes] if values.any() else np.zeros(len(codes), np.bool_)
@@ -54,9 +62,9 @@ class Column:
     empty: Mask
     """Marks the blank values."""
     spell: Callable[[], list[str]]
+    """Gives the text of each distinct value."""
     parse: Callable[[], Floats] | None = None
-    untidy: Callable[[], bool] | None = None
-    """Whether values that have different codes may have the same text."""
+    """Gives the number of each distinct value without making text of them."""
 
     @staticmethod
     def of(codes: Ints, values: Sequence[str]) -> "Column":
@@ -76,7 +84,11 @@ class Column:
     @cached_property
     def numbers(self) -> Floats:
         """Each row's number, or NaN."""
-        return (self.parse() if self.parse else np.array([number(value) for value in self.values]))[self.codes]
+        return self.value_numbers()[self.codes]
+
+    def value_numbers(self) -> Floats:
+        """Each distinct value's number, or NaN."""
+        return self.parse() if self.parse else np.array([number(value) for value in self.values])
 
     def where(self, test: Callable[[str], object]) -> Mask:
         """Marks the rows whose text passes."""
@@ -106,6 +118,12 @@ class Patch:
     @property
     def touched(self) -> list[int]:
         return sorted({*self.copies, *self.cells} - {*self.dropped})
+
+    def changes(self, column: int) -> dict[int, Any]:
+        """A column's `cells`, and its `copies` from other rows as more of them."""
+        donors = self.copies.get(column, self.order)
+        copied = {row: Cell(int(donors[row]), column) for row in np.flatnonzero(donors != self.order).tolist()}
+        return copied | self.cells.get(column, {})
 
     def picks(self, column: int, height: int) -> Ints:
         """Positions in the column's `height` cells followed by its new `cells`."""
@@ -146,9 +164,18 @@ class Grid(ABC):
     def reopen(self, path: Path) -> "Grid":
         """Read what `write` wrote."""
 
+    @property
+    def sample_height(self) -> int:
+        """The rows in a sample that is read a cell at a time."""
+        return min(self.height, SAMPLE_ROWS, 1 + _SAMPLE_CELLS // max(len(self.names), 1))
+
     def released(self, patch: Patch) -> Any:
         """The release in memory, or None for a file."""
         return None
+
+    def new_values(self, patch: Patch, index: int) -> list[Any]:
+        """A column's new `cells`, with the value of each one that is a copy."""
+        return [self.value(new) if isinstance(new, Cell) else new for new in patch.cells.get(index, {}).values()]
 
     def lists(self, index: int) -> tuple[Ints, Column] | None:
         """If the column holds lists: the row of each element, and the elements."""
@@ -182,6 +209,11 @@ class Grid(ABC):
         """Each entry is one column, or several with commas."""
         parts = (part for name in names or () for part in ([name] if name in self.names else name.split(",")))
         return tuple(dict.fromkeys(self.find(part, option) for part in parts))
+
+
+def not_carried(path: Path, name: str) -> InputError:
+    fault = f"{path}: the column {name} cannot be written back with exactly its values and type."
+    return InputError(f"{fault} Leave it out with --drop-column, or save it as text.", "drop_column")
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

@@ -163,11 +163,7 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
 
 def _open_arff(file: TextFile, options: ReadOptions) -> Dataset:
     from unmine.io.containers.arff import Arff
-    from unmine.io.containers.sparse_arff import SparseArff, is_sparse
 
-    if is_sparse(file):
-        _refuse(options, ("basket", "item", "label", *_SEVERAL[1:]), "does not go with sparse ARFF")
-        return SparseArff(file, options)
     return _laid_out(Arff(file), replace(options, layout=options.layout or ("long" if options.item else "table")))
 
 

@@ -1,35 +1,25 @@
-"""Finding the records and cells of delimited text, where a quoted cell may span lines."""
+"""Where the records and cells of delimited text are, and the splicing of those spans.
 
-from typing import NamedTuple
+A release is made of the original's own bytes, so it needs their positions, which no CSV library gives.
+A quoted cell may span lines and follow spaces. A quote elsewhere in a cell, as in `5" nail`, is plain text.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from unmine.io.containers.fields import CR, LF, SPACE, TAB
-from unmine.model.arrays import Bytes, Floats, Ints
+from unmine.io.containers.fields import CR, LF, QUOTE, SPACE, TAB
+from unmine.model.arrays import Bytes, Ints
 from unmine.runtime.kernels import helper, int64, kernel
 
-_MINUS, _PLUS, _POINT, _COMMA, _ZERO = b"-+.,0"
-
-
-class Dialect(NamedTuple):
-    separator: int
-    quote: int
-    comment: int
-    """A line that starts with this byte has no cells. 0 for none."""
-
 
 @helper
-def _is_pad(byte: int, dialect: Dialect) -> bool:
-    return bool((byte == SPACE or byte == TAB) and byte != dialect.separator)
-
-
-@helper
-def _past_quotes(text: Bytes, at: int, dialect: Dialect) -> int:
+def _past_quotes(text: Bytes, at: int) -> int:
     """Just after the quote that closes the one at `at`, or -1."""
     at += 1
     while at < len(text) - 1:
-        if text[at] == dialect.quote:
-            if text[at + 1] != dialect.quote:
+        if text[at] == QUOTE:
+            if text[at + 1] != QUOTE:
                 return at + 1
             at += 1
         at += 1
@@ -37,37 +27,35 @@ def _past_quotes(text: Bytes, at: int, dialect: Dialect) -> int:
 
 
 @helper
-def _cell_end(text: Bytes, at: int, dialect: Dialect) -> int:
-    while _is_pad(text[np.uint64(at)], dialect):
+def _cell_end(text: Bytes, at: int, separator: int) -> int:
+    byte = text[np.uint64(at)]
+    while (byte == SPACE or byte == TAB) and byte != separator:
         at += 1
-    if text[np.uint64(at)] == dialect.quote:
-        at = _past_quotes(text, at, dialect)
+        byte = text[np.uint64(at)]
+    if byte == QUOTE:
+        at = _past_quotes(text, at)
         if at < 0:
             return at
-    byte = text[np.uint64(at)]
-    while byte != dialect.separator and byte != LF and byte != CR:
+        byte = text[np.uint64(at)]
+    while byte != separator and byte != LF and byte != CR:
         at += 1
         byte = text[np.uint64(at)]
     return at
 
 
 @kernel
-def find_records(text: Bytes, at: int, dialect: Dialect, starts: Ints, widths: Ints) -> int:
+def find_records(text: Bytes, at: int, separator: int, starts: Ints, widths: Ints) -> int:
     """Fill in where each record starts and its number of cells. Returns their number, or ~record at an open quote."""
     count = 0
     while at < len(text):
         starts[count], width = at, 0
-        if text[at] == dialect.comment:
-            while text[at] != LF and text[at] != CR:
-                at += 1
-            starts[count] = at
         while True:
-            at = _cell_end(text, at, dialect)
+            at = _cell_end(text, at, separator)
             if at < 0:
                 return ~count
             width += 1
             at += 1
-            if text[np.uint64(at - 1)] != dialect.separator:
+            if text[np.uint64(at - 1)] != separator:
                 break
         if text[at - 1] == CR and at < len(text) and text[at] == LF:
             at += 1
@@ -78,49 +66,29 @@ def find_records(text: Bytes, at: int, dialect: Dialect, starts: Ints, widths: I
 
 
 @kernel
-def locate(text: Bytes, origins: Ints, skip: int, dialect: Dialect, start: Ints, end: Ints) -> None:
+def find_cells(text: Bytes, origins: Ints, skip: int, separator: int, start: Ints, end: Ints) -> None:
     """The cell `skip` cells after each origin. One that a short record lacks is empty, at its end."""
     for row in range(len(origins)):
         at = int64(origins[row])
         for _ in range(skip):
-            at = _cell_end(text, at, dialect)
-            at += text[np.uint64(at)] == dialect.separator
-        start[row], end[row] = at, _cell_end(text, at, dialect)
+            at = _cell_end(text, at, separator)
+            at += text[np.uint64(at)] == separator
+        start[row], end[row] = at, _cell_end(text, at, separator)
+
+
+def join_spans(text: Bytes, extra: bytes | bytearray, bounds: Sequence[Ints]) -> bytes:
+    """For each row in turn, the bytes from its `bounds[0]` to its `bounds[1]`, then from `bounds[2]`, and so on.
+
+    Positions past the end of `text` are in `extra`.
+    """
+    start, end = (np.column_stack(bounds[side::2]).astype(np.int64).ravel() for side in (0, 1))
+    out = np.empty((end - start).clip(0).sum(), np.uint8)
+    _join(text, np.frombuffer(bytearray(extra) + b"\0", np.uint8), start, end, out)
+    return out.tobytes()
 
 
 @kernel
-def trim(text: Bytes, dialect: Dialect, start: Ints, end: Ints) -> None:
-    """Narrow each cell to what is inside its spaces and quotes."""
-    for row in range(len(start)):
-        left, right = start[row], end[row]
-        for outside in (True, False):
-            while left < right and _is_pad(text[left], dialect):
-                left += 1
-            while left < right and _is_pad(text[right - 1], dialect):
-                right -= 1
-            if not (outside and right - left > 1 and text[left] == dialect.quote and text[right - 1] == dialect.quote):
-                break
-            left, right = left + 1, right - 1
-        start[row], end[row] = left, right
-
-
-@kernel
-def parse_numbers(text: Bytes, start: Ints, end: Ints, out: Floats) -> None:
-    """Plain decimals, with a point or a comma. Anything else is NaN."""
-    for row in range(len(start)):
-        value, scale, digits, marks, first = 0.0, 1.0, 0, 0, text[start[row]]
-        for at in range(start[row] + (first == _MINUS or first == _PLUS), end[row]):
-            if _ZERO <= text[at] <= _ZERO + 9:
-                value, digits = 10 * value + (text[at] - _ZERO), digits + 1
-                scale *= 10 if marks else 1
-            else:
-                marks += 1 if text[at] == _POINT or text[at] == _COMMA else 2
-        out[row] = (-value if first == _MINUS else value) / scale if digits and marks < 2 else np.nan
-
-
-@kernel
-def join_spans(text: Bytes, extra: Bytes, start: Ints, end: Ints, out: Bytes) -> None:
-    """Copy spans one after another. Positions past the end of `text` are in `extra`."""
+def _join(text: Bytes, extra: Bytes, start: Ints, end: Ints, out: Bytes) -> None:
     size = 0
     for span in range(len(start)):
         shift = len(text) if start[span] >= len(text) else 0

@@ -1,36 +1,36 @@
-"""CSV and TSV as a grid. The text stays in memory as it is, and a release is spliced from it."""
+"""CSV and TSV as a grid. Polars reads the cells' values, and a release is spliced from the text, kept in memory."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from unmine.errors import InputError
-from unmine.io.containers import cells
-from unmine.io.containers.fields import CR, LF, QUOTE, number_spans
+from unmine.io.containers.cells import find_cells, find_records, join_spans
+from unmine.io.containers.fields import CR, LF, number_spans, unquote
+from unmine.io.containers.series import text_column
 from unmine.io.containers.text import TextFile, line_end_of
-from unmine.io.grid import SAMPLE_ROWS, Cell, Column, Grid, Patch, cell_text, column_names
+from unmine.io.grid import Cell, Column, Grid, Patch, cell_text, column_names
 from unmine.io.inference.separators import quotes_empty_cells, separator_name
-from unmine.model.arrays import Floats, Ints, reserve
+from unmine.model.arrays import Ints, reserve
 
 MAX_BYTES = 2**31 - 2**25
 MAX_COLUMNS = 100_000
 _BLOCK = 1 << 18
+"""Records that are spliced at a time."""
 Spans = tuple[Ints, Ints]
 
 
 class Delimited(Grid):
     """`skip` lines come before the table, and are copied to the release."""
 
-    quote, comment = QUOTE, 0
-
     def __init__(self, file: TextFile, separator: str, header: bool, skip: int = 0) -> None:
         self.path, self.details = file.path, {"separator": separator_name(separator), "encoding": file.encoding}
         self._file, self._separator, self._header, self._skip = file, separator, header, skip
-        self._dialect = cells.Dialect(ord(separator), self.quote, self.comment)
         self._load()
         self._index()
         self._cursor = 0, self._starts[:-1]
@@ -56,7 +56,7 @@ class Delimited(Grid):
         preamble = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n)){0,%d}" % self._skip, self._bytes)
         self._begin = preamble.end() if preamble else 0
         starts, widths = reserve(len(self._text) + 1), reserve(len(self._text))
-        count = cells.find_records(self._text, self._begin, self._dialect, starts, widths)
+        count = find_records(self._text, self._begin, ord(self._separator), starts, widths)
         self._starts, self._widths = starts[: max(count, ~count) + 1], widths[: max(count, 0)]
         if count < 0:
             raise InputError(f"{self.place(~count - self._header)}: a quote is not closed.", "data")
@@ -68,7 +68,7 @@ class Delimited(Grid):
 
     def _locate(self, origins: Ints, skip: int) -> Spans:
         start, end = np.empty_like(origins), np.empty_like(origins)
-        cells.locate(self._text, origins, skip, self._dialect, start, end)
+        find_cells(self._text, origins, skip, ord(self._separator), start, end)
         return start, end
 
     def _spans(self, index: int) -> Spans:
@@ -82,46 +82,29 @@ class Delimited(Grid):
     def _span(self, cell: Cell) -> Spans:
         return self._locate(self._starts[cell.row + self._header :][:1], cell.column)
 
-    def _decoded(self, start: Ints, end: Ints) -> list[str]:
-        quote, spans = chr(self.quote), zip(start.tolist(), end.tolist(), strict=True)
-        return [cell_text(self._bytes[left:right].decode().replace(2 * quote, quote)) for left, right in spans]
+    def _spelling(self, spans: Spans) -> bytes:
+        return bytes(self._bytes[spans[0][0] : spans[1][0]])
 
     def _record(self, record: int) -> list[str]:
-        start, end, origin = [], [], self._starts[record:][:1]
+        texts, origin = [], self._starts[record:][:1]
         for index in range(self._widths[record]):
-            origin, stop = self._locate(origin, min(index, 1))
-            start.append(origin[0])
-            end.append(stop[0])
-        spans = np.array(start), np.array(end)
-        cells.trim(self._text, self._dialect, *spans)
-        return self._decoded(*spans)
+            origin, end = self._locate(origin, min(index, 1))
+            texts.append(cell_text(unquote(self._spelling((origin, end)))))
+        return texts
 
     def sample(self) -> list[list[str]]:
-        rows = min(self.height, SAMPLE_ROWS, 1 + 20_000 // max(len(self.names), 1))
-        return [self._record(row + self._header) for row in range(rows)]
+        return [self._record(row + self._header) for row in range(self.sample_height)]
 
     def value(self, cell: Cell) -> str:
-        spans = self._span(cell)
-        cells.trim(self._text, self._dialect, *spans)
-        return self._decoded(*spans)[0]
+        return cell_text(unquote(self._spelling(self._span(cell))))
 
     def column(self, index: int) -> Column:
         start, end = (each[int(self._header) :] for each in self._spans(index))
-        cells.trim(self._text, self._dialect, start, end)
         codes, examples = number_spans(self._text, start, end)
-        start, end = start[examples], end[examples]
-
-        def parse() -> Floats:
-            numbers = np.empty(len(start))
-            cells.parse_numbers(self._text, start, end, numbers)
-            return numbers
-
-        def untidy() -> bool:
-            """A no-break space or the like is trimmed only from the text, and shows in a first or a last byte."""
-            edges = self._text[np.append(start[start < end], end[start < end] - 1)]
-            return bool(((edges <= ord(" ")) | (edges > ord("~"))).any())
-
-        return Column(codes, start == end, lambda: self._decoded(start, end), parse, untidy)
+        nul = np.full(len(examples), len(self._text))  # No text has this character.
+        joined = join_spans(self._text, b"\0", [start[examples], end[examples], nul, nul + 1]).decode()
+        spellings = pl.Series([joined]).str.split("\0")[0][:-1]
+        return text_column(codes, spellings, _unquoted(spellings) if '"' in joined else spellings)
 
     def check_width(self) -> None:
         for index in range(self._width, len(self.names)):
@@ -130,7 +113,7 @@ class Delimited(Grid):
                 raise InputError(f"{self.place(row)} has more cells than the header. {advice}", "separator")
 
     def reopen(self, path: Path) -> Grid:
-        return type(self)(TextFile(path, self._file.encoding), self._separator, self._header, self._skip)
+        return Delimited(TextFile(path, self._file.encoding), self._separator, self._header, self._skip)
 
     def write(self, patch: Patch, path: Path) -> None:
         self._file.write_like(path, self._spliced(patch))
@@ -141,8 +124,7 @@ class Delimited(Grid):
     def _spliced(self, patch: Patch) -> Iterator[bytes]:
         """Each record is its own bytes up to an edited cell, what replaces that, and so on to its end."""
         records, extra = self._records(patch.order), bytearray()
-        bounds = self._bounds()
-        marks: list[Ints] = [bounds[records]]
+        bounds: list[Ints] = [self._starts[records]]
         first_kept = min(set(range(len(self.names))) - set(patch.dropped))
         for index in sorted({*patch.touched, *patch.dropped}):
             start, end = self._spans(index)
@@ -151,26 +133,16 @@ class Delimited(Grid):
                 donors = self._records(patch.copies.get(index, patch.order))
                 new = start[donors].astype(np.int64), end[donors].astype(np.int64)
                 self._fill(patch, index, old, new, extra)
-                marks += [old[0], *new, old[1]]
+                bounds += [old[0], *new, old[1]]
             elif index < first_kept:
-                marks += [old[0], old[1] + (self._widths[records] > index + 1)]
+                bounds += [old[0], old[1] + (self._widths[records] > index + 1)]
             else:
-                marks += [old[0] - (self._widths[records] > index), old[1]]
-        marks.append(bounds[records + 1])
+                bounds += [old[0] - (self._widths[records] > index), old[1]]
+        bounds.append(self._starts[records + 1])
         yield bytes(self._bytes[: self._begin])
         for first in range(0, len(records), _BLOCK):
-            block = self._joined([mark[first : first + _BLOCK] for mark in marks], extra)
+            block = join_spans(self._text, extra, [each[first : first + _BLOCK] for each in bounds])
             yield block.removesuffix(self._unended) if first + _BLOCK >= len(records) else block
-
-    def _bounds(self) -> Ints:
-        """Where each record's bytes start, and where the last one's end."""
-        return self._starts
-
-    def _joined(self, marks: Sequence[Ints], extra: bytearray) -> bytes:
-        start, end = (np.column_stack(marks[side::2]).astype(np.int64).ravel() for side in (0, 1))
-        out = np.empty((end - start).clip(0).sum(), np.uint8)
-        cells.join_spans(self._text, np.frombuffer(extra + b"\0", np.uint8), start, end, out)
-        return out.tobytes()
 
     @cached_property
     def _ragged(self) -> bool:
@@ -188,7 +160,7 @@ class Delimited(Grid):
     @cached_property
     def _empty(self) -> bytes:
         quoted = quotes_empty_cells(bytes(self._bytes[self._begin : self._begin + (1 << 16)]), self._separator)
-        return self.missing.encode() or b'""' * quoted
+        return b'""' * quoted
 
     def _fill(self, patch: Patch, index: int, old: Spans, new: Spans, extra: bytearray) -> None:
         """Spell a column's new cells into `extra`, and point `new` at them."""
@@ -215,11 +187,18 @@ class Delimited(Grid):
     def _spelt(self, value: Cell | str | None, start: int, end: int) -> bytes:
         """New text is quoted if the text that it replaces was."""
         if isinstance(value, Cell):
-            left, right = self._span(value)
-            return bytes(self._bytes[left[0] : right[0]])
+            return self._spelling(self._span(value))
         if not value:
             return self._empty
-        quote, old = chr(self.quote), self._bytes[start:end].decode()
+        quote, old = '"', self._bytes[start:end].decode()
         if old.lstrip().startswith(quote) or any(mark in value for mark in (self._separator, quote, "\n", "\r")):
             value = quote + value.replace(quote, 2 * quote) + quote
         return (old[: len(old) - len(old.lstrip())] + value).encode()
+
+
+def _unquoted(spellings: pl.Series) -> pl.Series:
+    """What `unquote` does, for a whole column."""
+    text = pl.first().str.strip_chars()
+    quoted = text.str.starts_with('"') & text.str.ends_with('"') & (text != '"')
+    inner = text.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    return spellings.to_frame().select(pl.when(quoted).then(inner).otherwise(text)).to_series()

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from unmine.errors import InputError
-from unmine.io.containers.frame import Frame, is_parquet
-from unmine.io.grid import SAMPLE_ROWS, Cell, Column, Patch, cell_text, column_names, listed
+from unmine.io.containers.frame import Frame, is_parquet, write_csv
+from unmine.io.containers.pandas_index import released_index
+from unmine.io.grid import SAMPLE_ROWS, Cell, Column, Patch, as_number, cell_text, column_names, listed
 from unmine.model.arrays import Ints
 
 
@@ -20,8 +21,9 @@ class PandasFrame(Frame):
         self.frame, self.height, self.details = frame, len(frame), {}
         self.names = column_names([cell_text(name) for name in frame.columns])
         self._levels = [cell_text(name) for name in frame.index.names if name is not None]
+        self.notes = ["Left out of the release, as they may describe the original: its attrs."] if frame.attrs else []
         if self._levels:
-            self.notes = [f"The index ({listed(self._levels)}) stays in `data`, but `write` leaves it out of a file."]
+            self.notes += [f"The index ({listed(self._levels)}) stays in `data`, but `write` leaves it out of a file."]
 
     def find(self, name: str, option: str) -> int:
         if cell_text(name) in set(self._levels) - set(self.names):
@@ -57,35 +59,38 @@ class PandasFrame(Frame):
         release = self.frame.iloc[patch.order].copy()
         for index in patch.touched:
             series = self.frame.iloc[:, index]
-            values = list(self._new_values(patch, index, series.dtype.kind in "biuf"))
-            if series.dtype == object:
+            values = self.new_values(patch, index)
+            if series.dtype.kind in "biuf":
+                values = list(map(as_number, values))
+            elif series.dtype == object:
                 olds = series.iloc[patch.order[list(patch.cells.get(index, ()))]]
                 values = list(map(_in_form_of, olds, values))
             gaps = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biu" and None in values
             dtype = series.head(1).convert_dtypes().dtype if gaps else series.dtype
             whole = pd.concat([series.astype(dtype), pd.Series(values, dtype=object).astype(dtype)])
             release.isetitem(index, whole.iloc[patch.picks(index, self.height)].array)
-        release.index = self._gapless(release.index)
-        return release.iloc[:, [index for index in range(len(self.names)) if index not in patch.dropped]]
-
-    def _gapless(self, kept: Any) -> Any:
-        """A gap in row numbers would point at an edit, even if the rows have been sorted since."""
-        index, numbers = self.frame.index, pd.RangeIndex(self.height)
-        if index.equals(numbers):
-            return pd.RangeIndex(len(kept))
-        if not self._levels and index.dtype.kind == "i" and index.sort_values().equals(numbers):
-            return pd.Index(np.argsort(np.argsort(kept.to_numpy(), kind="stable")))
-        return kept
+        for index in np.flatnonzero([isinstance(dtype, pd.CategoricalDtype) for dtype in release.dtypes]).tolist():
+            release.isetitem(index, _without_lost_categories(self.frame.iloc[:, index], release.iloc[:, index]))
+        release = release.iloc[:, [index for index in range(len(self.names)) if index not in patch.dropped]]
+        release.index, release.attrs = released_index(self.frame, release, patch.order), {}
+        return release
 
     def write(self, patch: Patch, path: Path) -> None:
         release = self.released(patch)
         if not is_parquet(path):
-            self._write_csv(PandasFrame(release), path)
+            write_csv(PandasFrame(release), path)
             return
         try:
             release.rename(columns=cell_text).to_parquet(path, index=False)
         except (TypeError, ValueError) as error:
             raise InputError(f"Parquet cannot hold this frame ({str(error)[:100]}). Name a .csv.", "output") from None
+
+
+def _without_lost_categories(original: Any, release: Any) -> Any:
+    """A category that only removed rows had would name them. Ordered ones are a scale, and stay."""
+    lost = [] if release.cat.ordered else list(set(original.dropna().unique()) - set(release.unique()))
+    kept = release.cat.categories
+    return release.cat.set_categories(kept[~kept.isin(lost)]).array
 
 
 def _is_list(cell: object) -> bool:

@@ -1,51 +1,185 @@
-"""A Parquet file as a grid."""
+"""A Parquet file as a grid. Arrow, which has all of Parquet's types, carries the values; Polars only reads them."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+from pyarrow import parquet
 
 from unmine.errors import InputError
-from unmine.io.containers.polars_frame import PolarsFrame
-from unmine.io.grid import Grid, Patch
+from unmine.io.containers.series import PolarsGrid, series_like
+from unmine.io.grid import Cell, Grid, Patch, cell_text, column_names, listed, not_carried
 from unmine.io.limits import require_memory_for_rows
 
 MAX_CELLS = 2**31 - 1
+_TYPE_KEYS = (b"PARQUET:", b"ARROW:", b"_PL_")
+"""Metadata that is part of a column's type. Any other may describe the original, and is left out."""
+_PANDAS_KEYS = ("column_indexes", "creator", "pandas_version")
 
 
-class Parquet(PolarsFrame):
+class Parquet(PolarsGrid):
     containers = ("Parquet",)
 
     def __init__(self, path: Path) -> None:
-        try:
-            scan = pl.scan_parquet(path, glob=False)
-            require_memory_for_rows(path, rows := scan.select(pl.len()).collect().item())
-            if rows * len(scan.collect_schema()) > MAX_CELLS:
-                raise InputError(f"{path} has more than {MAX_CELLS:,} cells.", "data")
-            super().__init__(scan.collect())
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise InputError(f"{path}: this Parquet file cannot be read: {str(error)[:200]}", "data") from None
         self._path = self.path = path
+        try:
+            self._table, self._leaves = _read(path)
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise InputError(f"{path}: this Parquet file cannot be read: {str(error)[:200]}", "data") from None
+        super().__init__(pl.DataFrame({str(index): _series(column) for index, column in enumerate(self._table)}))
+        self.names = column_names([cell_text(name) for name in self._table.column_names])
         self.details = {"format": "Parquet"}
-
-    def released(self, patch: Patch) -> None:
-        return None
-
-    def write(self, patch: Patch, path: Path) -> None:
-        """Polars has fewer types than Parquet, so Arrow puts the original's back."""
-        from pyarrow import parquet
-
-        schema = parquet.read_schema(self._path)
-        for index in sorted(patch.dropped, reverse=True):
-            schema = schema.remove(index)
-        metadata = dict(schema.metadata or {})
-        if b"pandas" in metadata:
-            # A range index is stored as its length, which is the original's number of rows.
-            about = json.loads(metadata[b"pandas"])
-            about["index_columns"] = [each for each in about["index_columns"] if each in schema.names]
-            about["columns"] = [each for each in about["columns"] if each.get("field_name") in schema.names]
-            metadata[b"pandas"] = json.dumps(about).encode()
-        parquet.write_table(self._edited(patch).to_arrow().cast(schema.with_metadata(metadata)), path)
+        schema = self._table.schema
+        keys = {key for holder in (schema, *schema) for key in holder.metadata or ()}
+        if lost := sorted(key.decode(errors="replace") for key in keys if not key.startswith((*_TYPE_KEYS, b"pandas"))):
+            self.notes = [f"Left out of the release, as it may describe the original: the metadata {listed(lost)}."]
 
     def reopen(self, path: Path) -> Grid:
         return Parquet(path)
+
+    def write(self, patch: Patch, path: Path) -> None:
+        kept = [index for index in range(len(self.names)) if index not in patch.dropped]
+        fields = [_bare(self._table.schema.field(index)) for index in kept]
+        release = pa.table([self._released(patch, index) for index in kept], pa.schema(fields))
+        release = release.replace_schema_metadata(_pandas_metadata(self._table.schema, release))
+        stamps = {leaf.physical_type for leaf in self._leaves if _logical_type(leaf) == "TIMESTAMP"}
+        parquet.write_table(release, path, use_deprecated_int96_timestamps=stamps == {"INT96"})
+        self._check_written(release, path)
+
+    def _released(self, patch: Patch, index: int) -> Any:
+        """A cell that is copied never leaves Arrow, so it stays exact."""
+        column = self._table.column(index)
+        picks = patch.copies.get(index, patch.order).astype(np.int64)
+        sources: dict[int | None, dict[int, Any]] = defaultdict(dict)
+        for row, new in patch.cells.get(index, {}).items():
+            sources[new.column if isinstance(new, Cell) else None][row] = new
+        with self._carrying(index):
+            for source, cells in sources.items():
+                if source is None:
+                    values = series_like(self.frame.to_series(index), list(cells.values()))
+                    more = pa.nulls(len(cells)) if values.is_null().all() else values.to_arrow()
+                else:
+                    more = self._table.column(source).take([cell.row for cell in cells.values()]).combine_chunks()
+                picks[list(cells)] = len(column) + np.arange(len(cells))
+                column = pa.chunked_array([*column.chunks, _cast(more, column.type)])
+            return _without_lost_categories(column, column.take(picks))
+
+    @contextmanager
+    def _carrying(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
+            raise not_carried(self._path, self.names[index]) from None
+
+    def _check_written(self, release: Any, path: Path) -> None:
+        """Refuse a file in which any column has other values or another type than it should."""
+        written, leaves = _read(path)
+        for name, wanted, found in zip(release.column_names, release, written, strict=True):
+            same_types = _logical_types(self._leaves, name) == _logical_types(leaves, name)
+            if not (same_types and _is_same(wanted, found)):
+                raise not_carried(self._path, name)
+
+
+def _read(path: Path) -> tuple[Any, list[Any]]:
+    """The table, and Parquet's own description of each of its leaf columns."""
+    with parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+        rows, leaves = file.metadata.num_rows, list(file.schema)
+        require_memory_for_rows(path, rows)
+        if rows * len(leaves) > MAX_CELLS:
+            raise InputError(f"{path} has more than {MAX_CELLS:,} cells.", "data")
+        table = file.read()
+    for name in table.column_names:
+        if any(leaf.physical_type == "INT96" for leaf in _leaves_of(leaves, name)):
+            index, column = table.column_names.index(name), _int96(path, name, table[name])
+            table = table.set_column(index, table.field(index).with_type(column.type), column)
+    return table, leaves
+
+
+def _int96(path: Path, name: str, micro: Any) -> Any:
+    """INT96 has nanoseconds in any year. Arrow has either those or the years after 2262."""
+    nano = parquet.read_table(path, columns=[name], coerce_int96_timestamp_unit="ns")[name]
+    if micro.cast(nano.type, safe=False).equals(nano):
+        return micro
+    if nano.cast(micro.type, safe=False).equals(micro):
+        return nano
+    raise InputError(f"{path}: {name} has both nanoseconds and far dates. Save it in microseconds.", "data")
+
+
+def _series(column: Any) -> pl.Series:
+    """The column for reading. Polars lacks extension types and zones such as +05:30."""
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return _series(column.cast(kind.storage_type))
+    if pa.types.is_timestamp(kind) and (kind.tz or "").startswith(("+", "-")):
+        from pyarrow.compute import local_timestamp
+
+        return pl.Series(local_timestamp(column))
+    if any(mark in str(kind) for mark in ("extension<", "tz=+", "tz=-", "decimal256")):
+        return pl.Series([cell_text(value) for value in column.to_pylist()], dtype=pl.String)
+    return pl.Series(column)
+
+
+def _cast(values: Any, kind: Any) -> Any:
+    if pa.types.is_dictionary(kind):
+        values = values.cast(kind.value_type).dictionary_encode()
+    return values.cast(kind)
+
+
+def _without_lost_categories(original: Any, release: Any) -> Any:
+    """A category that only removed rows had would name them. Ordered ones are a scale, and stay."""
+    if not pa.types.is_dictionary(kind := release.type) or kind.ordered:
+        return release
+    from pyarrow.compute import index_in, invert, is_in
+
+    release, before = release.combine_chunks(), original.cast(kind.value_type).unique()
+    values = release.dictionary_decode()
+    lost = before.filter(invert(is_in(before, values.unique())))
+    kept = release.dictionary.filter(invert(is_in(release.dictionary, lost)))
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(index_in(values, kept), kept).cast(kind)])
+
+
+def _is_same(wanted: Any, found: Any) -> bool:
+    if pa.types.is_timestamp(wanted.type) and pa.types.is_timestamp(found.type) and wanted.type.tz == found.type.tz:
+        found = found.cast(wanted.type)  # INT96 has no unit of its own.
+    if wanted.type != found.type:
+        return False
+    # To Arrow, NaN differs from itself.
+    return bool(wanted.equals(found)) or _series(wanted).equals(_series(found))
+
+
+def _leaves_of(leaves: list[Any], name: str) -> list[Any]:
+    return [leaf for leaf in leaves if f"{leaf.path}.".startswith(f"{name}.")]
+
+
+def _logical_type(leaf: Any) -> str:
+    """Writers differ in whether they mark a plain integer as one."""
+    return "TIMESTAMP" if leaf.physical_type == "INT96" else str(leaf.logical_type.type).replace("INT", "NONE")
+
+
+def _logical_types(leaves: list[Any], name: str) -> list[str]:
+    return [_logical_type(leaf) for leaf in _leaves_of(leaves, name)]
+
+
+def _bare(field: Any) -> Any:
+    return field.with_metadata(
+        {key: text for key, text in (field.metadata or {}).items() if key.startswith(_TYPE_KEYS)}
+    )
+
+
+def _pandas_metadata(original: Any, release: Any) -> dict[str, str] | None:
+    """What pandas needs to restore its types: no `attrs`, length of a range index or number of categories."""
+    if not (about := original.pandas_metadata):
+        return None
+    names = release.column_names
+    columns = [each for each in about["columns"] if each.get("field_name") in names]
+    for each in columns:
+        (each.get("metadata") or {}).pop("num_categories", None)
+    index = [each for each in about["index_columns"] if each in names]
+    others = {key: about[key] for key in _PANDAS_KEYS if key in about}
+    return {"pandas": json.dumps({"index_columns": index, "columns": columns, **others})}

@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -100,9 +100,9 @@ class TextFile:
             return chunk
         return chunk[: max(chunk.rfind(end, 0, _SAMPLE) for end in b"\r\n") + 1 or _SAMPLE]
 
-    def lines(self) -> list[str]:
-        """The whole of a small file."""
-        return [line.decode() for chunk in self.chunks() for line in chunk.splitlines()]
+    def lines(self, keepends: bool = False) -> list[str]:
+        """The whole file, in memory."""
+        return [line.decode() for chunk in self.chunks() for line in chunk.splitlines(keepends)]
 
     def write_like(self, path: Path, chunks: Iterable[bytes]) -> None:
         """Write UTF-8 chunks to another file, in this one's encoding, and gzipped if its name says so."""
@@ -115,6 +115,15 @@ class TextFile:
 
 def line_end_of(sample: bytes) -> bytes:
     return found[0] if (found := re.search(rb"\r\n?|\n", sample)) else b"\n"
+
+
+def with_line_ends(lines: Iterable[str], like: Sequence[str]) -> list[str]:
+    """Each line with an end, but the last only if the last of `like` has one. Edits may have changed which is last."""
+    end = line_end_of(like[0].encode()).decode()
+    ended = [line if line.endswith(("\n", "\r")) else line + end for line in lines]
+    if ended and not like[-1].endswith(("\n", "\r")):
+        ended[-1] = ended[-1].rstrip("\r\n")
+    return ended
 
 
 def _checked(encoding: str) -> str:

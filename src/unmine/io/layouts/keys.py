@@ -57,10 +57,9 @@ def check_filled_in(grid: Grid, index: int, column: Column, lines: Mask, allowed
 
 
 def _tidied(keys: Column) -> Column:
-    """With one code for 1000, for 1000.0 as a column that once had gaps spells it, and for either with odd spaces."""
-    numbers = np.sort(keys.parse()) if keys.parse else np.empty(0)
-    twice = ((numbers[1:] == numbers[:-1]) & (numbers[1:] < 1e15)).any()
-    if not twice and not (keys.untidy and keys.untidy()):  # Spelling millions of keys is slow.
+    """With one code for 1000, and for 1000.0 as a column that once had gaps spells it."""
+    numbers = np.sort(keys.value_numbers())
+    if not ((numbers[1:] == numbers[:-1]) & (numbers[1:] < 1e15)).any():  # Spelling millions of keys is slow.
         return keys
     return Column.of(keys.codes, [re.sub(r"^(\d+)\.0+$", r"\1", value) for value in keys.values])
 
