@@ -2,16 +2,21 @@
 
 import datetime as dt
 import decimal
+import re
 import uuid
+import zipfile
 
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xlsxwriter
 from pyarrow import parquet
 
 import unmine
 from unmine.errors import InputError
+from unmine.io.containers import workbook
 from unmine.io.containers.pandas_frame import PandasFrame
 from unmine.io.containers.parquet import Parquet
 from unmine.io.grid import Cell, Patch
@@ -19,6 +24,7 @@ from unmine.io.grid import Cell, Patch
 KEYS, ITEMS = [7, 7, 7, 8, 8, 9, 9, 9], ["tea", "jam", "oil", "tea", "jam", "tea", "jam", "oil"]
 KEPT = [0, 2, 3, 4, 6, 7]
 LONG = {"basket": "id", "item": "item"}
+FORMATS = (7, 14, 31, 44, "yyyy-mm-dd hh:mm", "dd.mm.yyyy")
 FAR, ZONE = dt.datetime(9999, 12, 31), pa.timestamp("us", "+05:30")
 
 
@@ -112,6 +118,47 @@ def test_metadata_attrs_and_categories_do_not_describe_the_original(tmp_path):
     table = parquet.read_table(written)
     assert "PRIVATE" not in repr([table.schema.metadata, table.field(0).metadata, table["note"]])
     pd.testing.assert_frame_equal(pd.read_parquet(written), release)
+
+
+class Exact(float):
+    """Written with all 17 digits, as Excel does."""
+
+    def __format__(self, _):
+        return repr(self)
+
+
+def saved_workbook(path, from_1904=False):
+    with xlsxwriter.Workbook(path, {"date_1904": from_1904}) as book:
+        sheet, styles = book.add_worksheet("R&D"), [book.add_format({"num_format": each}) for each in FORMATS]
+        sheet.write_row(0, 0, ["id", "item", *"abcdefghij"])
+        for row, line in enumerate(zip(KEYS, ITEMS, strict=True), 1):
+            sheet.write_row(row, 0, [*line, "_x0041_ <a>\r\n", Exact(0.1 + 0.2)])
+            sheet.write_formula(row, 4, "=NA()", None, "#N/A")
+            sheet.write_rich_string(row, 5, "#N", styles[0], "/A")
+            for column, (style, value) in enumerate(zip(styles, (1.5, 45000, 45000, 2, -5.25, 60), strict=True), 6):
+                sheet.write_number(row, column, value, style)
+    return unmine.read(path, **LONG).grid
+
+
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_xlsx_cells_come_back_as_they_were_stored(from_1904, tmp_path):
+    saved_workbook(original := tmp_path / "data.xlsx", from_1904).write(without_rows(), release := tmp_path / "r.xlsx")
+    before, after = (openpyxl.load_workbook(path, data_only=True)["R&D"] for path in (original, release))
+    assert after.max_row == len(KEPT) + 1
+    assert [(each.value, each.data_type) for each in after[2][3:]] == [(c.value, c.data_type) for c in before[2][3:]]
+    assert [(each.value, each.data_type) for each in after[2][3:6]] == [(0.1 + 0.2, "n"), ("#N/A", "e"), ("#N/A", "s")]
+    with zipfile.ZipFile(release) as archive:
+        styles, sheet = (archive.read(f"xl/{part}.xml").decode() for part in ("styles", "worksheets/sheet1"))
+    assert re.findall(r'<xf numFmtId="([1-9]\d*)"', styles) == ["7", "14", "31", "44", "164", "165"]
+    assert re.findall('formatCode="(.*?)"', styles) == list(FORMATS[4:])
+    assert all(stored in sheet for stored in ("_x005F_x0041_ &lt;a&gt;_x000D_\n", "<v>-5.25</v>", "<v>60</v>"))
+
+
+def test_an_xlsx_column_that_comes_back_changed_stops_the_job(tmp_path, monkeypatch):
+    grid, write = saved_workbook(tmp_path / "data.xlsx"), workbook.write_cells
+    monkeypatch.setattr(workbook, "write_cells", lambda *given: write(*given[:-1], True))
+    with pytest.raises(InputError, match="column f cannot be written back"):
+        grid.write(without_rows(), tmp_path / "release.xlsx")
 
 
 def lines(keys, numbers):

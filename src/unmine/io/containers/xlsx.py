@@ -1,10 +1,9 @@
-"""Reading and writing xlsx files. Calamine reads values quickly; only openpyxl knows their number formats."""
+"""Choosing a sheet of an xlsx file, and reading its values with Calamine."""
 
 import datetime
 import io
-import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,23 +11,20 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from unmine.errors import InputError
+from unmine.io.containers.xlsx_cells import Stored, StoredSheet, read_cells
 from unmine.io.grid import cell_text, listed
 
 MAX_UNPACKED = 1 << 30
 MAX_CELLS = 20_000_000
-GENERAL = "General"
 _TOP = 50
 """Rows that are looked at to tell what a sheet holds."""
-
-Entry = tuple[Any, str]
-"""A cell's value and its number format."""
 
 
 class Sheet:
     """With no `name`, the only sheet with data, or the only one that names `column`."""
 
     def __init__(self, path: Path, name: str | None, column: str | None) -> None:
-        self._path, self._content = path, path.read_bytes()  # Formats are read later, when the file may have changed.
+        self._path, self._content = path, path.read_bytes()  # Cells are copied later, when the file may have changed.
         with self._parsing():
             if sum(part.file_size for part in self._archive().infolist()) > MAX_UNPACKED:
                 raise InputError(f"{path} unpacks to more than 1 GB. Save the sheet as CSV.", "data")
@@ -52,8 +48,7 @@ class Sheet:
     @contextmanager
     def _parsing(self) -> Iterator[None]:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                yield
+            yield
         except (InputError, MemoryError):
             raise
         except Exception as error:  # A damaged workbook can make a parser raise anything.
@@ -81,44 +76,16 @@ class Sheet:
             inside = left == right < len(self.columns) and start <= top < self.height
             if inside and wanted(left, self.columns[left][top]):
                 self._filled.append((left, top, min(bottom + 1, self.height)))
-        self._repeat_merged(self.columns)
-
-    def _repeat_merged(self, columns: list[list[Any]]) -> None:
         for index, top, end in self._filled:
-            columns[index][top:end] = [columns[index][top]] * (end - top)
+            self.columns[index][top:end] = [self.columns[index][top]] * (end - top)
 
-    def _rows(self, last: int, formulas: bool = False) -> Iterable[Sequence[Any]]:
-        import openpyxl
-
-        sheet = openpyxl.load_workbook(io.BytesIO(self._content), read_only=True, data_only=not formulas)[self.name]
-        rows: Iterable[Sequence[Any]] = sheet.iter_rows(max_row=last, max_col=len(self.columns))
-        return rows
-
-    def formats(self) -> list[list[str]]:
-        """The number formats, by column. They take several times as long to read as the values."""
-        columns = [[GENERAL] * self.height for _ in self.columns]
+    def stored(self) -> StoredSheet:
+        """The cells for copying. They take several times as long to read as the values."""
         with self._parsing():
-            for row, cells in enumerate(self._rows(self.height) if self._has_formats() else ()):
-                for formats, cell in zip(columns, cells, strict=True):
-                    formats[row] = cell.number_format or GENERAL
-        self._repeat_merged(columns)
-        return columns
-
-    def _has_formats(self) -> bool:
-        from openpyxl.styles.stylesheet import Stylesheet
-        from openpyxl.xml.constants import ARC_STYLE
-        from openpyxl.xml.functions import fromstring
-
-        archive = self._archive()
-        return ARC_STYLE in archive.namelist() and any(
-            style.numFmtId for style in Stylesheet.from_tree(fromstring(archive.read(ARC_STYLE))).cellXfs.xf
-        )
-
-    def formula_columns(self) -> set[int]:
-        """Those with a formula in the first rows."""
-        with self._parsing():
-            rows = self._rows(min(self.height, _TOP), formulas=True)
-            return {index for row in rows for index, cell in enumerate(row) if cell.data_type == "f"}
+            sheet = read_cells(self._archive(), self.name)
+        for index, top, end in self._filled:
+            sheet.columns[index] |= dict.fromkeys(range(top, end), sheet.columns[index].get(top, Stored()))
+        return sheet
 
 
 def _top(book: CalamineWorkbook, name: str) -> set[str]:
@@ -135,19 +102,3 @@ def _plain(column: Sequence[Any]) -> list[Any]:
         return value.value if type(value) is CellError else value
 
     return list(map(plain, column) if {datetime.date, CellError} & set(map(type, column)) else column)
-
-
-def write_sheet(path: Path, name: str, rows: Iterable[Iterable[Entry]]) -> None:
-    import xlsxwriter
-
-    with xlsxwriter.Workbook(path, {"in_memory": True}) as book:
-        book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same job gives the same bytes.
-        sheet, styles = book.add_worksheet(name[:31]), {GENERAL: None}
-        # Plain `write` would turn some text into formulas and links.
-        writers = {str: sheet.write_string, float: sheet.write_number}
-        for place, row in enumerate(rows):
-            for column, (value, style) in enumerate(row):
-                if value is not None:
-                    if style not in styles:
-                        styles[style] = book.add_format({"num_format": style})
-                    writers.get(type(value), sheet.write)(place, column, value, styles[style])
