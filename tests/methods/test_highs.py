@@ -1,8 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import highspy
 import numpy as np
 import pytest
 
-from unmine.errors import InputError
+from unmine.errors import InputError, UnmineError
 from unmine.methods.highs import Master, Program, Status
 from unmine.model.arrays import Sets
 
@@ -77,3 +79,33 @@ def test_a_master_takes_new_columns():
     assert master.solve()[0].objective == pytest.approx(1.5)
     master.add_columns(np.array([1]), Sets.of([[0, 1, 2]]))
     assert master.solve()[0].values == pytest.approx([0, 0, 0, 1])
+
+
+def test_the_user_s_own_solves_may_have_other_thread_counts(tmp_path):
+    triangle().write(tmp_path / "model.lp")
+
+    def solve_with_two_threads():
+        solver = highspy.Highs()
+        solver.setOptionValue("output_flag", False)
+        solver.setOptionValue("threads", 2)
+        solver.readModel(str(tmp_path / "model.lp"))
+        return solver.run()
+
+    def take_turns():
+        assert triangle().solve().objective == 2
+        assert solve_with_two_threads() == highspy.HighsStatus.kOk
+        assert triangle().solve().objective == 2
+        assert Master(triangle()).solve()[0].objective == pytest.approx(1.5)
+
+    with ThreadPoolExecutor(1) as fresh:  # Other tests have fixed this thread's count.
+        fresh.submit(take_turns).result()
+
+
+def test_a_solver_that_fails_is_not_taken_for_one_at_its_limit(monkeypatch):
+    monkeypatch.setattr(highspy.Highs, "run", lambda solver: highspy.HighsStatus.kError)
+    with pytest.raises(UnmineError, match="HiGHS solver failed"):
+        triangle().solve()
+
+
+def test_a_limit_is_no_failure():
+    assert triangle().solve(time_limit=0, presolve="off").status is Status.UNKNOWN

@@ -1,6 +1,7 @@
 """The command's entry point: its sub-commands, exit status and interruption."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -66,6 +67,8 @@ def main() -> NoReturn:
     # Start-up only builds objects that stay, and no job multiplies large matrices.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe's encoding may lack a letter of an item's name.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: _leave(128 + received))
     worker = threading.Thread(target=_work)

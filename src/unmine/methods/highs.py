@@ -1,5 +1,6 @@
 """The one adapter to the HiGHS solver. Nothing else imports it or reads its status codes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -12,6 +13,9 @@ from unmine.errors import InputError, UnmineError
 from unmine.model.arrays import Floats, Ints, Sets, offsets, pair_keys
 
 _PRIMAL_SIMPLEX = 4
+"""HiGHS's `simplex_strategy` for it. New columns leave the last basis feasible, so it resumes fastest."""
+_LAST_LINES = {".mps": b"ENDATA", ".lp": b"end"}
+"""How each format of a model file ends."""
 
 
 class Status(Enum):
@@ -93,18 +97,21 @@ class Program:
         integer = self.columns()[2] & (not relax)
         solver = self._load(integer, {"mip_rel_gap": 0.0, **limits, **options})
         if start is not None:
-            solver.setSolution(self.variables, np.arange(self.variables, dtype=np.int32), np.asarray(start, float))
-        solver.run()
+            variables = np.arange(self.variables, dtype=np.int32)
+            _require(solver.setSolution(self.variables, variables, np.asarray(start, float)), "take a first solution")
+        _run(solver)
         return _outcome(solver, integer)
 
     def write(self, path: Path) -> None:
         """As MPS or LP, by the file's ending."""
         import highspy
 
-        if path.suffix not in (".mps", ".lp"):
+        if path.suffix not in _LAST_LINES:
             raise InputError(f"{path.name}: a model file ends in .mps or .lp.", "export_model")
-        if self._load(self.columns()[2], {}).writeModel(str(path)) == highspy.HighsStatus.kError:
-            raise InputError(f"Cannot write the model {path.name}.", "export_model")
+        status = self._load(self.columns()[2], {}).writeModel(str(path))
+        # HiGHS reports a file that it cannot open, but not a write that fails.
+        if status == highspy.HighsStatus.kError or not _ends_with_line(path, _LAST_LINES[path.suffix]):
+            raise InputError(f"Cannot write {path.name} in full. Check that its disk has room.", "export_model")
 
     def _load(self, integer: Any, options: dict[str, Any]) -> Any:
         import highspy
@@ -119,8 +126,7 @@ class Program:
         kinds = (int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize), 0.0)
         bounds = (np.zeros(self.variables), upper, row_lower, row_upper)
         status = solver.passModel(*shape, *kinds, cost, *bounds, starts, rows, values, integer.astype(np.int32))
-        if status == highspy.HighsStatus.kError:
-            raise UnmineError("The solver refused the program.")
+        _require(status, "load the program")
         return solver
 
     def _by_column(self) -> tuple[Ints, Ints, Floats]:
@@ -142,13 +148,40 @@ class Master:
         count, terms = len(cost), len(constraints.indices)
         bounds = (np.zeros(count), np.full(count, np.inf))
         starts = constraints.indptr[:-1].astype(np.int32)
-        self._solver.addCols(count, cost.astype(float), *bounds, terms, starts, constraints.indices, np.ones(terms))
+        entries = (terms, starts, constraints.indices, np.ones(terms))
+        _require(self._solver.addCols(count, cost.astype(float), *bounds, *entries), "add columns")
 
     def solve(self) -> tuple[Outcome, int]:
         """The outcome, and the simplex iterations that it took."""
-        self._solver.run()
+        _run(self._solver)
         outcome = _outcome(self._solver, np.zeros(self._solver.getNumCol(), np.bool_))
         return outcome, self._solver.getInfo().simplex_iteration_count
+
+
+def _run(solver: Any) -> None:
+    """Solve in a new thread.
+
+    A thread's first solve fixes the `threads` option of all its later ones, and HiGHS refuses any that differs. So in
+    the caller's thread, our solves and the user's own could stop each other.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        status = thread.submit(solver.run).result()
+    _require(status, f"solve the program ({solver.modelStatusToString(solver.getModelStatus())})")
+
+
+def _require(status: Any, action: str) -> None:
+    """Raise if a call of HiGHS failed. Reaching a limit is only a warning."""
+    import highspy
+
+    if status == highspy.HighsStatus.kError:
+        raise UnmineError(f"The HiGHS solver failed to {action}. Try another --method or --seed.")
+
+
+def _ends_with_line(path: Path, line: bytes) -> bool:
+    endings = (b"\n" + line + b"\n", b"\n" + line + b"\r\n")
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(endings[1])))
+        return file.read().endswith(endings)
 
 
 def _joined(blocks: list[list[Any]]) -> list[Any]:

@@ -16,6 +16,7 @@ import cloudpickle
 from unmine.errors import InputError
 from unmine.methods.method import Edit, Kind, Method, plain_values
 from unmine.methods.runs import LIMITS, PLUGIN_TIMEOUT, Plugin, parse_limits, run_untrusted
+from unmine.runtime.output import real_path
 from unmine.runtime.worker import Limits
 
 Finder = Callable[[], object]
@@ -27,7 +28,7 @@ def from_file(spec: str, limits: Limits | None = None) -> Method:
     file, _, name = spec.rpartition(":")
     if not name.isidentifier() or not file:
         raise InputError(f"Name the function after the file, as in {spec.rstrip(':')}:my_method.", "method")
-    path = Path(file).expanduser().resolve()
+    path = real_path(Path(file).expanduser())
     if not path.is_file():
         raise InputError(f"{file}: no such file.", "method")
     return _load_in_worker(name, spec, partial(_read, path, name), limits)

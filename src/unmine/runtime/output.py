@@ -14,11 +14,16 @@ _PREFIX = ".unmine-draft-"
 _staging: set[Path] = set()
 
 
+def real_path(path: Path) -> Path:
+    """`path` with its links followed. Before Python 3.13, `Path.resolve` raises a RuntimeError if they form a loop."""
+    return Path(os.path.realpath(path))
+
+
 def check_output(path: Path, inputs: Iterable[Path | None] = (), force: bool = False) -> None:
     """Refuse a destination before any work is done for it."""
     for source in inputs:
         if source and (
-            path.resolve() == source.resolve() or (path.exists() and source.exists() and path.samefile(source))
+            real_path(path) == real_path(source) or (path.exists() and source.exists() and path.samefile(source))
         ):
             raise InputError(
                 f"{path} is also an input or another output, and is never overwritten. Choose another name.",
@@ -37,7 +42,7 @@ def check_folder(path: Path, inputs: Iterable[Path | None]) -> None:
     if os.path.lexists(path):
         raise InputError(f"{path} exists, and a folder never replaces anything. Choose another name.", "output")
     for source in filter(None, inputs):
-        if path.resolve().is_relative_to(source.resolve()):
+        if real_path(path).is_relative_to(real_path(source)):
             raise InputError(f"{path} is inside the input {source}, which is never changed.", "output")
 
 
