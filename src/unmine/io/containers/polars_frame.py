@@ -1,5 +1,6 @@
 """A Polars frame as a grid."""
 
+import io
 from pathlib import Path
 
 import polars as pl
@@ -21,6 +22,8 @@ class PolarsFrame(Frame, PolarsGrid):
 
     def write(self, patch: Patch, path: Path) -> None:
         if is_parquet(path):
-            self.released(patch).write_parquet(path)
+            packed = io.BytesIO()  # Given a path, Polars turns a failed write into an error of its own.
+            self.released(patch).write_parquet(packed)
+            path.write_bytes(packed.getbuffer())
         else:
             write_csv(PolarsFrame(self.released(patch)), path)

@@ -183,7 +183,7 @@ def test_a_run_is_silent_and_follows_the_seed(capfd):
         *(("population", value) for value in (1, 2.5, 10**6)),
         *(("generations", value) for value in (0, "9")),
         *(("crossover", value) for value in (-0.1, 95, float("nan"))),
-        *(("mutation", value) for value in (True, "10%", None)),
+        *(("mutation", value) for value in (True, "10%", [0.1])),
     ],
 )
 def test_bad_parameters_are_named(name, value):
