@@ -39,7 +39,20 @@ _SECRETS: dict[Kind, list[str]] = {"itemsets": ["a, b", "b, c, d"], "rules": ["a
 
 
 def check_method(method: MethodSpec, **parameters: Any) -> None:
-    """Run every check that applies to a name, function or `Method`. An `AssertionError` lists all that fail."""
+    """Run every check that applies to a method, in this process.
+
+    Parameters
+    ----------
+    method
+        A method's name, `path/to/file.py:function`, a function or a `Method`.
+    parameters
+        The method's own parameters, for every run.
+
+    Raises
+    ------
+    AssertionError
+        If any check fails. It names each one, with the reason.
+    """
     found = find_method(method)
     function = found.load()
     # The checks watch the function itself, so it runs in this process.
@@ -85,28 +98,28 @@ def run_check(check: Check, method: Method) -> None:
 
 
 def check_hides_every_secret(method: Method) -> None:
-    """Overlapping secrets of each kind that it declares, and of both kinds at once."""
+    """It hides overlapping secrets of each kind that it declares, and of both kinds at once."""
     mixed = [["a, b", "c, d ==> b"]] if len(method.hides) > 1 else []
     for secrets in [*(_SECRETS[kind] for kind in method.hides), *mixed]:
         _require_hidden(method, _problem(_shop(), secrets))
 
 
 def check_makes_only_declared_edits(method: Method) -> None:
-    """A method that can remove items adds some only with `allow_add`."""
+    """It makes only the kinds of edit that it declares. If it can remove items, it adds only with `allow_add`."""
     for problem in _problems(method):
         for allowed in (problem, replace(problem, allow_add=True)):
             check_edits(allowed, method, _edits(method, allowed))
 
 
 def check_is_deterministic(method: Method) -> None:
-    """Two different releases of the same rows would give the edits away."""
+    """Two runs give the same release. Two different releases of the same rows would give the edits away."""
     for problem in _problems(method):
         first, second = (_edits(method, problem).apply(problem.baskets).digest for _ in range(2))
         _require(first == second, "two runs gave different edits. Draw every choice from problem.random().")
 
 
 def check_honours_depths(method: Method) -> None:
-    """Each secret goes down to its target, which lies below the threshold."""
+    """It takes each secret down to its target, which a margin puts under the threshold."""
     for problem in _problems(method):
         deeper = [
             replace(target, depth=4, confidence=target.confidence and target.confidence * Fraction(9, 10))
@@ -116,12 +129,13 @@ def check_honours_depths(method: Method) -> None:
 
 
 def check_honours_own_thresholds(method: Method) -> None:
+    """It hides a secret that has a threshold of its own, as in `a, b @ 15%`, from that threshold."""
     for kind in method.hides:
         _require_hidden(method, _problem(_shop(), [f"{_SECRETS[kind][0]} @ 15%"]))
 
 
 def check_leaves_the_problem_alone(method: Method) -> None:
-    """Several methods share one problem when they are compared."""
+    """It does not change the `Problem`, which several methods share when they are compared."""
     for problem in _problems(method):
         before = copy.deepcopy(problem)
         _edits(method, problem)
@@ -129,6 +143,7 @@ def check_leaves_the_problem_alone(method: Method) -> None:
 
 
 def check_prints_nothing(method: Method) -> None:
+    """It prints nothing, which would spoil the output of `--json`."""
     for problem in _problems(method):
         printed = io.StringIO()
         with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
@@ -137,13 +152,14 @@ def check_prints_nothing(method: Method) -> None:
 
 
 def check_leaves_hidden_secrets_alone(method: Method) -> None:
+    """It makes no edit for a secret that cannot be mined to begin with."""
     for kind in method.hides:
         edits = _edits(method, _problem(_shop(), ["a, h" if kind == "itemsets" else "a ==> h"]))
         _require(not len(_places(edits)), f"it made {edits!r}, though nothing could be mined.")
 
 
 def check_spreads_its_edits(method: Method) -> None:
-    """Edits taken in file order leave a visible hole in time."""
+    """It spreads its edits over equal rows. Edits in file order would leave a visible hole in time."""
     rows = ["ab", "c"] * 200
     for kind in method.hides:
         places = _places(_edits(method, _problem(rows, _SECRETS[kind][:1], support="40%", confidence="80%")))
@@ -155,11 +171,12 @@ def check_spreads_its_edits(method: Method) -> None:
 
 
 def check_allows_for_emptied_baskets(method: Method) -> None:
-    """The recipient sees fewer baskets, and so a lower threshold."""
+    """A secret stays hidden when baskets are emptied, which lowers the count that a support stands for."""
     _require_hidden(method, _problem(["a"] * 40 + ["bc"] * 60, ["a"]))
 
 
 def check_refuses_what_it_cannot_hide(method: Method) -> None:
+    """A kind of secret or threshold that it does not declare gives an `InputError`."""
     problems = [_problem(_shop(), secrets) for kind, secrets in _SECRETS.items() if kind not in method.hides]
     if method.needs_share:
         problems.append(_problem(_shop(), _SECRETS[method.hides[0]], support=None, min_count=24))
@@ -172,7 +189,7 @@ def check_refuses_what_it_cannot_hide(method: Method) -> None:
 
 
 def _shop() -> list[str]:
-    """Each letter is an item. There are enough other baskets for methods that can only add."""
+    """The checks' baskets, in which each letter is an item. Enough hold no secret for the methods that only add."""
     chance = random.Random(0)
     planted = ["ab"] * 20 + ["bcd"] * 22 + ["abcd"] * 10 + ["a", "b", "c", "d", "cd"] * 4 + ["h"] * 48
     chance.shuffle(planted)
@@ -200,6 +217,7 @@ def _edits(method: Method, problem: Problem) -> Edits:
 
 
 def _places(edits: Edits) -> Any:
+    """Where in the data the edits are: the changed rows, and the places of the new ones."""
     return np.concatenate([edits.changed_rows, edits.new_places])
 
 

@@ -69,7 +69,7 @@ def test_borders_and_their_revision(job, length):
             assert as_dict(found[f"{prefix}{name}_border"]) == {s: naive.count(rows, s) for s in border}
 
 
-def test_the_slides_borders():
+def test_the_published_borders():
     rows = naive.baskets("abcde acd abdfg bcde abd bcdfh abcg acde acdh")
     assert len(unmine.mine(rows, min_count=3)) == 17
     borders = unmine.mine(rows, min_count=3, borders=True, secrets=["a b", "b c", "c d"]).borders

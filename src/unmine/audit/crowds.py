@@ -1,4 +1,8 @@
-"""Where each secret stands among the innocent patterns that a recipient finds just under the threshold."""
+"""Whether a hidden secret stands out to a recipient who mines a little under the threshold.
+
+Such a recipient finds the secret among innocent patterns that also just fail: its crowd. If few of those come as close
+to the threshold, the secret is easy to guess.
+"""
 
 import math
 from collections.abc import Sequence
@@ -20,11 +24,11 @@ from unmine.patterns.itemsets.rules import confident_rules
 from unmine.patterns.knowledge import BUDGET, Mined, mine_within_budget
 
 FAR = Fraction(1, 2)
-"""How far down to look for company, where there is too little near the threshold."""
+"""How far under the threshold to look, as a share of it, if `NEAR` finds too few innocent patterns."""
 _MOST_ENTRIES_FOR_FAR = 5_000_000
-"""On more data than this, that second mining run would be a large part of the job."""
+"""With more items than this in all baskets, mining down to `FAR` would take too much of the job."""
 COMPANY = 5
-"""A secret stands nearly alone if fewer innocent patterns than this rank as high."""
+"""A secret stands nearly alone if fewer innocent patterns than this come as close to the threshold."""
 
 Scale = Literal["count", "confidence"]
 
@@ -34,17 +38,17 @@ class Crowd:
     """The innocent patterns of a secret's length that just fail to be mined."""
 
     by: Scale
-    """A rule that is still frequent is ranked among rules, by confidence; all else on the negative border, by count."""
+    """What the ranking is by: confidence for a rule that is still frequent, and otherwise count."""
     size: int
-    """Those within `NEAR` of the threshold."""
+    """How many innocent patterns are within `NEAR` of the threshold."""
     rank: int
-    """One more than those that come at least as close to the threshold as the secret."""
+    """The secret's place: 1 plus the innocent patterns that come at least as close to the threshold."""
     deeper: bool
     """The secret lies under all that were listed, so its rank is at least `rank`."""
     margin: Fraction | None
     """If it stands alone: a margin at which it would most likely not, if one was found."""
     looked_far: bool
-    """Whether the search for company went down to `FAR`."""
+    """Whether innocent patterns were sought down to `FAR`, and not only to `NEAR`."""
 
     @property
     def alone(self) -> bool:
@@ -106,7 +110,10 @@ class _View:
         ]
 
     def innocent(self, mined: Mined, secrets: Sequence[SecretStatus], scale: Scale, length: int) -> Floats:
-        """The counts, or confidences, of the patterns of this length that just fail and are no secret."""
+        """The counts, or confidences, of the patterns of this length that just fail and are no secret.
+
+        An itemset counts only if it is on the negative border, that is, if all its subsets are frequent.
+        """
         tree, rules = mined.itemsets, mined.rules
         wholes = tree.find(Sets.of(status.secret.items for status in secrets))
         if scale == "count" or rules is None:
@@ -124,6 +131,8 @@ class _View:
         return confidences
 
     def crowd(self, status: SecretStatus, ascending: Floats) -> Crowd:
+        """Rank a secret among the sorted counts, or confidences, of the innocent patterns."""
+
         def at_least(value: Fraction) -> int:
             return len(ascending) - int(np.searchsorted(ascending, float(value)))
 

@@ -1,4 +1,8 @@
-"""One mining run on a large release that serves both its side effects and its secrets' crowds."""
+"""Mining a large release once for two purposes.
+
+Side effects need the itemsets at the threshold, and `crowds` needs those a little under it. The second set holds the
+first.
+"""
 
 import math
 from contextlib import suppress
@@ -15,11 +19,11 @@ from unmine.patterns.itemsets.frequent import build_tree, frequent_itemsets
 NEAR = Fraction(1, 10)
 """How far under the threshold is "just under": the span of the default margin."""
 ENTRIES_A_PATTERN = 50
-"""With more data than this for each pattern, mining spends its time on the baskets, so more patterns come cheap."""
+"""With so many basket items for each frequent itemset, reading them dominates: a lower threshold is nearly free."""
 
 
 def lowest_count(min_count: int, margin: Fraction) -> int:
-    """The lowest that a margin sends a secret, short of 0."""
+    """The lowest count to which a margin can send a secret, but at least 1."""
     return max(1, min_count - 1 - math.floor(margin * min_count))
 
 
@@ -35,6 +39,7 @@ def mine_release(release: Baskets, min_count: int, knowledge: Knowledge) -> tupl
 
 
 def _pruned(tree: ItemsetTree, min_count: int) -> ItemsetTree:
+    """The tree without the itemsets under `min_count`."""
     kept = tree.counts >= min_count
     kept[0] = True
     renumbered = np.cumsum(kept, dtype=np.int32) - 1

@@ -17,7 +17,9 @@ from unmine.patterns.counting import count_itemsets
 from unmine.patterns.itemsets.frequent import frequent_itemsets
 
 _MOST_CANDIDATES = 5_000
+"""The most sets of further items to try on a rule's left side. Beyond that, only short ones are tried."""
 _EXAMPLES = 5
+"""The most related rules that are listed for one secret."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,17 @@ class Related:
     examples: tuple[RelatedRule, ...] = ()
     """The reverse first, then the shortest and commonest."""
     complete: bool = True
-    """If not, the longer ones were too many to count."""
+    """False if the rules with many further items were too many to count, so that `total` is a lower bound."""
 
 
 def related_rules(
     release: Baskets, rule: Pattern, after: Measure, consequent_count: int, left_rows: Ints, whole_rows: Ints
 ) -> Related:
-    """For a rule that is still frequent. The rows are those that hold its left side, and all its items."""
+    """The minable rules that give away `rule`, which is hidden by its confidence but still frequent.
+
+    `after` is its measure in the release, and `consequent_count` the count of its right side. `left_rows` are the rows
+    that hold its left side, and `whole_rows` those that hold all its items.
+    """
     confidence = after.min_confidence or Fraction(1)
     found = []
     if after.count >= confidence * consequent_count:
@@ -59,14 +65,14 @@ def related_rules(
 
 
 def _without(rows: Baskets, items: tuple[int, ...]) -> Baskets:
-    """Every row holds all the `items`."""
+    """The rows less `items`, which every one of them must hold."""
     kept = np.ones(len(rows.names), np.bool_)
     kept[list(items)] = False
     return rows.with_rows(Sets(offsets(rows.lengths - len(items)), rows.indices[kept[rows.indices]]))
 
 
 def _extras(rows: Baskets, min_count: int) -> tuple[ItemsetTree, bool]:
-    """What could join the left side, and whether that is all of it."""
+    """The frequent sets of items that could join the left side, and whether they are all listed."""
     for length in (None, 2):
         with suppress(TooManyPatternsError):
             return frequent_itemsets(rows, min_count, length, limit=_MOST_CANDIDATES), length is None

@@ -19,7 +19,11 @@ from unmine.comparison.panels import AXIS_LABELS, Panel, panels, single_settings
 from unmine.comparison.rows import Summary, grouped
 
 MAX_PANELS = 12
+"""A chart shows no more plots than this, and says so if there are more."""
 _MAX_TICKS = 8
+"""The most labels that fit under a panel."""
+_LOG_SCALE_RATIO = 100
+"""An axis is logarithmic if its largest value is over so many times its smallest."""
 _LABELS = {
     "side_effects": "Side effects (lost + ghost)",
     "edits": "Items removed or added",
@@ -183,7 +187,7 @@ def _time_against_side_effects(axes: Axes, panel: Panel, styles: Styles) -> None
 
 
 def _front_of(cell: Summary) -> list[dict[str, int]]:
-    """That of the first repeat which has one."""
+    """The Pareto front of the first repeat that reports one."""
     for row in cell.rows:
         front = row.details.get("front")
         if isinstance(front, list) and front and all(map(_is_point, front)):
@@ -196,7 +200,7 @@ def _is_point(point: object) -> bool:
 
 
 def _front(axes: Axes, panel: Panel, styles: Styles) -> None:
-    """Lost against ghost. The third objective is a label, where it is not 0."""
+    """Plot a Pareto front, lost against ghost. Exposed secrets, the third objective, are a label if there are any."""
     for cell in panel.cells:
         style = styles[cell.method]
         for point in _front_of(cell):
@@ -218,10 +222,10 @@ def _measure(cell: Summary, figure: str) -> tuple[float, float]:
 
 
 def _value_axis(axes: Axes, which: Any, figure: str, panel: Panel) -> None:
-    """Logarithmic where the values span more than two orders of magnitude, and otherwise from 0."""
+    """Scale and label the axis of a figure: logarithmic if its values span a wide range, and otherwise from 0."""
     means = [_measure(cell, figure)[0] for cell in panel.cells if cell.hidden]
     axis, positive = getattr(axes, f"{which}axis"), [mean for mean in means if mean > 0]
-    wide = not figure.endswith("_loss") and bool(positive) and max(positive) > 100 * min(positive)
+    wide = not figure.endswith("_loss") and bool(positive) and max(positive) > _LOG_SCALE_RATIO * min(positive)
     if wide and figure == "seconds":
         axes.set(**{f"{which}scale": "log"})
         axes.set(**{f"{which}lim": (min(positive) / 2, None)})

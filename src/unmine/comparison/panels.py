@@ -13,6 +13,8 @@ AXIS_LABELS = {"confidence": "Confidence (%)", "support": "Support (%)", "min_co
 
 @dataclass(frozen=True)
 class Panel:
+    """One plot of a chart: the summaries in `cells`, along one `axis`."""
+
     title: str
     axis: Axis
     cells: list[Summary]
@@ -48,7 +50,7 @@ def _axis(rows: list[Row]) -> Axis:
 
 
 def _one_scenario_each(cells: list[Summary]) -> bool:
-    """Whether every threshold has secrets of its own, as in the EMO paper's table. They then share a line."""
+    """Whether every threshold has secrets of its own, as in Cheng and Pan (2014). They then share one line."""
     settings = {cell.first.setting for cell in cells}
     thresholds = {cell.first.setting[:-1] for cell in cells}
     return 1 < len(thresholds) == len(settings) == len({cell.first.scenario for cell in cells})

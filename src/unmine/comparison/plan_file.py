@@ -40,7 +40,10 @@ def plan_lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def overridden(options: Mapping[str, Any], cells: Mapping[str, str]) -> dict[str, Any]:
-    """A cell replaces its option, and those that are other ways to say the same."""
+    """The options for one line of a plan.
+
+    A cell replaces its own option, and clears the alternatives to it: `min_count` clears `support`, for example.
+    """
     merged = dict(options)
     for rivals in (SUPPORTS, SECRETS[:3]):
         if cells.keys() & set(rivals):

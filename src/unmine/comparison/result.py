@@ -18,6 +18,8 @@ CHARTS = ("side-effects", "edits", "information-loss", "border-loss", "time", "t
 FORMATS = ("png", "svg", "pdf")
 RUNS, SUMMARY, JSON = "results.csv", "summary.csv", "results.json"
 FILES = (RUNS, SUMMARY, JSON, *(f"{chart}.{ending}" for chart in CHARTS for ending in FORMATS))
+_ROWS_A_STEP = 100
+"""The files are rewritten after every row at first, and one row less often with each so many rows."""
 _COLUMNS = [each.name for each in fields(Row) if each.name != "details"]
 
 
@@ -60,7 +62,15 @@ class Comparison:
         return {name: images["svg"].decode() for name, images in draw_charts(self.summary, ["svg"])}
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> list[Path]:
-        """Write the tables and charts into a folder, as files that only their owner can read."""
+        """Write the tables and charts as files that only their owner can read, and return their paths.
+
+        Parameters
+        ----------
+        folder
+            Where to write them. It is made if it is missing.
+        force
+            Replace the files of an earlier comparison.
+        """
         return Saver(self, Path(folder), force).finish()
 
     def __iter__(self) -> Iterator[Row]:
@@ -93,14 +103,15 @@ class Saver:
             check_output(next(path for path in (folder, *folder.parents) if path.parent.exists()))
 
     def update(self) -> None:
-        """Call after each row. Only results.csv gets every row of a long comparison at once: the rest is rewritten."""
+        """Call after each row. results.csv gets it at once; in a long comparison the other files lag a little."""
         rows = self._comparison.rows
-        if not self._started or len(rows) % (len(rows) // 100 + 1) == 0:
+        if not self._started or len(rows) % (len(rows) // _ROWS_A_STEP + 1) == 0:
             self._write_tables()
         else:
             _write_csv(self._folder / RUNS, _COLUMNS, [rows[-1].to_dict()], append=True)
 
     def finish(self) -> list[Path]:
+        """Write the tables and the charts, and return the files."""
         from unmine.comparison.charts import draw_charts
 
         self._write_tables()

@@ -12,8 +12,9 @@ Status = Literal["hidden", "exposed", "failed", "invalid", "crashed", "timeout",
 GIVEN = "given"
 """The name of a scenario that is the only one."""
 SETTING = ("data", "support", "min_count", "confidence", "max_length", "scenario")
+"""The fields of a `Row` that say what was asked of the method."""
 FIGURES = ("lost", "ghost", "side_effects", "edits", "information_loss", "border_loss", "accuracy", "seconds")
-"""Those that a summary averages."""
+"""The fields of a `Row` that a summary averages."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +114,7 @@ class Summary:
         return sum(row.hidden for row in self.rows)
 
     def values(self, figure: str) -> list[float]:
+        """One of `FIGURES`, from each run that hid every secret."""
         return [getattr(row, figure) for row in self.rows if row.hidden]
 
     def mean(self, figure: str) -> float | None:
@@ -131,11 +133,12 @@ class Summary:
 
 
 def summarise(rows: Iterable[Row]) -> list[Summary]:
+    """A summary for each method in each setting."""
     return [Summary(tuple(same)) for same in grouped(rows, lambda row: (row.setting, row.method)).values()]
 
 
 def grouped(values: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """In the order of first appearance."""
+    """The values under each key, with the keys in order of first appearance."""
     groups: dict[K, list[T]] = {}
     for value in values:
         groups.setdefault(key(value), []).append(value)

@@ -25,7 +25,10 @@ ScenarioSpec = str | os.PathLike[str] | Iterable[Any]
 """A file with a scenario a line, or a list of such lines or of lists of secrets."""
 
 MAX_SCENARIOS = 10_000
+DEFAULT_SIZE = "2:4"
+"""The fewest and the most items in a random secret."""
 _SECRET = re.compile(r'(?:(?<![^\s,;>])"(?:[^"]|"")*+"|[^;])+')
+"""One secret of a scenario's line: all up to a semicolon that is not inside a quoted item."""
 
 
 @dataclass(frozen=True)
@@ -80,11 +83,15 @@ def load_scenarios(
     random: int | None,
     size: str | int | tuple[int, int] | None,
 ) -> list[Scenario]:
-    """A secret's own threshold is checked against `lowest`, the least of the sweep."""
+    """The sets of secrets to compare on, from whichever one of `secrets`, `scenarios` and `random` is given.
+
+    `random` is the number of secrets to draw, and `size` their number of items. A secret's own threshold is checked
+    against `lowest`, the least thresholds of the sweep.
+    """
     if sum(each is not None for each in (secrets, scenarios, random)) != 1:
         raise InputError("Name the secrets in one way: --secrets FILE, --scenarios FILE or --random 10.", "secrets")
     if random is not None:
-        return [_drawn(random, "2:4" if size is None else size)]
+        return [_drawn(random, DEFAULT_SIZE if size is None else size)]
     if size is not None:
         raise InputError("--size is the size of random secrets: add --random 10.", "size")
     vocabulary = Vocabulary(source.baskets.names, source.aliases)

@@ -10,6 +10,7 @@ from unmine.model.thresholds import Thresholds, parse_support, percent
 from unmine.options import Sweep
 
 MAX_THRESHOLDS = 1000
+"""A longer sweep is most likely a mistyped step, and is refused."""
 
 
 def sweep(
@@ -35,6 +36,7 @@ def _values(given: Sweep | None, field: str) -> list[Any]:
 
 
 def _steps(text: str, field: str) -> list[Any]:
+    """The values of `start:end:step`, with the end if a step lands on it."""
     parts = text.split(":")
     numbers = [number for part in parts if (number := _number(part.strip(), field))]
     if len(parts) != 3 or len(numbers) != 3 or numbers[0] > numbers[1] or len({"%" in part for part in parts}) > 1:

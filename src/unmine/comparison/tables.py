@@ -12,9 +12,11 @@ COLUMNS = {
     "border_loss": "Border",
     "seconds": "Seconds",
 }
+"""The figures that a table shows, with their headings."""
 
 
 def figure_text(figure: str, value: float | None) -> str:
+    """A value of the named figure, in that figure's unit and precision."""
     if value is None:
         return "-"
     if figure.endswith("_loss"):

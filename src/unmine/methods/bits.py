@@ -1,4 +1,4 @@
-"""Sets of small numbers as bits."""
+"""Bitsets in arrays of 64-bit words: number n is bit `n % 64` of word `n // 64`."""
 
 import numpy as np
 
@@ -20,15 +20,18 @@ def unpacked(words: Words) -> Bytes:
 
 @helper
 def flip(bits: Words, place: int) -> None:
+    """In a kernel, invert one bit."""
     bits[place >> 6] ^= ONE << np.uint64(place & 63)
 
 
 @helper
 def has(bits: Words, place: int) -> bool:
+    """In a kernel, whether one bit is set."""
     return bool(bits[place >> 6] >> np.uint64(place & 63) & ONE)
 
 
 @kernel
 def set_bits(bits: Words, rows: Ints, columns: Ints) -> None:
+    """For each i, set bit `columns[i]` of the bitset `bits[rows[i]]`."""
     for entry in range(len(rows)):
         bits[rows[entry], columns[entry] >> 6] |= ONE << np.uint64(columns[entry] & 63)

@@ -19,6 +19,8 @@ _LAST_LINES = {".mps": b"ENDATA", ".lp": b"end"}
 
 
 class Status(Enum):
+    """How a solve ended. A failure of the solver itself is raised, and has no status."""
+
     OPTIMAL = "optimal"
     FEASIBLE = "feasible"
     """A limit was reached with a solution in hand."""
@@ -28,7 +30,7 @@ class Status(Enum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SolverResult:
     status: Status
     values: Floats | None
     """None without a solution. Integer variables are rounded."""
@@ -36,13 +38,13 @@ class Outcome:
     bound: float
     """No solution is below this."""
     duals: Floats | None = None
-    """Of the constraints, when the relaxation was solved."""
+    """The constraints' dual prices, if a linear program was solved."""
     reduced_costs: Floats | None = None
-    """Of the variables, likewise."""
+    """The variables' reduced costs, if a linear program was solved."""
 
 
 class Program:
-    """A linear minimisation, built in blocks of arrays. Variables start at 0."""
+    """A linear or integer program to minimise, built in blocks of arrays. Every variable's lower bound is 0."""
 
     def __init__(self) -> None:
         self.variables = self.constraints = 0
@@ -51,19 +53,19 @@ class Program:
         self._entries: list[list[Any]] = [[np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)]]
 
     def add_variables(self, count: int, cost: ArrayLike = 0, upper: ArrayLike = 1, integer: bool = True) -> Ints:
-        """Returns their numbers."""
+        """Add `count` variables, and return their numbers. Each other argument is one value, or one for each."""
         self._columns.append([np.broadcast_to(values, count) for values in (cost, upper, integer)])
         self.variables += count
         return np.arange(self.variables - count, self.variables)
 
     def add_constraints(self, count: int, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf) -> Ints:
-        """Returns their numbers."""
+        """Add `count` constraints `lower <= sum <= upper` with no terms yet, and return their numbers."""
         self._rows.append([np.broadcast_to(values, count) for values in (lower, upper)])
         self.constraints += count
         return np.arange(self.constraints - count, self.constraints)
 
     def add_terms(self, constraints: ArrayLike, variables: ArrayLike, coefficients: ArrayLike = 1) -> None:
-        """The three are broadcast together. Terms in the same place add up."""
+        """Add `coefficient * variable` to each constraint. The three are broadcast, and repeated terms add up."""
         self._entries.append([part.ravel() for part in np.broadcast_arrays(constraints, variables, coefficients)])
 
     def columns(self) -> list[Any]:
@@ -86,13 +88,27 @@ class Program:
         start: ArrayLike | None = None,
         relax: bool = False,
         **options: bool | int | float | str,
-    ) -> Outcome:
-        """`relax` drops integrality. Other keywords are HiGHS options. Only `time_limit` can make runs differ."""
+    ) -> SolverResult:
+        """Solve on one thread, to a gap of 0.
+
+        Parameters
+        ----------
+        node_limit
+            The most branch-and-bound nodes.
+        time_limit
+            The most seconds. Only this can make two runs differ.
+        start
+            A feasible value for every variable, to begin from.
+        relax
+            Treat the integer variables as continuous.
+        options
+            Further HiGHS options, by name.
+        """
         if not self.variables:
             lower, upper = self.rows()
             if (lower > 0).any() or (upper < 0).any():
-                return Outcome(Status.INFEASIBLE, None, np.inf, np.inf)
-            return Outcome(Status.OPTIMAL, np.empty(0), 0, 0, np.zeros(self.constraints))
+                return SolverResult(Status.INFEASIBLE, None, np.inf, np.inf)
+            return SolverResult(Status.OPTIMAL, np.empty(0), 0, 0, np.zeros(self.constraints))
         limits = {"mip_max_nodes": node_limit, "time_limit": None if time_limit is None else float(time_limit)}
         integer = self.columns()[2] & (not relax)
         solver = self._load(integer, {"mip_rel_gap": 0.0, **limits, **options})
@@ -103,7 +119,7 @@ class Program:
         return _outcome(solver, integer)
 
     def write(self, path: Path) -> None:
-        """As MPS or LP, by the file's ending."""
+        """Write the program as MPS or LP, by the file's ending."""
         import highspy
 
         if path.suffix not in _LAST_LINES:
@@ -138,20 +154,20 @@ class Program:
 
 
 class Master:
-    """A program's relaxation that stays loaded, so that each solve of column generation resumes from the last."""
+    """The restricted master problem of column generation. It stays loaded, so each solve resumes from the last."""
 
     def __init__(self, program: Program) -> None:
         self._solver = program._load(np.zeros(program.variables, np.bool_), {"simplex_strategy": _PRIMAL_SIMPLEX})
 
     def add_columns(self, cost: Ints, constraints: Sets) -> None:
-        """Unbounded variables, each with a coefficient of 1 in its set of constraints."""
+        """Add a variable with no upper bound for each cost, with a coefficient of 1 in its set of constraints."""
         count, terms = len(cost), len(constraints.indices)
         bounds = (np.zeros(count), np.full(count, np.inf))
         starts = constraints.indptr[:-1].astype(np.int32)
         entries = (terms, starts, constraints.indices, np.ones(terms))
         _require(self._solver.addCols(count, cost.astype(float), *bounds, *entries), "add columns")
 
-    def solve(self) -> tuple[Outcome, int]:
+    def solve(self) -> tuple[SolverResult, int]:
         """The outcome, and the simplex iterations that it took."""
         _run(self._solver)
         outcome = _outcome(self._solver, np.zeros(self._solver.getNumCol(), np.bool_))
@@ -188,19 +204,21 @@ def _joined(blocks: list[list[Any]]) -> list[Any]:
     return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 
-def _outcome(solver: Any, integer: Any) -> Outcome:
+def _outcome(solver: Any, integer: Any) -> SolverResult:
     import highspy
 
     code, info, codes = solver.getModelStatus(), solver.getInfo(), highspy.HighsModelStatus
     # Every program here is bounded below, so "unbounded or infeasible" is infeasible.
     if code in (codes.kInfeasible, codes.kUnboundedOrInfeasible):
-        return Outcome(Status.INFEASIBLE, None, np.inf, np.inf)
+        return SolverResult(Status.INFEASIBLE, None, np.inf, np.inf)
     optimal = code == codes.kOptimal
     bound = info.mip_dual_bound if integer.any() else info.objective_function_value if optimal else -np.inf
     if info.primal_solution_status != int(highspy.SolutionStatus.kSolutionStatusFeasible):
-        return Outcome(Status.UNKNOWN, None, np.inf, bound)
+        return SolverResult(Status.UNKNOWN, None, np.inf, bound)
     solution = solver.getSolution()
     values = np.array(solution.col_value)
     values[integer] = values[integer].round()
     duals = (np.array(solution.row_dual), np.array(solution.col_dual)) if solution.dual_valid else (None, None)
-    return Outcome(Status.OPTIMAL if optimal else Status.FEASIBLE, values, info.objective_function_value, bound, *duals)
+    return SolverResult(
+        Status.OPTIMAL if optimal else Status.FEASIBLE, values, info.objective_function_value, bound, *duals
+    )

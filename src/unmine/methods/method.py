@@ -19,11 +19,15 @@ class Method:
     """A named function from `Problem` to `Edits`. Its keyword-only arguments are its parameters."""
 
     name: str
+    """What `--method` takes."""
     summary: str
+    """One line, for `unmine methods`."""
     source: str
+    """The authors and year of its paper, or where else it comes from."""
     function: "str | Callable[..., Edits]"
     """The function, or `module:name`, so that listing methods imports none of them."""
     hides: tuple[Kind, ...] = ("itemsets",)
+    """The kinds of secret that it takes. A job with any other is refused."""
     edits: tuple[Edit, ...] = ("removes items",)
     """With "removes items", any other kind of edit needs `--allow-add`."""
     needs_share: bool = False
@@ -35,7 +39,7 @@ class Method:
         return pkgutil.resolve_name(self.function) if isinstance(self.function, str) else self.function
 
     def parameters(self) -> dict[str, Any]:
-        """Each parameter's default."""
+        """The function's keyword-only parameters, with their defaults."""
         found = inspect.signature(self.load()).parameters.values()
         return {each.name: each.default for each in found if each.kind is each.KEYWORD_ONLY}
 

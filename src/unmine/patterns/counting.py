@@ -9,7 +9,7 @@ from unmine.runtime.kernels import ONE, ZERO, helper, kernel, lowest_bit, popcou
 _BLOCK = 1 << 15
 """Rows whose bitsets are held at once, so that memory follows the itemsets' items and not the data."""
 _MOST_BITS = 1 << 28
-"""Blocks shrink where the items are so many that their bitsets would take more."""
+"""The most bits in a block's bitsets. Where the items are very many, a block has fewer rows."""
 
 
 def count_itemsets(rows: Sets, itemsets: Sets) -> Ints:
@@ -31,6 +31,7 @@ def holders(rows: Sets, itemsets: Sets) -> Sets:
 
 
 def _scan_all(rows: Sets, itemsets: Sets, cursor: Ints, found: Ints) -> None:
+    """Run `_scan` over the rows, a block at a time. Only the items of `itemsets` get a bitset, at their slot."""
     items = distinct(itemsets.indices)
     slots = np.full(max(rows.indices.max(initial=0), items.max(initial=0)) + 1, -1, np.int32)
     slots[items] = np.arange(len(items))
@@ -45,7 +46,11 @@ def _scan_all(rows: Sets, itemsets: Sets, cursor: Ints, found: Ints) -> None:
 
 @kernel
 def _mark(indptr: Ints, items: Ints, slots: Ints, bits: Words) -> None:
-    """A bitset for each slot. The last but one marks every row, and the last takes the other items."""
+    """Set each row's bit in the bitsets of its items.
+
+    There are two more bitsets than slots. `bits[-2]` marks every row. `bits[-1]` takes the items that have no slot, and
+    is then free as scratch space.
+    """
     for row in range(len(indptr) - 1):
         word, bit = row >> 6, ONE << np.uint64(row & 63)
         bits[-2, word] |= bit
@@ -55,7 +60,7 @@ def _mark(indptr: Ints, items: Ints, slots: Ints, bits: Words) -> None:
 
 @kernel
 def _scan(bits: Words, indptr: Ints, members: Ints, first_row: int, cursor: Ints, found: Ints) -> None:
-    """Advance each itemset's cursor by its rows, and list them there if `found` has room."""
+    """Add each itemset's count to its cursor. Unless `found` is empty, also list its rows there, from the cursor on."""
     held = bits[-1]
     for itemset in range(len(cursor)):
         every = bits[-2]

@@ -27,6 +27,7 @@ class Mined:
     rules: Rules | None
     max_length: int | None
     shortened: bool
+    """Whether the budget made `max_length` less than was asked for."""
 
 
 def mine_within_budget(baskets: Baskets, min_count: int, confidence: Fraction | None, max_length: int | None) -> Mined:
@@ -50,7 +51,7 @@ def mine_within_budget(baskets: Baskets, min_count: int, confidence: Fraction | 
 
 
 def knowledge_to_keep(mined: Mined, secrets: Sequence[Pattern], protects_itemsets: bool) -> Knowledge:
-    """Set apart the secrets, and whatever contains a secret itemset."""
+    """Mark which mined patterns should survive: all but the secrets and those that contain a secret itemset."""
     tree, rules = mined.itemsets, mined.rules
     unavoidable = tree.containing(Sets.of(secret.items for secret in secrets if not secret.is_rule))
     kept = np.zeros(0, np.bool_)

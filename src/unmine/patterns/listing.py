@@ -14,9 +14,12 @@ from unmine.model.itemset_tree import ItemsetTree, Rules
 from unmine.model.pattern import pattern_text
 
 _BATCH = 10_000
+"""Iteration makes Python objects of so many patterns at a time."""
 
 
 class Itemset(NamedTuple):
+    """Items that occur together: `count` baskets hold them all, which is the share `support` of the baskets."""
+
     items: tuple[str, ...]
     count: int  # type: ignore[assignment]
     support: float
@@ -33,6 +36,11 @@ class Itemset(NamedTuple):
 
 
 class Rule(NamedTuple):
+    """An association rule `antecedent ==> consequent`, with the usual measures, as mlxtend defines them.
+
+    `count` and `support` are those of both sides together.
+    """
+
     antecedent: tuple[str, ...]
     consequent: tuple[str, ...]
     count: int  # type: ignore[assignment]

@@ -39,7 +39,10 @@ def negative_border(tree: ItemsetTree, family: Mask | None = None, max_length: i
 
 @kernel
 def _joins(nodes: Nodes, indptr: Ints, links: Ints, inside: Mask, longest: int, base: Ints, ranks: Ints) -> int:
-    """A border itemset of two or more items is a node plus the last item of a later sibling."""
+    """List the negative border's itemsets of two or more items. Returns their number, or -1 if they do not fit.
+
+    As in Apriori's join, each is a node (`base`) plus the last item of a later sibling (`ranks`).
+    """
     size = 0
     for node in range(1, len(inside)):
         if not inside[node] or indptr[node + 1] - indptr[node] >= longest:
@@ -62,5 +65,6 @@ def _joins(nodes: Nodes, indptr: Ints, links: Ints, inside: Mask, longest: int, 
 
 @helper
 def _extends(nodes: Nodes, inside: Mask, node: int, rank: int) -> bool:
+    """Whether the node's itemset, with this item added, is in the family."""
     found = child(nodes, node, rank)
     return found >= 0 and bool(inside[found])

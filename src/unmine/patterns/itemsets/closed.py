@@ -1,6 +1,8 @@
 """Closed and maximal itemsets, found without listing the frequent ones.
 
-Each closed set is reached once, from the closed set that its items of lower rank generate (as in LCM).
+This is the prefix-preserving closure extension of LCM (Uno et al.). Add an item to a closed set, and then every item
+that is in all the remaining rows. If one of those has a lower rank than the added item, the result is reached from
+elsewhere and is skipped. So each closed set is visited once.
 """
 
 from typing import NamedTuple
@@ -15,14 +17,16 @@ from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, lowest_bit,
 from unmine.runtime.threads import in_parallel
 
 _TASKS = 16
+"""The items are dealt to so many tasks. It does not follow the cores, so that the result's order never does."""
 _TWIN_REACH = 32
+"""How many places back in a row to look for an item that is in all the same rows."""
 _MEAN_LENGTH = 8
-"""Room for items, for each itemset of the limit."""
+"""The output has room for `MAX_PATTERNS` itemsets of this mean length."""
 _WORDS_AN_ENTRY = 1
-"""Room for the bitsets of one item's partners, for each entry of the data."""
+"""The words that the bitsets of one item's partners may take, for each item in each basket of the data."""
 
 
-class _Job(NamedTuple):
+class _ClosedTask(NamedTuple):
     first: int
     min_count: int
     max_length: int
@@ -30,7 +34,7 @@ class _Job(NamedTuple):
     most_words: int
 
 
-class _Output(NamedTuple):
+class _FoundItemsets(NamedTuple):
     lengths: Ints
     counts: Ints
     ranks: Ints
@@ -38,8 +42,8 @@ class _Output(NamedTuple):
     """Itemsets written, ranks written, and closed sets visited."""
 
 
-class _Walk(NamedTuple):
-    """The state of the search under one item. Partners are known by their slot."""
+class _ClosureWalk(NamedTuple):
+    """The search under one item. Its partners are the items that are frequent beside it, each known by its slot."""
 
     bits: Words
     """The partners' bitsets, then the rows of each level."""
@@ -62,9 +66,9 @@ def closed_itemsets(
     order = order[baskets.item_counts[order] >= min_count]
     index = build_index(baskets, baskets.item_counts, order)
     most_words = _WORDS_AN_ENTRY * len(index.ranks)
-    jobs = [_Job(first, min_count, max_length or len(order), maximal, most_words) for first in range(_TASKS)]
+    tasks = [_ClosedTask(first, min_count, max_length or len(order), maximal, most_words) for first in range(_TASKS)]
     parts, total = [], 0
-    for part in in_parallel(lambda job: _run(index, job), jobs):
+    for part in in_parallel(lambda task: _run(index, task), tasks):
         parts.append(part)
         total += len(part[0])
         if total > MAX_PATTERNS:
@@ -73,30 +77,33 @@ def closed_itemsets(
     return Sets(offsets(lengths), order[ranks]), counts.astype(np.int64)
 
 
-def _run(index: Index, job: _Job) -> tuple[Ints, Ints, Ints]:
+def _run(index: Index, task: _ClosedTask) -> tuple[Ints, Ints, Ints]:
     room = (MAX_PATTERNS, MAX_PATTERNS, MAX_PATTERNS * _MEAN_LENGTH)
     lengths, counts, ranks = map(reserve, room)
-    out = _Output(lengths, counts, ranks, np.zeros(3, np.int64))
+    out = _FoundItemsets(lengths, counts, ranks, np.zeros(3, np.int64))
     size = len(index.holder_ptr) - 1
     scratch = (np.zeros(size, np.int64), np.empty(size, np.int32), np.full(size, -1, np.int32))
-    if not _mine(index, job, out, scratch, np.zeros(size, np.int32)):
+    if not _mine(index, task, out, scratch, np.zeros(size, np.int32)):
         raise too_many("closed itemsets", MAX_PATTERNS)
     return lengths[: out.used[0]], counts[: out.used[0]], ranks[: out.used[1]]
 
 
 @kernel
-def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints], rare_counts: Ints) -> bool:
+def _mine(
+    index: Index, task: _ClosedTask, out: _FoundItemsets, scratch: tuple[Ints, Ints, Ints], rare_counts: Ints
+) -> bool:
+    """Mine under every `_TASKS`th rank. Returns False if the itemsets do not fit."""
     tally, seen, slots = scratch
-    for rank in range(job.first, len(tally), _TASKS):
+    for rank in range(task.first, len(tally), _TASKS):
         if _has_twin(index, rank):
             continue
-        found = frequent_partners(index, rank, False, job.min_count, tally, seen)
+        found = frequent_partners(index, rank, False, task.min_count, tally, seen)
         count = index.holder_ptr[rank + 1] - index.holder_ptr[rank]
         width, lower = (count + 63) >> 6, 0
         while lower < found and seen[lower] < rank:
             lower += 1
         # A common item can have very many rare partners, whose bitsets would be nearly empty.
-        skipped = lower if found * width > job.most_words else 0
+        skipped = lower if found * width > task.most_words else 0
         partners, deepest = seen[skipped:found], min(found - lower, count) + 2
         found -= skipped
         bits = np.zeros((found + deepest) * width, np.uint64)
@@ -105,12 +112,12 @@ def _mine(index: Index, job: _Job, out: _Output, scratch: tuple[Ints, Ints, Ints
         project(index, rank, False, slots, bits, width)
         lists, levels = np.empty((deepest + 1) * found, np.int32), np.empty((deepest, 4), np.int64)
         chosen = np.empty(found + 1, np.int32)
-        walk = _Walk(bits, width, partners, lists, levels, chosen, rare_counts[: rank if skipped else 0])
+        walk = _ClosureWalk(bits, width, partners, lists, levels, chosen, rare_counts[: rank if skipped else 0])
         for slot in range(found):
             slots[partners[slot]], lists[slot] = -1, slot
         for word in range(width):
             bits[found * width + word] = ~ZERO >> np.uint64(max(0, 64 * (word + 1) - count))
-        if not _search(index, walk, job, out, rank, count):
+        if not _search(index, walk, task, out, rank, count):
             return False
     return True
 
@@ -133,6 +140,7 @@ def _has_twin(index: Index, rank: int) -> bool:
 
 @helper
 def _just_before(index: Index, entry: int, rank: int) -> bool:
+    """Whether a row holds `rank` within `_TWIN_REACH` places before `entry`."""
     stop = entry - _TWIN_REACH
     while entry > stop and index.ranks[entry] > rank:
         entry -= 1
@@ -140,20 +148,20 @@ def _just_before(index: Index, entry: int, rank: int) -> bool:
 
 
 @kernel
-def _search(index: Index, walk: _Walk, job: _Job, out: _Output, rank: int, count: int) -> bool:
+def _search(index: Index, walk: _ClosureWalk, task: _ClosedTask, out: _FoundItemsets, rank: int, count: int) -> bool:
     """Visit the closed sets whose lowest rank is `rank`. False if they are too many."""
     found, levels = len(walk.partners), walk.levels
     depth, start, end, length = int64(-1), int64(0), int64(found), int64(0)
     while True:
         walk.chosen[length] = rank
-        if _close(walk, job, depth + 1, start, end, length + 1, count):
+        if _close(walk, task, depth + 1, start, end, length + 1, count):
             rare = _commonest_rare(index, walk, depth + 1)
             if rare < count:
                 depth += 1
-                extends = rare >= job.min_count or levels[depth, 0] < levels[depth, 1]
-                if depth + 1 == len(levels) or not _emit(walk, out, depth, count, not (job.maximal and extends)):
+                extends = rare >= task.min_count or levels[depth, 0] < levels[depth, 1]
+                if depth + 1 == len(levels) or not _emit(walk, out, depth, count, not (task.maximal and extends)):
                     return False
-        while depth >= 0 and (levels[depth, 2] == levels[depth, 1] or levels[depth, 3] >= job.max_length):
+        while depth >= 0 and (levels[depth, 2] == levels[depth, 1] or levels[depth, 3] >= task.max_length):
             depth -= 1
         if depth < 0:
             return True
@@ -165,7 +173,7 @@ def _search(index: Index, walk: _Walk, job: _Job, out: _Output, rank: int, count
 
 
 @helper
-def _close(walk: _Walk, job: _Job, depth: int, start: int, end: int, length: int, count: int) -> bool:
+def _close(walk: _ClosureWalk, task: _ClosedTask, depth: int, start: int, end: int, length: int, count: int) -> bool:
     """Open a level for the rows at `depth`, unless a lower rank is in all of them or the set is too long."""
     rank, rows = walk.chosen[length - 1], walk.bits[(len(walk.partners) + depth) * walk.width :]
     stop = later = end
@@ -178,17 +186,17 @@ def _close(walk: _Walk, job: _Job, depth: int, start: int, end: int, length: int
         if shared == count and other > rank:
             walk.chosen[length] = other
             length += 1
-        elif shared >= job.min_count and other != rank:
+        elif shared >= task.min_count and other != rank:
             walk.lists[stop] = slot
             stop += 1
             later += other < rank
     walk.levels[depth, 0], walk.levels[depth, 1], walk.levels[depth, 2] = end, stop, later
     walk.levels[depth, 3] = length
-    return length <= job.max_length
+    return length <= task.max_length
 
 
 @helper
-def _commonest_rare(index: Index, walk: _Walk, depth: int) -> int:
+def _commonest_rare(index: Index, walk: _ClosureWalk, depth: int) -> int:
     """The highest count, in the rows at `depth`, of a lower rank that has no bitset. A second pass clears up."""
     counts, most = walk.rare_counts, 0
     first, rows = index.holder_ptr[walk.chosen[0]], walk.bits[(len(walk.partners) + depth) * walk.width :]
@@ -207,7 +215,8 @@ def _commonest_rare(index: Index, walk: _Walk, depth: int) -> int:
 
 
 @helper
-def _emit(walk: _Walk, out: _Output, depth: int, count: int, wanted: bool) -> bool:
+def _emit(walk: _ClosureWalk, out: _FoundItemsets, depth: int, count: int, wanted: bool) -> bool:
+    """Count a closed set as visited, and write it out if it is `wanted`. Returns False if there is no room."""
     length, size, end = walk.levels[depth, 3], out.used[0], out.used[1]
     out.used[2] += 1
     if out.used[2] > len(out.counts) or end + length > len(out.ranks):

@@ -1,7 +1,8 @@
-"""Baskets seen from one item: only the rows that hold it, as a bitset for each other item.
+"""Projected baskets: only the rows that hold one item, as a bitset for each other item.
 
-Starting from an itemset's rarest item keeps the bitsets short on sparse data and full on dense data, so one
-miner suits both. The inner loops index with unsigned numbers, which Numba need not check for a sign.
+An item's rank is its place in the mining order, which is rarest first. Starting from an itemset's rarest item keeps the
+bitsets short on sparse data and full on dense data, so one miner suits both. The inner loops index with unsigned
+numbers, which Numba need not check for a sign.
 """
 
 from typing import NamedTuple
@@ -16,15 +17,16 @@ from unmine.runtime.kernels import ONE, helper, int64, kernel, popcount, prefetc
 _BLOCK = 8192
 """Rows that are sorted together: they fit the processor's cache."""
 _AHEAD = 16
-"""Holders are scattered over the data, so each is fetched so many turns early."""
+"""An item's rows are scattered in memory, so each is prefetched so many rows before it is read."""
 
 
 class Index(NamedTuple):
     """Rows of ranks, and where each rank occurs in them."""
 
     ranks: Ints
-    """Each row's, ascending, with -1 before and after every row."""
+    """The ranks of each row, ascending, with -1 before and after every row."""
     holder_ptr: Ints
+    """Where each rank's part of `holders` starts."""
     holders: NDArray[np.uint32]
     """For each rank, its places in `ranks`. There are `_AHEAD` spare ones at the end."""
 
@@ -116,6 +118,7 @@ def project(index: Index, rank: int, higher: bool, slots: Ints, bits: Words, wid
 
 @helper
 def _first_entry(index: Index, holder: int, higher: bool) -> np.uint64:
+    """Where to start reading a holder's row: after its own item if `higher`, and otherwise at the row's start."""
     prefetch(index.ranks, index.holders[np.uint64(holder + _AHEAD)])
     entry = np.uint64(index.holders[np.uint64(holder)])
     while not higher and index.ranks[entry] >= 0:

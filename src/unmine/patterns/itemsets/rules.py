@@ -35,7 +35,11 @@ def confident_rules(
 
 @kernel
 def _list(indptr: Ints, links: Ints, have: Ints, need: Ints, stack: Ints, whole: Ints, antecedent: Ints) -> int:
-    """Move items to the right one at a time, last first; confidence only falls, so a failure ends the branch."""
+    """List each rule with `have[whole] >= need[antecedent]`. Returns their number, or -1 if they do not fit.
+
+    Items move from the left side to the right one at a time, last first. Confidence only falls, so a failure ends the
+    branch.
+    """
     size = 0
     for node in range(1, len(have)):
         depth = 0

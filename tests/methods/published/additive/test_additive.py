@@ -12,11 +12,11 @@ from tests import naive, strategies
 from tests.methods.published.additive import twins
 from tests.methods.published.greedy.problems import cells, problem_of, rows_of
 from unmine.errors import CannotHideError, InputError
-from unmine.methods.published.additive.draft import Draft, shortfall
+from unmine.methods.published.additive.fitness import Scorer
 from unmine.methods.published.additive.genome import Genome
 from unmine.methods.published.additive.one_a import one_a
 from unmine.methods.published.additive.operators import AimedMutation, HeadSampling, SegmentCrossover
-from unmine.methods.published.additive.scoring import Scorer
+from unmine.methods.published.additive.partial_release import PartialRelease, shortfall
 
 METHODS = {"1a": {}, "emo-add-item": {"population": 8, "generations": 4}}
 margins = st.sampled_from([0, "1/4"])
@@ -32,7 +32,7 @@ def roomy_jobs(draw):
 
 def genome_of(problem):
     try:
-        genome = Genome.of(Draft.start(problem))
+        genome = Genome.of(PartialRelease.start(problem))
     except CannotHideError:
         assume(False)
     assume(genome.targets)
@@ -76,14 +76,14 @@ def test_1a_makes_its_twins_edits(job, margin):
 
 
 def check_scores(genome, protect):
-    problem = genome.draft.problem
+    problem = genome.release.problem
     scorer, population = Scorer(genome), sample(genome, 4)[1]
     truth = np.array([twins.score(problem, twins.release(genome, genes), protect) for genes in population])
     early = scorer.score(population)
     assert (early[:, :2] == truth[:, :2]).all() and (early[:, 2] <= truth[:, 2]).all()
     for genes in population:
         assert rows_of(genome.decode(genes).baskets) == twins.release(genome, genes)
-        scorer.meet(genes)
+        scorer.track_ghosts(genes)
     assert scorer.score(population).tolist() == truth.tolist()
     return truth
 
@@ -97,13 +97,13 @@ def test_scores_match_mining_each_release(job, margin, protect, max_length):
 
 def test_scores_of_long_chromosomes():
     problem = problem_of(*wide_job(), protect="both")
-    genome = Genome.of(Draft.start(problem))
+    genome = Genome.of(PartialRelease.start(problem))
     assert genome.bounds[-1] > 128
     assert check_scores(genome, "both").any(axis=0).all()
 
 
 def test_operators_keep_segments_distinct_candidates():
-    genome, random = Genome.of(Draft.start(problem_of(*wide_job()))), np.random.default_rng(0)
+    genome, random = Genome.of(PartialRelease.start(problem_of(*wide_job()))), np.random.default_rng(0)
     scorer, (search, parents) = Scorer(genome), sample(genome, 10)
     scorer.score(parents)
     pairs = np.arange(10).reshape(5, 2)
@@ -118,7 +118,7 @@ def test_operators_keep_segments_distinct_candidates():
     for genes in (*parents, *children, *mutants):
         for target, segment in zip(genome.targets, genome.segments(genes), strict=True):
             assert len(set(segment)) == len(segment) == shortfall(target)
-            assert all(twins.is_candidate(target, set(genome.draft.baskets[row])) for row in segment)
+            assert all(twins.is_candidate(target, set(genome.release.baskets[row])) for row in segment)
 
 
 @settings(max_examples=30)

@@ -29,7 +29,7 @@ def one_a(problem):
 
 
 def release(genome, genes):
-    rows = rows_of(genome.draft.baskets)
+    rows = rows_of(genome.release.baskets)
     for target, segment in zip(genome.targets, genome.segments(genes), strict=True):
         for row in segment:
             rows[row] |= set(target.pattern.antecedent)

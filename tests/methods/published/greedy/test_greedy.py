@@ -76,7 +76,7 @@ def test_edits_are_spread_over_equal_rows(method):
 
 
 @pytest.mark.parametrize("method", BORDER_TWINS)
-def test_the_slides_nine_baskets(method):
+def test_the_published_nine_baskets(method):
     rows = naive.baskets("abcde acd abdfg bcde abd bcdfh abcg acde acdh")
     secrets = [frozenset(secret) for secret in ("ab", "bc", "cd")]
     result = unmine.hide(rows, [naive.text(secret) for secret in secrets], min_count=3, method=method, margin=0)

@@ -10,14 +10,14 @@ from tests import naive, strategies
 from tests.methods.published.integer import twins
 from tests.methods.published.integer.jobs import TEN, problem_of, random_rows
 from unmine.errors import CannotHideError, InputError
-from unmine.methods.published.integer import generating
-from unmine.methods.published.integer import hybrid as module
-from unmine.methods.published.integer.hybrid import hybrid
+from unmine.methods.published.integer.hybrid import column_generation
+from unmine.methods.published.integer.hybrid import method as module
+from unmine.methods.published.integer.hybrid.method import hybrid
 
 small_jobs = strategies.jobs(["itemsets"], strategies.rows("abcd", max_rows=8, min_rows=4), by_share=True)
 
 
-def test_the_slides_example():
+def test_the_published_example():
     result = unmine.hide(TEN, ["e", "a e", "b c"], support="30%", method="hybrid", margin=0)
     assert (result.audit.rows_added, result.audit.items_added, result.audit.side_effects) == (4, 9, 0)
     assert (result.optimal, result.details["relaxed"]) == (True, 0)
@@ -54,7 +54,7 @@ def test_generated_rows_make_no_ghost_and_never_beat_the_listed_optimum(job, pac
     exact = hybrid(problem).facts
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "_LISTED_ROWS", 0)
-        patch.setattr(generating, "_MOST_CONSTRAINTS", 0 if packing_only else 1000)
+        patch.setattr(column_generation, "_MOST_CONSTRAINTS", 0 if packing_only else 1000)
         edits = hybrid(problem)
     release, details = edits.apply(problem.baskets).to_lists(), edits.facts.details
     lost, ghost = naive.side_effects(rows, release, secrets, **thresholds)

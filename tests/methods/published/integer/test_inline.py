@@ -7,13 +7,13 @@ from tests import naive, strategies
 from tests.methods.published.integer import twins
 from tests.methods.published.integer.jobs import limits_of, problem_of, random_rows
 from unmine.methods.published.integer import inline as module
+from unmine.methods.published.integer.constraint_removal import keep_longest_prefix
 from unmine.methods.published.integer.inline import inline
-from unmine.methods.published.integer.relaxing import keep_most
-from unmine.methods.published.integer.ways import list_ways
+from unmine.methods.published.integer.victim_sets import list_victim_sets
 from unmine.model.arrays import Sets
 
 
-def test_the_slides_example():
+def test_the_published_example():
     rows = naive.baskets("ac acd cd b abcd d c ab")
     result = unmine.hide(rows, ["a b"], min_count=2, method="inline", margin=0)
     assert (result.audit.items_removed, result.audit.side_effects) == (1, 0)
@@ -42,7 +42,7 @@ def test_it_agrees_where_secrets_overlap_and_constraints_come_one_by_one(seed, m
     check((random_rows(18, "abcdefg", 0.7, seed), ["ab", "bc", "cde"], {"min_count": 4}))
 
 
-@pytest.mark.parametrize("limit", ["_WAYS", "_WORK"])
+@pytest.mark.parametrize("limit", ["_MOST_VICTIM_SETS", "_WORK"])
 def test_a_search_that_is_cut_short_hides_but_claims_no_proof(limit, monkeypatch):
     monkeypatch.setattr(module, limit, 1)
     secrets = ["a b", "c d", "e f", "a c", "b e"]
@@ -56,7 +56,7 @@ def test_the_ways_hold_a_part_of_every_removal_that_breaks_as_much(secrets):
     def broken(items):
         return [bool(secret & set(items)) for secret in secrets]
 
-    (ways,), complete = list_ways(Sets.of(secrets), Sets.of([range(len(secrets))]), 100)
+    (ways,), complete = list_victim_sets(Sets.of(secrets), Sets.of([range(len(secrets))]), 100)
     assert complete
     assert all(broken(ways[0]))
     for removal in naive.subsets(range(6)):
@@ -71,6 +71,6 @@ def test_relaxing_takes_few_solves(feasible, more):
         tried.append(kept)
         return ("solution", kept) if kept <= feasible else None
 
-    assert keep_most(feasible + more, attempt) == ("solution", feasible)
+    assert keep_longest_prefix(feasible + more, attempt) == ("solution", feasible)
     assert len(tried) <= 2 * feasible.bit_length() + 2
     assert not more or feasible + 1 in tried

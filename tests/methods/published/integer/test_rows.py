@@ -9,27 +9,27 @@ import unmine
 from tests import naive, strategies
 from tests.methods.published.integer import twins
 from tests.methods.published.integer.jobs import NINE, limits_of, problem_of
-from unmine.methods.published.integer.accuracy import border_max_accuracy, max_accuracy
-from unmine.methods.published.integer.classes import Classes
 from unmine.methods.published.integer.coefficients import (
     coefficient,
     heuristic_coefficient,
     heuristic_costs,
     plain_costs,
 )
-from unmine.methods.published.integer.cover import Cover
-from unmine.methods.published.integer.sensitive import Sensitive
-from unmine.methods.published.integer.solving import Limits
+from unmine.methods.published.integer.cover import CoverProgram
+from unmine.methods.published.integer.max_accuracy import border_max_accuracy, max_accuracy
+from unmine.methods.published.integer.row_classes import RowClasses
+from unmine.methods.published.integer.sensitive_rows import SensitiveRows
+from unmine.methods.published.integer.solver import SolverLimits
 from unmine.model.arrays import Sets
 
 jobs = strategies.jobs(["itemsets"], strategies.rows(max_rows=20, min_rows=3))
 margins = st.sampled_from([0, "1/2"])
 
 
-def victims_by_row(problem, sensitive, dislike=None):
+def victims_by_row(problem, sensitive, tie_rank=None):
     """The victims that the coefficient methods draw."""
     found = [[] for _ in range(len(problem.baskets))]
-    victims = sensitive.victims(sensitive.kinds.labels, problem.random(), dislike)
+    victims = sensitive.victims(sensitive.kinds.labels, problem.random(), tie_rank)
     for row, item in sensitive.removals(np.arange(len(victims)), victims).tolist():
         found[row].append(problem.baskets.names[item])
     return found
@@ -42,21 +42,21 @@ def check(problem, edits, objective):
     assert all(naive.count(release, secret) <= limit for secret, limit in limits_of(problem).items())
 
 
-def test_the_slides_example_of_max_accuracy():
+def test_the_published_example_of_max_accuracy():
     result = unmine.hide(NINE, ["a b", "b c", "c d"], min_count=3, method="max-accuracy", margin=0)
     assert (result.details["objective"], result.audit.rows_changed, result.optimal) == (5, 5, True)
 
 
-def test_the_slides_example_of_coefficient():
+def test_the_published_example_of_coefficient():
     problem = problem_of(NINE, ["ab", "bc", "cd"], {"min_count": 3})
-    sensitive = Sensitive.of(problem)
+    sensitive = SensitiveRows.of(problem)
     cells, costs = sensitive.cells, plain_costs(problem, sensitive)
     named = zip(cells.owners.tolist(), np.take(problem.baskets.names, cells.indices), strict=True)
     cost_of = dict(zip(named, costs, strict=True))
     victims = ["ca", "c", "a", "c", "a", "c", "b", "c", "c"]
     coefficients = [sum(cost_of[row, item] for item in items) for row, items in enumerate(victims)]
     assert coefficients == [11, 3, 3, 4, 3, 2, 1, 5, 3]
-    rows, facts = Cover(sensitive, np.array(coefficients)).choose("", "", Limits(1), problem.random())
+    rows, facts = CoverProgram(sensitive, np.array(coefficients)).choose("", "", SolverLimits(1), problem.random())
     assert facts.details["objective"] == sum(coefficients[row] for row in rows) == 16
 
 
@@ -86,7 +86,7 @@ def test_border_max_accuracy_agrees_with_a_variable_a_row(job, margin):
 @given(jobs, margins)
 def test_coefficient_agrees_with_a_variable_a_row(job, margin):
     (rows, secrets, _), problem = job, problem_of(*job, margin)
-    victims = victims_by_row(problem, Sensitive.of(problem))
+    victims = victims_by_row(problem, SensitiveRows.of(problem))
     costs = []
     for row, own in zip(rows, victims, strict=True):
         assert twins.is_victim_list(own, [secret for secret in secrets if secret <= set(row)])
@@ -100,11 +100,11 @@ def test_coefficient_agrees_with_a_variable_a_row(job, margin):
 @given(jobs, margins)
 def test_heuristic_coefficient_agrees_with_a_variable_a_row(job, margin):
     (rows, secrets, _), problem = job, problem_of(*job, margin)
-    sensitive, keep = Sensitive.of(problem), twins.innocent(rows, secrets, problem.min_count)
+    sensitive, keep = SensitiveRows.of(problem), twins.innocent(rows, secrets, problem.min_count)
     costs = []
     for row, own in zip(rows, victims_by_row(problem, sensitive, heuristic_costs(problem, sensitive)[1]), strict=True):
-        dislike = {item: (len(twins.hit(row, item, keep)), -naive.count(rows, [item])) for item in row}
-        assert twins.is_victim_list(own, [secret for secret in secrets if secret <= set(row)], dislike.get)
+        tie_rank = {item: (len(twins.hit(row, item, keep)), -naive.count(rows, [item])) for item in row}
+        assert twins.is_victim_list(own, [secret for secret in secrets if secret <= set(row)], tie_rank.get)
         costs.append(twins.heuristic_coefficient(rows, limits_of(problem), problem.min_count, row, own))
     check(problem, heuristic_coefficient(problem), twins.cheapest_rows(rows, limits_of(problem), costs))
 
@@ -121,5 +121,5 @@ def test_tied_victims_are_drawn_by_lot():
 
 @given(st.lists(st.tuples(st.frozensets(st.integers(0, 3)), st.integers(-1, 1))))
 def test_classes_merge_exactly_the_equal_rows(rows):
-    classes = Classes.of(Sets.of(row for row, _ in rows), np.array([tag for _, tag in rows], np.int64))
+    classes = RowClasses.of(Sets.of(row for row, _ in rows), np.array([tag for _, tag in rows], np.int64))
     assert classes.first[classes.labels].tolist() == [rows.index(row) for row in rows]

@@ -1,4 +1,4 @@
-"""The slides' literal formulations, on plain sets: a variable for each row or cell, and full degree reduction.
+"""The programs of Kagklis et al. (2014), on plain sets: a variable for each row or cell, and full degree reduction.
 
 `limits` maps each secret to the highest count at which it is hidden.
 """
@@ -63,11 +63,11 @@ def negative_border(family, items):
     return [x for x in naive.subsets(items) if x not in inside and all(x - {item} in inside for item in x)]
 
 
-def is_victim_list(victims, held, dislike=lambda item: 0):
-    """Whether the slides' loop can remove these items in this order."""
+def is_victim_list(victims, held, tie_rank=lambda item: 0):
+    """Whether their loop can remove these items in this order."""
     for victim in victims:
         tally = Counter(item for secret in held for item in secret)
-        if victim not in tally or (-tally[victim], dislike(victim)) > min((-n, dislike(i)) for i, n in tally.items()):
+        if victim not in tally or (-tally[victim], tie_rank(victim)) > min((-n, tie_rank(i)) for i, n in tally.items()):
             return False
         held = [secret for secret in held if victim not in secret]
     return not held

@@ -12,10 +12,10 @@ from pymoo.core.termination import NoTermination
 from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from unmine.errors import InputError
-from unmine.methods.published.additive.draft import Draft, in_rounds
+from unmine.methods.published.additive.fitness import Scorer
 from unmine.methods.published.additive.genome import Genome
 from unmine.methods.published.additive.operators import AimedMutation, HeadSampling, SegmentCrossover
-from unmine.methods.published.additive.scoring import Scorer
+from unmine.methods.published.additive.partial_release import PartialRelease, in_rounds
 from unmine.model.arrays import Ints
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
@@ -25,7 +25,7 @@ from unmine.runtime import progress
 MAX_POPULATION = 2_000
 """Sorting into fronts takes the square of the population."""
 _MINE_EVERY = 10
-"""Generations between two full minings of the leader's release."""
+"""Generations between two searches for new ghosts, each of which mines the best member's release in full."""
 
 Config.warnings["not_compiled"] = False  # pymoo would print it on standard output.
 
@@ -38,7 +38,9 @@ class _Settings:
     mutation: float
 
 
-class _Point(NamedTuple):
+class _FrontPoint(NamedTuple):
+    """A release's three objectives, and its added items."""
+
     exposed: int
     lost: int
     ghost: int
@@ -46,16 +48,32 @@ class _Point(NamedTuple):
 
     @property
     def preference(self) -> tuple[int, ...]:
+        """The key by which one point of the Pareto front is chosen: the least wins."""
         return self.exposed, self.lost + self.ghost, self.edits, self.ghost
 
 
 def emo_add_item(
     problem: Problem, *, population: int = 40, generations: int = 100, crossover: float = 0.95, mutation: float = 0.1
 ) -> Edits:
-    """The point of the front with the fewest exposed secrets, then side effects, then edits.
+    """Hide rules by adding their left sides to the baskets that a genetic search (NSGA-II) chooses.
 
-    `crossover` is the chance that two parents are crossed, and `mutation` the chance that a segment mutates.
-    `details["front"]` lists the front, that point first.
+    Cheng and Pan (2014), "Use EMO to protect sensitive knowledge in association rule mining by adding items". The
+    objectives are the exposed secrets, the lost patterns and the ghosts. Of their Pareto front, this returns the point
+    with the fewest exposed secrets, then side effects, then edits. `details["front"]` lists the front, that point
+    first.
+
+    Parameters
+    ----------
+    problem
+        The baskets, and the rules to hide in them.
+    population
+        The chromosomes in each generation, from 2 to `MAX_POPULATION`.
+    generations
+        How many generations to breed.
+    crossover
+        The probability that two parents are crossed.
+    mutation
+        The probability that a segment, which is the rows chosen for one rule, mutates.
     """
     settings = _Settings(
         _population(population),
@@ -65,14 +83,14 @@ def emo_add_item(
     )
     random, fronts = problem.random().spawn(1)[0], []
 
-    def search(draft: Draft) -> Draft:
-        scorer = Scorer(Genome.of(draft))
+    def search(release: PartialRelease) -> PartialRelease:
+        scorer = Scorer(Genome.of(release))
         front = _exact_front(scorer, _evolve(scorer, settings, random))
         fronts.append(sorted(front, key=lambda point: point.preference))
         return scorer.genome.decode(front[fronts[-1][0]])
 
     edits = in_rounds(problem, search)
-    points = fronts[-1] if fronts else [_Point(0, 0, 0, 0)]
+    points = fronts[-1] if fronts else [_FrontPoint(0, 0, 0, 0)]
     return edits.with_facts(Facts(details={"front": [point._asdict() for point in points], "rounds": len(fronts)}))
 
 
@@ -98,7 +116,7 @@ class _Objectives(Search):  # type: ignore[misc]
 
 
 def _evolve(scorer: Scorer, settings: _Settings, random: np.random.Generator) -> Ints:
-    """The last generation, and each leader that was mined on the way."""
+    """Run NSGA-II. Returns the last generation, and the earlier best members whose releases were mined."""
     algorithm = NSGA2(
         pop_size=settings.population,
         sampling=HeadSampling(scorer.genome),
@@ -116,12 +134,12 @@ def _evolve(scorer: Scorer, settings: _Settings, random: np.random.Generator) ->
             leaders.append(members[np.lexsort((scores[:, 1:].sum(axis=1), scores[:, 0]))[0]].copy())
             # The first generation runs from 1a's rows to random ones, which raise quite different ghosts.
             shown = [leaders[-1], *([] if generation else algorithm.off.get("X")[[0, -1]])]
-            if sum(map(scorer.meet, shown)):
+            if sum(map(scorer.track_ghosts, shown)):
                 algorithm.pop.set("F", scorer.score(members).astype(float))
     return np.vstack([algorithm.pop.get("X"), *leaders])
 
 
-def _exact_front(scorer: Scorer, members: Ints) -> dict[_Point, Ints]:
+def _exact_front(scorer: Scorer, members: Ints) -> dict[_FrontPoint, Ints]:
     """A chromosome for each undominated score: the one with the fewest edits.
 
     Mining can only add ghosts to a score, so once it finds nothing new on the front, that is the true front.
@@ -134,5 +152,5 @@ def _exact_front(scorer: Scorer, members: Ints) -> dict[_Point, Ints]:
             edits[member] = len(scorer.genome.decode(members[member]).edits.added)
         fewest_last = sorted(undominated, key=lambda member: (edits[member], member), reverse=True)
         front = {tuple(scores[member].tolist()): member for member in fewest_last}
-        if not any(scorer.meet(members[member]) for member in front.values()):
-            return {_Point._make((*score, edits[member])): members[member] for score, member in front.items()}
+        if not any(scorer.track_ghosts(members[member]) for member in front.values()):
+            return {_FrontPoint._make((*score, edits[member])): members[member] for score, member in front.items()}

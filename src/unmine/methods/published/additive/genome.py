@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmine.methods.published.additive.draft import Draft, shortfall
+from unmine.methods.published.additive.partial_release import PartialRelease, shortfall
 from unmine.model.arrays import Ints, Sets, offsets
 from unmine.model.problem import Target
 
@@ -13,17 +13,17 @@ from unmine.model.problem import Target
 class Genome:
     """Segment `i` is `genes[bounds[i]:bounds[i + 1]]`: the rows that gain the left side of `targets[i]`."""
 
-    draft: Draft
+    release: PartialRelease
     targets: list[Target]
     candidates: list[Ints]
     """For each segment, the rows that it may hold, in the order in which 1a would take them."""
     bounds: Ints
 
     @staticmethod
-    def of(draft: Draft) -> "Genome":
-        targets = draft.unmet
-        candidates = [draft.candidates(target).astype(np.int32) for target in targets]
-        return Genome(draft, targets, candidates, offsets([shortfall(target) for target in targets]))
+    def of(release: PartialRelease) -> "Genome":
+        targets = release.unmet
+        candidates = [release.candidates(target).astype(np.int32) for target in targets]
+        return Genome(release, targets, candidates, offsets([shortfall(target) for target in targets]))
 
     @property
     def antecedents(self) -> Sets:
@@ -33,5 +33,5 @@ class Genome:
         """Views of one chromosome."""
         return np.split(genes, self.bounds[1:-1])
 
-    def decode(self, genes: Ints) -> Draft:
-        return self.draft.completed(self.targets, self.segments(genes))
+    def decode(self, genes: Ints) -> PartialRelease:
+        return self.release.completed(self.targets, self.segments(genes))

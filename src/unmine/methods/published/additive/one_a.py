@@ -1,18 +1,27 @@
 """Algorithm 1.a of Verykios et al. (2004)."""
 
-from unmine.methods.published.additive.draft import Draft, in_rounds, shortfall
+from unmine.methods.published.additive.partial_release import PartialRelease, in_rounds, shortfall
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem
 
 
 def one_a(problem: Problem) -> Edits:
-    """Rule by rule, complete the left side in the baskets that hold most of it, the shortest first."""
+    """Hide rules by adding items: complete each rule's left side in baskets that lack its right side.
+
+    Algorithm 1.a of Verykios et al. (2004), "Association rule hiding". The baskets that hold most of the left side go
+    first, and among them the shortest.
+
+    Parameters
+    ----------
+    problem
+        The baskets, and the rules to hide in them.
+    """
     return in_rounds(problem, _each_rule)
 
 
-def _each_rule(draft: Draft) -> Draft:
-    for index in range(len(draft.targets)):
-        target = draft.targets[index]
+def _each_rule(release: PartialRelease) -> PartialRelease:
+    for index in range(len(release.targets)):
+        target = release.targets[index]
         if needed := shortfall(target):
-            draft = draft.completed([target], [draft.candidates(target)[:needed]])
-    return draft
+            release = release.completed([target], [release.candidates(target)[:needed]])
+    return release

@@ -1,4 +1,4 @@
-"""Sampling, crossover and mutation. The paper gives none, so these are unmine's own.
+"""Sampling, crossover and mutation. Cheng and Pan (2014) give none, so these are unmine's own.
 
 Each keeps every segment a set of distinct candidate rows.
 """
@@ -12,9 +12,9 @@ from pymoo.core.crossover import Crossover
 from pymoo.core.mutation import Mutation
 from pymoo.core.sampling import Sampling
 
+from unmine.methods.published.additive.fitness import Scorer
 from unmine.methods.published.additive.genome import Genome
-from unmine.methods.published.additive.scoring import Scorer
-from unmine.methods.published.additive.watch import LOST
+from unmine.methods.published.additive.tracked_patterns import LOST
 from unmine.model.arrays import Bytes, Floats, Ints, Mask, Sets
 from unmine.patterns.counting import holders
 from unmine.runtime.kernels import kernel
@@ -22,6 +22,10 @@ from unmine.runtime.kernels import kernel
 Random = np.random.Generator
 _MOST_AIMS = 6
 """The most damaged patterns that one mutation aims at."""
+_DRAWN_AIMS = 8 * _MOST_AIMS
+"""The damaged patterns that are drawn to find those, since many hold no item that the segment adds."""
+_SHARE_RANGE = (-1, 2)
+"""The share of a segment to trade is drawn from this and clipped: none, a part and all are equally likely."""
 
 
 def _draw(rows: Ints, size: int, reach: float, random: Random) -> Ints:
@@ -57,8 +61,8 @@ class SegmentCrossover(Crossover):  # type: ignore[misc]
 
     def _do(self, problem: object, parents: Ints, *_: Any, random_state: Random, **__: Any) -> Ints:
         children = np.array(parents, np.int32, order="C")
-        shares = random_state.uniform(-1, 2, (children.shape[1], len(self.genome.targets))).clip(0, 1)
-        marks = np.zeros(len(self.genome.draft.baskets), np.int8)
+        shares = random_state.uniform(*_SHARE_RANGE, (children.shape[1], len(self.genome.targets))).clip(0, 1)
+        marks = np.zeros(len(self.genome.release.baskets), np.int8)
         _trade(children[0], children[1], self.genome.bounds, shares, marks)
         return children
 
@@ -84,7 +88,7 @@ def _trade(mothers: Ints, fathers: Ints, bounds: Ints, shares: Floats, marks: In
 
 
 class AimedMutation(Mutation):  # type: ignore[misc]
-    """Swaps some of a segment's rows for those kindest to a few patterns that the last generation damaged.
+    """Swaps some of a segment's rows for those that best mend a few patterns that the last generation damaged.
 
     A segment has up to thousands of rows, so blind swaps seldom change any objective.
     """
@@ -103,6 +107,7 @@ class AimedMutation(Mutation):  # type: ignore[misc]
         return mutants
 
     def _swap(self, genes: Ints, candidates: Ints, worth: Floats, random: Random) -> None:
+        """Replace a random number of the least worthy genes with unused candidates of the highest worth."""
         own = worth[genes]
         worth[genes] = -np.inf
         offered = worth[candidates]
@@ -116,9 +121,9 @@ class AimedMutation(Mutation):  # type: ignore[misc]
 
     def _worth(self, segment: int, random: Random) -> Floats:
         """For each row, how much good its completion would do to a few damaged patterns."""
-        patterns, trie = self.scorer.watch.patterns, self.scorer.watch.trie
+        patterns, trie = self.scorer.tracker.patterns, self.scorer.tracker.trie
         added = set(self.genome.targets[segment].pattern.antecedent)
-        worth = np.zeros(len(self.genome.draft.baskets))
+        worth = np.zeros(len(self.genome.release.baskets))
         for aim in self._aims(added, random):
             sign = 1 if patterns.objective[aim] == LOST else -1
             confidence = patterns.numerator[aim] / patterns.denominator[aim]
@@ -128,17 +133,17 @@ class AimedMutation(Mutation):  # type: ignore[misc]
 
     def _aims(self, added: set[int], random: Random) -> list[int]:
         """Damaged patterns that hold an added item. Each objective has the same chance, however many it counts."""
-        patterns, trie = self.scorer.watch.patterns, self.scorer.watch.trie
+        patterns, trie = self.scorer.tracker.patterns, self.scorer.tracker.trie
         damaged = np.flatnonzero(self.scorer.damage)
         objectives = patterns.objective[damaged]
         clocks = random.exponential(np.bincount(objectives)[objectives])
-        drawn = damaged[np.argsort(clocks)[: 8 * _MOST_AIMS]].tolist()
+        drawn = damaged[np.argsort(clocks)[:_DRAWN_AIMS]].tolist()
         aims = (aim for aim in drawn if added & trie.items_of(patterns.whole[aim]))
         return list(islice(aims, int(random.integers(1, _MOST_AIMS, endpoint=True))))
 
     def _gains(self, itemset: set[int], added: set[int]) -> Mask:
         """Marks the rows that would come to hold the itemset."""
-        size = len(self.genome.draft.baskets)
+        size = len(self.genome.release.baskets)
         rest, part = np.full((2, (size + 7) >> 3), 255, np.uint8)
         for item in itemset:
             side = part if item in added else rest
@@ -146,8 +151,8 @@ class AimedMutation(Mutation):  # type: ignore[misc]
         return np.unpackbits(rest & ~part, count=size).view(np.bool_)
 
     def _pack_column(self, item: int) -> Bytes:
-        held = np.zeros(len(self.genome.draft.baskets), np.bool_)
-        held[holders(self.genome.draft.baskets, Sets.of([[item]])).indices] = True
+        held = np.zeros(len(self.genome.release.baskets), np.bool_)
+        held[holders(self.genome.release.baskets, Sets.of([[item]])).indices] = True
         return np.packbits(held)
 
 

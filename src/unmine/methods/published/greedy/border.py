@@ -1,4 +1,4 @@
-"""The bookkeeping of the methods that hide one itemset at a time and watch the revised positive border."""
+"""What Max-Min and the weighted border method share: they hide one itemset at a time, and track the border."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,9 +20,10 @@ _BLOCK = 1 << 24
 
 
 class Stage(NamedTuple):
-    """One secret: its items and the rows that still hold it, both shuffled, and the border itemsets that it meets.
+    """The work on one secret: its items, the rows that still hold it, and the border itemsets that share an item.
 
-    A row that loses an item no longer holds the secret, so only `counts` changes during a stage.
+    Items and rows are shuffled. A row that loses an item no longer holds the secret, so only `counts` changes during a
+    stage.
     """
 
     by_row: Words
@@ -30,10 +31,11 @@ class Stage(NamedTuple):
     by_item: Words
     """For each item, a bitset of those that hold it."""
     leaders: Ints
-    """Rows with the same bitset tie, so only the first of them need be weighed. These are the first."""
+    """The first row of each group with the same bitset. Such rows tie, so only the first need be weighed."""
     successor: Ints
     """For each row, the next one with the same bitset, or -1."""
     counts: Ints
+    """The border itemsets' counts now."""
     original_counts: Ints
     min_count: int
     border_size: int
@@ -45,7 +47,7 @@ Chooser = Callable[[Stage, Ints], None]
 
 
 def hide_in_turn(problem: Problem, order: Callable[[Target], tuple[int, int]], choose: Chooser) -> Edits:
-    """Hide each secret in turn, in the baskets that the earlier ones left."""
+    """Hide the secrets in `order`, each by the removals that `choose` picks in what the earlier ones left."""
     baskets, tree, shuffle = problem.baskets, problem.knowledge.itemsets, Shuffle.of(problem)
     nodes = positive_border(tree, problem.knowledge.innocent)
     border, original = tree.sets.take(nodes), tree.counts[nodes]
@@ -94,22 +96,22 @@ def _chains(by_row: Words) -> tuple[Ints, Ints]:
 
 
 @helper
-def list_hit(stage: Stage, row: int, item: int, hit: Ints) -> int:
+def list_affected(stage: Stage, row: int, item: int, affected: Ints) -> int:
     """List the border itemsets that would lose this row with this item. Returns their number."""
     size = 0
     for place in range(stage.by_row.shape[1]):
         word = stage.by_row[row, place] & stage.by_item[item, place]
         while word != ZERO:
-            hit[size] = (place << 6) + lowest_bit(word)
+            affected[size] = (place << 6) + lowest_bit(word)
             size += 1
             word &= word - ONE
     return size
 
 
 @helper
-def remove(stage: Stage, row: int, item: int, hit: Ints) -> int:
-    """`list_hit`, and take one off the count of each."""
-    size = list_hit(stage, row, item, hit)
+def remove(stage: Stage, row: int, item: int, affected: Ints) -> int:
+    """Remove an item from a row: do as `list_affected`, and take one off the count of each itemset listed."""
+    size = list_affected(stage, row, item, affected)
     for entry in range(size):
-        stage.counts[hit[entry]] -= 1
+        stage.counts[affected[entry]] -= 1
     return size

@@ -15,7 +15,7 @@ from unmine.patterns.counting import holders
 from unmine.runtime.kernels import helper, int64, kernel
 
 
-class _Sides(NamedTuple):
+class _RuleSides(NamedTuple):
     """Side `2 * i` is all of rule `i`, and side `2 * i + 1` its left. Items are places in the shuffle."""
 
     item_ptr: Ints
@@ -26,29 +26,45 @@ class _Sides(NamedTuple):
     counts: Ints
 
 
-class _Rules(NamedTuple):
+class _RuleTargets(NamedTuple):
+    """A rule is exposed while its count is over `limit` and its confidence reaches the fraction."""
+
     limit: Ints
     numerator: Ints
     denominator: Ints
     exposed: Mask
 
 
-class _Rows(NamedTuple):
+class _SecretRows(NamedTuple):
     """The rows that hold a secret, shuffled."""
 
     side_ptr: Ints
     sides: Ints
-    """`~side` for one that the row has lost."""
+    """The sides that each row held at first. One that it has lost is stored as `~side`."""
     lengths: Ints
     victims: Ints
+    """The item that each row would lose next."""
     tally: Ints
-    """Zeros, one an item."""
+    """Scratch space: a zero for each item."""
     logarithm: Floats
-    """Rises with its index, by exactly 1 when that doubles: `m / 2 ** length` would underflow in a long row."""
+    """A stand-in for log2(m) that has no rounding error: it rises with m, and by exactly 1 when m doubles.
+
+    Rows are compared by it because `m / 2 ** length` would underflow in a long row.
+    """
 
 
 def fhsar(problem: Problem) -> Edits:
-    """Remove the most shared item from the heaviest row, and reweigh, until every rule fails a threshold."""
+    """Hide rules by removing the item that most of them share, from short rows first.
+
+    FHSAR, of Weng et al. (2008). A row weighs m / 2 ** (length - 1), where m is the most exposed secrets in it that
+    share one item. That item leaves the heaviest row, and the rows are weighed again, until every rule fails a
+    threshold.
+
+    Parameters
+    ----------
+    problem
+        The baskets, and the rules to hide in them.
+    """
     targets, shuffle = problem.targets, Shuffle.of(problem)
     sides = Sets.of(side for each in targets for side in (each.pattern.items, each.pattern.antecedent))
     rows = shuffle.rows(distinct(holders(problem.baskets, sides.take(np.arange(0, len(sides), 2))).indices))
@@ -62,9 +78,9 @@ def fhsar(problem: Problem) -> Edits:
     victims, tally = np.empty(len(rows), np.int64), np.zeros(len(shuffle.item_places), np.int64)
     picks = np.empty((len(held.indices), 2), np.int64)
     size = _hide(
-        _Sides(sides.indptr, shuffle.item_places[sides.indices], held.indptr, held.indices, counts),
-        _Rules(limits, ratios[:, 0].copy(), ratios[:, 1].copy(), np.zeros(len(targets), np.bool_)),
-        _Rows(by_row.indptr, by_row.indices, contents.lengths, victims, tally, exponent + mantissa),
+        _RuleSides(sides.indptr, shuffle.item_places[sides.indices], held.indptr, held.indices, counts),
+        _RuleTargets(limits, ratios[:, 0].copy(), ratios[:, 1].copy(), np.zeros(len(targets), np.bool_)),
+        _SecretRows(by_row.indptr, by_row.indices, contents.lengths, victims, tally, exponent + mantissa),
         tournament(len(rows)),
         picks,
     )
@@ -72,7 +88,7 @@ def fhsar(problem: Problem) -> Edits:
 
 
 @kernel
-def _hide(sides: _Sides, rules: _Rules, rows: _Rows, queue: Tournament, picks: Ints) -> int:
+def _hide(sides: _RuleSides, rules: _RuleTargets, rows: _SecretRows, queue: Tournament, picks: Ints) -> int:
     """Returns the number of removals. Each costs its row a secret, so they fit in `picks`."""
     for rule in range(len(rules.limit)):
         _review(sides, rules, rows, queue, rule)
@@ -96,7 +112,7 @@ def _hide(sides: _Sides, rules: _Rules, rows: _Rows, queue: Tournament, picks: I
 
 
 @helper
-def _holds(sides: _Sides, side: int, item: int) -> bool:
+def _holds(sides: _RuleSides, side: int, item: int) -> bool:
     entry, end = sides.item_ptr[side], sides.item_ptr[side + 1]
     while entry < end and sides.items[entry] != item:
         entry += 1
@@ -104,7 +120,7 @@ def _holds(sides: _Sides, side: int, item: int) -> bool:
 
 
 @helper
-def _review(sides: _Sides, rules: _Rules, rows: _Rows, queue: Tournament, rule: int) -> None:
+def _review(sides: _RuleSides, rules: _RuleTargets, rows: _SecretRows, queue: Tournament, rule: int) -> None:
     """Reweigh a rule's rows if it has just been hidden, or revived by a fall in its left side's count."""
     count, left = sides.counts[2 * rule], sides.counts[2 * rule + 1]
     exposed = count > rules.limit[rule] and count * rules.denominator[rule] >= rules.numerator[rule] * left
@@ -115,7 +131,7 @@ def _review(sides: _Sides, rules: _Rules, rows: _Rows, queue: Tournament, rule: 
 
 
 @helper
-def _weigh(sides: _Sides, rules: _Rules, rows: _Rows, queue: Tournament, row: int) -> None:
+def _weigh(sides: _RuleSides, rules: _RuleTargets, rows: _SecretRows, queue: Tournament, row: int) -> None:
     """Find the item that most of the row's exposed rules share. The second pass clears the tally."""
     most, victim = 0, -1
     for change in (1, -1):

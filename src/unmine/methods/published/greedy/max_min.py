@@ -1,4 +1,7 @@
-"""Max-Min 1 and 2 (Moustakides and Verykios): keep the weakest border itemsets as strong as possible."""
+"""Max-Min 1 and 2 (Moustakides and Verykios): keep the lowest count on the revised positive border high.
+
+An item's weakest itemsets are the border itemsets of lowest count that hold it.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -22,22 +25,39 @@ class _Weakest(NamedTuple):
     floor: Ints
     """Their count."""
     members: Words
+    """The itemsets themselves, as a bitset."""
     harm: Ints
-    """No row that is left holds fewer of them."""
+    """A lower bound on how many of them any remaining row holds."""
     cursor: Ints
-    """Every row that is left before this one holds more of them than `harm`."""
+    """Every remaining row before this one holds more of them than `harm`."""
     scratch: Words
     spared: bool
-    """Whether they bear on the choice of row."""
+    """Whether the row is chosen so as to spare them, as in Max-Min 2."""
 
 
 def max_min_1(problem: Problem) -> Edits:
-    """Remove the item whose weakest border itemset is strongest, from the first row that holds the secret."""
+    """Hide itemsets, rarest first, by removing the item whose weakest border itemset has the highest count.
+
+    Moustakides and Verykios. The item leaves the first row, in a seeded shuffle, that holds the secret.
+
+    Parameters
+    ----------
+    problem
+        The baskets, and the itemsets to hide in them.
+    """
     return hide_in_turn(problem, _rarest_first, partial(_choose, spare_weakest=False))
 
 
 def max_min_2(problem: Problem) -> Edits:
-    """As `max_min_1`, but from the first row that holds the fewest of those weakest itemsets."""
+    """As `max_min_1`, but from the first row that holds the fewest of the item's weakest border itemsets.
+
+    Moustakides and Verykios.
+
+    Parameters
+    ----------
+    problem
+        The baskets, and the itemsets to hide in them.
+    """
     return hide_in_turn(problem, _rarest_first, partial(_choose, spare_weakest=True))
 
 
@@ -55,15 +75,18 @@ def _choose(stage: Stage, picks: Ints, spare_weakest: bool) -> None:
 
 
 @kernel
-def _max_min(stage: Stage, weakest: _Weakest, left: Words, hit: Ints, picks: Ints) -> None:
-    """`left` marks the rows on offer. `hit` starts as every itemset, so that the first update finds the weakest."""
+def _max_min(stage: Stage, weakest: _Weakest, left: Words, affected: Ints, picks: Ints) -> None:
+    """Fill `picks`. `left` marks the rows that may be chosen.
+
+    `affected` starts as every itemset, so that the first update finds the weakest.
+    """
     for row in stage.leaders:
         flip(left, row)
-    size = len(hit)
+    size = len(affected)
     for step in range(len(picks)):
         strongest = 0
         for item in range(len(weakest.floor)):
-            _update(stage, weakest, item, hit, size)
+            _update(stage, weakest, item, affected, size)
             strongest = max(strongest, weakest.floor[item])
         victim = -1
         for item in range(len(weakest.floor)):
@@ -76,21 +99,21 @@ def _max_min(stage: Stage, weakest: _Weakest, left: Words, hit: Ints, picks: Int
         flip(left, row)
         if stage.successor[row] >= 0:
             flip(left, stage.successor[row])
-        size = remove(stage, row, int64(victim), hit)
+        size = remove(stage, row, int64(victim), affected)
 
 
 @helper
-def _update(stage: Stage, weakest: _Weakest, item: int, hit: Ints, size: int) -> None:
-    """Counts only fall, so only the itemsets that were just hit can join the weakest or replace them."""
+def _update(stage: Stage, weakest: _Weakest, item: int, affected: Ints, size: int) -> None:
+    """Counts only fall, so only the itemsets that were just affected can join the weakest or replace them."""
     floor, members, fresh = weakest.floor[item], weakest.members[item], weakest.scratch
     for entry in range(size):
-        if has(stage.by_item[item], hit[entry]):
-            floor = min(floor, stage.counts[hit[entry]])
+        if has(stage.by_item[item], affected[entry]):
+            floor = min(floor, stage.counts[affected[entry]])
     for word in range(len(members)):
         fresh[word] = members[word] if floor == weakest.floor[item] else ZERO
     for entry in range(size):
-        if stage.counts[hit[entry]] == floor and has(stage.by_item[item], hit[entry]):
-            fresh[hit[entry] >> 6] |= ONE << np.uint64(hit[entry] & 63)
+        if stage.counts[affected[entry]] == floor and has(stage.by_item[item], affected[entry]):
+            fresh[affected[entry] >> 6] |= ONE << np.uint64(affected[entry] & 63)
     for word in range(len(members)):
         # If one has left, rows that were passed over may now be the best.
         if weakest.spared and members[word] & ~fresh[word]:

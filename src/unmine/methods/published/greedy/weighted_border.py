@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unmine.methods.published.greedy.border import Stage, hide_in_turn, list_hit, remove
+from unmine.methods.published.greedy.border import Stage, hide_in_turn, list_affected, remove
 from unmine.methods.published.greedy.tournament import Tournament, set_key, tournament
 from unmine.model.arrays import Floats, Ints
 from unmine.model.edits import Edits
@@ -10,11 +10,19 @@ from unmine.model.problem import Problem, Target
 from unmine.runtime.kernels import helper, kernel
 
 _UNIT = 720_720
-"""Weights are whole multiples of its inverse, so that equal sums tie. Every number up to 16 divides it."""
+"""A weight of 1. Weights are whole numbers, so that equal sums tie exactly, and 1 to 16 all divide this."""
 
 
 def weighted_border(problem: Problem) -> Edits:
-    """Again and again, remove the (row, item) whose border itemsets weigh least."""
+    """Hide itemsets, longest first, by always removing the cell whose affected border itemsets weigh least.
+
+    The border-based approach of Sun and Yu.
+
+    Parameters
+    ----------
+    problem
+        The baskets, and the itemsets to hide in them.
+    """
     return hide_in_turn(problem, _longest_first, _choose)
 
 
@@ -28,25 +36,25 @@ def _choose(stage: Stage, picks: Ints) -> None:
 
 
 @kernel
-def _lightest(stage: Stage, queue: Tournament, weights: Floats, hit: Ints, picks: Ints) -> None:
+def _lightest(stage: Stage, queue: Tournament, weights: Floats, affected: Ints, picks: Ints) -> None:
     """Weights only rise, so an old sum is a lower bound: only the cell at the queue's head need be summed again."""
-    items, size = len(stage.by_item), len(hit)
+    items, size = len(stage.by_item), len(affected)
     for row in stage.leaders:
         for cell in range(row * items, (row + 1) * items):
             set_key(queue, cell, 0.0)
     for step in range(len(picks)):
         for entry in range(size):
-            weights[hit[entry]] = _weight(stage, hit[entry])
+            weights[affected[entry]] = _weight(stage, affected[entry])
         while True:
             cell, total = queue.winners[1], 0.0
             row, item = divmod(cell, items)
-            for entry in range(list_hit(stage, row, item, hit)):
-                total += weights[hit[entry]]
+            for entry in range(list_affected(stage, row, item, affected)):
+                total += weights[affected[entry]]
             if total == queue.keys[cell]:
                 break
             set_key(queue, cell, total)
         picks[step, 0], picks[step, 1] = row, item
-        size = remove(stage, row, item, hit)
+        size = remove(stage, row, item, affected)
         for item in range(items):
             if stage.successor[row] >= 0:
                 set_key(queue, stage.successor[row] * items + item, queue.keys[row * items + item])
@@ -55,6 +63,7 @@ def _lightest(stage: Stage, queue: Tournament, weights: Floats, hit: Ints, picks
 
 @helper
 def _weight(stage: Stage, itemset: int) -> float:
+    """The share of its spare count that one more removal would have used up. With none to spare, far more."""
     original, count = stage.original_counts[itemset], stage.counts[itemset]
     if count > stage.min_count:
         return float(_UNIT * (original - count + 1) // (original - stage.min_count))

@@ -1,42 +1,45 @@
-"""The program that the max-accuracy family shares: choose rows, enough for every secret, at least cost."""
+"""The covering program of Max-Accuracy and its variants: choose enough rows for every secret, at least cost."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from unmine.methods.highs import Program, Status
-from unmine.methods.published.integer.classes import Classes
-from unmine.methods.published.integer.sensitive import Sensitive
-from unmine.methods.published.integer.solving import Limits, no_solution, proof_note, solve_within
+from unmine.methods.published.integer.row_classes import RowClasses
+from unmine.methods.published.integer.sensitive_rows import SensitiveRows
+from unmine.methods.published.integer.solver import SolverLimits, no_solution, proof_note, solve_within
 from unmine.model.arrays import Floats, Ints, Sets, offsets
 from unmine.model.edits import Facts
 
 
 @dataclass(frozen=True, eq=False)
-class Quotas:
-    """Soft limits on the rows chosen. Each row beyond a quota's `spare` costs `price` for each of its `itemsets`."""
+class BorderQuotas:
+    """Soft limits on how many of a border itemset's rows are chosen."""
 
     held: Sets
     """The quotas that each kind of row counts against."""
     spare: Ints
+    """The rows that each quota allows: its itemset's count less the threshold."""
     itemsets: Ints
+    """How many border itemsets each quota stands for."""
     price: int
+    """The cost of one row too many, for one itemset."""
 
     @staticmethod
-    def none(kinds: int) -> "Quotas":
+    def none(kinds: int) -> "BorderQuotas":
         nothing = np.empty(0, np.int32)
-        return Quotas(Sets(np.zeros(kinds + 1, np.int64), nothing), nothing, nothing, 0)
+        return BorderQuotas(Sets(np.zeros(kinds + 1, np.int64), nothing), nothing, nothing, 0)
 
 
-class Cover:
+class CoverProgram:
     """One integer variable for each class of rows with the same secrets, cost and quotas."""
 
-    def __init__(self, sensitive: Sensitive, costs: Floats, quotas: Quotas | None = None) -> None:
-        """`costs` has one for each row."""
+    def __init__(self, sensitive: SensitiveRows, costs: Floats, quotas: BorderQuotas | None = None) -> None:
+        """`costs` has the cost of sanitizing each row."""
         kinds, self.needs = sensitive.kinds.labels, sensitive.needs
-        self.quotas = quotas or Quotas.none(len(sensitive.kinds))
-        peers = Classes.of(self.quotas.held, sensitive.signatures.labels).labels[kinds]
-        self.classes = Classes.of(Sets.singles(peers), costs.view(np.int64))
+        self.quotas = quotas or BorderQuotas.none(len(sensitive.kinds))
+        peers = RowClasses.of(self.quotas.held, sensitive.secret_classes.labels).labels[kinds]
+        self.classes = RowClasses.of(Sets.singles(peers), costs.view(np.int64))
         first = self.classes.first
         self.cost = costs[first]
         self.secrets, self.counted = sensitive.held.take(kinds[first]), self.quotas.held.take(kinds[first])
@@ -45,7 +48,11 @@ class Cover:
         self.program = self._build()
 
     def _useful(self, peers: Ints) -> Ints:
-        """Of rows that differ in cost alone, only the cheapest are of use: as many as their neediest secret takes."""
+        """Each class's upper bound.
+
+        Classes with the same `peers` label differ in cost alone. An optimum takes the cheapest of their rows, and no
+        more than the largest need of their secrets.
+        """
         most = np.zeros(len(peers), np.int64)
         np.maximum.at(most, self.secrets.owners, self.needs[self.secrets.indices])
         order = np.lexsort((self.cost, peers))
@@ -67,12 +74,13 @@ class Cover:
         return program
 
     def _excess(self, counts: Ints) -> Floats:
+        """How far choosing `counts` rows of each class overruns each quota."""
         used = np.bincount(self.counted.indices, counts[self.counted.owners], len(self.quotas.spare))
         excess: Floats = np.maximum(used - self.quotas.spare, 0.0)
         return excess
 
     def _counts(self, values: Floats) -> Ints:
-        """Round up, which hides every secret, and then give back the rows that are not needed."""
+        """Whole numbers of rows for each class: round up, which hides every secret, then drop needless rows."""
         counts, raised = np.zeros(len(self.cost), np.int64), np.zeros(len(self.cost))
         counts[self.live] = np.ceil(values[: len(self.live)])
         raised[self.live] = counts[self.live] - values[: len(self.live)]
@@ -88,8 +96,8 @@ class Cover:
     def _values(self, counts: Ints) -> Floats:
         return np.concatenate([counts[self.live], self._excess(counts)])
 
-    def choose(self, method: str, goal: str, limits: Limits, random: np.random.Generator) -> tuple[Ints, Facts]:
-        """The rows to sanitize, drawn at random from their classes."""
+    def choose(self, method: str, goal: str, limits: SolverLimits, random: np.random.Generator) -> tuple[Ints, Facts]:
+        """Solve, and draw the rows to sanitize at random from their classes. `method` and `goal` are for messages."""
         outcome = solve_within(self.program, limits, lambda values: self._values(self._counts(values)))
         if outcome.values is None:
             raise no_solution(method)

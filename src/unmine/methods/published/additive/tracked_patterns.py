@@ -1,11 +1,11 @@
-"""The patterns that additions may damage. Ghosts cannot be listed beforehand, so they join as they are met."""
+"""The patterns that additions may damage. Ghosts cannot be listed beforehand, so they join as mining finds them."""
 
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from unmine.methods.published.additive.draft import Draft
+from unmine.methods.published.additive.partial_release import PartialRelease
 from unmine.model.arrays import Ints, Sets, among, distinct, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import Rules
@@ -15,9 +15,10 @@ from unmine.patterns.itemsets.frequent import frequent_itemsets
 from unmine.patterns.itemsets.rules import confident_rules
 
 EXPOSED, LOST, GHOST = range(3)
+"""The objectives, by their places in a score."""
 
 
-class Watched(NamedTuple):
+class TrackedPatterns(NamedTuple):
     """Patterns over the nodes of a `Trie`. An itemset is a rule from the root, with a confidence of 0."""
 
     whole: Ints
@@ -75,16 +76,16 @@ class Trie:
         self.counts = np.concatenate([self.counts, count_itemsets(self._baskets, itemsets.where(places < length))])
 
 
-class Watch:
-    """The secrets, the rules that could be lost, and every ghost of each release that `meet` was shown."""
+class PatternTracker:
+    """The secrets, the rules that could be lost, and the ghosts of each release given to `track_ghosts`."""
 
-    def __init__(self, draft: Draft) -> None:
-        self._problem = problem = draft.problem
+    def __init__(self, release: PartialRelease) -> None:
+        self._problem = problem = release.problem
         addable = Sets.of({(item,) for secret in problem.secrets for item in secret.antecedent})
-        self.trie = Trie(draft.baskets)
-        self.patterns = Watched(*np.empty((len(Watched._fields), 0), np.int64))
+        self.trie = Trie(release.baskets)
+        self.patterns = TrackedPatterns(*np.empty((len(TrackedPatterns._fields), 0), np.int64))
         known = problem.knowledge
-        for target in draft.targets:
+        for target in release.targets:
             sides = Sets.of([target.pattern.items, target.pattern.antecedent])
             whole, left = self.trie.add(sides)[:, None]
             self._append(whole, left, target.limit + 1, target.confidence, EXPOSED)
@@ -94,11 +95,11 @@ class Watch:
             at_risk = known.rules.take(known.kept_rules & touched[known.rules.antecedent])
             self._append(*self._nodes(at_risk), problem.min_count, problem.thresholds.confidence, LOST)
 
-    def meet(self, release: Baskets) -> bool:
-        """Mine a release in full and watch its ghosts. Says whether any was new."""
+    def track_ghosts(self, baskets: Baskets) -> bool:
+        """Mine a release in full, and track its ghosts from now on. Returns whether any was new."""
         problem, size = self._problem, len(self.patterns.whole)
         known, confidence = problem.knowledge, problem.thresholds.confidence
-        tree = frequent_itemsets(release, problem.min_count, known.max_length, order=known.itemsets.order)
+        tree = frequent_itemsets(baskets, problem.min_count, known.max_length, order=known.itemsets.order)
         before = tree.nodes_in(known.itemsets)
         if known.protects_itemsets:
             ghosts = np.flatnonzero(before < 0)
@@ -110,8 +111,8 @@ class Watch:
 
     def _add_ghosts(self, ghosts: Rules, confidence: Fraction | None) -> None:
         whole, left = self._nodes(ghosts)
-        watched = pair_keys(self.patterns.whole, self.patterns.antecedent)[self.patterns.objective == GHOST]
-        new = ~among(pair_keys(whole, left), np.sort(watched))
+        tracked = pair_keys(self.patterns.whole, self.patterns.antecedent)[self.patterns.objective == GHOST]
+        new = ~among(pair_keys(whole, left), np.sort(tracked))
         self._append(whole[new], left[new], self._problem.min_count, confidence, GHOST)
 
     def _nodes(self, rules: Rules) -> tuple[Ints, Ints]:
@@ -125,4 +126,4 @@ class Watch:
     def _append(self, whole: Ints, left: Ints, min_count: int, confidence: Fraction | None, objective: int) -> None:
         constants = (min_count, *small_ratio(confidence or Fraction(0)), objective)
         columns = (whole, left, *(np.full(len(whole), value) for value in constants))
-        self.patterns = Watched(*(np.concatenate(pair) for pair in zip(self.patterns, columns, strict=True)))
+        self.patterns = TrackedPatterns(*(np.concatenate(pair) for pair in zip(self.patterns, columns, strict=True)))

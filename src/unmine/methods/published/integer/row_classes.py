@@ -10,8 +10,8 @@ from unmine.runtime.kernels import helper, int64, kernel
 
 
 @dataclass(frozen=True, eq=False)
-class Classes:
-    """A partition of rows."""
+class RowClasses:
+    """A partition of rows into classes of equal ones."""
 
     labels: Ints
     """The class of each row."""
@@ -19,13 +19,13 @@ class Classes:
     """A row of each class."""
 
     @staticmethod
-    def of(sets: Sets, tags: Ints | None = None) -> "Classes":
+    def of(sets: Sets, tags: Ints | None = None) -> "RowClasses":
         """Rows share a class if their sorted sets are equal, and their tags too."""
         tags = np.zeros(len(sets), np.int64) if tags is None else tags.astype(np.int64)
         table = np.full(2 << len(sets).bit_length(), -1, np.int32)
         labels, first = np.empty(len(sets), np.int32), np.empty(len(sets), np.int32)
         size = _label(sets.indptr, sets.indices, tags, table, labels, first)
-        return Classes(labels, first[:size].copy())
+        return RowClasses(labels, first[:size].copy())
 
     def __len__(self) -> int:
         return len(self.first)
@@ -35,13 +35,14 @@ class Classes:
         return np.bincount(self.labels, minlength=len(self))
 
     def draw(self, counts: Ints, preferred: Ints) -> Ints:
-        """So many rows of each class, class by class: the first in `preferred`, which lists every row."""
+        """`counts[c]` rows of each class c, class by class. `preferred` lists every row, the first choices first."""
         grouped = preferred[np.argsort(self.labels[preferred], kind="stable")]
         return grouped[spans(offsets(self.sizes)[:-1], counts)]
 
 
 @kernel
 def _label(indptr: Ints, indices: Ints, tags: Ints, table: Ints, labels: Ints, first: Ints) -> int:
+    """Number the distinct rows in order of appearance, with a hash table. Returns how many there are."""
     size = 0
     for row in range(len(labels)):
         code = _mix(np.uint64(tags[row]))

@@ -1,36 +1,42 @@
-"""The frequent itemsets that a row would stop holding without one of its items."""
+"""Counting the frequent itemsets that a removal affects: those that the row holds and that hold the item."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from unmine.methods.published.integer.sensitive import Sensitive
+from unmine.methods.published.integer.sensitive_rows import SensitiveRows
 from unmine.model.arrays import Floats, Ints, Mask
 from unmine.model.itemset_tree import ItemsetTree, Nodes, child
 from unmine.runtime.kernels import helper, int64, kernel
 from unmine.runtime.threads import in_parallel
 
 _TASKS = 8
+"""The rows are split into so many parts, for the cores to share."""
 
 
-class Danger(NamedTuple):
-    """An itemset adds its `price` to an item's cost if its `spare` count is less than that item's `drop`."""
+class Endangerment(NamedTuple):
+    """When a removal endangers an itemset, as Kagklis et al. (2014) define it: if `spare` is less than `drop`."""
 
     price: Floats
+    """By itemset: what it then adds to the cost."""
     spare: Ints
+    """By itemset: its count less the threshold."""
     drop: Ints
+    """By item: the largest need of a secret that holds it."""
 
 
-class _Rows(NamedTuple):
+class _RowCells(NamedTuple):
+    """Each kind of row's items and cells, as ranks in the tree, and the two results for each cell."""
+
     indptr: Ints
     ranks: Ints
     cell_ptr: Ints
     cell_ranks: Ints
-    hits: Ints
+    affected: Ints
     prices: Floats
 
 
-class _Walk(NamedTuple):
+class _TreeWalk(NamedTuple):
     cell_of: Ints
     """By rank: the row's cell, `_HELD` or `_ABSENT`."""
     stack: Ints
@@ -42,27 +48,29 @@ class _Walk(NamedTuple):
 _HELD, _ABSENT = -1, -2
 
 
-def count_hits(
-    sensitive: Sensitive, tree: ItemsetTree, counted: Mask, danger: Danger | None = None
+def count_affected(
+    sensitive: SensitiveRows, tree: ItemsetTree, counted: Mask, danger: Endangerment | None = None
 ) -> tuple[Ints, Floats]:
-    """For each cell: the `counted` itemsets of its row that hold its item, and the price of those in danger."""
+    """For each cell: how many `counted` itemsets its removal affects, and the price of those it endangers."""
     contents, cells = sensitive.contents, sensitive.cells
-    hits, prices = np.zeros(len(cells.indices), np.int64), np.zeros(len(cells.indices))
-    rows = _Rows(contents.indptr, tree.ranks[contents.indices], cells.indptr, tree.ranks[cells.indices], hits, prices)
+    affected, prices = np.zeros(len(cells.indices), np.int64), np.zeros(len(cells.indices))
+    rows = _RowCells(
+        contents.indptr, tree.ranks[contents.indices], cells.indptr, tree.ranks[cells.indices], affected, prices
+    )
     if danger is None:
-        danger = Danger(np.zeros(len(tree)), np.zeros(len(tree), np.int64), np.zeros(len(tree.order), np.int64))
-    by_rank, depth = Danger(danger.price * counted, danger.spare, danger.drop[tree.order]), tree.lengths.max() + 1
+        danger = Endangerment(np.zeros(len(tree)), np.zeros(len(tree), np.int64), np.zeros(len(tree.order), np.int64))
+    by_rank, depth = Endangerment(danger.price * counted, danger.spare, danger.drop[tree.order]), tree.lengths.max() + 1
 
     def run(first: int) -> None:
-        walk = _Walk(np.full(len(tree.order), _ABSENT), np.empty((depth, 4), np.int64), np.empty(depth, np.int64))
+        walk = _TreeWalk(np.full(len(tree.order), _ABSENT), np.empty((depth, 4), np.int64), np.empty(depth, np.int64))
         _count(tree.nodes, counted, by_rank, rows, walk, first)
 
     list(in_parallel(run, range(_TASKS)))
-    return hits, prices
+    return affected, prices
 
 
 @kernel
-def _count(nodes: Nodes, counted: Mask, danger: Danger, rows: _Rows, walk: _Walk, task: int) -> None:
+def _count(nodes: Nodes, counted: Mask, danger: Endangerment, rows: _RowCells, walk: _TreeWalk, task: int) -> None:
     size = len(rows.indptr) - 1
     for row in range(size * task // _TASKS, size * (task + 1) // _TASKS):
         ranks = rows.ranks[rows.indptr[row] : rows.indptr[row + 1]]
@@ -79,7 +87,7 @@ def _count(nodes: Nodes, counted: Mask, danger: Danger, rows: _Rows, walk: _Walk
 
 
 @helper
-def _descend(nodes: Nodes, counted: Mask, danger: Danger, rows: _Rows, walk: _Walk, top: int) -> None:
+def _descend(nodes: Nodes, counted: Mask, danger: Endangerment, rows: _RowCells, walk: _TreeWalk, top: int) -> None:
     """Visit the row's itemsets under `top`. All those under a node hold its item, so one subtraction counts them."""
     stack, depth, seen, priced = walk.stack, 0, 0, 0
     node, end = top, top + 1
@@ -88,7 +96,7 @@ def _descend(nodes: Nodes, counted: Mask, danger: Danger, rows: _Rows, walk: _Wa
             depth -= 1
             node, end, cell = stack[depth, 0], stack[depth, 1], stack[depth, 2]
             if cell >= 0:
-                rows.hits[cell] += seen - stack[depth, 3]
+                rows.affected[cell] += seen - stack[depth, 3]
                 priced -= 1
             continue
         cell = walk.cell_of[nodes.rank[node]]

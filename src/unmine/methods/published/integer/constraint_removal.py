@@ -1,4 +1,7 @@
-"""The slides' way out of an infeasible program: drop border constraints, longest first, then lowest support."""
+"""Making an infeasible program feasible by dropping border constraints.
+
+Kagklis et al. (2014) drop those of the longest itemsets first, and among them those of the lowest support.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -18,11 +21,12 @@ def keeping_order(itemsets: Sets, counts: Ints) -> Ints:
     return np.lexsort((*items[::-1], -counts, ordered.lengths))
 
 
-def keep_most(total: int, attempt: Callable[[int], tuple[T, int] | None]) -> tuple[T, int] | None:
-    """The solution that keeps the longest run of the first constraints, and the length of that run.
+def keep_longest_prefix(total: int, attempt: Callable[[int], tuple[T, int] | None]) -> tuple[T, int] | None:
+    """The solution that meets the longest prefix of `total` constraints, and that prefix's length.
 
-    `attempt(n)` solves with the first n, and says how long a run its solution happens to keep. Doubling comes
-    before bisection, since programs with few constraints are far cheaper. None if even 0 is infeasible.
+    `attempt(n)` solves with the first n. It returns a solution and the prefix that this happens to meet, or None if it
+    finds none. n is doubled before it is bisected, since programs with few constraints are far cheaper. The result is
+    None if even n = 0 fails.
     """
     best, failed = attempt(0), total + 1
     while best is not None and best[1] + 1 < failed:

@@ -1,7 +1,8 @@
-"""Solving a program within a fixed amount of work.
+"""Solving an integer program within a fixed amount of work.
 
-HiGHS's node limit does not bound its root node, which can run for minutes on a large, dense program. So the
-relaxation is solved first, and only the variables that it leaves in doubt (the core) go to branch and bound.
+HiGHS's node limit does not bound its root node, which can run for minutes on a large, dense program. So the linear
+relaxation is solved first. Branch and bound gets only a core: the fractional variables, and those with the least
+reduced costs. All others keep their relaxed values.
 """
 
 import time
@@ -11,27 +12,37 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unmine.errors import CannotHideError
-from unmine.methods.highs import Outcome, Program, Status
+from unmine.methods.highs import Program, SolverResult, Status
 from unmine.model.arrays import Floats, Ints, Mask, Sets
 from unmine.model.thresholds import positive_seconds, whole_number
 from unmine.runtime.kernels import helper, kernel
 
 NODE_LIMIT = 200
+"""The default of `node_limit`. Every other limit on work is set for this value, and grows with it."""
 _CORE_VARIABLES = (100, 1000)
+"""How many variables the first and the second core have, beyond the fractional ones."""
 _CORE_TERMS = 20_000
-_TOLERANCE = 1e-6
+"""The most terms in a core. It is what bounds the time of the root node."""
+TOLERANCE = 1e-6
+"""Values that differ by less are equal."""
+_RELATIVE_TOLERANCE = 1e-10
+"""Rounding error, as a share of the objective."""
+_WHOLE_STEP = 1 - 1e-4
+"""With whole costs, a solution that is nearer than this to a lower bound is optimal."""
 
 
 @dataclass(frozen=True)
-class Limits:
+class SolverLimits:
+    """The nodes that each solve may take, and when the whole search must end, by `time.monotonic`."""
+
     nodes: int
     deadline: float | None = None
 
     @staticmethod
-    def of(node_limit: int, time_limit: float | None) -> "Limits":
+    def of(node_limit: int, time_limit: float | None) -> "SolverLimits":
         """From what a user typed. The clock starts now."""
         deadline = None if time_limit is None else time.monotonic() + positive_seconds(time_limit, "time_limit")
-        return Limits(whole_number(node_limit, "node_limit"), deadline)
+        return SolverLimits(whole_number(node_limit, "node_limit"), deadline)
 
     @property
     def seconds(self) -> float | None:
@@ -60,7 +71,7 @@ def proof_note(optimal: bool, goal: str) -> str:
     return f"The solver did not prove that the release has {goal}; a higher --node-limit searches further."
 
 
-def branch(program: Program, limits: Limits, start: Floats | None = None) -> Outcome:
+def branch(program: Program, limits: SolverLimits, start: Floats | None = None) -> SolverResult:
     """Branch and bound on a small program, without the costly steps that the node limit does not count."""
     return program.solve(
         node_limit=limits.nodes,
@@ -72,12 +83,14 @@ def branch(program: Program, limits: Limits, start: Floats | None = None) -> Out
     )
 
 
-def solve_within(program: Program, limits: Limits, guess: Callable[[Floats], Floats] | None = None) -> Outcome:
+def solve_within(
+    program: Program, limits: SolverLimits, guess: Callable[[Floats], Floats] | None = None
+) -> SolverResult:
     """The best solution found. `guess` turns a solution of the relaxation into a feasible one."""
     relaxed = program.solve(relax=True, time_limit=limits.seconds)
     if relaxed.status is Status.INFEASIBLE or not program.variables:
         return relaxed
-    best = Outcome(Status.UNKNOWN, None, np.inf, relaxed.bound)
+    best = SolverResult(Status.UNKNOWN, None, np.inf, relaxed.bound)
     if relaxed.status is not Status.OPTIMAL or relaxed.values is None or relaxed.reduced_costs is None:
         return best
     cost, _, integer = program.columns()
@@ -87,14 +100,14 @@ def solve_within(program: Program, limits: Limits, guess: Callable[[Floats], Flo
     if guess is not None:
         best = _better(best, cost, guess(values))
     # Moving a variable off its bound costs at least its reduced cost, which bounds all that a core leaves out.
-    doubt = np.where(_whole(values), np.abs(relaxed.reduced_costs), -1)
+    moving_cost = np.where(_whole(values), np.abs(relaxed.reduced_costs), -1)
     # Continuous variables here are slacks, which are whole at an optimum. So whole costs give a whole objective.
-    step = 1 - 1e-4 if (cost == cost.round()).all() else _TOLERANCE + 1e-10 * abs(relaxed.objective)
-    for core in _cores(program, doubt, limits):
+    step = _WHOLE_STEP if (cost == cost.round()).all() else TOLERANCE + _RELATIVE_TOLERANCE * abs(relaxed.objective)
+    for core in _cores(program, moving_cost, limits):
         if best.objective < best.bound + step or limits.expired:
             break
         found, bound = _solve_core(program, core, values, best.values, limits)
-        outside = relaxed.objective + doubt[~core].min(initial=np.inf)
+        outside = relaxed.objective + moving_cost[~core].min(initial=np.inf)
         best = replace(_better(best, cost, found), bound=max(best.bound, min(bound, outside)))
         if found is not None and bound < cost @ found - step:
             break  # The nodes ran out, and a larger core would need more.
@@ -104,23 +117,26 @@ def solve_within(program: Program, limits: Limits, guess: Callable[[Floats], Flo
 
 
 def _whole(values: Floats) -> Mask:
-    whole: Mask = np.abs(values - values.round()) < _TOLERANCE
+    whole: Mask = np.abs(values - values.round()) < TOLERANCE
     return whole
 
 
-def _better(best: Outcome, cost: Floats, values: Floats | None) -> Outcome:
+def _better(best: SolverResult, cost: Floats, values: Floats | None) -> SolverResult:
     if values is None or cost @ values >= best.objective:
         return best
-    return Outcome(Status.FEASIBLE, values, float(cost @ values), best.bound)
+    return SolverResult(Status.FEASIBLE, values, float(cost @ values), best.bound)
 
 
-def _cores(program: Program, doubt: Floats, limits: Limits) -> Iterator[Mask]:
-    """Growing sets of variables: all continuous ones, and the integers most in doubt, if the fractional ones fit."""
+def _cores(program: Program, moving_cost: Floats, limits: SolverLimits) -> Iterator[Mask]:
+    """A small core and then a larger: all continuous variables, and the integers that are cheapest to move.
+
+    There is none if the fractional variables alone have too many terms.
+    """
     integer = program.columns()[2]
-    order = np.flatnonzero(integer)[np.argsort(doubt[integer], kind="stable")]
+    order = np.flatnonzero(integer)[np.argsort(moving_cost[integer], kind="stable")]
     terms = np.cumsum(np.bincount(program.terms()[1], minlength=program.variables)[order])
     fitting = int(np.searchsorted(terms, limits.scaled(_CORE_TERMS), side="right"))
-    fractional = int((doubt[integer] < 0).sum())
+    fractional = int((moving_cost[integer] < 0).sum())
     small, large = _CORE_VARIABLES
     for size in sorted({min(fitting, fractional + extra) for extra in (small, limits.scaled(large))}):
         if size >= fractional:
@@ -130,7 +146,7 @@ def _cores(program: Program, doubt: Floats, limits: Limits) -> Iterator[Mask]:
 
 
 def _solve_core(
-    program: Program, core: Mask, relaxed: Floats, start: Floats | None, limits: Limits
+    program: Program, core: Mask, relaxed: Floats, start: Floats | None, limits: SolverLimits
 ) -> tuple[Floats | None, float]:
     """A solution, if one is found, and a lower bound, with all other variables as in the relaxation."""
     values = np.where(core, 0, relaxed)

@@ -1,7 +1,7 @@
 """The three objectives of a whole population, in one compiled call.
 
 Only the rows that a chromosome names can change a count. Each item gets a bitset over those rows, first as they
-were and then as they become, and one walk of the watched itemsets' prefix tree intersects them.
+were and then as they become, and one walk of the tracked itemsets' prefix tree intersects them.
 """
 
 from typing import NamedTuple
@@ -9,22 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.methods.published.additive.genome import Genome
-from unmine.methods.published.additive.watch import LOST, Watch, Watched
+from unmine.methods.published.additive.tracked_patterns import LOST, PatternTracker, TrackedPatterns
 from unmine.model.arrays import Ints, Sets, Words, distinct
 from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, popcount
 
 
-class _Rows(NamedTuple):
+class _RowItems(NamedTuple):
     indptr: Ints
     slots: Ints
-    """Each row's watched items, as positions in `_Scratch.bits`."""
+    """Each row's tracked items, as positions in `_Scratch.bits`."""
     bounds: Ints
     added_ptr: Ints
     added: Ints
     """The slots that each segment adds."""
 
 
-class _Tree(NamedTuple):
+class _TrieArrays(NamedTuple):
     child_ptr: Ints
     children: Ints
     slot: Ints
@@ -33,7 +33,7 @@ class _Tree(NamedTuple):
 
 class _Scratch(NamedTuple):
     bits: Words
-    """A line an item: the rows before, then the rows after."""
+    """For each item, a bitset of the chosen rows before the additions, followed by one after them."""
     levels: Words
     """The same for each itemset on the path being walked."""
     stack: Ints
@@ -43,41 +43,42 @@ class _Scratch(NamedTuple):
 
 
 class Scorer:
-    """Scores chromosomes against the watched patterns, and mines their releases to find more."""
+    """Scores chromosomes against the tracked patterns, and mines their releases to find more."""
 
     def __init__(self, genome: Genome) -> None:
-        self.genome, self.watch = genome, Watch(genome.draft)
-        self._met: set[bytes] = set()
+        self.genome, self.tracker = genome, PatternTracker(genome.release)
+        self._mined: set[bytes] = set()
         self._lay_out()
 
     def score(self, population: Ints) -> Ints:
-        """Exposed, lost and ghost for each chromosome. Ghosts are a lower bound until it has been through `meet`."""
+        """Exposed, lost and ghost for each chromosome. Ghosts are a lower bound until `track_ghosts` has seen it."""
         scores = np.zeros((len(population), 3), np.int64)
         self.damage[:] = 0
         genes = np.ascontiguousarray(population, np.int32)
-        _score_all(genes, self._rows, self._tree, self.watch.patterns, self._scratch, scores, self.damage)
+        _score_all(genes, self._rows, self._tree, self.tracker.patterns, self._scratch, scores, self.damage)
         return scores
 
-    def meet(self, genes: Ints) -> bool:
-        """Make this chromosome's score exact. Says whether that changes any scores."""
-        if genes.tobytes() in self._met:
+    def track_ghosts(self, genes: Ints) -> bool:
+        """Mine this chromosome's release, which makes its score exact. Returns whether any score may have changed."""
+        if genes.tobytes() in self._mined:
             return False
-        self._met.add(genes.tobytes())
-        if found := self.watch.meet(self.genome.decode(genes).baskets):
+        self._mined.add(genes.tobytes())
+        if found := self.tracker.track_ghosts(self.genome.decode(genes).baskets):
             self._lay_out()
         return found
 
     def _lay_out(self) -> None:
-        trie, genome = self.watch.trie, self.genome
-        baskets, added = genome.draft.baskets, genome.antecedents
+        """Build the kernel's arrays, which grow with the tracked patterns."""
+        trie, genome = self.tracker.trie, self.genome
+        baskets, added = genome.release.baskets, genome.antecedents
         items = distinct(trie.item[1:])
         slots = np.full(len(baskets.names), -1, np.int32)
         slots[items] = np.arange(len(items))
         rows = baskets.where(slots[baskets.indices] >= 0)
-        self._rows = _Rows(rows.indptr, slots[rows.indices], genome.bounds, added.indptr, slots[added.indices])
+        self._rows = _RowItems(rows.indptr, slots[rows.indices], genome.bounds, added.indptr, slots[added.indices])
         size = len(trie.counts)
         children = Sets.from_pairs(trie.parent[1:], np.arange(1, size), size)
-        self._tree = _Tree(children.indptr, children.indices, slots[trie.item], trie.counts)
+        self._tree = _TrieArrays(children.indptr, children.indices, slots[trie.item], trie.counts)
         width = 2 * ((min(int(genome.bounds[-1]), len(baskets)) + 63) >> 6)
         self._scratch = _Scratch(
             np.empty((len(items), width), np.uint64),
@@ -86,29 +87,36 @@ class Scorer:
             np.full(len(baskets), -1, np.int32),
             np.empty(size, np.int64),
         )
-        self.damage: Ints = np.zeros(len(self.watch.patterns.whole), np.int64)
-        """For each watched pattern, the chromosomes of the last call that it counted against."""
+        self.damage: Ints = np.zeros(len(self.tracker.patterns.whole), np.int64)
+        """For each tracked pattern, the chromosomes of the last call that it counted against."""
 
 
 @kernel
 def _score_all(
-    population: Ints, rows: _Rows, tree: _Tree, watched: Watched, scratch: _Scratch, scores: Ints, damage: Ints
+    population: Ints,
+    rows: _RowItems,
+    tree: _TrieArrays,
+    tracked: TrackedPatterns,
+    scratch: _Scratch,
+    scores: Ints,
+    damage: Ints,
 ) -> None:
     counts = scratch.counts
     for member in range(len(population)):
         _mark(population[member], rows, scratch.bits, scratch.places)
         _recount(tree, scratch)
         for pattern in range(len(damage)):
-            count, objective = counts[watched.whole[pattern]], watched.objective[pattern]
-            needed = watched.numerator[pattern] * counts[watched.antecedent[pattern]]
-            holds = (count >= watched.min_count[pattern]) & (count * watched.denominator[pattern] >= needed)
+            count, objective = counts[tracked.whole[pattern]], tracked.objective[pattern]
+            needed = tracked.numerator[pattern] * counts[tracked.antecedent[pattern]]
+            holds = (count >= tracked.min_count[pattern]) & (count * tracked.denominator[pattern] >= needed)
             if holds != (objective == LOST):
                 scores[member, objective] += 1
                 damage[pattern] += 1
 
 
 @helper
-def _mark(genes: Ints, rows: _Rows, bits: Words, places: Ints) -> None:
+def _mark(genes: Ints, rows: _RowItems, bits: Words, places: Ints) -> None:
+    """Fill `bits` for one chromosome."""
     half, used = bits.shape[1] >> 1, 0
     for slot in range(len(bits)):
         for word in range(2 * half):
@@ -136,8 +144,11 @@ def _set(bits: Words, slots: Ints, start: int, end: int, place: int) -> None:
 
 
 @helper
-def _recount(tree: _Tree, scratch: _Scratch) -> None:
-    """A level of the stack is the next child to visit, and the end of its siblings."""
+def _recount(tree: _TrieArrays, scratch: _Scratch) -> None:
+    """Count every itemset of the trie after the additions, depth first.
+
+    A level of the stack is the next child to visit, and the end of its siblings.
+    """
     bits, levels, stack, counts = scratch.bits, scratch.levels, scratch.stack, scratch.counts
     for node in range(len(counts)):
         counts[node] = tree.counts[node]
@@ -150,15 +161,16 @@ def _recount(tree: _Tree, scratch: _Scratch) -> None:
         node = tree.children[stack[depth, 0]]
         stack[depth, 0] += 1
         above, own, out = levels[depth], bits[tree.slot[node]], levels[depth + 1]
-        after = _meet_bits(above[half:], own[half:], out[half:])
+        after = _intersect(above[half:], own[half:], out[half:])
         if after:
-            counts[node] += after - _meet_bits(above[:half], own[:half], out[:half])
+            counts[node] += after - _intersect(above[:half], own[:half], out[:half])
             depth += 1
             stack[depth, 0], stack[depth, 1] = tree.child_ptr[node], tree.child_ptr[node + 1]
 
 
 @helper
-def _meet_bits(first: Words, second: Words, out: Words) -> int:
+def _intersect(first: Words, second: Words, out: Words) -> int:
+    """Store the intersection of two bitsets in `out`, and return its size."""
     count = 0
     for word in range(len(out)):
         out[word] = first[word] & second[word]

@@ -8,8 +8,8 @@ import unmine
 from tests.methods.published.integer.jobs import NAMES, TEN, random_rows
 from unmine.errors import CannotHideError, InputError
 from unmine.methods.highs import Program, Status
-from unmine.methods.published.integer import solving
-from unmine.methods.published.integer.solving import Limits, solve_within
+from unmine.methods.published.integer import solver as module
+from unmine.methods.published.integer.solver import SolverLimits, solve_within
 
 
 def covering(seed, blocks):
@@ -24,9 +24,9 @@ def covering(seed, blocks):
 @pytest.mark.parametrize("core", [(0, 1), (2, 8), (100, 1000)])
 @pytest.mark.parametrize("seed", range(8))
 def test_a_core_bounds_the_optimum_and_proves_only_that(seed, core, monkeypatch):
-    monkeypatch.setattr(solving, "_CORE_VARIABLES", core)
+    monkeypatch.setattr(module, "_CORE_VARIABLES", core)
     program = covering(seed, blocks=1 + seed % 3)
-    outcome, optimum = solve_within(program, Limits(200), np.ceil), round(program.solve().objective)
+    outcome, optimum = solve_within(program, SolverLimits(200), np.ceil), round(program.solve().objective)
     constraints, variables, coefficients = program.terms()
     assert (np.bincount(constraints, coefficients * outcome.values[variables]) >= program.rows()[0]).all()
     assert outcome.bound - 1e-6 <= optimum <= outcome.objective
@@ -37,9 +37,9 @@ def test_a_core_bounds_the_optimum_and_proves_only_that(seed, core, monkeypatch)
 def test_infeasible_is_said_only_of_the_whole_program(monkeypatch):
     program = Program()
     program.add_terms(program.add_constraints(1, 3, 3), program.add_variables(3, [1, 5, 9], 2), 2)
-    assert solve_within(program, Limits(200)).status is Status.INFEASIBLE
-    monkeypatch.setattr(solving, "_CORE_VARIABLES", (0, 1))
-    assert solve_within(program, Limits(200)).status is Status.UNKNOWN
+    assert solve_within(program, SolverLimits(200)).status is Status.INFEASIBLE
+    monkeypatch.setattr(module, "_CORE_VARIABLES", (0, 1))
+    assert solve_within(program, SolverLimits(200)).status is Status.UNKNOWN
 
 
 @pytest.mark.parametrize("ending", ["mps", "lp"])

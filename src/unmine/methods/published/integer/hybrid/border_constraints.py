@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmine.methods.published.integer.classes import Classes
-from unmine.methods.published.integer.extension import Demands, Extension
+from unmine.methods.published.integer.hybrid.extension import CountBounds, Extension
+from unmine.methods.published.integer.row_classes import RowClasses
 from unmine.model.arrays import Floats, Ints, Mask, Sets, pair_keys
 from unmine.model.problem import Knowledge, Problem
 from unmine.patterns.counting import count_itemsets
@@ -14,44 +14,51 @@ from unmine.patterns.itemsets.borders import negative_border, positive_border
 
 
 @dataclass(frozen=True, eq=False)
-class Borders:
+class BorderConstraints:
     """The revised positive border, then the revised negative border less the secrets, then the secrets."""
 
     problem: Problem
     nodes: Ints
-    """Of the positive border."""
+    """The positive border's nodes in the tree of frequent itemsets."""
     itemsets: Sets
     counts: Ints
+    """Each itemset's count in the original."""
 
     @staticmethod
-    def of(problem: Problem) -> "Borders":
+    def of(problem: Problem) -> "BorderConstraints":
         known, tree = problem.knowledge, problem.knowledge.itemsets
         nodes, secrets = positive_border(tree, known.innocent), Sets.of(t.pattern.items for t in problem.targets)
         negative = negative_border(tree, known.innocent, known.max_length).ascending()
-        labels = Classes.of(Sets.join([secrets, negative])).labels
+        labels = RowClasses.of(Sets.join([secrets, negative])).labels
         negative = negative.take(np.flatnonzero(labels[len(secrets) :] > labels[: len(secrets)].max()))
         rare = Sets.join([negative, secrets])
         counts = np.concatenate([tree.counts[nodes], count_itemsets(problem.baskets, rare)])
-        return Borders(problem, nodes, Sets.join([tree.sets.take(nodes), rare]), counts)
+        return BorderConstraints(problem, nodes, Sets.join([tree.sets.take(nodes), rare]), counts)
 
     @property
     def size(self) -> int:
         """The constraints that may be relaxed."""
         return len(self.counts) - len(self.problem.targets)
 
-    def demands(self, rows: int) -> Demands:
+    def count_bounds(self, rows: int) -> CountBounds:
+        """What so many new rows must hold, at the threshold that they raise."""
         total = len(self.problem.baskets) + rows
         bounds = np.full(len(self.counts), self.problem.thresholds.support.count_for(total))
         bounds[len(self.nodes) :] -= 1
         bounds[self.size :] = [target.limit_for(total) for target in self.problem.targets]
-        return Demands(self.itemsets, bounds - self.counts, len(self.nodes), rows)
+        return CountBounds(self.itemsets, bounds - self.counts, len(self.nodes), rows)
 
     def surplus(self, extension: Extension, fillers: Ints, margin: int) -> int:
-        """How many of the first `fillers` (shapes) can stay out, with no more demands broken at the lower threshold."""
+        """How many of the first `fillers`, which are shapes, can be left out. At most `margin` are.
+
+        Fewer rows lower the threshold, and that must break no further bound.
+        """
         rows = int(extension.copies.sum())
 
         def broken(left_out: int) -> Mask:
-            return self.demands(rows - left_out).broken(extension.without(fillers[:left_out]).counts(self.itemsets))
+            return self.count_bounds(rows - left_out).broken(
+                extension.without(fillers[:left_out]).counts(self.itemsets)
+            )
 
         if not (most := min(margin, len(fillers))):
             return 0
@@ -60,7 +67,10 @@ class Borders:
 
 
 def border_worth(knowledge: Knowledge) -> Floats:
-    """For each border node, the itemsets that lean on it. Each leans on its most frequent superset, and so on up."""
+    """For each node of the border, an estimate of the itemsets that would be lost with it.
+
+    Each itemset to keep is credited to its most frequent superset, and so on up to the border.
+    """
     tree, innocent = knowledge.itemsets, np.flatnonzero(knowledge.innocent)
     links = tree.subsets.take(innocent)
     keys = np.full(len(tree), -1)

@@ -15,7 +15,7 @@ from unmine.model.problem import Problem, Target
 from unmine.patterns.counting import count_itemsets, holders
 
 PATIENCE = 5
-"""Rounds in a row that may bring the rules no nearer to hidden."""
+"""The job fails after so many rounds in a row that bring the rules no nearer to hidden."""
 _ADVICE = "Use --method min-loss or fhsar, which remove items."
 
 
@@ -28,7 +28,7 @@ def shortfall(target: Target) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class PartialRelease:
     """The problem's baskets, with the items added so far."""
 
     problem: Problem
@@ -37,8 +37,8 @@ class Draft:
     """All the rows, in the order that breaks ties."""
 
     @staticmethod
-    def start(problem: Problem) -> "Draft":
-        return Draft(problem, Edits(), problem.random().permutation(len(problem.baskets)))
+    def start(problem: Problem) -> "PartialRelease":
+        return PartialRelease(problem, Edits(), problem.random().permutation(len(problem.baskets)))
 
     @cached_property
     def baskets(self) -> Baskets:
@@ -57,6 +57,7 @@ class Draft:
 
     @property
     def unmet(self) -> list[Target]:
+        """The targets that are not hidden yet."""
         return [target for target in self.targets if shortfall(target)]
 
     def candidates(self, target: Target) -> Ints:
@@ -74,8 +75,8 @@ class Draft:
             )
         return rows[np.lexsort((baskets.lengths[rows], lacking[rows]))]
 
-    def completed(self, targets: Sequence[Target], rows: Sequence[Ints]) -> "Draft":
-        """With each target's left side completed in its rows."""
+    def completed(self, targets: Sequence[Target], rows: Sequence[Ints]) -> "PartialRelease":
+        """A copy in which each of `rows[i]` holds the whole left side of `targets[i]`."""
         cells = [self.edits.added]
         for target, chosen in zip(targets, rows, strict=True):
             left = target.pattern.antecedent
@@ -85,16 +86,16 @@ class Draft:
         return replace(self, edits=Edits(added=np.concatenate(cells)))
 
 
-def in_rounds(problem: Problem, hide_once: Callable[[Draft], Draft]) -> Edits:
+def in_rounds(problem: Problem, hide_once: Callable[[PartialRelease], PartialRelease]) -> Edits:
     """Adding items for one rule can revive another, so repeat while that helps."""
-    draft, least, idle = Draft.start(problem), math.inf, 0
-    for target in draft.unmet:
-        draft.candidates(target)  # A rule that is hopeless from the start fails before any work.
-    while unmet := draft.unmet:
+    release, least, idle = PartialRelease.start(problem), math.inf, 0
+    for target in release.unmet:
+        release.candidates(target)  # A rule that is hopeless from the start fails before any work.
+    while unmet := release.unmet:
         missing = sum(map(shortfall, unmet))
         least, idle = (missing, 0) if missing < least else (least, idle + 1)
         if idle == PATIENCE:
             rule = unmet[0].pattern.text(problem.baskets.names)
             raise CannotHideError(f"Adding items for the other rules keeps reviving {rule}. {_ADVICE}")
-        draft = hide_once(draft)
-    return draft.edits
+        release = hide_once(release)
+    return release.edits

@@ -1,4 +1,7 @@
-"""What Hybrid asks of the new rows, and its program: one integer counts the copies of each possible row."""
+"""The extension, which is Hybrid's new rows, and the program that finds it.
+
+A shape is the items of a possible row, and one integer variable counts the copies of each.
+"""
 
 from dataclasses import dataclass
 
@@ -10,24 +13,29 @@ from unmine.patterns.counting import holders
 
 
 @dataclass(frozen=True, eq=False)
-class Demands:
-    """Of exactly `rows` new rows, at least `amounts` hold each of the first `wanted` itemsets; at most, each other."""
+class CountBounds:
+    """For each itemset, how many of the new rows must hold it, or may."""
 
     itemsets: Sets
     amounts: Ints
+    """The bound of each itemset."""
     wanted: int
+    """So many of the first itemsets are wanted: their bounds are lower bounds. The rest have upper bounds."""
     rows: int
+    """The exact number of new rows."""
 
-    def take(self, chosen: Ints) -> "Demands":
-        """`chosen` is ascending."""
-        return Demands(self.itemsets.take(chosen), self.amounts[chosen], int((chosen < self.wanted).sum()), self.rows)
+    def take(self, chosen: Ints) -> "CountBounds":
+        """The bounds at these positions, which must ascend."""
+        return CountBounds(
+            self.itemsets.take(chosen), self.amounts[chosen], int((chosen < self.wanted).sum()), self.rows
+        )
 
     def broken(self, counts: Ints) -> Mask:
-        """Marks the demands that these counts in the new rows fail."""
+        """Marks the bounds that these counts in the new rows break."""
         return np.where(np.arange(len(counts)) < self.wanted, counts < self.amounts, counts > self.amounts)
 
     def program(self, shapes: Sets) -> Program:
-        """Fewest items, in copies of these rows. Constraint i is demand i, and the last counts the rows."""
+        """Minimise the items, in copies of these shapes. Constraint i is bound i, and the last counts the rows."""
         program, least = Program(), np.arange(len(self.amounts)) < self.wanted
         copies = program.add_variables(len(shapes), shapes.lengths, np.inf)
         program.add_constraints(
@@ -48,6 +56,7 @@ class Extension:
 
     @property
     def items(self) -> int:
+        """The number of items in all the rows."""
         return int(self.shapes.lengths @ self.copies)
 
     def counts(self, itemsets: Sets) -> Ints:
@@ -65,7 +74,7 @@ class Extension:
 
 
 def unions(itemsets: Sets, most: int) -> Sets | None:
-    """Every union of some of the itemsets, or None if there are over `most`. No other row meets demands for less."""
+    """Every union of some of the itemsets, or None if there are over `most`. No other row can be in an optimum."""
     found: dict[frozenset[int], None] = {}
     for itemset in itemsets:
         own = frozenset(itemset.tolist())

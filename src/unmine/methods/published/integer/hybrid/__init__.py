@@ -1,0 +1,1 @@
+"""The Hybrid method, which hides itemsets by extending the data with new rows."""
