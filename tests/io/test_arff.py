@@ -56,7 +56,7 @@ def test_rows_are_read_as_weka_reads_them(saved, content, baskets):
         (arff("{2 q}\n", *PAIR), "sparse row"),
         (arff("{0 y, 1\n", *PAIR), "sparse row"),
         (arff("{0 t}\n{1 t}\n", "a {t}", "b {t}"), r"as \{\?,t\}"),
-        (arff("", *PAIR), "no rows|empty"),
+        (arff("", *PAIR), "a header with no rows"),
     ],
 )
 def test_what_cannot_be_read_safely_stops(saved, content, cause):

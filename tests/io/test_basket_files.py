@@ -43,7 +43,10 @@ def test_a_removal_changes_only_its_own_bytes(edited, monkeypatch, rows, end, en
         ("a, b, c\na, b\n", {"removed": [(0, "b")]}, "a, c\na, b\n"),
         ("1 2\n\n3", {"removed": [(1, "3")]}, "1 2\n"),
         ("1 2\n3", {"new": [(0, ["3"]), (2, ["1", "3"])]}, "3\n1 2\n3\n1 3"),
-        ("@ITEM=1=tea, green\n# x\n1 2\n1\n", {"removed": [(0, "1")]}, "@ITEM=1=tea, green\n# x\n2\n1\n"),
+        ("@ITEM=1=tea, green\n# x\n1 2\n1\n", {"removed": [(0, "1")]}, "@ITEM=1=tea, green\n2\n1\n"),
+        ("#2 rows, by me\n1 2\n%1 2\n@x\n1\n@ITEM=1=a", {"removed": [(0, "1")]}, "@ITEM=1=a\n2\n1\n"),
+        ("# 2 rows\na,b\na\n", {"removed": [(0, "a")]}, "b\na\n"),
+        ("#a #b\n#a c\n", {"removed": [(0, "#a")]}, "#b\n#a c\n"),
         ("n,Item 1,Item 2\n2,a,b\n1,a,\n", {"removed": [(0, "a")]}, "n,Item 1,Item 2\n1,b,\n1,a,\n"),
         ("T1,a,b,c\nT2,a\n", {"removed": [(0, "a")], "added": [(1, "c")], "basket": 1}, "T1,b,c\nT2,a,c\n"),
         ("a,b,NA\na,b,c\n", {"removed": [(1, "a")], "no_item": "NA"}, "a,b,NA\nb,c,NA\n"),
@@ -68,7 +71,16 @@ def test_gzip_in_and_out_with_no_time_or_name(edited):
     [
         ('"tea,jam"\n"tea,jam"\n"tea"\n', "whole lines are in quotes"),
         ('a,b\na,"b\n', "line 2: a quote is not closed"),
-        ("1 2\n# a comment\n1\n", "comment"),
+        ("a b\n# a comment\na\n", "comment"),
+        ("#exported\na b\na b\na\n", "comment"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(40), r"is an image \(png\)"),
+        (b"\xff\xd8\xff\xe0\0\x10JFIF\0", r"is an image \(jpg\)"),
+        (b"SQLite format 3\0" + bytes(40), "of the type sqlite"),
+        ("%PDF-1.4\n1 0 obj\n", "is a PDF document"),
+        ("\ufeff\n<!DOCTYPE html>\n<p>tea, jam</p>\n", "is an HTML page"),
+        ('[{"items": ["tea"]}]', "is one JSON document"),
+        ('{\n  "items": ["tea"]\n}', "is one JSON document"),
+        ("Invoice,Item\n", "a header with no rows"),
         (gzip.compress(b"1 2\n" * 99, mtime=0)[:-9], "damaged"),
         (b"PK\x03\x04junk", "no readable xlsx"),
         (b"PAR1\x15junk", "Parquet"),
@@ -78,6 +90,22 @@ def test_gzip_in_and_out_with_no_time_or_name(edited):
 def test_bad_files_get_a_message_with_the_cause(saved, content, cause):
     with pytest.raises(InputError, match=cause):
         unmine.read(saved(content))
+
+
+@pytest.mark.parametrize("options", [{"basket": "Invoice", "item": "Item"}, {"layout": "onehot"}, {"header": True}])
+def test_a_header_alone_is_called_that(saved, options):
+    with pytest.raises(InputError, match="a header with no rows"):
+        unmine.read(saved("Invoice,Item\n"), **options)
+
+
+def test_names_that_start_like_a_magic_number_are_items(saved):
+    assert list(unmine.read(saved("BMW,MZ\n"), header=False)) == [["BMW", "MZ"]]
+
+
+def test_spmf_comments_are_no_baskets(saved):
+    path = saved("#exported\n" + "1 2\n" * 10 + "%more\n" + "1 3\n" * 90)
+    assert len(unmine.read(path)) == 100
+    assert unmine.verify(path, ["1, 2"], support="10%").exposed == 1
 
 
 def test_a_gzip_bomb_is_refused(saved, monkeypatch):

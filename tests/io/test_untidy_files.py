@@ -42,7 +42,7 @@ def test_reads_like_a_clean_file(saved, content, options):
         ("tea,jam\noil\nTotal,2\n", {}, "row of totals"),
         ("{tea,jam}\n{oil,tea,jam}\n{oil}\n", {}, "brackets"),
         ("['tea', 'jam']\n['oil']\n", {}, "brackets"),
-        ('id,item\n1,"tea, jam"\n2,tea\n3,jam\n', LONG, "lists in single cells"),
+        ('id,item\n1,"tea, jam"\n2,tea\n3,jam\n3,jam\n', LONG, "lists in single cells"),
         ("Sales in March\n\ntea,jam\ntea,jam\noil\n", {}, "title"),
         ("tea,jam,oil\n1,1,0\n0,1,1\n" * 2, {}, "--layout onehot"),
         ("tea jam oil\n1 1 0\n0 1 1\n", {}, "--layout onehot"),

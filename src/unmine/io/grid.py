@@ -20,6 +20,7 @@ SAMPLE_ROWS = 1000
 _SAMPLE_CELLS = 20_000
 FENCE = "```"
 """Starts the lines that Markdown puts around pasted text."""
+COMMENTS_LEFT_OUT = "Left out of the release, as they may describe the original: the comments."
 _UNSEEN = re.compile(r"[\ufeff\u200b\x1a]")
 """A byte order mark left by joining files, a zero-width space, and DOS's end of file."""
 
@@ -72,6 +73,14 @@ class Column:
         known: dict[str, int] = {}
         merged = np.array([known.setdefault(value, len(known)) for value in values], np.int32)
         return Column(merged[codes], np.array([not value for value in known], np.bool_), lambda: list(known))
+
+    @staticmethod
+    def of_values(values: Iterable[Any]) -> "Column":
+        """From each row's Python value."""
+        known: dict[tuple[type, Any], int] = {}  # By type too, because 1 and True are equal.
+        hashable = (cell_text(each) if isinstance(each, list | dict) else each for each in values)
+        codes = [known.setdefault((type(each), each), len(known)) for each in hashable]
+        return Column.of(np.array(codes, np.int32), [cell_text(value) for _, value in known])
 
     @cached_property
     def values(self) -> list[str]:

@@ -8,10 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from unmine.errors import InputError, option_name
-from unmine.io.containers.text import TextFile
+from unmine.io.containers import spmf
+from unmine.io.containers.file_kind import check_kind
+from unmine.io.containers.json_lines import JsonLines, is_json_lines
+from unmine.io.containers.text import SAMPLE_BYTES, TextFile
 from unmine.io.dataset import Dataset, check_size
 from unmine.io.inference import misreads
 from unmine.io.inference.layout import Rows, check_no_matrix, check_no_title, sample_rows, settle, title_rows
+from unmine.io.inference.list_cells import with_text_lists
 from unmine.io.inference.separators import find_separator, quotes_empty_cells, separator_named
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.io.layouts.basket_lists import BasketLists
@@ -100,10 +104,11 @@ def _open(data: Any, options: ReadOptions) -> Dataset:
 def _open_file(path: Path, options: ReadOptions) -> Dataset:
     with path.open("rb") as file:
         magic = file.read(5)
-    if magic.startswith(b"PK\x03\x04"):
-        return _open_workbook(path, options)
     if magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or a locked workbook. Save it as xlsx or CSV, with no password.", "data")
+    check_kind(path)
+    if magic.startswith(b"PK\x03\x04"):
+        return _open_workbook(path, options)
     _refuse(options, ["sheet"], "needs a workbook")
     if magic.startswith(b"PAR1") and not magic[4:].isalnum():
         from unmine.io.containers.parquet import Parquet
@@ -136,6 +141,11 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
         return BasketFile(file, given)
     if re.search(rb"(?im)^[ \t]*@relation\s", sample):
         return _open_arff(file, given)
+    if is_json_lines(sample) and not given.separator:
+        return _open_grid(JsonLines(file), given)
+    if not (_has_columns(given) or given.item) and spmf.is_spmf(sample):
+        sample = spmf.split_skipped(sample)[0] or sample
+    _check_not_only_a_header(file, sample, given)
     if not given.separator:
         misreads.check_not_bracketed(file.path, sample)
     separator = _separator(sample, given)
@@ -159,6 +169,14 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
         misreads.check_no_totals(source)
         misreads.check_no_comments(source)
     return source
+
+
+def _check_not_only_a_header(file: TextFile, sample: bytes, options: ReadOptions) -> None:
+    first, *others = sample.strip().splitlines()
+    may_be_header = options.header or (options.header is None and options.layout != "baskets")
+    if may_be_header and not others and re.search(rb"[A-Za-z].*[,;|\t]", first) and len(sample) < SAMPLE_BYTES:
+        fault = f"{file.path} is a header with no rows: {first.decode()[:60]}"
+        raise InputError(f"{fault}. Export it again. If that line is a basket, pass --no-header.", "header")
 
 
 def _open_arff(file: TextFile, options: ReadOptions) -> Dataset:
@@ -204,7 +222,7 @@ def _open_grid(grid: "Grid", options: ReadOptions) -> Dataset:
     columns = grid.find_all([options.item], "item") if options.item else range(len(grid.names))
     if options.layout in (None, "baskets") and any(grid.lists(index) for index in columns):
         return _laid_out(grid, replace(options, layout="baskets", header=True))
-    rows = [grid.names] if options.item else [grid.names, *grid.sample()]
+    rows = [grid.names] if options.layout == "long" else [grid.names, *grid.sample()]
     return _laid_out(grid, settle(rows, options, str(grid.path or "The frame"), has_header=True))
 
 
@@ -214,9 +232,13 @@ def _laid_out(grid: "Grid", options: ReadOptions) -> Dataset:
     from unmine.io.layouts.long import LongTable
     from unmine.io.layouts.wide import WideTable
 
+    if not grid.height:
+        raise InputError(f"{grid.path or 'The data'} is empty, or a header with no rows. Export it again.", "data")
     if options.header:
         misreads.check_one_table(grid, options)
     grid = without_totals(grid, options)
+    if options.layout == "baskets" and options.item:
+        grid = with_text_lists(grid, options.item)
     if options.layout != "long":
         _refuse(options, ("label", "leave_out"), _LONG_ONLY)
     if options.layout not in ("long", "baskets"):

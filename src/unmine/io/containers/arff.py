@@ -14,7 +14,7 @@ from unmine.errors import InputError
 from unmine.io.containers.arff_header import COMMENT, MISSING, TOKEN, read_header, spelling_of, value_text
 from unmine.io.containers.series import factorize, flattened
 from unmine.io.containers.text import TextFile, with_line_ends
-from unmine.io.grid import Cell, Column, Grid, Patch, cell_text, number
+from unmine.io.grid import COMMENTS_LEFT_OUT, Cell, Column, Grid, Patch, cell_text, number
 from unmine.model.arrays import Ints, Mask, offsets
 
 _WEIGHT = r"[ \t,}]\{\s*([^\s{}'\"]+)\s*\}\s*$"
@@ -34,7 +34,7 @@ class Arff(Grid):
         commented = whole.str.contains("%", literal=True).arg_true()
         lines.scatter(commented, whole.gather(commented).str.replace(COMMENT, "${1}"))
         if not lines.equals(whole):
-            self.notes = ["Left out of the release, as they may describe the original: the comments."]
+            self.notes = [COMMENTS_LEFT_OUT]
         self._attributes, top = read_header(file.path, lines.to_list())
         filled = lines.str.contains(TOKEN)
         self._head = {place: lines[place] for place in range(top) if filled[place] or lines[place] == whole[place]}

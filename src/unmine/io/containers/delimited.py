@@ -22,6 +22,8 @@ MAX_BYTES = 2**31 - 2**25
 MAX_COLUMNS = 100_000
 _BLOCK = 1 << 18
 """Records that are spliced at a time."""
+_HABIT_ROWS = 10_000
+"""Records that are looked at to tell how a column is quoted."""
 Spans = tuple[Ints, Ints]
 
 
@@ -34,6 +36,7 @@ class Delimited(Grid):
         self._load()
         self._index()
         self._cursor = 0, self._starts[:-1]
+        self._quoting: dict[int, bool] = {}
         self.height = len(self._widths) - header
         width = int(self._widths.max(initial=0))
         if width > MAX_COLUMNS:
@@ -172,7 +175,7 @@ class Delimited(Grid):
                 old[0][at] -= present and index > 0
                 spelt = b""
             else:
-                spelt = self._gap(patch, row, index) + self._spelt(value, old[0][at], old[1][at])
+                spelt = self._gap(patch, row, index) + self._spelt(value, index, old[0][at], old[1][at])
             new[0][at] = len(self._text) + len(extra)
             extra += spelt
             new[1][at] = len(self._text) + len(extra)
@@ -184,16 +187,29 @@ class Delimited(Grid):
         count = 1 + sum(each not in patch.dropped for each in empty) if index > missing.stop else 0
         return self._separator.encode() * count
 
-    def _spelt(self, value: Cell | str | None, start: int, end: int) -> bytes:
-        """New text is quoted if the text that it replaces was."""
+    def _spelt(self, value: Cell | str | None, index: int, start: int, end: int) -> bytes:
+        """New text is quoted if it must be, or if the text that it replaces was without need."""
         if isinstance(value, Cell):
             return self._spelling(self._span(value))
         if not value:
             return self._empty
-        quote, old = '"', self._bytes[start:end].decode()
-        if old.lstrip().startswith(quote) or any(mark in value for mark in (self._separator, quote, "\n", "\r")):
-            value = quote + value.replace(quote, 2 * quote) + quote
+        old = self._bytes[start:end].decode()
+        by_habit = self._quotes_plain_text(index) if self._needs_quotes(unquote(old.encode())) else '"' in old
+        if by_habit or self._needs_quotes(value):
+            value = '"' + value.replace('"', '""') + '"'
         return (old[: len(old) - len(old.lstrip())] + value).encode()
+
+    def _needs_quotes(self, text: str) -> bool:
+        return any(mark in text for mark in (self._separator, '"', "\n", "\r"))
+
+    def _quotes_plain_text(self, index: int) -> bool:
+        """Whether most of a column's cells that need no quotes have them. The header's cell is one."""
+        if index not in self._quoting:
+            spans = zip(*(each[:_HABIT_ROWS].tolist() for each in self._spans(index)), strict=True)
+            spellings = (bytes(self._bytes[start:end]) for start, end in spans if start < end)
+            plain = [b'"' in each for each in spellings if not self._needs_quotes(unquote(each))]
+            self._quoting[index] = 2 * sum(plain) >= len(plain) > 0
+        return self._quoting[index]
 
 
 def _unquoted(spellings: pl.Series) -> pl.Series:

@@ -52,7 +52,7 @@ def series_like(series: pl.Series, values: list[Any]) -> pl.Series:
 
 def column_of(series: pl.Series) -> Column:
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Null):
-        return Column.of(np.arange(len(series)), [cell_text(value) for value in series.to_list()])
+        return Column.of_values(map(cell_text, series.to_list()))
     if series.dtype in (pl.String, pl.Categorical, pl.Enum):
         codes, spellings = factorize(series)
         return text_column(codes, spellings, spellings)

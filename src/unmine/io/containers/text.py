@@ -15,7 +15,7 @@ from unmine.errors import InputError
 CHUNK = 1 << 22
 MAX_LINE = 1 << 24
 MAX_UNPACKED = 1 << 33
-_SAMPLE = 1 << 16
+SAMPLE_BYTES = 1 << 16
 _MARK = "\ufeff"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """On a short file every one-byte code page fits, so only the usual ones are tried."""
@@ -96,9 +96,9 @@ class TextFile:
     def sample(self) -> bytes:
         """The first lines."""
         chunk = next(self.chunks(), b"")
-        if len(chunk) <= _SAMPLE:
+        if len(chunk) <= SAMPLE_BYTES:
             return chunk
-        return chunk[: max(chunk.rfind(end, 0, _SAMPLE) for end in b"\r\n") + 1 or _SAMPLE]
+        return chunk[: max(chunk.rfind(end, 0, SAMPLE_BYTES) for end in b"\r\n") + 1 or SAMPLE_BYTES]
 
     def lines(self, keepends: bool = False) -> list[str]:
         """The whole file, in memory."""

@@ -6,8 +6,6 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from unmine.errors import InputError
 from unmine.io.containers.xlsx import Sheet
 from unmine.io.containers.xlsx_cells import BOOLEAN, NUMBER, TEXT, UNSAVED, Stored, stored_text, write_cells
@@ -48,11 +46,7 @@ class Workbook(Grid):
 
     def column(self, index: int) -> Column:
         if index not in self._columns:
-            known: dict[tuple[type, Any], int] = {}  # By type too, because 1 and True are equal.
-            codes = [
-                known.setdefault((type(each), each), len(known)) for each in self._sheet.columns[index][self._top :]
-            ]
-            self._columns[index] = Column.of(np.array(codes, np.int32), [cell_text(value) for _, value in known])
+            self._columns[index] = Column.of_values(self._sheet.columns[index][self._top :])
         return self._columns[index]
 
     def sample(self) -> list[list[str]]:

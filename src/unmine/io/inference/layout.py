@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from unmine.errors import InputError
 from unmine.io.grid import FENCE, SAMPLE_ROWS, cell_text, listed, number
+from unmine.io.inference.list_cells import list_column
 from unmine.options import ReadOptions
 
 Rows = list[list[str]]
@@ -126,6 +127,10 @@ def _with_layout(rows: Rows, options: ReadOptions, where: str, has_header: bool)
     if not rows:
         return replace(options, layout=layout or "baskets", header=bool(header))
     first, body = rows[0], rows[1:]
+    if options.layout in (None, "baskets") and header is not False:
+        lists = (options.layout and options.item) or list_column(rows, replace(options, header=header))
+        if lists and (options.item or not _is_matrix(first, body, options, bool(header))):
+            return replace(options, layout="baskets", header=True, item=options.item or lists)
     if layout == "long" and header is None and f"{options.basket}{options.item}".replace(",", "").isdecimal():
         _stop(where, first, "Is that a header? Say --header or --no-header.", "header")
     if layout in ("long", "table"):
@@ -237,6 +242,7 @@ def _ask(where: str, first: list[str], options: ReadOptions) -> NoReturn:
     choices = (
         "Say how to read it:\n"
         f"  --basket {key} --item {item}: a row for each item of a basket (or --no-header, and positions)\n"
+        f"  --layout baskets --item {item}: a row for each basket, with a list of its items in one cell\n"
         "  --layout table: a row for each record, with items such as column=value\n"
         "  --layout onehot: a column for each item, with 0/1 or quantities\n"
         "  --layout baskets: a row for each basket (add --header if it has one, --basket 1 if it starts with an id)"

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from unmine.errors import InputError
+from unmine.io.containers import spmf
 from unmine.io.containers.fields import Fields, OpenQuoteError, spellings, split_fields, unquote
 from unmine.io.containers.text import TextFile, line_end_of
 from unmine.io.dataset import Dataset, Reading, check_size
-from unmine.io.grid import FENCE, cell_text
+from unmine.io.grid import COMMENTS_LEFT_OUT, FENCE, cell_text
 from unmine.io.inference.separators import separator_name, without_quoted
 from unmine.io.layouts.basket_splice import Plan, Style, rewrite
 from unmine.model.arrays import Bytes, Ints, Sets, among, offsets, pair_keys
@@ -22,9 +23,6 @@ from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.options import ReadOptions
 from unmine.runtime.threads import in_parallel
-
-_METADATA = re.compile(rb"(?:(?:@CONVERTED_\w+|@[A-Z_]+=[^\r\n]*|[#%](?: [^\r\n]*)?|sep=.|)(?:\r\n?|\n))*+")
-_ITEM_NAME = re.compile(r"^@ITEM=([^=\r\n]+)=([^\r\n]*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -43,9 +41,10 @@ class BasketFile(Dataset):
         self.path, self.options = text.path, options
         self._text, self._separator = text, options.separator or " "
         self._no_item = {value.strip() for value in options.no_item or ()}
-        self._head = b""
-        """Comments and SPMF's `@` lines, above the baskets."""
+        self._skipped = b""
+        """Comments and SPMF's `@` lines."""
         sample = text.sample()
+        self._is_spmf = self._separator.isspace() and spmf.is_spmf(sample)
         self._line_end = line_end_of(sample)
         spaced, bare = f"{self._separator} ".encode(), without_quoted(sample)
         self._gap = spaced if 2 * bare.count(spaced) > bare.count(spaced[:1]) else spaced[:1]
@@ -55,23 +54,27 @@ class BasketFile(Dataset):
         """The names that start a line among the baskets as a comment would."""
         self.baskets, self._lines = self._read()
         self.reading = Reading("baskets", {"separator": separator_name(self._separator), "encoding": text.encoding})
-        if comments := sum(bool(line) for line in self._head.splitlines()):
+        if comments := sum(bool(line) for line in self._skipped.splitlines()):
             self.reading = Reading("baskets", {**self.reading.details, "comment lines": comments})
         if self._separator == " " and any(_is_comment(name) for name in self.baskets.names):
             raise InputError(f"{self.path} has a comment or @ITEM line among its baskets. Move it to the top.", "data")
-        self.labels = {item.strip(): name.strip() for item, name in _ITEM_NAME.findall(self._head.decode())}
+        self._head = spmf.without_comments(self._skipped, self._line_end)
+        self.labels = spmf.item_names(self._skipped)
         uses = Counter(self.labels.values())
         self.aliases = {name: item for item, name in self.labels.items() if uses[name] == 1}
 
     def _body(self) -> Iterator[bytes]:
-        chunks, self._head = self._text.chunks(), b""
-        for chunk in chunks:
-            size = found.end() if (found := _METADATA.match(chunk)) else 0
-            self._head += chunk[:size]
-            if size < len(chunk):
-                yield chunk[size:]
-                break
-        yield from chunks
+        """The chunks without the lines that are no baskets."""
+        self._skipped, at_top = b"", True
+        for chunk in self._text.chunks():
+            if at_top and (found := spmf.LEADING_LINES.match(chunk)):
+                self._skipped, chunk = self._skipped + found[0], chunk[found.end() :]
+            if self._is_spmf:
+                chunk, skipped = spmf.split_skipped(chunk)
+                self._skipped += skipped
+            if chunk:
+                at_top = False
+                yield chunk
 
     def _name(self, spelling: bytes) -> str:
         name = cell_text(unquote(spelling.removeprefix(BOM_UTF8)))
@@ -91,7 +94,7 @@ class BasketFile(Dataset):
         before = 0
         for chunk in in_parallel(self._split, self._body()):
             if isinstance(chunk, OpenQuoteError):
-                line = len(self._head.splitlines()) + before + chunk.line + 1
+                line = len(self._skipped.splitlines()) + before + chunk.line + 1
                 raise InputError(f"{self.path}, line {line}: a quote is not closed.", "data")
             yield before, chunk
             before += len(chunk.fields.width)
@@ -99,10 +102,10 @@ class BasketFile(Dataset):
     def _read(self) -> tuple[Baskets, Ints]:
         # Growing buffers, unlike a list of parts to join, never hold the data twice.
         codes, lengths = bytearray(), bytearray()
-        for _, chunk in self._chunks():
+        for before, chunk in self._chunks():
             known = [self._codes.setdefault(spelling, len(self._codes)) for spelling in chunk.spellings]
             codes += np.array(known, np.int32)[chunk.fields.code].data
-            self._note_comments(chunk)
+            self._note_comments(chunk, is_first=not before)
             filled = np.diff(chunk.fields.line_ptr)
             # Refuse now: tidying and sorting millions of names takes far longer than reading them.
             check_size(self._text.path, len(self._codes), filled.max(initial=0))
@@ -113,11 +116,13 @@ class BasketFile(Dataset):
         indptr = offsets(np.frombuffer(lengths, np.int32))
         return Baskets.build(indptr, np.frombuffer(codes, np.int32), list(map(self._name, self._codes)))
 
-    def _note_comments(self, chunk: _Chunk) -> None:
+    def _note_comments(self, chunk: _Chunk, is_first: bool) -> None:
         marks = chunk.text[chunk.fields.line_start[:-1]]
         lines = np.flatnonzero(((marks == ord("#")) | (marks == ord("%"))) & (marks != ord(self._separator)))
         leading = (chunk.spellings[code] for code in set(chunk.fields.code[chunk.fields.line_ptr[lines]].tolist()))
         self.comment_like.update(self._name(spelling) for spelling in leading if spelling[1:2] == b" ")
+        if is_first and 0 in lines[:1] and 2 * len(lines) < len(marks):  # A heading such as #exported.
+            self.comment_like.add(self._name(chunk.spellings[chunk.fields.code[0]]))
 
     def reopen(self, path: Path, edits: Edits) -> Dataset:
         return BasketFile(TextFile(path, self._text.encoding), self.options)
@@ -125,11 +130,15 @@ class BasketFile(Dataset):
     def write(self, edits: Edits, path: Path) -> None:
         self._text.write_like(path, chain([self._head], self._not_as_head(self._edited(edits))))
 
+    def notes(self, edits: Edits) -> list[str]:
+        lost = len(self._head.splitlines()) < len(self._skipped.splitlines())
+        return [COMMENTS_LEFT_OUT] if lost else []
+
     def _not_as_head(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         """Quote a name that has come to start the first basket, if that would then pass for a comment."""
         for chunk in chunks:
             if body := chunk.lstrip(b"\r\n"):
-                if (found := _METADATA.match(body + b"\n")) and found.end():
+                if (found := spmf.LEADING_LINES.match(body + b"\n")) and found.end():
                     ends = re.escape(self._separator.replace(" ", " \t").encode())
                     name = re.split(rb"[\r\n%b]" % ends, body, maxsplit=1)[0]
                     chunk = chunk[: -len(body)] + b'"' + name.replace(b'"', b'""') + b'"' + body[len(name) :]
