@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any
 from unmine.errors import CannotHideError, InputError, TooManyPatternsError, UnmineError
 
 if TYPE_CHECKING:
-    from unmine.api import hide, mine, read, verify
-    from unmine.audit.audit import Audit
+    from unmine.api import hide, mine, read, verify, write_report
     from unmine.comparison.compare import compare
+    from unmine.job.audit import Audit
     from unmine.job.result import Result
     from unmine.methods.method import Method
     from unmine.model.baskets import Baskets
     from unmine.model.edits import Edits
     from unmine.model.problem import Problem
     from unmine.patterns.listing import Patterns
-    from unmine.report.page import write_report
 
 __all__ = [
     "Audit",
@@ -41,7 +40,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Audit": "audit.audit",
+    "Audit": "job.audit",
     "Baskets": "model.baskets",
     "Edits": "model.edits",
     "Method": "methods.method",
@@ -49,7 +48,6 @@ _HOMES = {
     "Problem": "model.problem",
     "Result": "job.result",
     "compare": "comparison.compare",
-    "write_report": "report.page",
 }
 
 

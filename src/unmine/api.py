@@ -9,22 +9,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from unmine.audit.audit import Audit, Provenance
 from unmine.dispatch import spark_for
-from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.io.read import read_dataset
-from unmine.job.auditing import audit_release, audit_solution, changes_by_key
-from unmine.job.fitting import solve_for
+from unmine.job.audit import Audit
+from unmine.job.hide import hide_in
 from unmine.job.mine import check_choice, mine_all, mine_borders, mine_closed
-from unmine.job.prepare import Request, pool_groups, prepare
+from unmine.job.prepare import Request
 from unmine.job.result import Result
-from unmine.job.views import with_views
+from unmine.job.verify import verify_in
 from unmine.keywords import refuse_misspelt, takes_options
 from unmine.methods.registry import find_method
-from unmine.model.problem import Groups
-from unmine.model.thresholds import Thresholds, parse_margin, percent
+from unmine.model.thresholds import Thresholds, parse_margin
 from unmine.options import (
+    File,
     HidingOptions,
     MethodChoice,
     MethodOptions,
@@ -32,13 +30,14 @@ from unmine.options import (
     ReadOptions,
     SparkOptions,
     ThresholdOptions,
+    UnchangedOptions,
     VerifyOptions,
     ViewOptions,
     given,
 )
 from unmine.patterns.listing import Patterns
 from unmine.runtime import progress
-from unmine.secrets.load import PatternSpec, load_patterns, load_with_absent, named_file
+from unmine.secrets.load import PatternSpec, load_patterns
 from unmine.secrets.vocabulary import Vocabulary
 
 
@@ -108,6 +107,7 @@ def hide(
     minable: ThresholdOptions,
     choice: MethodChoice,
     hiding: HidingOptions,
+    allowed: UnchangedOptions,
     views: ViewOptions,
     where: SparkOptions,
     tuning: MethodOptions,
@@ -134,34 +134,28 @@ def hide(
     >>> result.audit.hidden, result.audit.items_removed, result.audit.side_effects
     (True, 2, 0)
     """
-    thresholds, within, keep = _thresholds(minable), only_within(views), hiding.keep
     asked = Request(
-        thresholds=thresholds,
+        thresholds=_thresholds(minable),
         protect=hiding.protect,
         margin=parse_margin(hiding.margin),
         seed=hiding.seed,
         allow_add=hiding.allow_add,
+        within=views.within,
+        also_basket=views.also_basket,
     )
     parameters = given(tuning) | extra
     if cluster := spark_for(where.spark, data):
         refuse_misspelt(extra, inspect.signature(hide).parameters)
-        options = given(reading) | parameters | {"keep": keep, "within": within}
+        options = (
+            given(reading)
+            | parameters
+            | {"keep": hiding.keep}
+            | {name: value or None for name, value in given(views).items()}
+        )
         return cast(Result, cluster.hide(data, where.spark, secrets, asked, choice.method, options))
     chosen = find_method(choice.method)
     refuse_misspelt(extra, [*inspect.signature(hide).parameters, *chosen.parameters()])
-    source = _read(data, reading)
-    source.check_releasable()
-    vocabulary = Vocabulary(source.baskets.names, source.aliases)
-    request = replace(
-        asked,
-        secrets=load_patterns(secrets, vocabulary, thresholds, len(source)),
-        keep=() if keep is None else load_patterns(keep, vocabulary, thresholds, len(source), "keep"),
-        groups=_groups(source, within, thresholds),
-    )
-    source, solution = solve_for(source, prepare(source.baskets, request), chosen, parameters)
-    settings = {"method": chosen.name, **parameters, "margin": percent(asked.margin), "allow_add": asked.allow_add}
-    provenance = _provenance(source, settings, original=source.path, secrets=named_file(secrets), keep=named_file(keep))
-    return Result(source, chosen, solution, replace(audit_solution(solution), provenance=provenance))
+    return hide_in(_read(data, reading), secrets, asked, hiding, allowed, chosen, parameters)
 
 
 @takes_options
@@ -193,35 +187,44 @@ def verify(
     >>> audit.hidden, audit.items_removed
     (True, 2)
     """
-    thresholds, within = _thresholds(minable), only_within(views)
     original, allow_absent = checking.original, checking.allow_absent
-    asked = Request(thresholds=thresholds, protect=checking.protect)
+    asked = Request(
+        thresholds=_thresholds(minable), protect=checking.protect, within=views.within, also_basket=views.also_basket
+    )
     if cluster := spark_for(where.spark, released, original):
-        options = given(reading) | {"within": within}
+        options = given(reading) | {name: value or None for name, value in given(views).items()}
         return cast(Audit, cluster.verify(released, original, where.spark, secrets, asked, allow_absent, options))
     before = None if original is None else _read(original, reading)
-    after = _read_release(released, before, reading)
-    after.check_releasable()
-    known = after.baskets.renamed(before.baskets.names if before else ()).names
-    aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
-    patterns, names = load_with_absent(secrets, known, aliases, thresholds, size, allow_absent)
-    release = after.baskets.renamed(names)
-    request = replace(asked, secrets=patterns, groups=_groups(after, within, thresholds))
-    audit = audit_release(release, before.baskets.renamed(release.names) if before else None, request)
-    audit = replace(audit, secrets=with_views(audit.secrets, after, release.names, thresholds))
-    if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
-        audit = replace(audit, changes=changes_by_key(audit.original, release, old, new) or audit.changes)
-    files = {"release": after.path, "original": before.path if before else None, "secrets": named_file(secrets)}
-    return replace(audit, provenance=_provenance(after, {}, **files))
+    return verify_in(_read_release(released, before, reading), before, secrets, asked, allow_absent)
 
 
-def only_within(views: ViewOptions) -> str | None:
-    """The one column of groups that a job can take."""
-    if views.also_basket:
-        raise InputError("--also-basket is not available yet. Leave it out.", "also_basket")
-    if len(views.within) > 1:
-        raise InputError("Give --within only once.", "within")
-    return views.within[0] if views.within else None
+def write_report(subject: Result | Audit, path: File, *, force: bool = False, release: File | None = None) -> None:
+    """Write the private HTML report of `hide` or `verify`, so that only its owner can read it.
+
+    Parameters
+    ----------
+    subject
+        What either call returned.
+    path
+        Where to write it.
+    force
+        Replace a file that exists.
+    release
+        The file that a result was written to, for its hash.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, unmine
+    >>> audit = unmine.verify([["tea", "jam"], ["oil"]], ["tea, jam"], min_count=2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     unmine.write_report(audit, path := pathlib.Path(folder, "report.html"))
+    ...     "Hidden: 1 of 1" in path.read_text("utf-8")
+    True
+    """
+    from unmine.report.html import write_html
+
+    parts = (subject.audit, subject.notes, subject.lower_bound) if isinstance(subject, Result) else (subject, [], None)
+    write_html(*parts, Path(path), force, Path(release) if release else None)
 
 
 def _thresholds(options: ThresholdOptions) -> Thresholds:
@@ -240,11 +243,3 @@ def _read_release(released: Any, original: Dataset | None, reading: ReadOptions)
         sheet = original.reading.details.get("sheet")
         return _read(released, replace(original.release_options(), encoding=reading.encoding, sheet=sheet))
     return _read(released, replace(reading, drop_column=None))
-
-
-def _provenance(source: Dataset, settings: dict[str, Any], **files: Path | None) -> Provenance:
-    return replace(Provenance.of(str(source.reading), settings, **files), labels=source.labels)
-
-
-def _groups(source: Dataset, column: str | None, thresholds: Thresholds) -> Groups | None:
-    return None if column is None else pool_groups(column, *source.column_by_basket(column), thresholds.support)

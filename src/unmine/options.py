@@ -211,6 +211,15 @@ class HidingOptions(_KnowledgeOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class UnchangedOptions(OptionGroup):
+    """Jobs that `hide` otherwise takes for mistakes."""
+
+    title = "Hiding"
+    allow_absent: bool = option("Accept a secret that does not occur. A typo then looks hidden.", False, form="more")
+    allow_unchanged: bool = option("Accept a job in which no secret can be mined from the data.", False, form="more")
+
+
+@dataclass(frozen=True, kw_only=True)
 class ComparedHidingOptions(HidingOptions):
     """Where `compare` differs from `hide`."""
 

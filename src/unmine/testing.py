@@ -20,13 +20,15 @@ from typing import Any
 import numpy as np
 
 from unmine.errors import InputError, UnmineError
+from unmine.job.edit_checks import check_edits
 from unmine.job.prepare import Request, prepare
-from unmine.job.solve import check_edits, solve
+from unmine.job.solve import solve
 from unmine.methods.method import Kind, Method
 from unmine.methods.registry import MethodSpec, find_method
 from unmine.methods.runs import Plugin
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.model.lines import Lines
 from unmine.model.problem import Problem
 from unmine.model.thresholds import Thresholds
 from unmine.secrets.load import load_patterns
@@ -203,7 +205,7 @@ def _problem(rows: Sequence[str], secrets: Sequence[str], **limits: Any) -> Prob
         del limits["confidence"]
     thresholds = Thresholds.parse(**limits)
     patterns = load_patterns(secrets, Vocabulary(baskets.names), thresholds, len(baskets))
-    return prepare(baskets, Request(secrets=patterns, thresholds=thresholds))
+    return prepare(Lines.of(baskets), Request(secrets=patterns, thresholds=thresholds))
 
 
 def _problems(method: Method) -> Iterator[Problem]:
@@ -223,7 +225,7 @@ def _places(edits: Edits) -> Any:
 
 def _require_hidden(method: Method, problem: Problem) -> None:
     """Count afresh, and against the targets as they were set: `solve` may settle for shallower ones."""
-    rows = [set(row.tolist()) for row in solve(problem, method, {}).release]
+    rows = [set(row.tolist()) for row in solve(problem, method, {}).lines.baskets]
     for target in problem.targets:
         pattern = target.pattern
         count, left = (sum(row.issuperset(items) for row in rows) for items in (pattern.items, pattern.antecedent))

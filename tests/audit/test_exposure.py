@@ -5,15 +5,16 @@ from fractions import Fraction
 from unittest.mock import patch
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 
 import unmine
 from tests import naive, strategies
 from unmine.audit import crowds, exposure, nearby, related
-from unmine.audit.audit import Provenance
-from unmine.cli.summary import show_secrets
+from unmine.audit.findings import Provenance
 from unmine.patterns import knowledge
+from unmine.report.summary import show_secrets
 
 
 def verified(rows, secrets, **thresholds):
@@ -158,11 +159,14 @@ def test_exposure_is_not_measured_until_it_is_asked_for(monkeypatch):
     assert calls == [1]
 
 
-def test_groups_pooling_and_labels_reach_the_summary_the_json_and_the_report(tmp_path, capsys):
-    source = unmine.read(naive.baskets("TJ " * 12 + "O " * 88 + "T T"))
-    source.labels = {"T": "tea", "J": "jam"}
-    source.column_by_basket = lambda _: (np.repeat([0, 1, 2], [20, 80, 2]), ("north", "south", "kiosk"))
-    audit = unmine.verify(source, ["T, J"], support="25%", within="store")
+def test_groups_and_labels_reach_the_summary_the_json_and_the_report(tmp_path, capsys):
+    stores = np.repeat(["north", "south", "kiosk"], [20, 80, 2]).tolist()
+    names = {"T": "tea", "J": "jam", "O": "oil"}
+    baskets = enumerate(naive.baskets("TJ " * 12 + "O " * 88 + "T T"))
+    lines = [{"id": n, "store": stores[n], "item": item, "name": names[item]} for n, row in baskets for item in row]
+    audit = unmine.verify(
+        pl.DataFrame(lines), ["T, J"], support="25%", within="store", basket="id", item="item", label="name"
+    )
 
     show_secrets(audit)
     unmine.write_report(audit, tmp_path / "report.html")
@@ -170,9 +174,9 @@ def test_groups_pooling_and_labels_reach_the_summary_the_json_and_the_report(tmp
     for text in (capsys.readouterr().out, report):
         assert "J (jam), T (tea)" in text
         assert "EXPOSED in north" in text
-        assert "counts under 5: 1 value (kiosk)" in text
+        assert "within store (3 groups)" in text
     assert "60.00%" in report
     found = audit.to_dict()
     supports = {group["group"]: group["support"] for group in found["secrets"][0]["groups"]}
-    assert supports == {"north": 0.6, "south": 0, "(pooled)": 0}
-    assert found["within"] == {"column": "store", "pooled": ["kiosk"]}
+    assert supports == {"north": 0.6, "south": 0, "kiosk": 0}
+    assert found["within"] == {"column": "store", "pooled": []}

@@ -63,7 +63,7 @@ def test_a_typo_never_looks_hidden():
 
 
 def test_a_secret_that_is_infrequent_already_is_reported_so():
-    result = hide(secret="tea, oil")
+    result = hide(secret="tea, oil", allow_absent=True, allow_unchanged=True)
     assert result.audit.secrets[0].already_hidden
     assert result.data == ROWS
 

@@ -15,7 +15,7 @@ def test_a_recipient_who_ignores_case_finds_no_secret(secret, tmp_path):
     result.write(tmp_path / "release.csv")
     lowered = [[item.lower() for item in row] for row in result.data]
     assert not naive.minable(lowered, (frozenset(["tea"]), frozenset(["jam"])), min_count=3, confidence=0.5)
-    assert any("letter case" in note for note in result.notes)
+    assert result.audit.views == ["letter case ignored"]
 
 
 def test_verify_counts_the_spellings_together():

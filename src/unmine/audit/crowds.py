@@ -15,7 +15,7 @@ import numpy as np
 
 from unmine.audit.effects import Effects
 from unmine.audit.nearby import NEAR, lowest_count
-from unmine.audit.secrets import SecretStatus
+from unmine.audit.verdict import SecretStatus
 from unmine.errors import TooManyPatternsError
 from unmine.model.arrays import Floats, Sets, among, pair_keys
 from unmine.model.baskets import Baskets

@@ -10,7 +10,7 @@ from typing import Any
 from unmine.audit.crowds import Crowd, find_crowds
 from unmine.audit.effects import Effects
 from unmine.audit.related import Related, related_rules
-from unmine.audit.secrets import SecretStatus
+from unmine.audit.verdict import SecretStatus
 from unmine.model.arrays import Sets
 from unmine.model.baskets import Baskets
 from unmine.model.pattern import Pattern

@@ -6,11 +6,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from unmine.audit.secrets import Measure
 from unmine.errors import TooManyPatternsError
 from unmine.model.arrays import Ints, Sets, offsets
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree
+from unmine.model.measures import Measure
 from unmine.model.pattern import Pattern, make_pattern
 from unmine.model.thresholds import small_ratio
 from unmine.patterns.counting import count_itemsets

@@ -14,8 +14,8 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError
 
-from unmine.cli.terminal import plain
 from unmine.errors import CannotHideError, UnmineError
+from unmine.report.terminal import plain
 from unmine.runtime.output import discard_staged
 
 EXPOSED, BAD_INPUT, FAULT = 1, 2, 3

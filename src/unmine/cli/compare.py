@@ -12,7 +12,6 @@ from unmine.cli.options import (
     command,
     secrets_of,
 )
-from unmine.cli.terminal import counted, plain, print_json, say, showing_progress, table
 from unmine.options import (
     ComparedHidingOptions,
     ExperimentOptions,
@@ -25,6 +24,7 @@ from unmine.options import (
     ViewOptions,
     given,
 )
+from unmine.report.terminal import counted, plain, print_json, say, showing_progress, table
 
 if TYPE_CHECKING:
     from unmine.comparison.result import Comparison

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import unmine
-from unmine.audit.wording import lower_bound
 from unmine.cli.options import (
     Assignments,
     Flag,
@@ -19,8 +18,6 @@ from unmine.cli.options import (
     refuse_on_spark,
     required_secrets,
 )
-from unmine.cli.summary import show_cost, show_reading, show_remarks, show_report, show_secrets
-from unmine.cli.terminal import print_json, say, showing_progress
 from unmine.errors import InputError
 from unmine.options import (
     HidingOptions,
@@ -30,9 +27,13 @@ from unmine.options import (
     SecretOptions,
     SparkOptions,
     ThresholdOptions,
+    UnchangedOptions,
     ViewOptions,
     given,
 )
+from unmine.report.summary import show_cost, show_reading, show_remarks, show_report, show_secrets
+from unmine.report.terminal import print_json, say, showing_progress
+from unmine.report.wording import lower_bound
 from unmine.runtime.output import check_folder, check_output
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def hide(
     thresholds: ThresholdOptions,
     choice: MethodChoice,
     hiding: HidingOptions,
+    allowed: UnchangedOptions,
     views: ViewOptions,
     output: Output = None,
     report: Report = None,
@@ -91,7 +93,7 @@ def hide(
         taken.append(path)
     written = None if dry_run else output
     with showing_progress():
-        options = given(thresholds, choice, hiding, views, parameters, reading, where) | assigned(param)
+        options = given(thresholds, choice, hiding, allowed, views, parameters, reading, where) | assigned(param)
         result = unmine.hide(data, required_secrets(named), **options)
         warnings = result.audit.warnings
         if edits:
@@ -112,7 +114,7 @@ def hide(
 def _summarise(result: "Result", warnings: list[str], written: Path | None) -> None:
     show_reading(result.source)
     show_secrets(result.audit)
-    show_cost(result.audit, lower_bound(result))
+    show_cost(result.audit, lower_bound(result.audit, result.lower_bound))
     show_remarks("Warning", warnings)
     show_remarks("Note", result.notes)
     say(

@@ -7,12 +7,12 @@ from unmine.cli.options import (
     Json,
     command,
 )
-from unmine.cli.summary import show_reading
-from unmine.cli.terminal import print_json, say, showing_progress, table
 from unmine.options import (
     ReadOptions,
     given,
 )
+from unmine.report.summary import show_reading
+from unmine.report.terminal import print_json, say, showing_progress, table
 
 _MOST_COLUMNS = 30
 

@@ -5,8 +5,8 @@ import sys
 from unmine.cli.options import (
     Json,
 )
-from unmine.cli.terminal import plain, print_json, table
 from unmine.methods.registry import usable_methods
+from unmine.report.terminal import plain, print_json, table
 
 _KEYS = ("name", "hides", "edits", "summary", "source")
 

@@ -14,7 +14,6 @@ from unmine.cli.options import (
     paths,
     secrets_of,
 )
-from unmine.cli.terminal import counted, plain, say, showing_progress, table
 from unmine.options import (
     MineOptions,
     ReadOptions,
@@ -23,6 +22,7 @@ from unmine.options import (
     ThresholdOptions,
     given,
 )
+from unmine.report.terminal import counted, plain, say, showing_progress, table
 from unmine.runtime.output import check_output, staged
 
 if TYPE_CHECKING:

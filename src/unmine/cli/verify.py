@@ -12,8 +12,6 @@ from unmine.cli.options import (
     refuse_on_spark,
     required_secrets,
 )
-from unmine.cli.summary import show_cost, show_remarks, show_report, show_secrets
-from unmine.cli.terminal import print_json, showing_progress
 from unmine.options import (
     ReadOptions,
     SecretOptions,
@@ -23,6 +21,8 @@ from unmine.options import (
     ViewOptions,
     given,
 )
+from unmine.report.summary import show_cost, show_remarks, show_report, show_secrets
+from unmine.report.terminal import print_json, showing_progress
 from unmine.runtime.output import check_output
 
 

@@ -9,7 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from unmine.api import only_within
 from unmine.comparison.plan import Experiment, Planner
 from unmine.comparison.result import Comparison, Saver
 from unmine.comparison.rows import Row
@@ -79,7 +78,7 @@ def compare(
         "protect": hiding.protect,
         "margin": percent(parse_margin(hiding.margin)),
         "allow_add": hiding.allow_add,
-        "within": only_within(views),
+        **given(views),
     }
     experiments = planner.experiments(
         {"data": data, "secrets": secrets, "keep": hiding.keep} | vars(minable) | vars(work) | shared, work.plan

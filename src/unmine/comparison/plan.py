@@ -16,9 +16,10 @@ from unmine.comparison.sweeps import sweep
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.io.read import existing_file
-from unmine.job.prepare import Request, pool_groups
+from unmine.job.prepare import Request
 from unmine.methods.method import Method
 from unmine.methods.registry import MethodSpec, find_method, usable_methods
+from unmine.model.lines import LineSource
 from unmine.model.thresholds import parse_margin
 from unmine.runtime.worker import Limits
 from unmine.secrets.load import load_patterns, named_file
@@ -31,6 +32,7 @@ class Experiment:
 
     name: str
     source: Dataset
+    lines: LineSource
     requests: list[Request]
     """One for each threshold, as yet without secrets."""
     scenarios: list[Scenario]
@@ -72,9 +74,8 @@ class Planner:
         lowest = min(points, key=lambda point: point.support.count_for(len(source)))
         scenarios = load_scenarios(source, lowest, *(options[name] for name in SECRETS))
         self.files += filter(None, (named_file(options[name]) for name in ("secrets", "scenarios", "keep")))
-        vocabulary, keep, within = Vocabulary(source.baskets.names, source.aliases), options["keep"], options["within"]
+        vocabulary, keep = Vocabulary(source.baskets.names, source.aliases), options["keep"]
         kept = () if keep is None else load_patterns(keep, vocabulary, lowest, len(source), "keep")
-        column = None if within is None else source.column_by_basket(within)
         requests = [
             Request(
                 thresholds=point,
@@ -82,14 +83,17 @@ class Planner:
                 margin=margin,
                 allow_add=options["allow_add"],
                 keep=kept,
-                groups=column and pool_groups(within, *column, point.support),
+                within=options["within"],
+                also_basket=options["also_basket"],
             )
             for point in points
         ]
         if requests[0].protected[1] and isinstance(scenarios[0], Drawn) and scenarios[0].longest < 2:
             raise InputError("With --confidence the secrets are rules, which have at least 2 items.", "size")
         name = source.path.name if source.path else "data"
-        return Experiment(name, source, requests, scenarios, *self._find(options["methods"]))
+        return Experiment(
+            name, source, source.lines(requests[0].columns), requests, scenarios, *self._find(options["methods"])
+        )
 
     def _source(self, data: Any) -> Dataset:
         key = os.fspath(data) if isinstance(data, str | os.PathLike) else id(data)

@@ -9,9 +9,10 @@ from typing import Any
 from unmine.comparison.plan import Experiment
 from unmine.comparison.rows import Row, Status
 from unmine.errors import CannotHideError, InputError, UnmineError
-from unmine.job.auditing import audit_solution
+from unmine.job.audit import audit_solution
+from unmine.job.edit_checks import check_edits
 from unmine.job.prepare import Request, mine_for, prepare
-from unmine.job.solve import Solution, check_edits, solve, unsuitable
+from unmine.job.solve import Solution, solve, unsuitable
 from unmine.methods.method import Method, plain_values
 from unmine.methods.runs import LIMITS, keyword_signature, run_method
 from unmine.model.baskets import Baskets
@@ -48,7 +49,7 @@ class Runner:
             blank = _blank(experiment, request, scenario.name, repeat, seed)
             try:
                 secrets = scenario.secrets(mined, seed or 0)
-                problem = prepare(baskets, replace(request, secrets=secrets, seed=seed), mined)
+                problem = prepare(experiment.lines, replace(request, secrets=secrets, seed=seed), mined)
             except InputError as error:
                 yield replace(blank, message=str(error))
                 continue
@@ -145,12 +146,12 @@ def _refused(row: Row, calls: _Calls) -> Row:
     release = edits.apply(problem.baskets)
     if not len(release):
         return replace(row, status="failed")
-    row = _audited(replace(row, seconds=calls.seconds), Solution(problem, edits, release, problem.groups_after(edits)))
+    row = _audited(replace(row, seconds=calls.seconds), Solution(problem, edits))
     return replace(row, status="exposed" if row.exposed else "failed")
 
 
 def _audited(row: Row, solution: Solution) -> Row:
-    audit, facts = audit_solution(solution), solution.edits.facts
+    audit, facts = audit_solution(solution, solution.problem.lines), solution.edits.facts
     figures = {name: getattr(audit, name) for name in (*_COUNTS, *_CHANGES)}
     figures |= {name: value for name, value in audit.metrics.items() if name in vars(row)}
     status: Status = "hidden" if audit.hidden else "exposed"

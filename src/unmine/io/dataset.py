@@ -1,17 +1,17 @@
 """What every kind of input offers: its baskets, and itself again with edits applied."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from unmine.errors import InputError
-from unmine.model.arrays import Ints, Mask
+from unmine.errors import InputError, option_name
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.model.lines import Lines, LineSource
 from unmine.options import ReadOptions
 
 MAX_ITEMS = 5_000_000
@@ -34,22 +34,6 @@ class Reading:
 
     def __str__(self) -> str:
         return ", ".join([f"{self.layout} layout", *(f"{key} {value}" for key, value in self.details.items())])
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """One way in which a recipient can make baskets of a release."""
-
-    title: str
-    """Empty for the way that the user asked for."""
-    baskets: Baskets
-    spellings: Mapping[str, Sequence[str]] | None
-    """The names that each item has here, if they are not its own."""
-    rows: Ints
-    cells: Ints
-    """For each of the file's `rows`, its basket and item here, as in `pair_keys`."""
-    mined: Mask
-    """Marks those that the user mines too."""
 
 
 class Dataset(ABC):
@@ -114,30 +98,23 @@ class Dataset(ABC):
         """Why added items, or added `rows`, would not be plausible here, if they would not."""
         return None
 
-    @property
-    def has_views(self) -> bool:
-        """Whether the release can be read in other ways too."""
+    def lines(self, columns: Mapping[str, str]) -> LineSource:
+        """The lines, with an attribute for each of the `columns`, which map to the options that name them."""
+        for text, option in columns.items():
+            raise InputError(f"{option_name(option)} needs a table with a column {text!r}; this data has none.", option)
+        return Lines.of(self.baskets)
+
+    def releases(self, column: str) -> bool:
+        """Whether a release has all the columns of an attribute."""
         return False
 
-    def views(self, edits: Edits) -> list[View]:
-        """With `has_views`, each way to read the data after these removals, the user's own first."""
+    def withheld_items(self, edits: Edits) -> list[tuple[str, str]]:
+        """The key and item of each left-out line that the edits remove."""
         return []
-
-    def withheld_items(self) -> list[tuple[str, str]]:
-        """The key and item of each row that is not mined, yet is not released."""
-        return []
-
-    def without(self, rows: Ints, edits: Edits) -> tuple[Self, Edits]:
-        """The source and edits whose release also lacks these rows of a view."""
-        raise NotImplementedError
 
     def released(self, edits: Edits) -> Any:
         """The edited data in memory, in the form in which it came. For a file that is a list of lists."""
         return edits.apply(self.baskets).to_lists()
-
-    def column_by_basket(self, column: str) -> tuple[Ints, tuple[str, ...]]:
-        """Each basket's value in a column, as a position in the distinct values that follow."""
-        raise InputError(f"--within needs a table with a column {column!r}; this data has no columns.", "within")
 
     def describe(self) -> dict[str, Any]:
         """What `inspect` shows."""

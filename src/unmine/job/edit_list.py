@@ -26,5 +26,5 @@ def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[str, ...]]:
     for count, (place, items) in enumerate(zip(edits.new_places.tolist(), edits.new_rows, strict=True), 1):
         for item in items.tolist():
             yield f"new basket {count}", str(place + 1), "", names[item], source.labels.get(names[item], "")
-    for key, name in source.withheld_items():
+    for key, name in source.withheld_items(edits):
         yield "removed, not mined", "", key, name, source.labels.get(name, "")

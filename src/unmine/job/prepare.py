@@ -1,24 +1,29 @@
-"""From baskets and secrets to a `Problem`: the knowledge to keep, the seed and each secret's private depth."""
+"""From lines and secrets to a `Problem`: the views, the knowledge to keep, the seed and each secret's private depth."""
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
-from unmine.audit.secrets import Measure, measure, measure_groups
 from unmine.errors import InputError
-from unmine.model.arrays import Ints
+from unmine.model.arrays import Mask
 from unmine.model.baskets import Baskets
+from unmine.model.constraints import ALL_BASKETS, Target
+from unmine.model.lines import Lines, LineSource
+from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
-from unmine.model.problem import ALL_BASKETS, Groups, Knowledge, Problem, Target
-from unmine.model.thresholds import Support, Thresholds
+from unmine.model.problem import Knowledge, Problem
+from unmine.model.thresholds import Thresholds
+from unmine.model.views import Scan, View, Views, combine_views
+from unmine.patterns.counting import holders
 from unmine.patterns.knowledge import Mined, knowledge_to_keep, mine_within_budget
+from unmine.patterns.view_counts import judged, measure, named_sets, sum_views
 from unmine.runtime import progress
 
-SMALLEST_GROUP_THRESHOLD = 5
 _CONFIDENCE_STEPS = 1000
 
 
@@ -34,7 +39,8 @@ class Request:
     allow_add: bool = False
     keep: tuple[Pattern, ...] = ()
     """A single item here must not be touched; any other pattern must survive."""
-    groups: Groups | None = None
+    within: Sequence[str] = ()
+    also_basket: Sequence[str] = ()
 
     @property
     def protected(self) -> tuple[bool, bool]:
@@ -47,6 +53,30 @@ class Request:
         if self.protect != "itemsets" and not has_confidence:
             raise InputError(f"--protect {self.protect} needs --confidence.", "confidence")
         return self.protect != "rules", self.protect != "itemsets"
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The columns that views need, each with the option that names it."""
+        return dict.fromkeys(self.within, "within") | dict.fromkeys(self.also_basket, "also_basket")
+
+
+def count_views(source: LineSource, request: Request, names: Sequence[str]) -> dict[View, ViewCounts]:
+    """The secrets, whose items are positions in `names`, in every view of the lines."""
+    views = combine_views(source, request.secrets, names, request.within, request.also_basket)
+    return judged(views, sum_views(source, views), request.secrets, request.thresholds)
+
+
+def check_groups(counts: Mapping[View, ViewCounts]) -> None:
+    """A view that splits nothing is most likely the wrong column, and would protect nothing."""
+    for view, each in counts.items():
+        if view.whole.is_plain and view.within and np.count_nonzero(each.sizes) < 2:
+            found = "one value" if each.sizes.any() else "no value"
+            raise InputError(
+                f"{view.column} has {found}, so --within makes no groups of it. Name another, or leave it out.",
+                "within",
+            )
+        if view.basket and not view.within and not each.sizes.any():
+            raise InputError(f"{view.basket} has no value, so it makes no baskets. Name another column.", "also_basket")
 
 
 def mine_for(baskets: Baskets, request: Request) -> Mined:
@@ -61,36 +91,47 @@ def knowledge_for(baskets: Baskets, request: Request, mined: Mined | None = None
     return knowledge_to_keep(mined or mine_for(baskets, request), request.secrets, request.protected[0])
 
 
-def prepare(baskets: Baskets, request: Request, mined: Mined | None = None) -> Problem:
-    """Pass `mined` to share one mining run among several problems."""
+def prepare(
+    source: LineSource, request: Request, mined: Mined | None = None, counts: dict[View, ViewCounts] | None = None
+) -> Problem:
+    """Pass `mined` or `counts` if they are known already."""
+    baskets, thresholds = source.baskets, request.thresholds
+    counts = counts or count_views(source, request, baskets.names)
+    check_groups(counts)
     seed = job_seed(baskets.digest, request)
-    thresholds, secrets = request.thresholds, request.secrets
-    scopes = {ALL_BASKETS: measure(baskets, secrets, thresholds)}
-    if request.groups:
-        scopes |= enumerate(measure_groups(baskets, secrets, thresholds, request.groups))
-    targets = tuple(
-        draw_target(secret, measured, request.margin, seed, group)
-        for group, measures in scopes.items()
-        for secret, measured in zip(secrets, measures, strict=True)
-    )
     keep = tuple(pattern for pattern in request.keep if len(pattern.items) > 1)
     for pattern, measured in zip(keep, measure(baskets, keep, thresholds), strict=True):
         if not measured.minable:
-            raise InputError(
-                f"{pattern.text(baskets.names)} cannot be kept: it is not minable in the original.", "keep"
-            )
+            fault = f"{pattern.text(baskets.names)} cannot be kept: it is not minable in the original."
+            raise InputError(fault, "keep")
+    views = {view: list(each.phrases) for view, each in counts.items()}
     return Problem(
-        baskets=baskets,
+        lines=source.excerpt(partial(_holding_keys, views), {view.basket for view in views}),
+        population=baskets,
+        counts=counts,
         thresholds=thresholds,
-        targets=targets,
+        targets=tuple(
+            t for each in counts.values() for t in draw_targets(each, request.margin, seed, request.allow_add)
+        ),
         knowledge=knowledge_for(baskets, request, mined),
         size=len(baskets),
         seed=seed,
+        margin=request.margin,
         allow_add=request.allow_add,
         keep=keep,
         locked=tuple(pattern.items[0] for pattern in request.keep if len(pattern.items) == 1),
-        groups=request.groups,
     )
+
+
+def _holding_keys(views: Views, lines: Lines, basket: str | None) -> Mask:
+    """Marks the keys that are part of a basket which holds a secret, in the views with this grouping."""
+    marked = np.zeros(len(lines.items), np.bool_)
+    for view, phrases in views.items():
+        if view.basket == basket and not view.within:
+            scan = Scan(lines, view)
+            found = holders(scan.baskets, named_sets(scan.baskets, (phrase.items for phrase in phrases)))
+            marked |= np.isin(scan.basket_of_key, found.indices)
+    return marked
 
 
 def job_seed(digest: bytes, request: Request) -> int:
@@ -99,13 +140,20 @@ def job_seed(digest: bytes, request: Request) -> int:
     return int.from_bytes(hashlib.sha256(digest + repr((secrets, request.seed)).encode()).digest()[:16])
 
 
-def draw_target(secret: Pattern, measured: Measure, margin: Fraction, seed: int, group: int = ALL_BASKETS) -> Target:
-    """Draw the secret's depths. One that is hidden already need only stay so."""
-    margin = margin if measured.minable else Fraction(0)
-    random = np.random.default_rng([seed, group + 1, len(secret.antecedent), *secret.antecedent, *secret.items])
-    depth = int(random.integers(math.floor(margin * measured.threshold), endpoint=True))
-    steps = int(random.integers(math.floor(margin * _CONFIDENCE_STEPS), endpoint=True))
-    confidence = measured.min_confidence and measured.min_confidence * (1 - Fraction(steps, _CONFIDENCE_STEPS))
+def draw_targets(counts: ViewCounts, margin: Fraction, seed: int, every: bool) -> Iterator[Target]:
+    """A target for each secret and group of a view. Unless `every`, only the plain view has any that are infrequent."""
+    chosen = np.ones_like(counts.frequent) if every or counts.view.is_plain else counts.frequent
+    return (draw_target(counts, group, phrase, margin, seed) for group, phrase in np.argwhere(chosen).tolist())
+
+
+def draw_target(counts: ViewCounts, group: int, phrase: int, margin: Fraction, seed: int) -> Target:
+    """Draw a secret's depths, alike in every view of the same group. One that is hidden already need only stay so."""
+    secret, measured = counts.secrets[counts.phrases[phrase].secret], counts.measure(group, phrase)
+    place, depth, steps = group if counts.view.within else ALL_BASKETS, 0, 0
+    if margin and measured.minable:
+        random = np.random.default_rng([seed, place + 1, len(secret.antecedent), *secret.antecedent, *secret.items])
+        depth = int(random.integers(math.floor(margin * measured.threshold), endpoint=True))
+        steps = int(random.integers(math.floor(margin * _CONFIDENCE_STEPS), endpoint=True))
     return Target(
         secret,
         measured.count,
@@ -113,17 +161,9 @@ def draw_target(secret: Pattern, measured: Measure, margin: Fraction, seed: int,
         measured.support,
         depth,
         measured.baskets,
-        confidence,
-        group,
+        measured.min_confidence and measured.min_confidence * (1 - Fraction(steps, _CONFIDENCE_STEPS)),
+        place,
+        counts.view,
+        counts.sums.groups[group],
+        phrase,
     )
-
-
-def pool_groups(column: str, codes: Ints, values: Sequence[str], support: Support) -> Groups:
-    """One group a value. Those too small for a threshold to mean anything share the last."""
-    sizes = np.bincount(codes, minlength=len(values)).tolist()
-    share = support.as_share(len(codes))
-    small = np.array([share.count_for(size) < SMALLEST_GROUP_THRESHOLD for size in sizes])
-    names = [value for value, pooled in zip(values, small, strict=True) if not pooled]
-    pooled = tuple(value for value, pooled in zip(values, small, strict=True) if pooled)
-    renumbered = np.where(small, len(names), np.cumsum(~small) - 1)[codes]
-    return Groups(column, renumbered, (*names, *["(pooled)"] * bool(pooled)), len(codes), pooled)

@@ -1,31 +1,47 @@
 """What `hide` returns, and the check that stands between it and a released file."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from unmine.audit.audit import Audit
-from unmine.audit.notebook import notebook_html
-from unmine.audit.secrets import check_secrets
+from unmine.audit.verdict import check_secrets
 from unmine.errors import CannotHideError, InputError
 from unmine.io.dataset import Dataset
+from unmine.job.audit import Audit
 from unmine.job.edit_list import write_edit_list
 from unmine.job.solve import Solution, require_hidden
-from unmine.job.views import with_views
 from unmine.methods.method import Method
 from unmine.model.edits import Edits
-from unmine.model.problem import Groups
+from unmine.patterns.view_counts import judged, sum_views
+from unmine.report.notebook import notebook_html
 from unmine.runtime import progress
 from unmine.runtime.output import staged
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """A release in which every secret is hidden. All of it but `data` and the written file is private."""
+    """A release in which every secret is hidden. All of it but `data` and the written file is private.
+
+    Attributes
+    ----------
+    data
+        The release, in the form in which the data came.
+    audit, edits, method
+        Its `Audit`, its `Edits` and the `Method` that made them.
+    lower_bound, optimal, details
+        What the method proved, and its own figures.
+    notes
+        What to know before sharing the release.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> result = unmine.hide([["tea", "jam", "oil"]] * 2 + [["jam"]], ["tea, jam"], min_count=2, margin=0)
+    >>> result.audit.items_removed, sum("tea" in row and "jam" in row for row in result.data)
+    (1, 1)
+    """
 
     source: Dataset
     method: Method
@@ -74,18 +90,15 @@ class Result:
             self._check(draft)
 
     def _check(self, draft: Path) -> None:
-        expected, problem = self.solution.release, self.solution.problem
-        release = self.source.reopen(draft, self.edits)
-        written = release.baskets.renamed(expected.names)
-        if not (
-            written.names == expected.names
-            and np.array_equal(written.indptr, expected.indptr)
-            and np.array_equal(written.indices, expected.indices)
-        ):
+        """A view whose column was dropped cannot be counted in the file, and stands as audited."""
+        problem, release = self.solution.problem, self.source.reopen(draft, self.edits)
+        if not release.baskets.same_as(self.audit.release):
             raise CannotHideError("The written file does not read back as the audited release. Nothing was released.")
-        groups = self.solution.groups and _regrouped(self.solution.groups, release)
-        statuses = check_secrets(written, problem.secrets, problem.thresholds, groups=groups)
-        require_hidden(with_views(statuses, release, written.names, problem.thresholds))
+        columns = {text: "within" for text in problem.lines.columns if self.source.releases(text)}
+        views = {view: each for view, each in problem.views.items() if {view.basket, view.within} <= {None, *columns}}
+        lines = release.lines(columns)
+        counts = judged(views, sum_views(lines, views), problem.secrets, problem.thresholds)
+        require_hidden(check_secrets(problem.baskets.names, counts))
 
     def write_edits(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the list of changes as CSV. It gives the secrets away, so only its owner can read it."""
@@ -114,10 +127,3 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result of {self.method.name}: {self.audit!r}, {self.edits!r}>"
-
-
-def _regrouped(groups: Groups, release: Dataset) -> Groups:
-    """The same groups, with each basket's taken from the written file. Any other value is in the last, the pool."""
-    codes, values = release.column_by_basket(groups.column)
-    known = {name: code for code, name in enumerate(groups.names)}
-    return replace(groups, codes=np.array([known.get(value, len(known) - 1) for value in values])[codes])

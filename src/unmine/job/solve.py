@@ -1,36 +1,64 @@
-"""Running a method until every secret is at its depth in the release, and trusting nothing that it returns."""
+"""Running a method until every secret is at its depth in every view, and trusting nothing that it returns."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from unmine.audit.secrets import SecretStatus, check_secrets, measure, measure_groups
+from unmine.audit.verdict import SecretStatus, check_secrets
 from unmine.errors import CannotHideError, InputError, option_name
+from unmine.job.edit_checks import check_edits
+from unmine.job.prepare import draw_target, draw_targets
 from unmine.methods.method import Kind, Method
+from unmine.methods.min_loss import MIN_LOSS
 from unmine.methods.registry import all_methods
-from unmine.model.arrays import among, distinct, pair_keys
-from unmine.model.baskets import Baskets
+from unmine.model.constraints import Target
 from unmine.model.edits import Edits
-from unmine.model.problem import ALL_BASKETS, Groups, Problem, Target
+from unmine.model.lines import Lines
+from unmine.model.measures import ViewCounts
+from unmine.model.problem import Groups, Problem
+from unmine.model.views import PLAIN, View
+from unmine.patterns.knowledge import knowledge_to_keep, mine_within_budget
+from unmine.patterns.view_counts import judged, measure, sum_views
 from unmine.runtime import progress
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """Edits that hide every secret."""
+    """Edits, and what they make of a problem's lines."""
 
     problem: Problem
     """As last solved: its depths may have been cut short, and its thresholds lowered."""
     edits: Edits
-    release: Baskets
-    groups: Groups | None
-    """The release's."""
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    def lines(self) -> Lines:
+        return self.problem.lines.edited(self.edits)
+
+    @cached_property
+    def counts(self) -> dict[View, ViewCounts]:
+        """The secrets in each view of the whole release."""
+        problem, views = self.problem, self.problem.views
+        sums = sum_views(self.lines, views)
+        if problem.is_excerpt:
+            before = sum_views(problem.lines, views)
+            sums = {view: problem.counts[view].sums + -before[view] + sums[view] for view in views}
+        return judged(views, sums, problem.secrets, problem.thresholds)
+
+    @property
+    def size(self) -> int:
+        """The release's baskets."""
+        return self.counts[PLAIN].whole
+
+    def noting(self, *notes: str) -> "Solution":
+        noted = replace(self, notes=(*self.notes, *notes))
+        vars(noted).update({name: vars(self)[name] for name in ("lines", "counts") if name in vars(self)})
+        return noted
 
 
 def unsuitable(method: Method, problem: Problem) -> str | None:
@@ -44,55 +72,103 @@ def unsuitable(method: Method, problem: Problem) -> str | None:
             f"{method.name} dilutes the secrets and leaves their counts, so it cannot hide them from --min-count. "
             "Use --support, or --method min-loss."
         )
-    if not method.takes_constraints and (problem.keep or problem.locked or problem.groups):
-        return f"{method.name} cannot honour --keep or --within. Use --method min-loss."
+    regrouped = any(view.within or view.basket for view in problem.counts)
+    if not method.takes_constraints and (problem.keep or problem.locked or regrouped):
+        return f"{method.name} cannot honour --keep, --within or --also-basket. Use --method min-loss."
+    if problem.is_excerpt and not method.plans_views:
+        return f"{method.name} needs every basket in memory, so it cannot run on Spark. Use --method min-loss."
     return None
 
 
 def solve(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
-    """Hide at the drawn depths or, where the data cannot go so deep, at lesser ones."""
+    """Edits that hide every secret in every view."""
     if reason := unsuitable(method, problem):
         raise InputError(reason, "method")
     for name in parameters.keys() - method.parameters().keys():
         takes = ", ".join(option_name(known) for known in method.parameters()) or "none"
         raise InputError(f"{method.name} has no parameter {option_name(name)}. It takes: {takes}.", name)
-    solution, lifted = at_some_depth(problem, lambda attempt: _solve_at_depth(attempt, method, parameters))
-    return replace(solution, notes=margin_notes(solution.problem.targets, lifted))
-
-
-def at_some_depth(problem: Problem, hide: Callable[[Problem], T]) -> tuple[T, bool]:
-    """What `hide` makes of the drawn depths, or else of half of them, or of none; and whether they were lifted."""
-    halved = _shallower(problem)
-    attempts = list({each.targets: each for each in (problem, halved, _shallower(problem, to_zero=True))}.values())
-    for place, attempt in enumerate(attempts[:-1]):
-        with suppress(CannotHideError):
-            return hide(attempt), place > 0
-    return hide(attempts[-1]), len(attempts) > 1
-
-
-def margin_notes(targets: Iterable[Target], lifted: bool) -> tuple[str, ...]:
-    """Say so if the depths were `lifted`, or a threshold fell too low to leave room for one."""
-    if lifted or any(target.depth >= target.support.count_for(target.size) for target in targets):
-        return ("The margin was cut short: the data cannot go as deep as was drawn.",)
-    return ()
+    if method.plans_views or len(problem.counts) == 1:
+        return _at_some_depth(problem, method, parameters)
+    return _completed(problem, _at_some_depth(_narrowed(problem), method, parameters), method)
 
 
 def amended(solution: Solution, edits: Edits, note: str) -> Solution:
-    """The solution with edits that a layout needed after the method's, checked again."""
-    problem = solution.problem
-    release = edits.apply(problem.baskets)
-    if not len(release) or set(problem.locked) & set(edits.removed[:, 1].tolist()):
-        raise CannotHideError("The secrets cannot be hidden in this file without removing what must be kept.")
-    groups = problem.groups_after(edits)
-    _check_kept(problem, release)
-    require_hidden(check_secrets(release, problem.secrets, problem.thresholds, groups=groups))
-    return Solution(problem, edits, release, groups, (*solution.notes, note))
+    """The solution with other edits, checked again."""
+    changed = Solution(solution.problem, edits, (*solution.notes, note))
+    _check_kept(changed)
+    require_hidden(check_secrets(changed.lines.names, changed.counts))
+    return changed
 
 
 def require_hidden(statuses: Iterable[SecretStatus]) -> None:
     for status in statuses:
         if not status.hidden:
-            raise CannotHideError(f"{status.pattern} can be mined from the edited data. Nothing was released.")
+            where = "" if status.after.minable else f" ({status.exposed_in[0]})"
+            raise CannotHideError(f"{status.pattern} can be mined from the edited data{where}. Nothing was released.")
+
+
+def _narrowed(problem: Problem) -> Problem:
+    """What a method that knows only baskets can be asked: the plain view, and the groups of one column."""
+    split = next((view for view in problem.counts if view.within and view.whole.is_plain), None)
+    targets = tuple(target for target in problem.targets if target.view.is_plain)
+    narrow = replace(problem, counts={PLAIN: problem.counts[PLAIN]}, targets=targets)
+    if split is None or split.within is None:
+        return narrow
+    counts, column = problem.counts[split], problem.lines.attributes[split.within]
+    codes, names = column.codes[: len(problem.baskets)], tuple(column.values)
+    return replace(
+        narrow,
+        counts=narrow.counts | {split: counts},
+        targets=(*targets, *draw_targets(counts, problem.margin, problem.seed, every=True)),
+        groups=Groups(
+            column.name, np.where(codes < 0, len(names), codes), names + ("(blank)",) * bool(codes.min() < 0)
+        ),
+    )
+
+
+def _completed(problem: Problem, narrow: Solution, method: Method) -> Solution:
+    """Have `min-loss` go on from a method's release, if a view that the method cannot see still shows a secret."""
+    solution = Solution(replace(problem, size=narrow.problem.size), narrow.edits, narrow.notes)
+    exposed = [view.describe() for view, counts in solution.counts.items() if counts.minable.any()]
+    if not exposed:
+        return solution
+    release, known = solution.lines.baskets, problem.knowledge
+    confidence = None if known.rules is None else problem.thresholds.confidence
+    mined = mine_within_budget(
+        release, problem.thresholds.support.count_for(len(release)), confidence, known.max_length
+    )
+    rest = replace(
+        problem,
+        lines=solution.lines,
+        population=release,
+        counts=solution.counts,
+        targets=tuple(
+            t for each in solution.counts.values() for t in draw_targets(each, problem.margin, problem.seed, False)
+        ),
+        knowledge=knowledge_to_keep(mined, problem.secrets, known.protects_itemsets),
+        size=len(release),
+        allow_add=False,
+    )
+    edits = narrow.edits.then(_at_some_depth(rest, MIN_LOSS, {"effort": "fast"}).edits, problem.baskets)
+    note = f"{method.name} left a secret minable with {'; '.join(exposed)}, so min-loss hid it there too."
+    return amended(solution, edits.with_facts(replace(edits.facts, optimal=False)), note)
+
+
+def _at_some_depth(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
+    """Hide at the drawn depths or, where the data cannot go so deep, at half of them, or at none."""
+    attempts = {each.targets: each for each in (problem, _shallower(problem), _shallower(problem, to_zero=True))}
+    *deeper, last = attempts.values()
+    for attempt in deeper:
+        with suppress(CannotHideError):
+            return _noting_margin(_solve_at_depth(attempt, method, parameters), lifted=attempt is not deeper[0])
+    return _noting_margin(_solve_at_depth(last, method, parameters), lifted=bool(deeper))
+
+
+def _noting_margin(solution: Solution, lifted: bool) -> Solution:
+    """Say so if the depths were `lifted`, or a threshold fell too low to leave room for one."""
+    if lifted or any(target.depth >= target.support.count_for(target.size) for target in solution.problem.targets):
+        return solution.noting("The margin was cut short: the data cannot go as deep as was drawn.")
+    return solution
 
 
 def _shallower(problem: Problem, to_zero: bool = False) -> Problem:
@@ -105,76 +181,61 @@ def _shallower(problem: Problem, to_zero: bool = False) -> Problem:
 
 
 def _solve_at_depth(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
-    """Emptied baskets lower the recipient's threshold, so solve again for it until it stops falling."""
+    """Emptied baskets lower the recipient's thresholds, so solve again for those until they stop falling."""
     while True:
         progress.report("Hiding")
         edits = method.load()(problem, **parameters)
         check_edits(problem, method, edits)
-        release = edits.apply(problem.baskets)
-        if not len(release):
+        solution = Solution(problem, edits)
+        if not solution.size:
             raise CannotHideError("The secrets cannot be hidden without emptying every basket.")
-        groups = problem.groups_after(edits)
-        sizes = {ALL_BASKETS: len(release), **dict(enumerate(groups.sizes.tolist() if groups else ()))}
-        unmet = _unmet(problem, release, groups)
-        if not unmet:
-            _check_kept(problem, release)
-            return Solution(problem, edits, release, groups)
-        targets = tuple(replace(each, size=min(each.size, sizes[each.group])) for each in problem.targets)
-        if all(new.limit == old.limit for new, old in zip(targets, problem.targets, strict=True)):
-            exposed = "; ".join(target.pattern.text(release.names) for target in unmet[:5])
+        now = [_measured(target, solution.counts[target.view]) for target in problem.targets]
+        unmet, fresh = [each for each in now if not each.is_met(each.count, each.antecedent_count)], _surfaced(solution)
+        if not unmet and not fresh:
+            _check_kept(solution)
+            return solution
+        pairs = list(zip(problem.targets, now, strict=True))
+        targets = [
+            replace(old, size=new.size, support=new.support) if new.limit < old.limit else old for old, new in pairs
+        ]
+        if not fresh and targets == list(problem.targets):
+            exposed = "; ".join(dict.fromkeys(target.pattern.text(problem.baskets.names) for target in unmet[:5]))
             raise CannotHideError(f"{method.name} did not hide {exposed}. Nothing was released.")
-        problem = replace(problem, targets=targets, size=min(problem.size, len(release)))
+        problem = replace(problem, targets=(*targets, *fresh), size=min(problem.size, solution.size))
 
 
-def _unmet(problem: Problem, release: Baskets, groups: Groups | None) -> list[Target]:
-    measures = measure(release, problem.secrets, problem.thresholds)
-    for part in measure_groups(release, problem.secrets, problem.thresholds, groups) if groups else ():
-        measures += part
-    return [
-        target
-        for target, after in zip(problem.targets, measures, strict=True)
-        if not replace(target, size=after.baskets).is_met(after.count, after.antecedent_count)
-    ]
+def _measured(target: Target, counts: ViewCounts) -> Target:
+    """The target with the release's figures."""
+    now = counts.measure(counts.sums.places[target.group_name], target.phrase)
+    return replace(
+        target, count=now.count, antecedent_count=now.antecedent_count, size=now.baskets, support=now.support
+    )
 
 
-def _check_kept(problem: Problem, release: Baskets) -> None:
-    for pattern, after in zip(problem.keep, measure(release, problem.keep, problem.thresholds), strict=True):
-        if not after.minable:
-            raise CannotHideError(f"Hiding would lose {pattern.text(release.names)}, which must be kept.")
+def _surfaced(solution: Solution) -> list[Target]:
+    """Targets for the groups that had none, and in which a lowered threshold has made a secret minable."""
+    problem, found = solution.problem, []
+    known = {(target.view, target.group_name, target.phrase) for target in problem.targets}
+    for view, after in solution.counts.items():
+        before = problem.counts[view]
+        for group, phrase in np.argwhere(after.minable).tolist():
+            if (view, name := after.sums.groups[group], phrase) not in known:
+                target = draw_target(before, before.sums.places[name], phrase, Fraction(0), problem.seed)
+                found.append(replace(target, size=int(after.sizes[group])))
+    return found
 
 
-def check_edits(problem: Problem, method: Method, edits: object) -> None:
-    """Refuse edits that make no sense, or that the method or the user did not allow."""
-    if not isinstance(edits, Edits):
-        raise CannotHideError(f"{method.name} returned a {type(edits).__name__}, not Edits.")
-    if fault := _impossible(problem.baskets, edits) or _forbidden(problem, method, edits):
-        raise CannotHideError(f"{method.name} {fault}. Nothing was released.")
-
-
-def _impossible(baskets: Baskets, edits: Edits) -> str | None:
-    rows, places = edits.changed_rows, edits.new_places
-    items = np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices])
-    if (rows >= len(baskets)).any() or ((items < 0) | (items >= len(baskets.names))).any():
-        return "edited a row or item that does not exist"
-    held = baskets.cells(rows)
-    if not among(pair_keys(*edits.removed.T), held).all() or among(pair_keys(*edits.added.T), held).any():
-        return "removed an item that a basket lacks, or added one that it holds"
-    if len(places) != len(edits.new_rows) or (np.diff(places, prepend=0, append=len(baskets)) < 0).any():
-        return "did not give each new row a place, in ascending order"
-    return "added an empty row" if (edits.new_rows.lengths == 0).any() else None
-
-
-def _forbidden(problem: Problem, method: Method, edits: Edits) -> str | None:
-    made = {
-        "removes items": len(edits.removed),
-        "adds items": len(edits.added),
-        "adds rows": len(edits.new_rows),
-    }
-    if undeclared := [kind for kind, count in made.items() if count and kind not in method.edits]:
-        return f"{undeclared[0]}, which it does not declare"
-    if "removes items" in method.edits and not problem.allow_add and (made["adds items"] or made["adds rows"]):
-        return "invented facts, which needs --allow-add"
-    if problem.groups and made["adds rows"]:
-        return "added rows, which belong to no group of --within"
-    touched = distinct(np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices]))
-    return "touched an item that must be kept" if among(np.array(problem.locked, np.int64), touched).any() else None
+def _check_kept(solution: Solution) -> None:
+    problem = solution.problem
+    if not problem.keep:
+        return
+    counted = (problem.population, problem.baskets, solution.lines.baskets)
+    for pattern, whole, old, new in zip(
+        problem.keep, *(measure(each, problem.keep, problem.thresholds) for each in counted), strict=True
+    ):
+        count, left = (
+            whole.count - old.count + new.count,
+            whole.antecedent_count - old.antecedent_count + new.antecedent_count,
+        )
+        if not replace(whole, count=count, antecedent_count=left, baskets=solution.size).minable:
+            raise CannotHideError(f"Hiding would lose {pattern.text(problem.baskets.names)}, which must be kept.")

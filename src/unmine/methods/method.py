@@ -34,6 +34,8 @@ class Method:
     """It works by dilution, so a fixed `--min-count` defeats it."""
     takes_constraints: bool = False
     """It honours `--keep` and `--within`."""
+    plans_views: bool = False
+    """It meets the targets of every view. Any other method is given baskets alone."""
 
     def load(self) -> "Callable[..., Edits]":
         return pkgutil.resolve_name(self.function) if isinstance(self.function, str) else self.function

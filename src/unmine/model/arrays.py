@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
-def offsets(lengths: Ints | Sequence[int]) -> Ints:
+def offsets(lengths: Ints | Mask | Sequence[int]) -> Ints:
     """Where each row starts, and where the last one ends."""
     indptr = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=indptr[1:])
@@ -142,7 +142,7 @@ class Sets:
         """Every set, with only the entries of `indices` that `kept` marks."""
         return Sets(offsets(kept.astype(np.int64))[self.indptr], self.indices[kept])
 
-    def sums(self, values: Ints) -> Ints:
+    def sums(self, values: Ints | Mask) -> Ints:
         """The sum of each set's `values`, which lie beside `indices`."""
         return np.diff(offsets(values)[self.indptr])
 

@@ -81,6 +81,12 @@ class Baskets(Sets):
         rename = np.array([ids[name] for name in self.names], np.int32)
         return Baskets(self.indptr, rename[self.indices], ordered)
 
+    def same_as(self, audited: "Baskets") -> bool:
+        """Whether these are the same baskets in the same order. `audited` may name items that it no longer holds."""
+        own = self.renamed(audited.names)
+        arrays = ((own.indptr, audited.indptr), (own.indices, audited.indices))
+        return own.names == audited.names and all(np.array_equal(*pair) for pair in arrays)
+
     def to_lists(self) -> list[list[str]]:
         """The names in each basket."""
         return [[self.names[item] for item in row.tolist()] for row in self]

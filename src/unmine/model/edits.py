@@ -45,6 +45,7 @@ class Edits:
         new_rows: Sets | Iterable[Iterable[int]] = (),
         new_places: Ints | Iterable[int] = (),
         facts: Facts | None = None,
+        withheld: Ints | Iterable[int] = (),
     ) -> None:
         self.removed = _sorted_cells(removed)
         """(row, item) pairs, sorted."""
@@ -53,6 +54,8 @@ class Edits:
         self.new_places = np.fromiter(new_places, np.int64)
         """The basket that each new row goes before, ascending. The number of baskets means the end."""
         self.facts = facts or Facts()
+        self.withheld = distinct(np.fromiter(withheld, np.int64))
+        """The ids of left-out lines to remove, which hold a secret for a recipient who mines every row."""
 
     @staticmethod
     def between(old: Ints, new: Ints) -> "Edits":
@@ -68,7 +71,24 @@ class Edits:
         return distinct(np.concatenate([self.removed[:, 0], self.added[:, 0]]))
 
     def with_facts(self, facts: Facts) -> "Edits":
-        return Edits(self.removed, self.added, self.new_rows, self.new_places, facts)
+        return Edits(self.removed, self.added, self.new_rows, self.new_places, facts, self.withheld)
+
+    def then(self, later: "Edits", baskets: Baskets) -> "Edits":
+        """These edits of `baskets`, followed by removals from their release."""
+        origins = self.origins(baskets)
+        rows, items = later.removed.T
+        gone, added = np.sort(pair_keys(origins[rows], items)[origins[rows] >= 0]), pair_keys(*self.added.T)
+        new_cells = pair_keys(np.flatnonzero(origins < 0)[self.new_rows.owners], self.new_rows.indices)
+        new_rows = self.new_rows.where(~among(new_cells, pair_keys(rows, items)))
+        left = np.flatnonzero(new_rows.lengths)
+        return Edits(
+            np.concatenate([self.removed, pairs_of(gone[~among(gone, added)])]),
+            pairs_of(added[~among(added, gone)]),
+            new_rows.take(left),
+            self.new_places[left],
+            self.facts,
+            np.concatenate([self.withheld, later.withheld]),
+        )
 
     def rewritten(self, baskets: Baskets) -> Sets:
         """What each of `changed_rows` holds afterwards, which may be nothing."""

@@ -1,60 +1,21 @@
 """What a method is given."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from unmine.model.arrays import Ints, Mask
 from unmine.model.baskets import Baskets
-from unmine.model.edits import Edits
+from unmine.model.constraints import Constraint, Target
 from unmine.model.itemset_tree import ItemsetTree, Rules
+from unmine.model.lines import Lines
+from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
-from unmine.model.thresholds import Support, Thresholds
-
-ALL_BASKETS = -1
-
-
-@dataclass(frozen=True)
-class Target:
-    """A secret, and how far down it must go. The private extra depth is already in `limit` and `confidence`."""
-
-    pattern: Pattern
-    count: int
-    """Baskets that hold all its items."""
-    antecedent_count: int
-    support: Support
-    depth: int
-    """How far the count must go under the highest hidden one."""
-    size: int
-    """The number of baskets that its support is expected to be measured against."""
-    confidence: Fraction | None = None
-    """A rule is hidden too if its confidence is below this."""
-    group: int = ALL_BASKETS
-
-    @property
-    def limit(self) -> int:
-        """The highest count that is hidden by support."""
-        return self.limit_for(self.size)
-
-    @property
-    def need(self) -> int:
-        """The number of baskets that must lose it, to hide it by support."""
-        return max(0, self.count - self.limit)
-
-    def limit_for(self, size: int) -> int:
-        """`limit` in a release of `size` baskets."""
-        return max(0, self.support.count_for(size) - 1 - self.depth)
-
-    def excess(self, count: int, antecedent_count: int, size: int) -> int:
-        """How many of `count` baskets must lose an item (for a rule, from its right side) to reach its depth."""
-        by_confidence = math.ceil(self.confidence * antecedent_count) - 1 if self.confidence else 0
-        return count - max(self.limit_for(size), by_confidence)
-
-    def is_met(self, count: int, antecedent_count: int = 0) -> bool:
-        """Whether these counts hide it deep enough."""
-        return count <= self.limit or (self.confidence is not None and count < self.confidence * antecedent_count)
+from unmine.model.thresholds import Thresholds
+from unmine.model.views import View, Views
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,46 +42,56 @@ class Knowledge:
         return marked
 
 
-@dataclass(frozen=True, eq=False)
-class Groups:
+class Groups(NamedTuple):
     """A split of the baskets, in each part of which the secrets must be hidden too."""
 
     column: str
     codes: Ints
-    """The group of each basket."""
+    """The group of each basket. Those with no value in the column have a last one, in which nothing is asked."""
     names: tuple[str, ...]
-    whole: int
-    """The number of baskets that a fixed count is a share of, for use in a group."""
-    pooled: tuple[str, ...] = ()
-    """Values too rare to stand alone. They share the last group."""
 
     @property
     def sizes(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.names))
 
-    def select(self, rows: Ints) -> "Groups":
-        """The groups of the chosen baskets."""
-        return replace(self, codes=self.codes[rows])
-
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Baskets, the secrets to hide in them and the knowledge to keep."""
+    """Baskets, the secrets to hide in them and the knowledge to keep. docs/plugins.md has what a method may use."""
 
-    baskets: Baskets
+    lines: Lines
+    """Those that may be edited: all of them, or on Spark an excerpt."""
+    population: Baskets
+    """All the baskets."""
+    counts: dict[View, ViewCounts]
+    """The secrets in each view of the whole original."""
     thresholds: Thresholds
     targets: tuple[Target, ...]
-    """One for each secret, then one for each secret and group. Some may be met already."""
+    """One for each secret, then those of other views and their groups. Some may be met already."""
     knowledge: Knowledge
     size: int
     """The baskets that the release is expected to have. It falls when hiding empties some."""
     seed: int
+    margin: Fraction = Fraction(0)
     allow_add: bool = False
     keep: tuple[Pattern, ...] = ()
     """Patterns that must stay minable."""
     locked: tuple[int, ...] = ()
     """Items that no edit may touch."""
     groups: Groups | None = None
+    """For a plug-in, the groups of the first `within`."""
+
+    @property
+    def baskets(self) -> Baskets:
+        return self.lines.baskets
+
+    @property
+    def is_excerpt(self) -> bool:
+        return self.baskets is not self.population
+
+    @property
+    def views(self) -> Views:
+        return {view: list(counts.phrases) for view, counts in self.counts.items()}
 
     @property
     def min_count(self) -> int:
@@ -129,11 +100,21 @@ class Problem:
 
     @property
     def secrets(self) -> tuple[Pattern, ...]:
-        return tuple(target.pattern for target in self.targets if target.group == ALL_BASKETS)
+        return tuple(target.pattern for target in self.targets if target.view.is_plain)
 
-    def groups_after(self, edits: Edits) -> Groups | None:
-        """The groups of the release's baskets."""
-        return self.groups and self.groups.select(edits.origins(self.baskets))
+    @cached_property
+    def constraints(self) -> tuple[Constraint, ...]:
+        """The targets and the patterns to keep. Those of the plain view come first."""
+        confidence = self.thresholds.confidence or Fraction(0)
+        keep = (
+            Constraint(
+                each, (each.support or self.thresholds.support).count_for(self.size), confidence * each.is_rule, True
+            )
+            for each in self.keep
+        )
+        return tuple(
+            sorted((*(target.constraint for target in self.targets), *keep), key=lambda each: not each.is_plain)
+        )
 
     def random(self) -> np.random.Generator:
         """A fresh generator, the same for the same job."""

@@ -23,10 +23,12 @@ class Support:
 
     share: Fraction | None = None
     count: int = 1
+    least: int = 1
+    """The count under which a share never falls."""
 
     def count_for(self, baskets: int) -> int:
         """The least count that is frequent among so many baskets."""
-        return self.count if self.share is None else max(1, math.ceil(self.share * baskets))
+        return self.count if self.share is None else max(self.least, math.ceil(self.share * baskets))
 
     def as_share(self, baskets: int) -> "Support":
         """The same threshold for a part of the data: a fixed count becomes its share of all the `baskets`."""

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.audit import wording
-from unmine.audit.audit import Audit
-from unmine.audit.secrets import measure
+from unmine.audit.findings import Findings
 from unmine.model.pattern import make_pattern
 from unmine.patterns.listing import Itemset, Patterns, Rule
+from unmine.patterns.view_counts import measure
+from unmine.report import wording
 
 _TABLED = 10
 _MOST_LISTED = 10_000
@@ -57,20 +57,20 @@ def _page_bytes(text: str) -> int:
     return len(escape(text).encode(errors="replace"))
 
 
-def pattern_lists(audit: Audit) -> dict[str, PatternList]:
+def pattern_lists(audit: Findings) -> dict[str, PatternList]:
     if audit.effects is None:
         return {}
     return {kind: _listed(audit, getattr(audit.effects, kind), room) for kind, room in _ROOM.items()}
 
 
-def _listed(audit: Audit, patterns: Patterns, room: int) -> PatternList:
+def _listed(audit: Findings, patterns: Patterns, room: int) -> PatternList:
     commonest = patterns.commonest(_MOST_LISTED)
     return PatternList(
         len(patterns), _table(audit, commonest[:_TABLED]), list(_lines(audit, commonest[_TABLED:], room))
     )
 
 
-def _table(audit: Audit, found: list[Itemset | Rule]) -> list[tuple[str, str, str]]:
+def _table(audit: Findings, found: list[Itemset | Rule]) -> list[tuple[str, str, str]]:
     if not found or audit.original is None:
         return []
     item = audit.release.ids.__getitem__
@@ -83,7 +83,7 @@ def _table(audit: Audit, found: list[Itemset | Rule]) -> list[tuple[str, str, st
     return list(zip((wording.secret_text(audit, each) for each in patterns), before, after, strict=True))
 
 
-def _lines(audit: Audit, found: list[Itemset | Rule], room: int) -> Iterator[str]:
+def _lines(audit: Findings, found: list[Itemset | Rule], room: int) -> Iterator[str]:
     for pattern in found:
         line = f"{pattern.count:>9,}  {clip(wording.mined_text(audit.provenance.labels, pattern))}"
         room -= _page_bytes(line) + 1
@@ -92,7 +92,7 @@ def _lines(audit: Audit, found: list[Itemset | Rule], room: int) -> Iterator[str
         yield line
 
 
-def paying_items(audit: Audit) -> list[PayingItem]:
+def paying_items(audit: Findings) -> list[PayingItem]:
     """The items with the most edits."""
     if audit.changes is None or audit.original is None:
         return []
@@ -109,7 +109,7 @@ def paying_items(audit: Audit) -> list[PayingItem]:
     ]
 
 
-def spread(audit: Audit) -> list[Stretch]:
+def spread(audit: Findings) -> list[Stretch]:
     """The original in equal stretches, if any of its baskets changed."""
     if audit.changes is None or audit.original is None or not audit.rows_changed:
         return []

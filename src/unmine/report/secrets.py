@@ -1,12 +1,13 @@
 """The report's rows on the secrets: before and after, exposure, and groups."""
 
+import heapq
 from typing import NamedTuple
 
-from unmine.audit import wording
-from unmine.audit.audit import Audit
 from unmine.audit.exposure import Exposure
-from unmine.audit.secrets import Measure, SecretStatus
+from unmine.audit.findings import Findings
+from unmine.model.measures import Measure
 from unmine.model.pattern import Pattern
+from unmine.report import wording
 
 _MOST_SECRETS = 100
 _MOST_GROUP_ROWS = 300
@@ -25,13 +26,13 @@ class SecretRow(NamedTuple):
     """The secret that would hide the related rules too."""
 
 
-def secret_rows(audit: Audit) -> list[SecretRow]:
+def secret_rows(audit: Findings) -> list[SecretRow]:
     """Those that need attention come first."""
     ordered = sorted(audit.exposure, key=lambda each: (each.status.hidden, not each.alone))
     return [_row(audit, each) for each in ordered[:_MOST_SECRETS]]
 
 
-def _row(audit: Audit, exposure: Exposure) -> SecretRow:
+def _row(audit: Findings, exposure: Exposure) -> SecretRow:
     status, after = exposure.status, exposure.status.after
     examples = exposure.related.examples if exposure.related else ()
     return SecretRow(
@@ -48,11 +49,14 @@ def _gauge(measure: Measure) -> float:
     return round(min(100, THRESHOLD_AT * float(measure.nearness)), 1)
 
 
-def group_rows(audit: Audit) -> list[tuple[str, str, Measure]]:
+def group_rows(audit: Findings) -> list[tuple[str, str, Measure]]:
     """Each secret in each group. If those are too many, the ones that come nearest to their thresholds."""
-    cells: list[tuple[SecretStatus, str, Measure]] = [
-        (status, *group) for status in audit.secrets for group in status.groups
-    ]
-    if len(cells) > _MOST_GROUP_ROWS:
-        cells = sorted(cells, key=lambda cell: -cell[2].nearness)[:_MOST_GROUP_ROWS]
-    return [(wording.secret_text(audit, status.secret), name, measure) for status, name, measure in cells]
+    several, room = len(audit.within) > 1, _MOST_GROUP_ROWS
+    cells = (
+        (status, f"{column} {name}" if several else name, each)
+        for status in audit.secrets
+        for column, name, each in status.groups
+    )
+    fit = sum(audit.within.values()) * len(audit.secrets) <= room
+    chosen = cells if fit else heapq.nlargest(room, cells, key=lambda cell: cell[2].nearness)
+    return [(wording.secret_text(audit, status.secret), name, measure) for status, name, measure in chosen]

@@ -2,12 +2,12 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from unmine.errors import InputError
 from unmine.model.pattern import ARROW
+from unmine.model.spelling import fold
 
 
 class Vocabulary:
@@ -60,8 +60,3 @@ class Vocabulary:
 
 class UnknownItemError(InputError):
     """A pattern names an item that the data lacks."""
-
-
-def fold(name: str) -> str:
-    """The same for names that differ only in case or spacing."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from unmine.audit.audit import Provenance
-from unmine.audit.secrets import check_secrets
+from unmine.audit.verdict import check_secrets
 from unmine.errors import InputError, not_on_spark
 from unmine.job.mine import mine_all, mine_borders
 from unmine.job.prepare import Request, knowledge_for, prepare

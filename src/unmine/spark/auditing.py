@@ -7,7 +7,7 @@ import numpy as np
 from unmine.audit.audit import Audit, Provenance
 from unmine.audit.changes import net_changes
 from unmine.audit.effects import ratio, side_effects
-from unmine.audit.secrets import check_secrets
+from unmine.audit.verdict import check_secrets
 from unmine.job.prepare import Request
 from unmine.model.problem import Knowledge
 from unmine.runtime import progress

@@ -7,7 +7,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from unmine.audit.secrets import measure
+from unmine.audit.verdict import measure
 from unmine.errors import CannotHideError
 from unmine.methods.min_loss.model.candidates import NO_CELLS, Watch
 from unmine.methods.min_loss.model.constraints import duties_of

@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from unmine.audit.secrets import check_secrets
+from unmine.audit.verdict import check_secrets
 from unmine.errors import CannotHideError
 from unmine.io.dataset import Reading
 from unmine.job.solve import require_hidden

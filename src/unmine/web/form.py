@@ -17,6 +17,7 @@ from unmine.options import (
     ReadOptions,
     SecretOptions,
     ThresholdOptions,
+    UnchangedOptions,
     ViewOptions,
 )
 
@@ -60,7 +61,7 @@ def sections() -> dict[str, list[Field]]:
     """Every field, by its place on the page."""
     names = [method.name for method in all_methods()]
     method, methods = MethodChoice.declared()["method"], ExperimentOptions.declared()["methods"]
-    hiding = _shown(HidingOptions, ViewOptions)
+    hiding = _shown(HidingOptions, UnchangedOptions, ViewOptions)
     return {
         "reading": [_field(each) for each in _shown(ReadOptions)],
         "thresholds": [_field(each) for each in _shown(ThresholdOptions)],

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unmine.audit.wording import labelled, sides
 from unmine.errors import InputError
 from unmine.model.pattern import pattern_text
+from unmine.report.wording import labelled, sides
 
 if TYPE_CHECKING:
     from unmine.patterns.listing import Itemset, Itemsets, Rule, RuleList

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import unmine
-from unmine.audit import wording
 from unmine.options import ReadOptions, ThresholdOptions, given
+from unmine.report import wording
 from unmine.runtime import progress
 from unmine.web.command import hide_command
 from unmine.web.tables import save_table

@@ -9,7 +9,7 @@ from unmine.model.arrays import Floats, Ints, Mask, distinct, offsets, pair_keys
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
+class BasketLines:
     """Rows of a long file, or of its release."""
 
     basket: Ints

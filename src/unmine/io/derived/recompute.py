@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.io.derived.basket_lines import Lines
+from unmine.io.derived.basket_lines import BasketLines
 from unmine.io.derived.row_numbers import (
     SUMMARY_NAME,
     is_row_number,
@@ -46,13 +46,13 @@ class Recomputer:
     """Mends the columns of a long file's patch."""
 
     def __init__(
-        self, grid: Grid, patch: Patch, lines: Lines, real: Mask, basket: Ints, edited: Ints, adds: bool
+        self, grid: Grid, patch: Patch, lines: BasketLines, real: Mask, basket: Ints, edited: Ints, adds: bool
     ) -> None:
         """`lines` are the `real` rows, those with a key. `basket` is that of each row of the release."""
         self._grid, self._patch, self._real, self._before, self._adds = grid, patch, real, lines, adds
         self._places = np.flatnonzero(real[patch.order])
         self._from = (np.cumsum(real, dtype=np.int32) - 1)[patch.order[self._places]]
-        self._after = Lines(basket[self._places], lines.item[self._from], lines.size)
+        self._after = BasketLines(basket[self._places], lines.item[self._from], lines.size)
         self._edited = np.flatnonzero(np.isin(self._after.basket, edited))
         self._numbers: dict[int, Floats] = {}
         self._lone: dict[int, bool] = {}
@@ -196,7 +196,7 @@ class Recomputer:
         return True
 
     def _renumber_lines(self, index: int) -> bool:
-        """Lines count up in even steps in each basket, in whatever order the rows are."""
+        """BasketLines count up in even steps in each basket, in whatever order the rows are."""
         before, after, numbers = self._before, self._after, self._numbers[index]
         steps = np.unique(numbers)
         if len(steps) != before.counts.max() or np.ptp(np.diff(steps)):

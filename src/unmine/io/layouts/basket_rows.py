@@ -9,10 +9,10 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.io.derived.row_numbers import recomputed
 from unmine.io.grid import Cell, Patch, cell_text
-from unmine.io.layouts.assemble import Entries, gather_columns, is_item
 from unmine.io.layouts.companions import amount_columns, companion_columns, companion_lists
 from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.model.arrays import Ints
+from unmine.model.assemble import Entries, gather_columns, is_item
 from unmine.model.edits import Edits
 from unmine.options import ReadOptions
 

@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,11 +10,13 @@ from typing import Any, Self
 import numpy as np
 
 from unmine.errors import InputError
+from unmine.io.attributes import find_columns, read_attribute
 from unmine.io.dataset import Dataset, Reading
 from unmine.io.derived.row_numbers import SUMMARY_NAME, is_row_number, renumber_rows, unchanged
 from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
-from unmine.model.arrays import Ints, among
+from unmine.model.arrays import Ints, Sets, among
 from unmine.model.edits import Edits
+from unmine.model.lines import Lines
 from unmine.options import ReadOptions
 
 _TRIED = 20
@@ -130,20 +132,16 @@ class GridDataset(Dataset):
             grid.names = kept + grid.names[len(kept) :]
         return type(self)(grid, self.release_options())
 
-    def column_by_basket(self, column: str) -> tuple[Ints, tuple[str, ...]]:
-        index = self.grid.find(column, "within")
-        if index in self.dropped:
-            raise InputError(f"{column} is dropped from the release, so --within cannot use it.", "within")
-        cells = self.grid.column(index)
-        cells = Column.of(cells.codes, cells.values)
-        self._check_constant(cells, column)
-        used, codes = np.unique(cells.codes[self.rows], return_inverse=True)
-        values = [cells.values[code] or "(blank)" for code in used.tolist()]
-        order = sorted(range(len(values)), key=values.__getitem__)
-        return np.argsort(order)[codes], tuple(values[place] for place in order)
+    def lines(self, columns: Mapping[str, str]) -> Lines:
+        rows = Sets.singles(self.rows)
+        attributes = {text: read_attribute(self.grid, text, option, rows)[0] for text, option in columns.items()}
+        return Lines.of(self.baskets, attributes)
 
-    def _check_constant(self, cells: Column, name: str) -> None:
-        """A basket of one row has one value."""
+    def releases(self, column: str) -> bool:
+        try:
+            return all(each.place not in self.dropped for each in find_columns(self.grid, column, "within"))
+        except InputError:
+            return False
 
     def keys(self) -> list[str] | None:
         return self._keys_of(self.rows) if self.key else None

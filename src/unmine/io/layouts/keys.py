@@ -24,7 +24,7 @@ class Keys(NamedTuple):
 
 
 def read_keys(grid: Grid, key: Sequence[int]) -> Keys:
-    columns = [_tidied(grid.column(index)) for index in key]
+    columns = [tidied_keys(grid.column(index)) for index in key]
     codes, size, keyed = columns[0].codes, len(columns[0].empty), ~columns[0].blank
     for column in columns[1:]:
         found, codes = np.unique(pair_keys(codes, column.codes), return_inverse=True)
@@ -56,7 +56,7 @@ def check_filled_in(grid: Grid, index: int, column: Column, lines: Mask, allowed
             raise InputError(f"{grid.place(rows[blank.argmax()])}: {fault}. Fill it in on every row.", "basket")
 
 
-def _tidied(keys: Column) -> Column:
+def tidied_keys(keys: Column) -> Column:
     """With one code for 1000, and for 1000.0 as a column that once had gaps spells it."""
     numbers = np.sort(keys.value_numbers())
     if not ((numbers[1:] == numbers[:-1]) & (numbers[1:] < 1e15)).any():  # Spelling millions of keys is slow.

@@ -1,6 +1,6 @@
 """The long layout: a row for each basket and item."""
 
-import copy
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -9,25 +9,23 @@ from typing import Any, Self
 import numpy as np
 
 from unmine.errors import InputError
+from unmine.io.attributes import read_attribute
 from unmine.io.conditions import matching
-from unmine.io.dataset import View
-from unmine.io.derived.basket_lines import Lines
+from unmine.io.derived.basket_lines import BasketLines
 from unmine.io.derived.recompute import Recomputer
 from unmine.io.grid import Cell, Column, Patch, marked
-from unmine.io.layouts.assemble import gather_baskets, is_item
 from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.layouts.keys import check_filled_in, read_items, read_keys
-from unmine.model.arrays import Ints, Mask, among, distinct, pair_keys, pairs_of
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
+from unmine.model.assemble import gather_baskets, is_item
 from unmine.model.edits import Edits
+from unmine.model.lines import Labels, Lines
 from unmine.options import ReadOptions
 from unmine.runtime.threads import in_parallel
 
 
 class LongTable(GridDataset):
     """Every key has a number, its owner. Those with an item that is mined are the baskets."""
-
-    withheld: Ints = np.empty(0, np.int64)
-    """Rows that the release omits though they are not mined."""
 
     def _read(self) -> dict[str, Any]:
         grid, options = self.grid, self.options
@@ -102,12 +100,12 @@ class LongTable(GridDataset):
         self._label_column = column = Column.of(column.codes, column.values)
         named = self._holds & ~column.blank
         pairs, counts = np.unique(pair_keys(self._codes[named], column.codes[named]), return_counts=True)
-        self._spellings: dict[str, list[str]] = {}
+        spellings: dict[str, list[str]] = {}
         meanings: dict[str, set[str]] = {}
         for code, label in pairs_of(pairs[np.argsort(-counts, kind="stable")]).tolist():
-            self._spellings.setdefault(self._names[code], []).append(column.values[label])
+            spellings.setdefault(self._names[code], []).append(column.values[label])
             meanings.setdefault(column.values[label], set()).add(self._names[code])
-        self.labels = {name: labels[0] for name, labels in self._spellings.items()}
+        self.labels = {name: labels[0] for name, labels in spellings.items()}
         self.aliases = {label: min(names) for label, names in meanings.items() if len(names) == 1}
 
     @cached_property
@@ -121,56 +119,61 @@ class LongTable(GridDataset):
         baskets[self._owners] = np.arange(len(self))
         return baskets[self._owner]
 
-    def _check_constant(self, cells: Column, name: str) -> None:
-        odd = (cells.codes != cells.codes[self._firsts][self._owner]) & (self._basket >= 0)
-        for row in np.flatnonzero(odd)[:1]:
-            raise InputError(
-                f"{self.grid.place(row)}: {name} differs inside one basket, so it gives no groups.", "within"
-            )
-
     def _surviving(self, edits: Edits) -> Mask:
         kept = ~among(self._cell, pair_keys(*edits.removed.T)) if len(edits.removed) else np.ones_like(self._holds)
-        kept[self.withheld] = False
+        kept[edits.withheld] = False
         return kept
 
     @property
-    def _ways(self) -> list[tuple[bool, bool]]:
-        """The other readings: whether each mines every row, and whether it goes by label."""
-        every = (False, True) if (self._holds != self._mined).any() else (False,)
-        labelled = (False,) if self._label is None or self._label in self.dropped else (False, True)
-        return [(rows, label) for label in labelled for rows in every][1:]
+    def _released_label(self) -> int | None:
+        return None if self._label in self.dropped else self._label
 
     @property
-    def has_views(self) -> bool:
-        return bool(self._ways)
+    def _has_left_out(self) -> bool:
+        return bool((self._holds != self._mined).any())
 
-    def views(self, edits: Edits) -> list[View]:
-        kept = self._surviving(edits)
-        return [self._view(kept, *way) for way in [(False, False), *self._ways]] if self._ways else []
+    def lines(self, columns: Mapping[str, str]) -> Lines:
+        label, has_left_out = self._released_label, self._has_left_out
+        if not (columns or has_left_out or label is not None):
+            return Lines.of(self.baskets)
+        rows = self._rows_by_key()
+        codes = self._codes[rows.indices]
+        used = np.flatnonzero(np.bincount(codes)).tolist()
+        names = list(dict.fromkeys([*self.baskets.names, *(self._names[code] for code in used)]))
+        ids = {name: item for item, name in enumerate(names)}
+        items = np.array([ids.get(name, -1) for name in self._names], np.int32)[codes]
+        read = {text: read_attribute(self.grid, text, option, rows) for text, option in columns.items()}
+        labels = None
+        if label is not None:
+            labels = Labels(self.grid.names[label], self._label_column.codes[rows.indices], self._label_column.values)
+        return Lines(
+            self.baskets,
+            Sets(rows.indptr, items),
+            names,
+            np.where(self._mined[rows.indices], -1, rows.indices) if has_left_out else None,
+            labels,
+            {text: attribute for text, (attribute, _) in read.items()},
+            np.logical_or.reduce([pinned for _, pinned in read.values()]) if read else None,
+        )
 
-    def _view(self, kept: Mask, every: bool, labelled: bool) -> View:
-        rows = np.flatnonzero(kept & (self._holds if every else self._mined))
-        codes, names = (self._label_column.codes, self._label_column.values) if labelled else (self._codes, self._names)
-        baskets, owners = gather_baskets(self._owner[rows], codes[rows], names, len(self._firsts))
-        items = baskets.items_named(names)[codes[rows]]
-        title = " and ".join(["all rows"] * every + [f"items by {self.reading.details.get('label')}"] * labelled)
-        cells = pair_keys(np.searchsorted(owners, self._owner[rows]), items)
-        return View(title, baskets, self._spellings if labelled else None, rows, cells, self._mined[rows])
+    def _rows_by_key(self) -> Sets:
+        """The rows that have an item: each basket's, and then those of each key that is wholly left out."""
+        keys = np.full(len(self._firsts), -1)
+        keys[self._owners] = np.arange(len(self))
+        keys[keys < 0] = np.arange(len(self), len(keys))
+        rows = np.flatnonzero(self._holds)
+        return Sets.from_pairs(keys[self._owner[rows]], rows, len(keys))
 
-    def without(self, rows: Ints, edits: Edits) -> tuple[Self, Edits]:
-        source = copy.copy(self)
-        source.withheld, source._patched = np.union1d(self.withheld, rows[~self._mined[rows]]), None
-        removed = np.concatenate([edits.removed, pairs_of(self._cell[rows[self._mined[rows]]])])
-        return source, Edits(removed, edits.added, facts=edits.facts)
-
-    def withheld_items(self) -> list[tuple[str, str]]:
-        names = [self._names[code] for code in self._codes[self.withheld].tolist()]
-        return list(zip(self._keys_of(self.withheld), names, strict=True)) if names else []
+    def withheld_items(self, edits: Edits) -> list[tuple[str, str]]:
+        names = [self._names[code] for code in self._codes[edits.withheld].tolist()]
+        return list(zip(self._keys_of(edits.withheld), names, strict=True)) if names else []
 
     def why_no_additions(self, rows: bool) -> str | None:
         if rows:
             return f"a new basket in a long file would need a made-up {self.named(self.key)}"
-        return "added lines cannot be checked with --leave-out or --label" if self.has_views else None
+        if self._has_left_out or self._released_label is not None:
+            return "added lines cannot be checked with --leave-out or --label"
+        return None
 
     def _unedited(self) -> list[int]:
         return [index for index in range(len(self.grid.names)) if index not in (*self.key, *self._items, *self.dropped)]
@@ -184,7 +187,7 @@ class LongTable(GridDataset):
         edited = distinct(np.append(self._owner[~kept], self._owners[edits.added[:, 0]]))
         if not len(edited):
             return patch
-        lines = Lines(self._owner[self._keyed], self._codes[self._keyed], len(self._firsts))
+        lines = BasketLines(self._owner[self._keyed], self._codes[self._keyed], len(self._firsts))
         if len(edits.added):
             owners = self._add_lines(patch, kept, edits, lines, others)
         recomputer = Recomputer(self.grid, patch, lines, self._keyed, owners, edited, adds=bool(len(edits.added)))
@@ -193,13 +196,13 @@ class LongTable(GridDataset):
             if len(distinct(self.grid.column(index).codes[self._keyed])) == len(lines.basket):
                 fault = f"An added line would need a made-up {self.grid.names[index]}, which no two lines share."
                 raise InputError(f"{fault} Leave it out with --drop-column, or only remove items.", "drop_column")
-        if len(self.withheld):
+        if len(edits.withheld):
             patch.notes.append(
-                f"Rows that are not mined were removed too, as they held a secret: {len(self.withheld):,}."
+                f"Rows that are not mined were removed too, as they held a secret: {len(edits.withheld):,}."
             )
         return patch
 
-    def _add_lines(self, patch: Patch, kept: Mask, edits: Edits, lines: Lines, others: list[int]) -> Ints:
+    def _add_lines(self, patch: Patch, kept: Mask, edits: Edits, lines: BasketLines, others: list[int]) -> Ints:
         """A new line copies a real line of its item, and takes from its basket what all of a basket's lines share."""
         random = np.random.default_rng(list(self.baskets.digest))
         shuffled = random.permutation(np.flatnonzero(self._mined))

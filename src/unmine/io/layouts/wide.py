@@ -8,9 +8,9 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.io.derived.row_numbers import SUMMARY_NAME, recomputed
 from unmine.io.grid import Cell, Column, Patch, cell_text, number
-from unmine.io.layouts.assemble import Entries, gather_columns, is_item
 from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.model.arrays import Floats, Ints
+from unmine.model.assemble import Entries, gather_columns, is_item
 from unmine.model.edits import Edits
 
 _PRESENT = {"true", "t", "yes", "y", "x"}

@@ -2,14 +2,14 @@
 
 from unmine.methods.method import Method
 
-METHODS = (
-    Method(
-        name="min-loss",
-        summary="Fewest side effects, then fewest edits, with a lower bound. The default.",
-        source="unmine",
-        function="unmine.methods.min_loss.method:min_loss",
-        hides=("itemsets", "rules"),
-        edits=("removes items", "adds items"),
-        takes_constraints=True,
-    ),
+MIN_LOSS = Method(
+    name="min-loss",
+    summary="Fewest side effects, then fewest edits, with a lower bound. The default.",
+    source="unmine",
+    function="unmine.methods.min_loss.method:min_loss",
+    hides=("itemsets", "rules"),
+    edits=("removes items", "adds items"),
+    takes_constraints=True,
+    plans_views=True,
 )
+METHODS = (MIN_LOSS,)

@@ -7,6 +7,7 @@ import numpy as np
 from tests import naive
 from unmine.job.prepare import Request, prepare
 from unmine.model.baskets import Baskets
+from unmine.model.lines import Lines
 from unmine.model.pattern import make_pattern
 from unmine.model.thresholds import Thresholds
 
@@ -19,7 +20,7 @@ def problem_of(rows, secrets, thresholds, margin=0):
     baskets = Baskets.from_lists(rows)
     patterns = tuple(make_pattern(map(baskets.names.index, secret), None) for secret in secrets)
     request = Request(secrets=patterns, thresholds=Thresholds.parse(**thresholds), margin=Fraction(margin))
-    return prepare(baskets, request)
+    return prepare(Lines.of(baskets), request)
 
 
 def limits_of(problem):

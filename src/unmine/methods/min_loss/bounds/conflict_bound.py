@@ -4,7 +4,8 @@ import numpy as np
 
 from unmine.methods.min_loss.bounds.relaxation import Demand, relaxed_bound
 from unmine.model.arrays import Ints, Mask, Sets
-from unmine.model.problem import ALL_BASKETS, Problem, Target
+from unmine.model.constraints import Target
+from unmine.model.problem import Problem
 from unmine.runtime.kernels import kernel, lowest_bit
 
 _LONGEST = 10
@@ -53,7 +54,7 @@ def bound_with_additions(problem: Problem) -> int:
 
 
 def _unmet(problem: Problem) -> list[Target]:
-    return [t for t in problem.targets if t.group == ALL_BASKETS and not t.is_met(t.count, t.antecedent_count)]
+    return [t for t in problem.targets if t.view.is_plain and not t.is_met(t.count, t.antecedent_count)]
 
 
 def _nodes_by_item(problem: Problem, targets: list[Target]) -> Sets:

@@ -1,4 +1,4 @@
-"""A small model as an integer program: an integer for each class and way to edit it, a binary for each guard."""
+"""A small model as an integer program: an integer for each class and way to edit it, a binary for each penalty."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ _MOST_CELLS = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Ways:
+class EditOptions:
     """The ways to edit each class, and what each does to the counters."""
 
     owner: Ints
@@ -29,13 +29,13 @@ class Ways:
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class ExactSolution:
     present: Mask | None
     bound: float
-    """On the model's side effects. Infinite if the duties cannot all be met."""
+    """On the model's side effects. Infinite if the constraints cannot all be met."""
 
 
-def list_ways(model: Model, most_terms: int) -> Ways | None:
+def list_options(model: Model, most_terms: int) -> EditOptions | None:
     """None if they have more non-zeros than `most_terms`. The model must start from the original."""
     layout = model.layout
     _, examples = np.unique(layout.row_class, return_index=True)
@@ -46,7 +46,7 @@ def list_ways(model: Model, most_terms: int) -> Ways | None:
         counters, needs = _counters_of(model, row)
         cells = slice(layout.cell_ptr[row], layout.cell_ptr[row + 1])
         start, size = _mask(~model.present[cells]), int(cells.stop - cells.start)
-        secrets = needs[(counters < 2 * len(model.duties.keep)) & (counters % 2 == 0)].tolist()
+        secrets = needs[(counters < 2 * len(model.constraints.keep)) & (counters % 2 == 0)].tolist()
         found = _needful(secrets, size) if model.only_loses else iter(range(1 << size))
         barred = {start, (1 << size) - 1} if layout.least[row] else {start}
         absent = np.array(
@@ -58,7 +58,7 @@ def list_ways(model: Model, most_terms: int) -> Ways | None:
         way, place = np.nonzero(change)
         parts.append((np.full(len(absent), owner), absent, ways + way, counters[place], change[way, place]))
         ways, terms = ways + len(absent), terms + len(absent) + len(way)
-    return Ways(*map(np.concatenate, zip(*parts, strict=True))) if terms <= most_terms else None
+    return EditOptions(*map(np.concatenate, zip(*parts, strict=True))) if terms <= most_terms else None
 
 
 def _mask(marks: Mask) -> int:
@@ -88,7 +88,7 @@ def _needful(secrets: list[int], size: int, chosen: int = 0, first: int = 0) -> 
 class _Builder:
     """A variable for each counter, and conditions on those that a binary can switch off."""
 
-    def __init__(self, model: Model, ways: Ways) -> None:
+    def __init__(self, model: Model, ways: EditOptions) -> None:
         self.program = program = Program()
         sizes = np.bincount(model.layout.row_class)
         self.uses = program.add_variables(len(ways.owner), upper=sizes[ways.owner])
@@ -132,7 +132,7 @@ class _Builder:
         return int(wholes[least]), int(lefts[least])
 
 
-def _reach(model: Model, ways: Ways, sizes: Ints, sign: int) -> Ints:
+def _reach(model: Model, ways: EditOptions, sizes: Ints, sign: int) -> Ints:
     """How far each counter can move one way."""
     moved = ways.change == sign
     classes = Sets.from_pairs(ways.counter[moved], ways.owner[ways.way[moved]], len(model.counts))
@@ -141,36 +141,39 @@ def _reach(model: Model, ways: Ways, sizes: Ints, sign: int) -> Ints:
 
 def solve_exactly(
     model: Model,
-    ways: Ways,
+    ways: EditOptions,
     random: np.random.Generator,
     *,
     below: float = math.inf,
-    duties: Sequence[int] | None = None,
+    constraints: Sequence[int] | None = None,
     node_limit: int,
     time_limit: float | None = None,
-) -> Answer:
-    """The fewest side effects under `below`, subject to `duties` (by default all)."""
-    builder, guards, asked = _Builder(model, ways), model.guards, model.duties
-    for duty in range(len(asked.keep)) if duties is None else duties:
-        limits = (int(asked.count[duty]), int(asked.numerator[duty]), int(asked.denominator[duty]))
-        builder.require(bool(asked.keep[duty]), 2 * duty, 2 * duty + 1, limits, [])
-    counters = np.flatnonzero(guards.weight)
-    weights = np.concatenate([guards.weight[counters], guards.rule_weight])
+) -> ExactSolution:
+    """The fewest side effects under `below`, subject to `constraints` (by default all of the plain view).
+
+    Without the other views' constraints it is a relaxation: its bound holds, but its solution may not meet them.
+    """
+    builder, penalties, asked = _Builder(model, ways), model.penalties, model.constraints
+    for constraint in range(asked.plain) if constraints is None else constraints:
+        limits = (int(asked.count[constraint]), int(asked.numerator[constraint]), int(asked.denominator[constraint]))
+        builder.require(bool(asked.keep[constraint]), 2 * constraint, 2 * constraint + 1, limits, [])
+    counters = np.flatnonzero(penalties.weight)
+    weights = np.concatenate([penalties.weight[counters], penalties.rule_weight])
     bad = builder.program.add_variables(len(weights), cost=np.abs(weights))
-    wholes, lefts = (np.concatenate([counters, side]).tolist() for side in (guards.whole, guards.left))
-    for guard, weight in enumerate(weights.tolist()):
-        ratio = (0, 1) if guard < len(counters) else (guards.numerator, guards.denominator)
-        builder.require(weight > 0, wholes[guard], lefts[guard], (guards.min_count, *ratio), [(bad[guard], 1)])
+    wholes, lefts = (np.concatenate([counters, side]).tolist() for side in (penalties.whole, penalties.left))
+    for penalty, weight in enumerate(weights.tolist()):
+        ratio = (0, 1) if penalty < len(counters) else (penalties.numerator, penalties.denominator)
+        builder.require(weight > 0, wholes[penalty], lefts[penalty], (penalties.min_count, *ratio), [(bad[penalty], 1)])
     if below < math.inf:
         builder.program.add_terms(builder.program.add_constraints(1, upper=below - 1), bad, np.abs(weights))
     outcome = builder.program.solve(node_limit=node_limit, time_limit=time_limit)
     if outcome.status is Status.INFEASIBLE:
-        return Answer(None, below)
+        return ExactSolution(None, below)
     present = None if outcome.values is None else _deal(model, ways, outcome.values[builder.uses].astype(int), random)
-    return Answer(present, min(below, math.ceil(max(0, outcome.bound) - 1e-6)))
+    return ExactSolution(present, min(below, math.ceil(max(0, outcome.bound) - 1e-6)))
 
 
-def _deal(model: Model, ways: Ways, uses: Ints, random: np.random.Generator) -> Mask:
+def _deal(model: Model, ways: EditOptions, uses: Ints, random: np.random.Generator) -> Mask:
     """Give each class's ways to random rows of it."""
     layout, present = model.layout, model.present.copy()
     rows = np.lexsort((random.random(len(layout.least)), layout.row_class))

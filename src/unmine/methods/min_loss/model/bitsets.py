@@ -11,7 +11,7 @@ from unmine.runtime.kernels import ONE, ZERO, helper, kernel, lowest_bit, popcou
 MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Grid(NamedTuple):
+class ItemBitsets(NamedTuple):
     """For each item that matters, as a bitset over the model's rows."""
 
     slots: Ints
@@ -32,7 +32,7 @@ class Survey(NamedTuple):
     """Equal for itemsets that every flip moves alike."""
 
 
-def make_grid(current: Sets, cells: Sets, wanted: Mask) -> Grid:
+def item_bitsets(current: Sets, cells: Sets, wanted: Mask) -> ItemBitsets:
     """`wanted` marks the items that matter."""
     slots = np.where(wanted, np.cumsum(wanted) - 1, wanted.sum())
 
@@ -43,10 +43,10 @@ def make_grid(current: Sets, cells: Sets, wanted: Mask) -> Grid:
         return bits
 
     held, flippable = bitsets(current), bitsets(cells)
-    return Grid(slots, held | flippable, held, flippable)
+    return ItemBitsets(slots, held | flippable, held, flippable)
 
 
-def survey(grid: Grid, itemsets: Sets) -> Survey:
+def survey(grid: ItemBitsets, itemsets: Sets) -> Survey:
     size = len(itemsets)
     found = Survey(np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.uint64))
     salts = np.random.default_rng(0).bit_generator.random_raw(max(grid.ceiling.shape)) | ONE
@@ -54,7 +54,7 @@ def survey(grid: Grid, itemsets: Sets) -> Survey:
     return found
 
 
-def rows_by_counter(grid: Grid, itemsets: Sets, rows: int) -> Words:
+def rows_by_counter(grid: ItemBitsets, itemsets: Sets, rows: int) -> Words:
     """For each row, a bitset of the itemsets whose count it can change."""
     bits = np.zeros((rows, (len(itemsets) + 63) >> 6), np.uint64)
     _transpose(grid, itemsets.indptr, itemsets.indices, np.empty((3, grid.ceiling.shape[1]), np.uint64), bits)
@@ -62,7 +62,7 @@ def rows_by_counter(grid: Grid, itemsets: Sets, rows: int) -> Words:
 
 
 @helper
-def _column(grid: Grid, items: Ints, scratch: Words) -> None:
+def _column(grid: ItemBitsets, items: Ints, scratch: Words) -> None:
     """Leave in `scratch[0]` the rows in which the itemset can change, and in `scratch[1]` those that hold it."""
     open_rows, held, flippable = scratch[0], scratch[1], scratch[2]
     for word in range(len(held)):
@@ -81,7 +81,7 @@ def _column(grid: Grid, items: Ints, scratch: Words) -> None:
 
 
 @kernel
-def _survey(grid: Grid, indptr: Ints, indices: Ints, salts: Words, scratch: Words, found: Survey) -> None:
+def _survey(grid: ItemBitsets, indptr: Ints, indices: Ints, salts: Words, scratch: Words, found: Survey) -> None:
     open_rows, held = scratch[0], scratch[1]
     for itemset in range(len(found.down)):
         items = indices[indptr[itemset] : indptr[itemset + 1]]
@@ -102,7 +102,7 @@ def _survey(grid: Grid, indptr: Ints, indices: Ints, salts: Words, scratch: Word
 
 
 @kernel
-def _transpose(grid: Grid, indptr: Ints, indices: Ints, scratch: Words, bits: Words) -> None:
+def _transpose(grid: ItemBitsets, indptr: Ints, indices: Ints, scratch: Words, bits: Words) -> None:
     for itemset in range(len(indptr) - 1):
         _column(grid, indices[indptr[itemset] : indptr[itemset + 1]], scratch)
         for place in range(scratch.shape[1]):

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from unmine.methods.min_loss.model.cell_index import NO_CELLS
 from unmine.model.arrays import Ints, Mask, Sets, among, pair_keys, pairs_of
 from unmine.model.edits import Edits
 from unmine.model.itemset_tree import ItemsetTree, Rules
@@ -13,26 +14,25 @@ from unmine.patterns.counting import count_itemsets
 from unmine.patterns.itemsets.frequent import MAX_PATTERNS, frequent_itemsets
 from unmine.patterns.itemsets.rules import confident_rules
 
-NO_CELLS: Ints = np.empty(0, np.int64)
-
 
 @dataclass(frozen=True, eq=False)
-class Watch:
+class Candidates:
     """Every itemset that can be frequent in the release, with its count in the original."""
 
     problem: Problem
     tree: ItemsetTree
 
     @staticmethod
-    def over(problem: Problem, addable: Ints = NO_CELLS, limit: int = 2_000_000) -> "Watch":
+    def over(problem: Problem, addable: Ints = NO_CELLS, limit: int = 2_000_000) -> "Candidates":
         """Mining the data with every addable cell filled shows all the ghosts there can be."""
-        known, baskets = problem.knowledge.itemsets, problem.baskets
+        known = problem.knowledge.itemsets
         if not len(addable) and problem.min_count == problem.thresholds.support.count_for(known.counts[0]):
-            return Watch(problem, known)
+            return Candidates(problem, known)
         filled = Edits(added=pairs_of(addable))
         length = problem.knowledge.max_length
-        tree = frequent_itemsets(filled.apply(baskets), problem.min_count, length, order=known.order, limit=limit)
-        return Watch(problem, replace(tree, counts=tree.counts - count_shift(problem, filled, tree.sets)))
+        baskets = filled.apply(problem.baskets) if len(addable) else problem.population
+        tree = frequent_itemsets(baskets, problem.min_count, length, order=known.order, limit=limit)
+        return Candidates(problem, replace(tree, counts=tree.counts - count_shift(problem, filled, tree.sets)))
 
     @cached_property
     def _known(self) -> Ints:

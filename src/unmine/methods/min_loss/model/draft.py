@@ -1,30 +1,33 @@
 """A release in the making: its edits, and the exact counts and side effects that follow from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from unmine.methods.min_loss.model.candidates import NO_CELLS, Watch, count_shift
-from unmine.methods.min_loss.model.constraints import Duty, duties_of, duty_sets
+from unmine.methods.min_loss.model.candidates import Candidates, count_shift
+from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex
 from unmine.methods.min_loss.model.emptying import expendable_rows
-from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pairs_of
+from unmine.methods.min_loss.model.network import Network, counter_sums
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct
+from unmine.model.constraints import Constraint
 from unmine.model.edits import Edits
 from unmine.model.itemset_tree import Rules
-from unmine.model.problem import ALL_BASKETS, Problem
-from unmine.patterns.counting import count_itemsets, holders
+from unmine.model.problem import Problem
+from unmine.patterns.counting import count_itemsets
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
     """Cells are known by their `pair_keys`, sorted."""
 
-    watch: Watch
-    duties: tuple[Duty, ...]
-    duty_counts: Ints
-    """The two counters of each duty."""
+    candidates: Candidates
+    index: CellIndex
+    constraint_counts: Ints
+    """The two counters of each constraint."""
     counts: Ints
-    """Of each watched itemset."""
+    """Of each candidate itemset."""
     removed: Ints
     added: Ints
     expendable: Ints | None = None
@@ -33,19 +36,32 @@ class Draft:
     @staticmethod
     def blank(problem: Problem) -> "Draft":
         """No edits yet."""
-        watch, duties = Watch.over(problem), duties_of(problem)
-        kept = count_itemsets(problem.baskets, duty_sets(duties[len(problem.targets) :])) if problem.keep else NO_CELLS
-        hidden = np.array([(target.count, target.antecedent_count) for target in problem.targets], np.int64)
-        duty_counts = np.concatenate([hidden.ravel(), kept])
-        return Draft(watch, duties, duty_counts, watch.tree.counts, NO_CELLS, NO_CELLS, expendable_rows(problem))
+        candidates = Candidates.over(problem)
+        counts = np.array([_original_counts(problem, each) for each in problem.constraints], np.int64).reshape(-1, 2)
+        kept = [place for place, each in enumerate(problem.constraints) if each.keep]
+        if kept:
+            counts[kept] = count_itemsets(
+                problem.population, counted_sets([problem.constraints[each] for each in kept])
+            ).reshape(-1, 2)
+        index, expendable = CellIndex(problem), expendable_rows(problem)
+        return Draft(candidates, index, counts.ravel(), candidates.tree.counts, NO_CELLS, NO_CELLS, expendable)
+
+    @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        return self.problem.constraints
+
+    @cached_property
+    def plain_sets(self) -> Sets:
+        """The itemset behind each counter of the plain view's constraints."""
+        return counted_sets([each for each in self.constraints if each.is_plain])
 
     @property
     def problem(self) -> Problem:
-        return self.watch.problem
+        return self.candidates.problem
 
     @property
     def edits(self) -> Edits:
-        return Edits(pairs_of(self.removed), pairs_of(self.added))
+        return self.index.edits(self.removed, self.added)
 
     @property
     def edited(self) -> Ints:
@@ -53,71 +69,84 @@ class Draft:
 
     def rows(self, chosen: Ints) -> Sets:
         """What the chosen rows, ascending, hold now."""
-        keys = self.problem.baskets.cells(chosen)
+        keys = self.index.table.cells(chosen)
         keys = np.concatenate([keys[~among(keys, self.removed)], self.added[among(self.added >> 32, chosen)]])
         return Sets.from_cells(keys, chosen)
 
     def holds_originally(self, cells: Ints) -> Mask:
-        return among(cells, self.problem.baskets.cells(distinct(cells >> 32)))
+        return among(cells, self.index.table.cells(distinct(cells >> 32)))
+
+    def network(self, cells: Ints) -> Network:
+        """What these sorted cells do to the constraints of other views."""
+        added = np.union1d(self.added, cells[~self.holds_originally(cells)])
+        return self.index.network(
+            cells,
+            added,
+            lambda lines: np.where(among(lines, added), among(lines, self.added), ~among(lines, self.removed)),
+        )
 
     def flipped(self, cells: Ints) -> "Draft":
         """With each of these sorted cells changed from what it is now."""
         held = self.holds_originally(cells)
         moved = replace(self, removed=_toggled(self.removed, cells[held]), added=_toggled(self.added, cells[~held]))
         rows = distinct(cells >> 32)
-        before, after, itemsets = self.rows(rows), moved.rows(rows), self.watch.tree.sets
-        return replace(
-            moved,
-            counts=self.counts + count_itemsets(after, itemsets) - count_itemsets(before, itemsets),
-            duty_counts=self.duty_counts + self._duty_counts(rows, after) - self._duty_counts(rows, before),
+        before, after, itemsets = self.rows(rows), moved.rows(rows), self.candidates.tree.sets
+        network, present = self.network(cells), held != among(cells, self.edited)
+        shift = counter_sums(network, ~present, len(self.constraint_counts)) - counter_sums(
+            network, present, len(self.constraint_counts)
         )
+        shift[: len(self.plain_sets)] = count_itemsets(after, self.plain_sets) - count_itemsets(before, self.plain_sets)
+        counts = self.counts + count_itemsets(after, itemsets) - count_itemsets(before, itemsets)
+        return replace(moved, counts=counts, constraint_counts=self.constraint_counts + shift)
 
-    def watching(self, addable: Ints, limit: int) -> "Draft":
+    def allowing(self, addable: Ints, limit: int) -> "Draft":
         """The same draft, ready for these cells to be added."""
-        watch = Watch.over(self.problem, distinct(np.concatenate([self.added, addable])), limit)
+        candidates = Candidates.over(self.problem, distinct(np.concatenate([self.added, addable])), limit)
         return replace(
-            self, watch=watch, counts=watch.tree.counts + count_shift(self.problem, self.edits, watch.tree.sets)
+            self,
+            candidates=candidates,
+            counts=candidates.tree.counts + count_shift(self.problem, self.edits, candidates.tree.sets),
         )
-
-    def _duty_counts(self, rows: Ints, contents: Sets) -> Ints:
-        """What these rows add to each duty's counters. A secret's duties in all the groups share one search."""
-        patterns = {duty.pattern: duty for duty in self.duties}
-        found = holders(contents, duty_sets(tuple(patterns.values())))
-        groups = self.problem.groups
-        counts = np.zeros((len(found), len(groups.names) + 1 if groups else 1), np.int64)
-        counts[:, ALL_BASKETS] = found.lengths
-        if groups:
-            np.add.at(counts, (found.owners, groups.codes[rows[found.indices]]), 1)
-        places = {pattern: 2 * place for place, pattern in enumerate(patterns)}
-        sides = [places[duty.pattern] + side for duty in self.duties for side in (0, 1)]
-        return counts[sides, np.repeat([duty.group for duty in self.duties], 2)]
 
     @cached_property
     def unmet(self) -> list[int]:
-        pairs = self.duty_counts.reshape(-1, 2).tolist()
-        return [index for index, duty in enumerate(self.duties) if not duty.is_met(*pairs[index])]
+        pairs = self.constraint_counts.reshape(-1, 2).tolist()
+        return [index for index, constraint in enumerate(self.constraints) if not constraint.is_met(*pairs[index])]
 
     @cached_property
     def holding(self) -> Rules:
         """The protected rules that hold now."""
-        return self.watch.rules_between(self.counts, self.counts)
+        return self.candidates.rules_between(self.counts, self.counts)
 
     @cached_property
     def bad_itemsets(self) -> Mask:
         """Marks the lost itemsets and the ghosts."""
-        signs = self.watch.itemset_signs
+        signs = self.candidates.itemset_signs
         bad: Mask = np.where(self.counts >= self.problem.min_count, signs < 0, signs > 0)
         return bad
 
     @cached_property
     def effects(self) -> int:
-        signs = self.watch.rule_signs(self.holding)
+        signs = self.candidates.rule_signs(self.holding)
         return int(self.bad_itemsets.sum() + self.problem.knowledge.kept_rules.sum() - signs.sum())
 
     @property
     def score(self) -> tuple[int, int, int]:
         """Lower is better."""
         return len(self.unmet), self.effects, len(self.removed) + len(self.added)
+
+
+def counted_sets(constraints: Sequence[Constraint]) -> Sets:
+    """The two counters of each constraint. An itemset's second is the empty set, which nothing moves."""
+    return Sets.of(side for each in constraints for side in (each.pattern.items, each.pattern.antecedent))
+
+
+def _original_counts(problem: Problem, constraint: Constraint) -> tuple[int, int]:
+    if constraint.keep:
+        return 0, 0
+    counts = problem.counts[constraint.view]
+    group = counts.sums.places[constraint.group_name]
+    return counts.counts[group, constraint.phrase], counts.antecedent_counts[group, constraint.phrase]
 
 
 def _toggled(cells: Ints, flips: Ints) -> Ints:

@@ -1,13 +1,14 @@
 """Which baskets may lose their last item.
 
 Dropping a basket lowers the count that a share stands for, and every itemset just under it becomes a ghost.
-So only baskets made wholly of secret single items are ever emptied, and no more of them than it takes.
+So only baskets made wholly of secret single items are emptied, and no more of them than it takes. The search adds the
+rows of any other view's constraint that it cannot meet otherwise, such as a customer's one-line invoices.
 """
 
 import numpy as np
 
 from unmine.model.arrays import Ints, Sets, distinct
-from unmine.model.problem import ALL_BASKETS, Problem
+from unmine.model.problem import Problem
 from unmine.patterns.counting import holders
 
 
@@ -15,7 +16,9 @@ def expendable_rows(problem: Problem) -> Ints | None:
     """None if every threshold is a fixed count, so that emptying a basket moves none."""
     if problem.thresholds.support.share is None and all(target.support.share is None for target in problem.targets):
         return None
-    singles = [target for target in problem.targets if len(target.pattern.items) == 1 and target.need]
+    singles = [
+        target for target in problem.targets if target.view.is_plain and len(target.pattern.items) == 1 and target.need
+    ]
     chosen = [np.empty(0, np.int64)]
     if not singles:
         return chosen[0]
@@ -24,8 +27,6 @@ def expendable_rows(problem: Problem) -> Ints | None:
     fragile = np.bincount(found.indices, minlength=len(lengths)) == lengths
     for target in singles:
         rows = found[items.index(target.pattern.items[0])]
-        if problem.groups is not None and target.group != ALL_BASKETS:
-            rows = rows[problem.groups.codes[rows] == target.group]
         rows = problem.random().permutation(rows[fragile[rows]])
         # Longer ones first: they may keep another secret item, and so survive after all.
         chosen.append(rows[np.argsort(-lengths[rows], kind="stable")][: max(0, len(rows) - target.limit)])

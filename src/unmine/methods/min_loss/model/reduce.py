@@ -5,53 +5,92 @@ from fractions import Fraction
 import numpy as np
 
 from unmine.methods.bits import set_bits, unpacked
-from unmine.methods.min_loss.model.bitsets import MIX, Grid, Survey, make_grid, rows_by_counter, survey
-from unmine.methods.min_loss.model.constraints import duty_sets
+from unmine.methods.min_loss.model.bitsets import MIX, ItemBitsets, Survey, item_bitsets, rows_by_counter, survey
 from unmine.methods.min_loss.model.draft import Draft
-from unmine.methods.min_loss.model.reduced import Duties, Guards, Layout, Model, unsigned
+from unmine.methods.min_loss.model.network import Network, restricted, unsigned
+from unmine.methods.min_loss.model.reduced import HardConstraints, Layout, Model, Penalties
 from unmine.methods.min_loss.model.risks import Risks, find_risks, merge_keys
-from unmine.model.arrays import Ints, Mask, Sets, Words, among, distinct, offsets, pair_keys
+from unmine.model.arrays import Floats, Ints, Mask, Sets, Words, among, distinct, offsets, pair_keys
 from unmine.model.thresholds import small_ratio
 
 
-def shrink(draft: Draft, cells: Ints, scale: int = 1, guarded: bool = True, most_guards: int = 2**31) -> Model:
-    """`cells` are sorted keys. Unless `guarded`, the model has the duties alone."""
+def reduce_problem(
+    draft: Draft,
+    cells: Ints,
+    scale: int = 1,
+    penalised: bool = True,
+    most_penalties: int = 2**31,
+    share: Floats | None = None,
+) -> Model:
+    """`cells` are sorted keys. Unless `penalised`, the model has the constraints alone.
+
+    Cells that stand for `scale` like them have this `share` of each constraint's network.
+    """
     rows = distinct(cells >> 32)
     by_row = Sets.from_cells(cells, rows)
-    current, tree = draft.rows(rows), draft.watch.tree
+    current, tree, plain = draft.rows(rows), draft.candidates.tree, draft.plain_sets
     present = among(cells, pair_keys(rows[current.owners], current.indices))
     original = draft.holds_originally(cells)
-    wanted = np.zeros(len(tree.order), np.bool_)
-    wanted[duty_sets(draft.duties).indices] = True
-    wanted[tree.order[tree.nodes.rank[tree.lengths == 1]]] |= guarded
-    grid = make_grid(current, by_row, wanted)
-    moves = survey(grid, tree.sets if guarded else Sets.of([]))
+    wanted = np.zeros(len(tree.order) + 1, np.bool_)
+    wanted[plain.indices] = True
+    wanted[tree.order[tree.nodes.rank[tree.lengths == 1]]] |= penalised
+    grid = item_bitsets(current, by_row, wanted)
+    moves = survey(grid, tree.sets if penalised else Sets.of([]))
     only_removes = bool((present & original).all())
-    risks = find_risks(draft, moves, scale, only_removes, len(rows), most_guards) if guarded else Risks.none(draft)
-    first = -(-2 * len(draft.duties) // 64) * 64
+    risks = find_risks(draft, moves, scale, only_removes, len(rows), most_penalties) if penalised else Risks.none(draft)
+    first = _whole_words(len(draft.constraint_counts))
     nodes, counter_of = _counters(draft, grid, moves, risks, first)
-    itemsets = Sets.join([_padded(duty_sets(draft.duties), first), tree.sets.take(nodes)])
+    itemsets = Sets.join([_padded(plain, _whole_words(len(plain))), tree.sets.take(nodes)])
     bits = rows_by_counter(grid, itemsets, len(rows))
-    _confine_to_groups(draft, rows, bits)
     least = _must_not_empty(draft, rows, by_row, current, present)
-    layout = _layout(by_row, least, present, original, itemsets, bits, first, scale)
-    guards = _guards(draft, risks, counter_of, len(itemsets))
-    counts, behind, reach = np.zeros((3, len(guards.weight)), np.int64)
-    counts[: len(draft.duty_counts)], counts[first : len(itemsets)] = draft.duty_counts, draft.counts[nodes]
-    behind[first : len(itemsets)], reach[first : len(itemsets)] = nodes, (moves.down + moves.up)[nodes]
-    settled = draft.effects - _effects(guards, counts) if guarded else 0
-    duties = _duties(draft, layout, bits)
-    return Model(layout, guards, duties, cells, present, counts, behind, reach, settled, risks.complete)
+    network = _network(draft, cells, present, (least & (by_row.lengths == 1))[by_row.owners])
+    layout = _layout(by_row, least, present, original, itemsets, bits, _whole_words(len(plain)) >> 6, scale, network)
+    constraints = _constraints(draft, layout, bits)
+    layout, end = _with_constraint_words(layout, first >> 6), first + len(nodes)
+    penalties = _penalties(draft, risks, counter_of, end)
+    counts, behind, reach = np.zeros((3, len(penalties.weight)), np.int64)
+    counts[: len(draft.constraint_counts)], counts[first:end] = draft.constraint_counts, draft.counts[nodes]
+    behind[first:end], reach[first:end] = nodes, (moves.down + moves.up)[nodes]
+    settled = draft.effects - _effects(penalties, counts) if penalised else 0
+    counts = counts if share is None else constraints.sampled(counts, share, scale)
+    return Model(layout, penalties, constraints, cells, present, counts, behind, reach, settled, risks.complete)
 
 
-def _counters(draft: Draft, grid: Grid, moves: Survey, risks: Risks, first: int) -> tuple[Ints, Ints]:
+def _whole_words(counters: int) -> int:
+    return -(-counters // 64) * 64
+
+
+def _network(draft: Draft, cells: Ints, present: Mask, stuck: Mask) -> Network:
+    """A `stuck` cell is the last of a row that may not be emptied, so no clause of it can be made false."""
+    network, stuck = draft.network(cells), stuck & present
+    if not stuck.any():
+        return network
+    free = restricted(network, np.flatnonzero(~stuck), present)
+    lengths = np.zeros(len(cells), np.int64)
+    lengths[~stuck] = np.diff(free.cell_ptr)
+    return free._replace(
+        cell_ptr=unsigned(offsets(lengths)), clause_cells=unsigned(np.flatnonzero(~stuck)[free.clause_cells])
+    )
+
+
+def _with_constraint_words(layout: Layout, words: int) -> Layout:
+    """With empty words for the counters that only the network moves, between the plain constraints' and the rest."""
+    plain, gap = layout.constraint_words, words - layout.constraint_words
+    return layout._replace(
+        word_index=unsigned(layout.word_index + gap * (layout.word_index >= plain)),
+        slot_bits=np.ascontiguousarray(np.insert(layout.slot_bits, np.full(gap, plain), 0, axis=1)),
+        constraint_words=words,
+    )
+
+
+def _counters(draft: Draft, grid: ItemBitsets, moves: Survey, risks: Risks, first: int) -> tuple[Ints, Ints]:
     """One node for each counter from `first` on, and each node's counter."""
     used = risks.counted
     _, places, merged = np.unique(merge_keys(draft, moves, used), return_index=True, return_inverse=True)
     # Counters with the same busy items go side by side, so that a flip finds most words empty.
     busy = np.bitwise_count(grid.flippable).sum(axis=1, dtype=np.int64)
     worth = np.where(busy > 0, 0.5 ** np.argsort(np.argsort(-busy, kind="stable")), 0)
-    itemsets = draft.watch.tree.sets.take(used[places])
+    itemsets = draft.candidates.tree.sets.take(used[places])
     order = np.lexsort((places, np.bincount(itemsets.owners, worth[grid.slots[itemsets.indices]], len(itemsets))))
     counter_of = np.zeros(len(draft.counts), np.int64)
     counter_of[used] = first + np.argsort(order)[merged]
@@ -62,26 +101,24 @@ def _padded(itemsets: Sets, size: int) -> Sets:
     return Sets(np.pad(itemsets.indptr, (0, size - len(itemsets)), "edge"), itemsets.indices)
 
 
-def _confine_to_groups(draft: Draft, rows: Ints, bits: Words) -> None:
-    """A duty of one group is moved by that group's rows alone."""
-    if (groups := draft.problem.groups) is None:
-        return
-    scope = np.repeat([duty.group for duty in draft.duties], 2)
-    own = np.zeros((len(groups.names) + 1, (len(scope) + 63) >> 6), np.uint64)
-    set_bits(own, scope % len(own), np.arange(len(scope)))
-    bits[:, : own.shape[1]] &= own[groups.codes[rows]] | own[-1]
-
-
 def _must_not_empty(draft: Draft, rows: Ints, cells: Sets, current: Sets, present: Mask) -> Mask:
     """Marks the rows that have nothing but their cells, and may not be dropped."""
     if draft.expendable is None:
         return np.zeros(len(rows), np.bool_)
     anchored = current.lengths > np.bincount(cells.owners, present, len(cells))
-    return ~anchored & ~among(rows, draft.expendable)
+    return ~anchored & ~among(rows, draft.expendable) & (rows < len(draft.problem.baskets))
 
 
 def _layout(
-    cells: Sets, least: Mask, present: Mask, original: Mask, itemsets: Sets, bits: Words, first: int, scale: int
+    cells: Sets,
+    least: Mask,
+    present: Mask,
+    original: Mask,
+    itemsets: Sets,
+    bits: Words,
+    first_word: int,
+    scale: int,
+    network: Network,
 ) -> Layout:
     items, owners = distinct(cells.indices), cells.owners
     slots = np.searchsorted(items, cells.indices)
@@ -103,22 +140,25 @@ def _layout(
         unsigned(owners),
         unsigned(slots),
         original,
-        unsigned(offsets(np.bincount(2 * classes + (words >= first >> 6), minlength=2 * len(examples)))),
+        unsigned(offsets(np.bincount(2 * classes + (words >= first_word), minlength=2 * len(examples)))),
         unsigned(words),
         shared[classes, words],
         slot_bits,
-        first >> 6,
+        first_word,
         scale,
+        network,
     )
 
 
-def _guards(draft: Draft, risks: Risks, counter_of: Ints, counters: int) -> Guards:
-    size = -(-counters // 64) * 64
-    weight = np.bincount(counter_of[risks.nodes], draft.watch.itemset_signs[risks.nodes], size) * float(risks.weight)
+def _penalties(draft: Draft, risks: Risks, counter_of: Ints, counters: int) -> Penalties:
+    size = _whole_words(counters)
+    weight = np.bincount(counter_of[risks.nodes], draft.candidates.itemset_signs[risks.nodes], size) * float(
+        risks.weight
+    )
     keys = pair_keys(counter_of[risks.rules.whole], counter_of[risks.rules.antecedent] * 2 + (risks.rule_signs < 0))
     keys, copies = np.unique(keys, return_counts=True)
     whole, left = keys >> 32, keys.astype(np.int32) >> 1
-    return Guards(
+    return Penalties(
         weight.astype(np.float64),
         unsigned(offsets(np.bincount(whole, minlength=size))),
         unsigned(whole),
@@ -131,19 +171,33 @@ def _guards(draft: Draft, risks: Risks, counter_of: Ints, counters: int) -> Guar
     )
 
 
-def _effects(guards: Guards, counts: Ints) -> int:
-    whole, left = counts[guards.whole], counts[guards.left]
-    holds = (whole >= guards.min_count) & (whole * guards.denominator >= left * guards.numerator)
-    itemsets = np.abs(guards.weight)[(counts >= guards.min_count) == (guards.weight < 0)]
-    return int(itemsets.sum() + np.abs(guards.rule_weight)[holds == (guards.rule_weight < 0)].sum())
+def _effects(penalties: Penalties, counts: Ints) -> int:
+    whole, left = counts[penalties.whole], counts[penalties.left]
+    holds = (whole >= penalties.min_count) & (whole * penalties.denominator >= left * penalties.numerator)
+    itemsets = np.abs(penalties.weight)[(counts >= penalties.min_count) == (penalties.weight < 0)]
+    return int(itemsets.sum() + np.abs(penalties.rule_weight)[holds == (penalties.rule_weight < 0)].sum())
 
 
-def _duties(draft: Draft, layout: Layout, bits: Words) -> Duties:
-    words = layout.duty_words
+def _constraints(draft: Draft, layout: Layout, bits: Words) -> HardConstraints:
+    words = layout.constraint_words
     moved = bits[:, :words][layout.cell_row] & layout.slot_bits[:, :words][layout.cell_slot]
     cells, places = np.nonzero(moved)
     entries, bit = np.nonzero(unpacked(moved[cells, places]).reshape(-1, 64))
-    movers = Sets.from_pairs((places[entries] * 64 + bit) >> 1, cells[entries], len(draft.duties))
-    numerator, denominator = np.array([small_ratio(duty.confidence) for duty in draft.duties]).T.copy()
-    counts, keep = np.array([duty.count for duty in draft.duties]), np.array([duty.keep for duty in draft.duties])
-    return Duties(counts, numerator, denominator, keep, unsigned(movers.indptr), unsigned(movers.indices))
+    network = layout.network
+    by_cell = Sets(network.cell_ptr.astype(np.int64), network.counter[network.conjunction[network.cell_clauses]])
+    counters = np.concatenate([places[entries] * 64 + bit, by_cell.indices])
+    movers = Sets.from_pairs(counters >> 1, np.concatenate([cells[entries], by_cell.owners]), len(draft.constraints))
+    numerator, denominator = np.array([small_ratio(constraint.confidence) for constraint in draft.constraints]).T.copy()
+    counts, keep = (
+        np.array([constraint.count for constraint in draft.constraints]),
+        np.array([constraint.keep for constraint in draft.constraints]),
+    )
+    return HardConstraints(
+        counts,
+        numerator,
+        denominator,
+        keep,
+        unsigned(movers.indptr),
+        unsigned(movers.indices),
+        len(draft.plain_sets) // 2,
+    )

@@ -1,8 +1,8 @@
-"""The shrunken model that the search and the exact program work on.
+"""The reduced model that the search and the exact program work on.
 
 A *cell* is an item of a row that may be flipped. A *counter* is the count of an itemset, or of several that always
-move together. A *guard* is a side effect that occurs when its counters cross a threshold. A *duty* is a hard
-constraint on its own two counters: a secret to hide, or a pattern to keep.
+move together. A *penalty* is a side effect that occurs when its counters cross a threshold. Each hard *constraint*, a
+secret to hide or a pattern to keep, has two counters of its own.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmine.methods.min_loss.model.network import Network
 from unmine.model.arrays import Floats, Ints, Mask, Words
 
 
@@ -31,23 +32,25 @@ class Layout(NamedTuple):
     word_bits: Words
     """For each class, the non-zero words of the counters that it holds when all its cells are present.
 
-    Class `c` has its duties' words from `word_ptr[2c]` and its guards' from `word_ptr[2c + 1]`.
+    Class `c` has its constraints' words from `word_ptr[2c]` and its penalties' from `word_ptr[2c + 1]`.
     """
     slot_bits: Words
     """For each item that has cells, the counters that contain it. The last row is empty."""
-    duty_words: int
-    """Duty `d` has counters `2d` (all its items) and `2d + 1` (its antecedent), in so many leading words."""
+    constraint_words: int
+    """Constraint `d` has counters `2d` (all its items) and `2d + 1` (its antecedent), in so many leading words."""
     scale: int
     """The number of baskets that each row stands for."""
+    network: Network
+    """What moves the counters of constraints in other views, which no bitset has."""
 
 
-class Guards(NamedTuple):
+class Penalties(NamedTuple):
     """A positive weight counts patterns that are lost when not minable; a negative one, ghosts when minable."""
 
     weight: Floats
     """Of the itemsets on each counter."""
     whole_ptr: Ints
-    """Rule guards are sorted by `whole`."""
+    """Rule penalties are sorted by `whole`."""
     whole: Ints
     left: Ints
     rule_weight: Floats
@@ -58,7 +61,7 @@ class Guards(NamedTuple):
     denominator: int
 
 
-class Duties(NamedTuple):
+class HardConstraints(NamedTuple):
     """Each pattern is minable from `count` and from a confidence of `numerator / denominator`."""
 
     count: Ints  # type: ignore[assignment]
@@ -69,13 +72,32 @@ class Duties(NamedTuple):
     cell_ptr: Ints
     cells: Ints
     """The cells that can move each one's counters."""
+    plain: int
+    """So many come first, and are counted by bitsets."""
+
+    def excess(self, counts: Ints) -> Floats:
+        """The rows that each is from being met, or has to spare."""
+        whole, left = counts[: 2 * len(self.keep)].reshape(-1, 2).T
+        spare = np.minimum(whole - self.count, np.floor(whole - left * (self.numerator / self.denominator)))
+        excess: Floats = np.where(self.keep, -spare, spare + 1)
+        return excess
+
+    def sampled(self, counts: Ints, share: Floats, scale: int) -> Ints:
+        """Counters for a sample of the rows, each standing for `scale`, that has this `share` of each one's network.
+
+        A small group's rows are not spread evenly over samples, so each sample is asked for its own share of the work.
+        """
+        excess, shifted = self.excess(counts), counts.copy()
+        shift = (np.ceil(excess * share) * scale - excess) * np.where(self.keep, -1, 1)
+        shifted[2 * self.plain : 2 * len(self.keep) : 2] += shift[self.plain :].astype(np.int64)
+        return shifted
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     layout: Layout
-    guards: Guards
-    duties: Duties
+    penalties: Penalties
+    constraints: HardConstraints
     cells: Ints
     """Each cell's key in the baskets."""
     present: Mask
@@ -83,22 +105,17 @@ class Model:
     counts: Ints
     """The counters at the start."""
     nodes: Ints
-    """A watched itemset behind each counter of the guards."""
+    """A candidate itemset behind each counter of the penalties."""
     reach: Ints
     """How far each counter can move, in rows."""
     settled: int
     """Side effects that no flip can change."""
     complete: bool
-    """Whether every side effect that flips can cause has a guard."""
+    """Whether every side effect that flips can cause has a penalty."""
 
     @property
     def only_loses(self) -> bool:
         """Whether an edit can only do harm, so that none is worth making unless it hides a secret."""
-        guards = self.guards
-        removes = self.layout.original.all() and not (self.duties.keep & (self.duties.numerator > 0)).any()
-        return bool(removes and not len(guards.whole) and (guards.weight >= 0).all())
-
-
-def unsigned(indices: Ints) -> Ints:
-    """Numba checks every signed index for a negative value."""
-    return np.ascontiguousarray(indices, np.uint32)
+        penalties = self.penalties
+        removes = self.layout.original.all() and not (self.constraints.keep & (self.constraints.numerator > 0)).any()
+        return bool(removes and not len(penalties.whole) and (penalties.weight >= 0).all())

@@ -7,14 +7,14 @@ import numpy as np
 
 from unmine.errors import TooManyPatternsError
 from unmine.methods.min_loss.model.bitsets import MIX, Survey
-from unmine.methods.min_loss.model.candidates import NO_CELLS
+from unmine.methods.min_loss.model.cell_index import NO_CELLS
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.model.arrays import Ints, Words, distinct
 from unmine.model.itemset_tree import Rules
 from unmine.model.thresholds import small_ratio
 
 _MOST_WORDS = 12_000_000
-"""In the bitsets of all rows. Past it, a sample of the guards stands in for them all."""
+"""In the bitsets of all rows. Past it, a sample of the penalties stands in for them all."""
 _MOST_RULES = 2_000_000
 
 
@@ -30,7 +30,7 @@ class Risks(NamedTuple):
 
     @staticmethod
     def none(draft: Draft) -> "Risks":
-        return Risks(NO_CELLS, Rules(draft.watch.tree, NO_CELLS, NO_CELLS), NO_CELLS, complete=False)
+        return Risks(NO_CELLS, Rules(draft.candidates.tree, NO_CELLS, NO_CELLS), NO_CELLS, complete=False)
 
     @property
     def counted(self) -> Ints:
@@ -39,10 +39,11 @@ class Risks(NamedTuple):
 
 
 def find_risks(draft: Draft, moves: Survey, scale: int, only_removes: bool, rows: int, most: int) -> Risks:
-    """The patterns whose counts can cross a threshold; a sample of them if they need more than `most` guards."""
-    signs, min_count = draft.watch.itemset_signs, draft.problem.min_count
+    """The patterns whose counts can cross a threshold; a sample of them if they need more than `most` penalties."""
+    signs, min_count = draft.candidates.itemset_signs, draft.problem.min_count
     down, up = moves.down * scale, moves.up * scale
-    if only_removes and draft.problem.knowledge.rules is None and (signs >= 0).all():
+    is_plain = len(draft.plain_sets) == len(draft.constraint_counts)
+    if only_removes and is_plain and draft.problem.knowledge.rules is None and (signs >= 0).all():
         down = np.minimum(down, _greatest_need(draft))
     nodes = np.flatnonzero((draft.counts - down < min_count) & (draft.counts + up >= min_count) & (signs != 0))
     risks = _rules_at_risk(draft, down, up)._replace(nodes=nodes)
@@ -57,17 +58,17 @@ def find_risks(draft: Draft, moves: Survey, scale: int, only_removes: bool, rows
 
 def merge_keys(draft: Draft, moves: Survey, nodes: Ints) -> Words:
     """Equal for nodes that can share a counter."""
-    kinds = draft.counts[nodes] * 2 + (draft.watch.itemset_signs[nodes] < 0)
+    kinds = draft.counts[nodes] * 2 + (draft.candidates.itemset_signs[nodes] < 0)
     return moves.signature[nodes] + kinds.astype(np.uint64) * MIX
 
 
 def _greatest_need(draft: Draft) -> Ints:
     """With no needless edit, no itemset loses more rows than the secrets that share its items must lose."""
-    itemsets = draft.watch.tree.sets
-    by_item, total = np.zeros(len(draft.watch.tree.order)), 0
-    for duty, count in zip(draft.duties, draft.duty_counts[::2].tolist(), strict=True):
-        need = 0 if duty.keep else max(0, count - duty.count + 1)
-        by_item[list(duty.pattern.items)] += need
+    itemsets = draft.candidates.tree.sets
+    by_item, total = np.zeros(len(draft.candidates.tree.order)), 0
+    for constraint, count in zip(draft.constraints, draft.constraint_counts[::2].tolist(), strict=True):
+        need = 0 if constraint.keep else max(0, count - constraint.count + 1)
+        by_item[list(constraint.pattern.items)] += need
         total += need
     return np.bincount(itemsets.owners, by_item[itemsets.indices], len(itemsets)).clip(max=total).astype(np.int64)
 
@@ -78,12 +79,12 @@ def _rules_at_risk(draft: Draft, down: Ints, up: Ints) -> Risks:
     for part in (1, 4, 16, 64):
         highest, lowest = draft.counts + up // part, draft.counts - down // part
         try:
-            rules = draft.watch.rules_between(highest, lowest, _MOST_RULES)
+            rules = draft.candidates.rules_between(highest, lowest, _MOST_RULES)
         except TooManyPatternsError:
             continue
         least = lowest[rules.whole]
         certain = (least >= draft.problem.min_count) & (least * denominator >= highest[rules.antecedent] * numerator)
-        signs = draft.watch.rule_signs(rules)
+        signs = draft.candidates.rule_signs(rules)
         chosen = ~certain & (signs != 0)
         return Risks(NO_CELLS, rules.take(chosen), signs[chosen], complete=part == 1)
     return Risks.none(draft)

@@ -1,94 +1,97 @@
-"""One cycle of the local search: anneal while the costs sharpen, then meet the duties exactly.
+"""One cycle of the local search: anneal while the costs sharpen, then meet the constraints exactly.
 
-A cycle runs through a *phase* from 0 to 1. At 0 a guard's cost is nearly linear in its deficit, over as many rows
+A cycle runs through a *phase* from 0 to 1. At 0 a penalty's cost is nearly linear in its deficit, over as many rows
 as the secrets must lose, so the search sees which whole groups of patterns can be saved. At 1 it is nearly a step.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.reduced import Model
 from unmine.methods.min_loss.search.levels import alike_order, coarsen
-from unmine.methods.min_loss.search.moves import Plan, Record, anneal, mend, move_to
+from unmine.methods.min_loss.search.moves import Record, Sweep, anneal, descend, move_to
 from unmine.methods.min_loss.search.state import EDITS, EFFECTS, UNMET, WORK, Costs, fresh_state
+from unmine.methods.min_loss.search.tuning import ANNEALING, DESCENT, LAGRANGIAN, WORK_LIMITS, Ramp
 from unmine.model.arrays import Floats, Ints, Mask
+from unmine.model.pattern import Pattern
+from unmine.model.views import View
 
-_ANNEAL_SHARE = 0.85
-_UPDATES = 3
-"""Of the multipliers, in each stage."""
-_MENDS = 5
-_MOST_SWEEPS = 700
-"""Tries for each cell in a cycle: a small model is done long before its work runs out."""
-_LEAST_WORK = 1200
-"""For each cell in a cycle: a large model needs that much, whatever the effort."""
-_CALL_WORK = 40_000
-"""What a kernel call costs in Python."""
-_FEWEST_ROWS = 300
-"""In a coarse level."""
-_EDIT_COST = 1e-3
 _NONE = 2**62
+_FLAT = np.zeros(5)
+"""The shortest curve, under which only a side effect itself has a cost."""
 
 
 @dataclass(frozen=True, eq=False)
-class Terrain:
+class Landscape:
     """A model, and what every cycle on it shares."""
 
     model: Model
     need: Floats
-    """The rows that each duty was from being met before any edit, at least 1."""
+    """The rows that each constraint was from being met before any edit, at least 1."""
+    depth: float
+    """A typical secret's need, leaning to the larger ones."""
     seed: int
+
+    @staticmethod
+    def of(model: Model, blank: Draft, parts: int = 1) -> "Landscape":
+        """For a model that has one of so many like `parts` of the work that `blank` has yet to do."""
+        excess = model.constraints.excess(blank.constraint_counts)
+        need = np.maximum(1, np.where(model.constraints.keep, 1.0, excess) / parts)
+        by_view: dict[tuple[Pattern, View], float] = defaultdict(float)
+        for constraint, rows in zip(blank.constraints, need.tolist(), strict=True):
+            by_view[constraint.pattern, constraint.view] += rows
+        by_secret = {pattern: rows for (pattern, _), rows in sorted(by_view.items(), key=lambda entry: entry[1])}
+        depth = float(np.sqrt(np.mean(np.square(list(by_secret.values())))))
+        return Landscape(model, need, max(2.0, depth), blank.problem.seed)
 
     @cached_property
     def order(self) -> Ints:
         return alike_order(self.model.layout, np.random.default_rng(self.seed))
 
-    @cached_property
-    def depth(self) -> float:
-        """A typical need, leaning to the larger ones."""
-        return max(2.0, float(np.sqrt(np.mean(self.need**2))))
-
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class CycleSettings:
     """How to run a cycle."""
 
     present: Mask
     work: float
     phase: float = 0.0
     """Where it starts."""
-    stages: int = 25
+    stages: int = ANNEALING.stages
     multipliers: Floats | None = None
     rows: Mask | None = None
     """Only these may change."""
     tilt: Floats | float = 0.0
-    """The log of a factor on each counter's guards. It fades, leaving the search in another basin."""
+    """The log of a factor on each counter's penalties. It fades, leaving the search in another basin."""
     insist: Mask | None = None
-    """The counters whose guards gain weight for as long as they fail."""
+    """The counters whose penalties gain weight for as long as they fail."""
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class CycleResult:
     present: Mask
     score: tuple[int, int, int]
-    """Unmet duties, side effects in the model, and edits."""
+    """Unmet constraints, side effects in the model, and edits."""
     work: int = 0
     multipliers: dict[float, Floats] = field(default_factory=dict)
     """As they stood at each phase."""
 
 
-class _Walker:
+class _Chain:
     """A state on one level of a model."""
 
-    def __init__(self, terrain: Terrain, present: Mask, random: np.random.Generator, step: int = 1) -> None:
-        self.model, self.step = terrain.model, step
-        self.level = level = coarsen(self.model.layout, terrain.order, step)
-        self._parts = (level.layout, self.model.guards, self.model.duties)
+    def __init__(self, landscape: Landscape, present: Mask, random: np.random.Generator, step: int = 1) -> None:
+        self.model, self.step = landscape.model, step
+        self.level = level = coarsen(self.model, landscape.order, step)
+        self._parts = (level.layout, self.model.penalties, self.model.constraints)
         start, seed = self.model.present[level.cells], random.bit_generator.random_raw(1)
-        self.state = fresh_state(*self._parts, self.model.counts, start, seed)
+        self.state = fresh_state(*self._parts, level.counts, start, seed)
         self._flat = np.ones(len(self.model.counts))
-        move_to(*self._parts, self.state, self.strict(np.zeros(5), 0.0, 0.0), present[level.cells])
+        move_to(*self._parts, self.state, self.strict(_FLAT, 0.0, 0.0), present[level.cells])
 
     @property
     def present(self) -> Mask:
@@ -98,11 +101,11 @@ class _Walker:
     @property
     def failing(self) -> Mask:
         marked = self.state.itemset_terms[:, -1] > 0
-        marked[self.model.guards.whole[self.state.rule_terms[:, -1] > 0]] = True
+        marked[self.model.penalties.whole[self.state.rule_terms[:, -1] > 0]] = True
         return marked
 
     def curve(self, tail: float, barrier: float, power: float) -> Floats:
-        """A guard's cost by its margin. Its slope falls exponentially with spare rows, and as a power of a deficit."""
+        """A penalty's cost by margin. Its slope falls exponentially with spare rows, and as a power of a deficit."""
         span = int(self.model.reach.max()) // self.step + 4
         margins = np.arange(span, -span - 1, -1.0) * self.step
         slopes = np.where(margins > 0, np.exp(-np.abs(margins) / barrier), (1 + np.abs(margins) / tail) ** -power)
@@ -110,97 +113,117 @@ class _Walker:
         return curve
 
     def strict(self, curve: Floats, step: float, edit: float) -> Costs:
-        """Costs under which duties are met or not, with no price between."""
-        duties = len(self.model.duties.keep)
-        return Costs(curve, step, self._flat, edit, np.ones(duties), np.zeros(duties))
+        """Costs under which constraints are met or not, with no price between."""
+        constraints = len(self.model.constraints.keep)
+        return Costs(curve, step, self._flat, edit, np.ones(constraints), np.zeros(constraints))
 
-    def anneal(self, costs: Costs, plan: Plan) -> None:
+    def anneal(self, costs: Costs, sweep: Sweep) -> None:
         self._reprice(costs)
-        anneal(*self._parts, self.state, costs, plan)
+        anneal(*self._parts, self.state, costs, sweep)
 
-    def mend(self, costs: Costs, plan: Plan, best: Record) -> None:
+    def descend(self, costs: Costs, sweep: Sweep, best: Record) -> None:
         self._reprice(costs)
-        mend(*self._parts, self.state, costs, plan, best)
+        descend(*self._parts, self.state, costs, sweep, best)
 
     def _reprice(self, costs: Costs) -> None:
         move_to(*self._parts, self.state, costs, self.state.present)
-        self.state.totals[WORK] += _CALL_WORK
+        self.state.totals[WORK] += WORK_LIMITS.call
 
-    def plan(self, recipe: Recipe, share: float, noise: float, only_loses: bool) -> Plan:
+    def sweep(self, settings: CycleSettings, share: float, noise: float) -> Sweep:
         cells = np.arange(len(self.state.present))
-        active = cells if recipe.rows is None else cells[recipe.rows[self.level.layout.cell_row]]
-        return Plan(
-            int(max(recipe.work, len(active) * _LEAST_WORK) * share),
-            int(len(active) * _MOST_SWEEPS * share),
-            noise,
-            active,
-            only_loses,
-        )
+        active = cells if settings.rows is None else cells[settings.rows[self.level.layout.cell_row]]
+        work, tries = max(settings.work, len(active) * WORK_LIMITS.least), len(active) * WORK_LIMITS.most_tries
+        return Sweep(int(work * share), int(tries * share), noise, active, self.model.only_loses)
 
     def record(self) -> Record:
         cells = len(self.state.present)
         return Record(self.state.present.copy(), np.full(2, _NONE), np.empty(4 * cells + 8, np.int64))
 
-    def outcome(self, best: Record, work: int = 0, multipliers: dict[float, Floats] | None = None) -> Outcome:
+    def outcome(self, best: Record, work: int = 0, multipliers: dict[float, Floats] | None = None) -> CycleResult:
         unmet, effects, edits, spent = self.state.totals[[UNMET, EFFECTS, EDITS, WORK]].tolist()
         if best.score[0] == _NONE:
-            return Outcome(self.state.present, (unmet, effects, edits), work + spent, multipliers or {})
-        return Outcome(best.present, (0, int(best.score[0]), int(best.score[1])), work + spent, multipliers or {})
+            return CycleResult(self.state.present, (unmet, effects, edits), work + spent, multipliers or {})
+        return CycleResult(best.present, (0, int(best.score[0]), int(best.score[1])), work + spent, multipliers or {})
 
 
-def _between(first: float, last: float, part: float) -> float:
-    return float(first * (last / first) ** part)
-
-
-def run_cycle(terrain: Terrain, recipe: Recipe, seed: int) -> Outcome:
-    random, only_loses = np.random.default_rng(seed), terrain.model.only_loses
-    multipliers = np.full(len(terrain.need), 1e-3) if recipe.multipliers is None else recipe.multipliers
-    walker, spent, history, stress = None, 0, {}, np.zeros(len(terrain.model.counts))
-    for stage, phase in enumerate(np.linspace(recipe.phase, 1, recipe.stages).tolist()):
-        tail = _between(max(1.0, 0.35 * terrain.depth), 1.0, phase)
-        barrier = _between(0.5 * terrain.depth, 0.5, phase)
-        coarsest = 1 if phase > 0.8 or recipe.rows is not None else min(barrier / 2, len(terrain.order) / _FEWEST_ROWS)
-        step = 1 << int(np.log2(max(1, coarsest)))
-        if walker is None or walker.step != step:
-            spent += int(walker.state.totals[WORK]) if walker else 0
-            walker = _Walker(terrain, walker.present if walker else recipe.present, random, step)
-        costs = walker.strict(walker.curve(tail, barrier, 1 + phase / 2), 0.0, step * _EDIT_COST / (tail + barrier))
-        costs = costs._replace(width=np.maximum(10, terrain.need * _between(0.1, 0.01, phase) / step))
-        tilt = recipe.tilt * max(0.0, 1 - stage / (0.6 * recipe.stages))
-        plan = walker.plan(recipe, _ANNEAL_SHARE / recipe.stages / _UPDATES, _between(0.1, 0.005, phase), only_loses)
-        for _ in range(_UPDATES):
-            walker.anneal(costs._replace(multiplier=multipliers * step, emphasis=np.exp(tilt + stress)), plan)
-            if recipe.insist is not None:
-                stress += 0.25 * (walker.failing & recipe.insist)
-            multipliers = (multipliers * (1 + 0.7 * walker.state.excess / costs.width).clip(0.5, 3)).clip(1e-7, 1e5)
+def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> CycleResult:
+    random, stress = np.random.default_rng(seed), np.zeros(len(landscape.model.counts))
+    multipliers = (
+        np.full(len(landscape.need), LAGRANGIAN.first) if settings.multipliers is None else settings.multipliers
+    )
+    chain, spent, history = None, 0, {}
+    for stage, phase in enumerate(np.linspace(settings.phase, 1, settings.stages).tolist()):
+        step = _coarseness(landscape, phase) if settings.rows is None else 1
+        if chain is None or chain.step != step:
+            spent += int(chain.state.totals[WORK]) if chain else 0
+            chain = _Chain(landscape, chain.present if chain else settings.present, random, step)
+        costs = _smooth_costs(landscape, chain, phase)
+        tilt = settings.tilt * max(0.0, 1 - stage / (ANNEALING.tilt_lasts * settings.stages))
+        sweep = chain.sweep(settings, ANNEALING.share / settings.stages / LAGRANGIAN.updates, ANNEALING.noise.at(phase))
+        for _ in range(LAGRANGIAN.updates):
+            chain.anneal(costs._replace(multiplier=multipliers * step, emphasis=np.exp(tilt + stress)), sweep)
+            if settings.insist is not None:
+                stress += ANNEALING.stress * (chain.failing & settings.insist)
+            factors = (1 + LAGRANGIAN.gain * chain.state.excess / costs.width).clip(*LAGRANGIAN.factor_bounds)
+            multipliers = (multipliers * factors).clip(*LAGRANGIAN.bounds)
         history[phase] = multipliers
-    assert walker is not None
-    best, curve = walker.record(), walker.curve(2.0, 0.7, 1.0)
-    for part in np.linspace(0, 1, _MENDS).tolist():
-        plan = walker.plan(recipe, (1 - _ANNEAL_SHARE) / _MENDS, 0.05 * (1.01 - part), only_loses)
-        walker.mend(walker.strict(curve, _between(0.15, 1.5, part), _EDIT_COST / 3), plan, best)
-    return walker.outcome(best, spent, history)
+    assert chain is not None
+    return chain.outcome(_descend(chain, settings), spent, history)
 
 
-def undo_needless(terrain: Terrain) -> Outcome:
-    """Take back, in random order, every edit that can go without breaking a duty or adding a side effect."""
-    random = np.random.default_rng(terrain.seed)
-    walker = _Walker(terrain, terrain.model.present, random)
-    order, edits = random.permutation(len(terrain.model.present)), _NONE
+def _barrier(landscape: Landscape, phase: float) -> float:
+    return Ramp(ANNEALING.barrier_of_depth * landscape.depth, ANNEALING.last_barrier).at(phase)
+
+
+def _coarseness(landscape: Landscape, phase: float) -> int:
+    """The rows that one may stand for: a power of two, well within the span over which costs are smooth."""
+    most = min(_barrier(landscape, phase) / 2, len(landscape.order) / ANNEALING.fewest_rows)
+    return 1 if phase > ANNEALING.coarse_until else 1 << int(np.log2(max(1, most)))
+
+
+def _smooth_costs(landscape: Landscape, chain: _Chain, phase: float) -> Costs:
+    tail = Ramp(max(1.0, ANNEALING.tail_of_depth * landscape.depth), 1.0).at(phase)
+    barrier, power = _barrier(landscape, phase), 1 + phase * (ANNEALING.last_power - 1)
+    costs = chain.strict(chain.curve(tail, barrier, power), 0.0, chain.step * ANNEALING.edit_cost / (tail + barrier))
+    width = landscape.need * LAGRANGIAN.width_of_need.at(phase) / chain.step
+    return costs._replace(width=np.maximum(LAGRANGIAN.least_width, width))
+
+
+def _descend(chain: _Chain, settings: CycleSettings) -> Record:
+    best, curve = chain.record(), chain.curve(DESCENT.tail, DESCENT.barrier, 1.0)
+    for part in np.linspace(0, 1, DESCENT.passes).tolist():
+        sweep = chain.sweep(settings, (1 - ANNEALING.share) / DESCENT.passes, DESCENT.noise * (1.01 - part))
+        chain.descend(chain.strict(curve, DESCENT.step.at(part), DESCENT.edit_cost), sweep, best)
+    return best
+
+
+def undo_needless(landscape: Landscape) -> CycleResult:
+    """Take back, in random order, every edit that can go without breaking a constraint or adding a side effect."""
+    random = np.random.default_rng(landscape.seed)
+    chain = _Chain(landscape, landscape.model.present, random)
+    order, edits = random.permutation(len(landscape.model.present)), _NONE
     # A record that cannot be beaten spares copying the state after every undo.
-    unused = walker.record()._replace(score=np.full(2, -1))
-    while walker.state.totals[EDITS] < edits:
-        edits = walker.state.totals[EDITS]
-        walker.mend(walker.strict(np.zeros(5), 1.0, 0.5), Plan(_NONE, len(order), 0.0, order, False, 1), unused)
-    return walker.outcome(walker.record())
+    unused = chain.record()._replace(score=np.full(2, -1))
+    while chain.state.totals[EDITS] < edits:
+        edits = chain.state.totals[EDITS]
+        chain.descend(chain.strict(_FLAT, 1.0, 0.5), Sweep(_NONE, len(order), 0.0, order, False, 1), unused)
+    return chain.outcome(chain.record())
 
 
-def failing(terrain: Terrain, present: Mask) -> Mask:
-    """Marks the counters that have a failed guard."""
-    return _Walker(terrain, present, np.random.default_rng(0)).failing
+def meet_greedily(landscape: Landscape) -> CycleResult:
+    """Whatever a greedy pass can meet, with no search."""
+    chain = _Chain(landscape, landscape.model.present, np.random.default_rng(landscape.seed))
+    best, no_tries = chain.record(), Sweep(0, 0, 0.0, np.zeros(1, np.int64), False)
+    chain.descend(chain.strict(_FLAT, 1.0, DESCENT.edit_cost), no_tries, best)
+    return chain.outcome(best)
 
 
-def standing(terrain: Terrain) -> Outcome:
+def failing(landscape: Landscape, present: Mask) -> Mask:
+    """Marks the counters that have a failed penalty."""
+    return _Chain(landscape, present, np.random.default_rng(0)).failing
+
+
+def standing(landscape: Landscape) -> CycleResult:
     """The model's own start, scored."""
-    walker = _Walker(terrain, terrain.model.present, np.random.default_rng(0))
-    return walker.outcome(walker.record())
+    chain = _Chain(landscape, landscape.model.present, np.random.default_rng(0))
+    return chain.outcome(chain.record())

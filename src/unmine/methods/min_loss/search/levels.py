@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmine.methods.min_loss.model.reduced import Layout, unsigned
+from unmine.methods.min_loss.model.network import capacity, restricted, unsigned
+from unmine.methods.min_loss.model.reduced import Layout, Model
 from unmine.model.arrays import Ints, Mask, Sets, offsets, pair_keys, spans
 
 
 @dataclass(frozen=True, eq=False)
 class Level:
     layout: Layout
+    counts: Ints
     cells: Ints
     """The full model's cell behind each of its own."""
     stand_in: Ints
@@ -37,11 +39,12 @@ def alike_order(layout: Layout, random: np.random.Generator) -> Ints:
     return np.lexsort((random.random(len(kinds)), layout.row_class, sizes[layout.row_class], kinds))
 
 
-def coarsen(layout: Layout, order: Ints, step: int) -> Level:
+def coarsen(model: Model, order: Ints, step: int) -> Level:
     """Every `step`th row of `order`."""
+    layout = model.layout
     if step == 1:
         cells = np.arange(len(layout.cell_row))
-        return Level(layout, cells, cells)
+        return Level(layout, model.counts, cells, cells)
     rows = order[step // 2 :: step]
     starts = layout.cell_ptr[rows].astype(np.int64)
     lengths = layout.cell_ptr[rows + 1] - starts
@@ -55,8 +58,11 @@ def coarsen(layout: Layout, order: Ints, step: int) -> Level:
         cell_slot=layout.cell_slot[cells],
         original=layout.original[cells],
         scale=layout.scale * step,
+        network=restricted(layout.network, cells, model.present),
     )
     own = pair_keys(owners, 2 * coarse.cell_slot + coarse.original)
     wanted = pair_keys((np.argsort(order) // step)[layout.cell_row], 2 * layout.cell_slot + layout.original)
     places = np.searchsorted(own, wanted).clip(max=len(own) - 1)
-    return Level(coarse, cells, np.where(own[places] == wanted, places, -1))
+    sampled, whole = (capacity(each.network, len(model.constraints.keep)) for each in (coarse, layout))
+    counts = model.constraints.sampled(model.counts, sampled / whole.clip(1) / layout.scale, coarse.scale)
+    return Level(coarse, counts, cells, np.where(own[places] == wanted, places, -1))

@@ -4,19 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.methods.min_loss.model.reduced import Duties, Guards, Layout
+from unmine.methods.min_loss.model.reduced import HardConstraints, Layout, Penalties
 from unmine.methods.min_loss.search.state import (
-    DUTIES,
+    CONSTRAINTS,
     EDITS,
     EFFECTS,
-    GUARDS,
+    PENALTIES,
     TOUCHED,
     UNMET,
     WORK,
     Costs,
     State,
+    clause_price,
     draw,
     flip,
+    network_price,
     price,
     settle,
 )
@@ -30,7 +32,7 @@ _CANDIDATES = 16
 """Cells priced for each remedy."""
 
 
-class Plan(NamedTuple):
+class Sweep(NamedTuple):
     """How long, and where, to search."""
 
     work: int
@@ -40,11 +42,11 @@ class Plan(NamedTuple):
     """The cells to try."""
     only_loses: bool
     chain: int = 6
-    """The most flips in one move of `mend`. With 1 it takes the cells in order, and only undoes edits."""
+    """The most flips in one move of `descend`. With 1 it takes the cells in order, and only undoes edits."""
 
 
 class Record(NamedTuple):
-    """The best state so far that meets every duty."""
+    """The best state so far that meets every constraint."""
 
     present: Mask
     score: Ints
@@ -54,18 +56,20 @@ class Record(NamedTuple):
 
 
 @kernel
-def move_to(layout: Layout, guards: Guards, duties: Duties, state: State, costs: Costs, present: Mask) -> None:
+def move_to(
+    layout: Layout, penalties: Penalties, constraints: HardConstraints, state: State, costs: Costs, present: Mask
+) -> None:
     """Set the cells, and work out every cost and price afresh."""
     for cell in range(len(present)):
         if present[cell] != state.present[cell]:
             flip(layout, state, costs, cell)
     size = 0
     for counter in range(len(state.counts)):
-        if counter < 2 * len(duties.keep) or counter >= 64 * layout.duty_words:
+        if counter < 2 * len(constraints.keep) or counter >= 64 * layout.constraint_words:
             state.touched[size], state.marked[counter] = counter, True
             size += 1
     state.totals[TOUCHED] = size
-    settle(layout, guards, duties, state, costs)
+    settle(layout, penalties, constraints, state, costs)
 
 
 @helper
@@ -101,7 +105,7 @@ def _partner(layout: Layout, state: State, cell: int) -> int:
 
 
 @helper
-def _allowance(layout: Layout, state: State, costs: Costs, plan: Plan, cell: int, other: int) -> float:
+def _allowance(layout: Layout, state: State, costs: Costs, sweep: Sweep, cell: int, other: int) -> float:
     """The most that this move may cost, or -1 if its prices say that it would cost more.
 
     Noise is relative to the size of the prices, because those differ among secrets by orders of magnitude.
@@ -110,7 +114,7 @@ def _allowance(layout: Layout, state: State, costs: Costs, plan: Plan, cell: int
     for step in range(4):
         kind, second = step >> 1, step & 1
         if step == 2:
-            if plan.only_loses and other < 0 and estimate > 0 and state.present[cell]:
+            if sweep.only_loses and other < 0 and estimate > 0 and state.present[cell]:
                 return -1.0
             # Most cells are far too dear, and the dearest take longest to price.
             if estimate + remembered > _FAR * (size + abs(remembered)) and draw(state, int64(_SECOND_LOOK)):
@@ -120,63 +124,97 @@ def _allowance(layout: Layout, state: State, costs: Costs, plan: Plan, cell: int
         which = other if second else cell
         without = int64(layout.cell_slot[cell]) if second else len(layout.slot_bits) - 1
         part = price(layout, state, which, without, kind)
-        if kind == DUTIES:
+        if kind == CONSTRAINTS:
             part += _edit_price(layout, state, costs, which)
+            part += network_price(layout.network, state, which, cell if second else -1)
             remembered += state.last_price[which]
         elif not second:
             state.last_price[cell] = part
         estimate, size = estimate + part, size + abs(part)
-    allowed = plan.noise * size * _uphill(state)
+    allowed = sweep.noise * size * _uphill(state)
     return allowed if estimate < allowed else -1.0
 
 
+@helper
+def _clause_to_clear(layout: Layout, state: State, cell: int) -> int:
+    """Of the cell's clauses that other cells keep true, the one that gains most for each cell that must go; or -1."""
+    network, best, least = layout.network, int64(-1), 0.0
+    for entry in range(network.cell_ptr[cell], network.cell_ptr[cell + 1]):
+        clause = int64(network.cell_clauses[entry])
+        if state.supply[clause] > state.present[cell] and not state.missing[network.conjunction[clause]]:
+            cost = clause_price(network, state, clause, True) / state.supply[clause]
+            if cost < least:
+                best, least = clause, cost
+    return best
+
+
+@helper
+def _gather_move(layout: Layout, state: State, cell: int, other: int) -> int:
+    """Put a move's cells in `state.move`: the cell, and its partner or, half the time, the rest of a clause."""
+    network, size = layout.network, 1 + int64(other >= 0)
+    state.move[0], state.move[1] = cell, other
+    clause = _clause_to_clear(layout, state, cell) if other < 0 and state.present[cell] else -1
+    if clause >= 0 and draw(state, int64(2)):
+        for entry in range(network.clause_ptr[clause], network.clause_ptr[clause + 1]):
+            state.move[size] = network.clause_cells[entry]
+            size += state.move[size] != cell and state.present[state.move[size]]
+    return size
+
+
 @kernel
-def anneal(layout: Layout, guards: Guards, duties: Duties, state: State, costs: Costs, plan: Plan) -> None:
-    """Flip and exchange cells at random. The duties are only prices here, and may end slightly unmet."""
-    stop = state.totals[WORK] + plan.work
-    for _ in range(plan.tries):
+def anneal(
+    layout: Layout, penalties: Penalties, constraints: HardConstraints, state: State, costs: Costs, sweep: Sweep
+) -> None:
+    """Flip and exchange cells at random. The constraints are only prices here, and may end slightly unmet."""
+    stop = state.totals[WORK] + sweep.work
+    for _ in range(sweep.tries):
         state.totals[WORK] += 20
         if state.totals[WORK] >= stop:
             break
-        cell = int64(plan.active[draw(state, len(plan.active))])
+        cell = int64(sweep.active[draw(state, len(sweep.active))])
         other = _partner(layout, state, cell)
         if other < 0 and not _can_flip(layout, state, cell):
             continue
-        allowed = _allowance(layout, state, costs, plan, cell, other)
-        for _attempt in range(2 if allowed >= 0 else 0):  # The second undoes the first.
+        allowed = _allowance(layout, state, costs, sweep, cell, other)
+        size = _gather_move(layout, state, cell, other) if allowed >= 0 else 0
+        for _attempt in range(2 if size else 0):  # The second undoes the first.
             change = 0.0
-            for side in range(1 + (other >= 0)):
-                change += flip(layout, state, costs, other if side else cell)
-            to_duties, to_guards = settle(layout, guards, duties, state, costs)
-            if change + to_duties + to_guards < allowed:
+            for place in range(size):
+                if other < 0 and not _can_flip(layout, state, state.move[place]):
+                    size = place
+                    break
+                change += flip(layout, state, costs, state.move[place])
+            to_constraints, to_penalties = settle(layout, penalties, constraints, state, costs)
+            if change + to_constraints + to_penalties < allowed:
                 break
 
 
 @helper
-def _guard_price(layout: Layout, state: State, costs: Costs, cell: int) -> float:
-    guards = price(layout, state, cell, len(layout.slot_bits) - 1, int64(GUARDS))
-    return guards + _edit_price(layout, state, costs, cell)
+def _penalty_price(layout: Layout, state: State, costs: Costs, cell: int) -> float:
+    penalties = price(layout, state, cell, len(layout.slot_bits) - 1, int64(PENALTIES))
+    return penalties + _edit_price(layout, state, costs, cell)
 
 
 @helper
-def _remedy(layout: Layout, duties: Duties, state: State, costs: Costs, cause: int) -> int:
-    """Of some cells that bring an unmet duty closer, the one that costs least for its progress; -1 if none does.
+def _remedy(layout: Layout, constraints: HardConstraints, state: State, costs: Costs, cause: int) -> int:
+    """Of some cells that bring an unmet constraint closer, the one that costs least for its progress; -1 if none does.
 
     The flip that was the `cause` is never taken back, and the other cells of its row are always tried.
     """
-    duty = draw(state, len(duties.keep))
-    while state.excess[duty] <= 0:
-        duty = duty + 1 if duty + 1 < len(duties.keep) else 0
-    first = int64(duties.cell_ptr[duty])
-    size = int64(duties.cell_ptr[duty + 1]) - first
+    constraint = draw(state, len(constraints.keep))
+    while state.excess[constraint] <= 0:
+        constraint = constraint + 1 if constraint + 1 < len(constraints.keep) else 0
+    first = int64(constraints.cell_ptr[constraint])
+    size = int64(constraints.cell_ptr[constraint + 1]) - first
     best, least, start, tried = int64(-1), np.inf, draw(state, size), 0
     near = int64(layout.cell_ptr[layout.cell_row[cause]]) if cause >= 0 else 0
     beside = int64(layout.cell_ptr[layout.cell_row[cause] + 1]) - near if cause >= 0 else 0
     for place in range(-beside, size):
-        cell = near - place - 1 if place < 0 else int64(duties.cells[first + (start + place) % size])
-        progress = -price(layout, state, cell, len(layout.slot_bits) - 1, int64(DUTIES))
+        cell = near - place - 1 if place < 0 else int64(constraints.cells[first + (start + place) % size])
+        progress = -price(layout, state, cell, len(layout.slot_bits) - 1, int64(CONSTRAINTS))
+        progress -= network_price(layout.network, state, cell, int64(-1))
         if progress > 0 and cell != cause and _can_flip(layout, state, cell):
-            cost = _guard_price(layout, state, costs, cell)
+            cost = _penalty_price(layout, state, costs, cell)
             cost = cost / progress if cost > 0 else cost
             if cost < least:
                 best, least = cell, cost
@@ -187,33 +225,55 @@ def _remedy(layout: Layout, duties: Duties, state: State, costs: Costs, cause: i
 
 
 @helper
-def _first_flip(layout: Layout, state: State, costs: Costs, plan: Plan, attempt: int) -> int:
+def _follow_up(layout: Layout, state: State, last: int, cause: int) -> int:
+    """The next cell of a clause that the `last` removal began to clear, or -1."""
+    network = layout.network
+    clause = -1 if state.present[last] else _clause_to_clear(layout, state, last)
+    if clause >= 0:
+        for entry in range(network.clause_ptr[clause], network.clause_ptr[clause + 1]):
+            cell = int64(network.clause_cells[entry])
+            if cell != cause and state.present[cell] and _can_flip(layout, state, cell):
+                return cell
+    return -1
+
+
+@helper
+def _first_flip(layout: Layout, state: State, costs: Costs, sweep: Sweep, attempt: int) -> int:
     """An edit to undo, or a new one that looks like a gain; otherwise -1."""
-    cell = int64(plan.active[attempt - 1 if plan.chain == 1 else draw(state, len(plan.active))])
+    cell = int64(sweep.active[attempt - 1 if sweep.chain == 1 else draw(state, len(sweep.active))])
     if not _can_flip(layout, state, cell):
         return -1
     if state.present[cell] != layout.original[cell]:
         return cell
-    return -1 if plan.only_loses or plan.chain == 1 or _guard_price(layout, state, costs, cell) >= 0 else cell
+    return -1 if sweep.only_loses or sweep.chain == 1 or _penalty_price(layout, state, costs, cell) >= 0 else cell
 
 
 @kernel
-def mend(layout: Layout, guards: Guards, duties: Duties, state: State, costs: Costs, plan: Plan, best: Record) -> None:
-    """Meet every duty greedily. Then, over and over: flip a cell, meet them again, and keep that or go back."""
-    stop = state.totals[WORK] + plan.work
-    for attempt in range(plan.tries + 1):
+def descend(
+    layout: Layout,
+    penalties: Penalties,
+    constraints: HardConstraints,
+    state: State,
+    costs: Costs,
+    sweep: Sweep,
+    best: Record,
+) -> None:
+    """Meet every constraint greedily. Then, over and over: flip a cell, meet them again, and keep that or go back."""
+    stop = state.totals[WORK] + sweep.work
+    for attempt in range(sweep.tries + 1):
         state.totals[WORK] += 5
         if attempt and (state.totals[WORK] >= stop or state.totals[UNMET]):
             break
-        cause = _first_flip(layout, state, costs, plan, attempt) if attempt else -1
+        cause = _first_flip(layout, state, costs, sweep, attempt) if attempt else -1
         if attempt and cause < 0:
             continue
-        room, allowed = (plan.chain, plan.noise * _uphill(state)) if attempt else (len(best.trail), np.inf)
+        room, allowed = (sweep.chain, sweep.noise * _uphill(state)) if attempt else (len(best.trail), np.inf)
         cell, steps, change, undoing = cause, 0, 0.0, False
         # One loop both makes and undoes a move, so that `flip` and `settle` are compiled into it once.
         while True:
             if cell < 0 and not undoing and state.totals[UNMET] and steps < room:
-                cell = _remedy(layout, duties, state, costs, cause)
+                cell = _follow_up(layout, state, int64(best.trail[steps - 1]), cause) if steps else -1
+                cell = cell if cell >= 0 else _remedy(layout, constraints, state, costs, cause)
             undoing |= cell < 0 and attempt > 0 and (state.totals[UNMET] > 0 or change >= allowed)
             if undoing and steps:
                 steps -= 1
@@ -225,7 +285,7 @@ def mend(layout: Layout, guards: Guards, duties: Duties, state: State, costs: Co
                 best.trail[steps] = cell
                 steps += 1
             if not undoing or not steps:
-                change += settle(layout, guards, duties, state, costs)[1]
+                change += settle(layout, penalties, constraints, state, costs)[1]
             cell = -1
         _keep_if_best(state, best)
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.methods.bits import unpacked
-from unmine.methods.min_loss.search.cycle import Outcome, Recipe, Terrain, failing, run_cycle, standing
+from unmine.methods.min_loss.search.cycle import CycleResult, CycleSettings, Landscape, failing, run_cycle, standing
+from unmine.methods.min_loss.search.tuning import RESTARTS, Reheat
 from unmine.model.arrays import Floats
 from unmine.model.thresholds import positive_seconds
 from unmine.runtime import progress
@@ -15,8 +16,6 @@ from unmine.runtime.threads import in_parallel
 
 _LANES = 2
 """Cycles in a round. It is fixed, so that the result does not depend on the number of cores."""
-_FEW = 10
-"""So few side effects are worth chasing one by one."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,8 @@ class Effort:
     """Rounds without a gain after which a search stops."""
     repairs: int
     """Times that the cells are widened to repair side effects."""
-    guards: int
-    """A larger model is first searched on a sample of its guards."""
+    penalties: int
+    """A larger model is first searched on a sample of its penalties."""
     nodes: int
     """For the exact program."""
     terms: int
@@ -41,16 +40,25 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(cycle=1.2e8, total=1.5e8, patience=1, repairs=1, guards=20_000, nodes=0, terms=0, relaxed_terms=0),
+    "fast": Effort(
+        cycle=1.2e8, total=1.5e8, patience=1, repairs=1, penalties=20_000, nodes=0, terms=0, relaxed_terms=0
+    ),
     "normal": Effort(
-        cycle=2e8, total=1.3e9, patience=8, repairs=3, guards=24_000, nodes=200, terms=40_000, relaxed_terms=1_500_000
+        cycle=2e8,
+        total=1.3e9,
+        patience=8,
+        repairs=3,
+        penalties=24_000,
+        nodes=200,
+        terms=40_000,
+        relaxed_terms=1_500_000,
     ),
     "thorough": Effort(
         cycle=8e8,
         total=1.6e10,
         patience=30,
         repairs=8,
-        guards=80_000,
+        penalties=80_000,
         nodes=2000,
         terms=100_000,
         relaxed_terms=15_000_000,
@@ -84,7 +92,7 @@ class Budget:
 
 @dataclass
 class Search:
-    """Carries the random stream and the duties' multipliers from one model of a job to the next."""
+    """Carries the random stream and the constraints' multipliers from one model of a job to the next."""
 
     budget: Budget
     random: np.random.Generator
@@ -92,19 +100,19 @@ class Search:
 
     def run(
         self,
-        terrain: Terrain,
+        landscape: Landscape,
         goal: int,
         until: float,
-        first: Recipe | None = None,
-        start: Outcome | None = None,
+        first: CycleSettings | None = None,
+        start: CycleResult | None = None,
         patience: int = 0,
-    ) -> Outcome:
+    ) -> CycleResult:
         """Search until the model's side effects reach `goal` or the budget is used up to the share `until`."""
-        best, idle, rounds = start or standing(terrain), 0, 0
+        best, idle, rounds = start or standing(landscape), 0, 0
         while True:
-            recipes = [first] * _LANES if first and not rounds else self._recipes(terrain, best, rounds)
-            tasks = zip(recipes, self.random.integers(2**62, size=_LANES).tolist(), strict=True)
-            outcomes = list(in_parallel(lambda task: run_cycle(terrain, *task), tasks))
+            lanes = [first] * _LANES if first and not rounds else self._settings_of_round(landscape, best, rounds)
+            tasks = zip(lanes, self.random.integers(2**62, size=_LANES).tolist(), strict=True)
+            outcomes = list(in_parallel(lambda task: run_cycle(landscape, *task), tasks))
             found = min(outcomes, key=lambda outcome: outcome.score)
             self.budget.spent += max(outcome.work for outcome in outcomes)
             progress.report("Hiding", min(1.0, self.budget.used))
@@ -119,65 +127,72 @@ class Search:
             ):
                 return best
 
-    def reheat(self, best: Outcome, phase: float, share: float, stages: int = 10) -> Recipe:
+    def reheat(self, best: CycleResult, phase: float, share: float, stages: int) -> CycleSettings:
         nearest = min(self.multipliers, key=lambda known: abs(known - phase), default=None)
         multipliers = None if nearest is None else self.multipliers[nearest]
-        return Recipe(best.present, self.budget.effort.cycle * share, phase, stages, multipliers)
+        return CycleSettings(best.present, self.budget.effort.cycle * share, phase, stages, multipliers)
 
-    def _recipes(self, terrain: Terrain, best: Outcome, rounds: int) -> list[Recipe]:
+    def _reheated(self, best: CycleResult, kind: Reheat) -> CycleSettings:
+        return self.reheat(best, self.random.uniform(*kind.phases), kind.work, kind.stages)
+
+    def _settings_of_round(self, landscape: Landscape, best: CycleResult, rounds: int) -> list[CycleSettings]:
         """One kind for the whole round, so that its lanes take about as long as each other."""
-        early = self.budget.used < 0.4
-        kinds = (self._fresh, self._tilted, self._local, self._cooled, self._insistent)
-        odds = np.array([7, 4, 3, 6, 0] if early else [1, 3, 4, 12, 0], float)
-        odds[-1] = 150 if best.score[1] <= _FEW else 4 * (best.score[1] <= 10 * _FEW)
+        kinds, effects = (self._fresh, self._tilted, self._local, self._cooled, self._insistent), best.score[1]
+        usual = RESTARTS.early_odds if self.budget.used < RESTARTS.early else RESTARTS.late_odds
+        insistent = RESTARTS.insistent_odds[effects > RESTARTS.few] * (effects <= 10 * RESTARTS.few)
+        odds = np.array([*usual, insistent], float)
         kind = kinds[self.random.choice(len(kinds), p=odds / odds.sum())]
         if not rounds and not self.multipliers:
-            return [Recipe(best.present, self.budget.effort.cycle)] * _LANES
-        return [(self._cooled if not rounds and best.score[1] > _FEW else kind)(terrain, best) for _ in range(_LANES)]
+            return [CycleSettings(best.present, self.budget.effort.cycle)] * _LANES
+        return [
+            (self._cooled if not rounds and effects > RESTARTS.few else kind)(landscape, best) for _ in range(_LANES)
+        ]
 
-    def _fresh(self, terrain: Terrain, best: Outcome) -> Recipe:
+    def _fresh(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
         """From the original, with each of the busiest items' patterns worth a little more or less."""
-        layout = terrain.model.layout
-        busiest = np.argsort(-np.bincount(layout.cell_slot), kind="stable")[:64]
-        tilt = sum(self.random.normal(0, 0.2) * _counters_with(terrain, slot) for slot in busiest)
-        return Recipe(layout.original, self.budget.effort.cycle, tilt=np.asarray(tilt))
+        layout = landscape.model.layout
+        busiest = np.argsort(-np.bincount(layout.cell_slot), kind="stable")[: RESTARTS.fresh_items]
+        tilt = sum(self.random.normal(0, RESTARTS.fresh_tilt) * _counters_with(landscape, slot) for slot in busiest)
+        return CycleSettings(layout.original, self.budget.effort.cycle, tilt=np.asarray(tilt))
 
-    def _cooled(self, terrain: Terrain, best: Outcome) -> Recipe:
-        return self.reheat(best, self.random.uniform(0.45, 0.9), 0.5)
+    def _cooled(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
+        return self._reheated(best, RESTARTS.cooled)
 
-    def _insistent(self, terrain: Terrain, best: Outcome) -> Recipe:
-        """Give up on all the failed guards but three, and insist on those and on every other."""
-        given_up = failing(terrain, best.present)
-        given_up[self.random.permutation(np.flatnonzero(given_up))[:3]] = False
-        return replace(self.reheat(best, self.random.uniform(0.2, 0.6), 0.7, stages=20), insist=~given_up)
+    def _insistent(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
+        """Give up on all but a few of the failed penalties, and insist on those and on every other."""
+        given_up = failing(landscape, best.present)
+        given_up[self.random.permutation(np.flatnonzero(given_up))[: RESTARTS.rescued]] = False
+        return replace(self._reheated(best, RESTARTS.insistent), insist=~given_up)
 
-    def _tilted(self, terrain: Terrain, best: Outcome) -> Recipe:
-        layout = terrain.model.layout
+    def _tilted(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
+        layout = landscape.model.layout
         edited = np.flatnonzero(best.present != layout.original)
-        cell = self.random.choice(edited if len(edited) and self.random.random() < 0.6 else len(best.present))
-        recipe = self.reheat(best, self.random.uniform(0.1, 0.5), 0.7, stages=15)
-        return replace(recipe, tilt=self._tilt(terrain, best, int(layout.cell_slot[cell])))
+        cell = self.random.choice(
+            edited if len(edited) and self.random.random() < RESTARTS.tilt_edited else len(best.present)
+        )
+        settings = self._reheated(best, RESTARTS.tilted)
+        return replace(settings, tilt=self._tilt(landscape, best, int(layout.cell_slot[cell])))
 
-    def _local(self, terrain: Terrain, best: Outcome) -> Recipe:
-        """Only the rows of one duty, so that a gain there is not drowned by noise elsewhere."""
-        layout, duties = terrain.model.layout, terrain.model.duties
-        sizes = np.diff(duties.cell_ptr)
+    def _local(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
+        """Only the rows of one constraint, so that a gain there is not drowned by noise elsewhere."""
+        layout, constraints = landscape.model.layout, landscape.model.constraints
+        sizes = np.diff(constraints.cell_ptr)
         if not sizes.any():
-            return self._cooled(terrain, best)
-        duty = self.random.choice(np.flatnonzero(sizes))
-        cells = duties.cells[duties.cell_ptr[duty] : duties.cell_ptr[duty + 1]]
+            return self._cooled(landscape, best)
+        constraint = self.random.choice(np.flatnonzero(sizes))
+        cells = constraints.cells[constraints.cell_ptr[constraint] : constraints.cell_ptr[constraint + 1]]
         rows = np.zeros(len(layout.least), np.bool_)
         rows[layout.cell_row[cells]] = True
         slot = int(layout.cell_slot[self.random.choice(cells)])
-        recipe = self.reheat(best, self.random.uniform(0.05, 0.5), 0.3)
-        return replace(recipe, rows=rows, tilt=self._tilt(terrain, best, slot))
+        settings = self._reheated(best, RESTARTS.local)
+        return replace(settings, rows=rows, tilt=self._tilt(landscape, best, slot))
 
-    def _tilt(self, terrain: Terrain, best: Outcome, slot: int) -> Floats:
+    def _tilt(self, landscape: Landscape, best: CycleResult, slot: int) -> Floats:
         """Rescue the patterns of an item that is often removed, or give up those of one that is not."""
-        layout = terrain.model.layout
-        is_victim = (best.present != layout.original)[layout.cell_slot == slot].mean() > 0.1
-        return _counters_with(terrain, slot) * self.random.uniform(0.3, 1.5) * (1 if is_victim else -1)
+        layout = landscape.model.layout
+        is_victim = (best.present != layout.original)[layout.cell_slot == slot].mean() > RESTARTS.victim
+        return _counters_with(landscape, slot) * self.random.uniform(*RESTARTS.tilt) * (1 if is_victim else -1)
 
 
-def _counters_with(terrain: Terrain, slot: int) -> Floats:
-    return unpacked(terrain.model.layout.slot_bits[slot]).astype(float)
+def _counters_with(landscape: Landscape, slot: int) -> Floats:
+    return unpacked(landscape.model.layout.slot_bits[slot]).astype(float)

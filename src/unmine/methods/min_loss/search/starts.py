@@ -5,6 +5,7 @@ do not find it. The published methods that add items do just that.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from unmine.errors import CannotHideError, TooManyPatternsError
 from unmine.methods.min_loss.model.draft import Draft
@@ -17,11 +18,11 @@ _MOST_BASKETS = 200_000
 
 
 def additive_starts(blank: Draft, evolve: bool, limit: int) -> Iterator[Draft]:
-    """None unless every secret is a rule and nothing is locked. `limit` caps the itemsets to watch."""
+    """None unless every secret is a rule and nothing is locked. `limit` caps the itemsets to candidates."""
     from unmine.methods.published.additive.one_a import one_a
 
-    problem = blank.problem
-    if problem.locked or problem.groups or not all(secret.is_rule for secret in problem.secrets):
+    problem = replace(blank.problem, targets=tuple(each for each in blank.problem.targets if each.view.is_plain))
+    if problem.locked or not all(secret.is_rule for secret in problem.secrets):
         return
     methods: list[Callable[[Problem], Edits]] = [one_a]
     if evolve and len(problem.baskets) <= _MOST_BASKETS:
@@ -31,6 +32,6 @@ def additive_starts(blank: Draft, evolve: bool, limit: int) -> Iterator[Draft]:
     for method in methods:
         try:
             added = pair_keys(*method(problem).added.T)
-            yield blank.watching(added, limit).flipped(added)
+            yield blank.allowing(added, limit).flipped(added)
         except (CannotHideError, TooManyPatternsError):
             continue

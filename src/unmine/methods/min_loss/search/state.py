@@ -1,6 +1,6 @@
 """The search's state, and how a flip changes it.
 
-Each guard has a *margin*, which is negative once its side effect occurs, and a smooth cost of that margin. Each
+Each penalty has a *margin*, which is negative once its side effect occurs, and a smooth cost of that margin. Each
 counter has two *prices*, the cost of one row fewer and of one row more, so that a flip is priced by summing them.
 """
 
@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.methods.min_loss.model.reduced import Duties, Guards, Layout, unsigned
+from unmine.methods.min_loss.model.network import Network, truth, unsigned
+from unmine.methods.min_loss.model.reduced import HardConstraints, Layout, Penalties
 from unmine.model.arrays import Floats, Ints, Mask, Words
 from unmine.runtime.kernels import ONE, ZERO, helper, int64, lowest_bit, popcount, summing
 
 EFFECTS, EDITS, UNMET, WORK, TOUCHED = range(5)
 """Places in `State.totals`."""
-DUTIES, GUARDS = range(2)
+CONSTRAINTS, PENALTIES = range(2)
 _DENSE = 6
 """From so many bits, summing a whole word under its mask is faster than visiting each."""
 
@@ -30,14 +31,20 @@ class State(NamedTuple):
     less: Floats
     more: Floats
     last_price: Floats
-    """What each cell cost the guards when it was last priced; NaN if its row has changed since."""
+    """What each cell cost the penalties when it was last priced; NaN if its row has changed since."""
     itemset_terms: Floats
-    """For each counter's guard: its cost, its two prices and its side effects."""
+    """For each counter's penalty: its cost, its two prices and its side effects."""
     rule_terms: Floats
-    """For each rule guard: its cost, its two prices, their factor on the antecedent, and its side effects."""
-    duty_costs: Floats
+    """For each rule penalty: its cost, its two prices, their factor on the antecedent, and its side effects."""
+    constraint_costs: Floats
     excess: Floats
-    """How far each duty is from being met, in rows."""
+    """How far each constraint is from being met, in rows."""
+    supply: Ints
+    """The present cells of each clause of the network."""
+    missing: Ints
+    """The false clauses of each conjunction."""
+    move: Ints
+    """Room for the cells of one move."""
     totals: Ints
     random: Words
 
@@ -50,17 +57,19 @@ class Costs(NamedTuple):
     step: float
     """The extra cost of a negative margin."""
     emphasis: Floats
-    """A factor on the guards of each counter's itemset."""
+    """A factor on the penalties of each counter's itemset."""
     edit: float
     multiplier: Floats
-    """Each duty's price where it is just met."""
+    """Each constraint's price where it is just met."""
     width: Floats
-    """The excess at which that price doubles. 0 makes it 1 wherever the duty is unmet, and 0 elsewhere."""
+    """The excess at which that price doubles. 0 makes it 1 wherever the constraint is unmet, and 0 elsewhere."""
 
 
-def fresh_state(layout: Layout, guards: Guards, duties: Duties, counts: Ints, present: Mask, seed: Words) -> State:
+def fresh_state(
+    layout: Layout, penalties: Penalties, constraints: HardConstraints, counts: Ints, present: Mask, seed: Words
+) -> State:
     """With no costs or prices yet."""
-    size = len(counts)
+    size, (supply, missing) = len(counts), truth(layout.network, present)
     state = State(
         present=present.copy(),
         absent=layout.cell_slot[np.lexsort((present, layout.cell_row))],
@@ -72,9 +81,12 @@ def fresh_state(layout: Layout, guards: Guards, duties: Duties, counts: Ints, pr
         more=np.zeros(size),
         last_price=np.full(len(present), np.nan),
         itemset_terms=np.zeros((size, 4)),
-        rule_terms=np.zeros((len(guards.whole), 5)),
-        duty_costs=np.zeros(len(duties.keep)),
-        excess=np.zeros(len(duties.keep)),
+        rule_terms=np.zeros((len(penalties.whole), 5)),
+        constraint_costs=np.zeros(len(constraints.keep)),
+        excess=np.zeros(len(constraints.keep)),
+        supply=supply,
+        missing=missing,
+        move=np.zeros(2 + int(np.diff(layout.network.clause_ptr).max(initial=0)), np.int64),
         totals=np.zeros(5, np.int64),
         random=seed,
     )
@@ -103,7 +115,7 @@ def _unblocked(layout: Layout, state: State, row: int, word: int, bits: np.uint6
 
 @helper
 def price(layout: Layout, state: State, cell: int, without: int, kind: int) -> float:
-    """The estimated cost of flipping a cell, to the `DUTIES` or to the `GUARDS`.
+    """The estimated cost of flipping a cell, to the `CONSTRAINTS` or to the `PENALTIES`.
 
     In an exchange within one row, the slot `without` is taken to be absent.
     """
@@ -121,6 +133,56 @@ def price(layout: Layout, state: State, cell: int, without: int, kind: int) -> f
             work += 6
     state.totals[WORK] += work
     return total
+
+
+@helper
+def clause_price(network: Network, state: State, clause: int, removing: bool) -> float:
+    """What it costs the constraints to make a clause's conjunction false, or true."""
+    conjunction = network.conjunction[clause]
+    counter, weight = network.counter[conjunction], network.weight[conjunction]
+    return float((state.less[counter] if removing == (weight > 0) else state.more[counter]) * abs(weight))
+
+
+@helper
+def network_price(network: Network, state: State, cell: int, leaving: int) -> float:
+    """What flipping a cell costs the constraints of other views. In an exchange, the cell `leaving` goes first.
+
+    Each of the cells that must all go to make a clause false is credited with its share of that.
+    """
+    first, last = int64(network.cell_ptr[cell]), int64(network.cell_ptr[cell + 1])
+    theirs, end = (int64(network.cell_ptr[leaving]), int64(network.cell_ptr[leaving + 1])) if leaving >= 0 else (0, 0)
+    total, removing = 0.0, state.present[cell]
+    for entry in range(first, last):
+        clause = int64(network.cell_clauses[entry])
+        conjunction, supply = network.conjunction[clause], state.supply[clause]
+        while theirs < end and network.conjunction[network.cell_clauses[theirs]] < conjunction:
+            theirs += 1
+        if theirs < end and network.conjunction[network.cell_clauses[theirs]] == conjunction:
+            other = int64(network.cell_clauses[theirs])
+            if other != clause and state.supply[other] == 1:
+                continue
+        if state.missing[conjunction] == (0 if removing else 1) and (removing or supply == 0):
+            total += clause_price(network, state, clause, removing) / max(supply, 1)
+    state.totals[WORK] += 3 * (last - first)
+    return total
+
+
+@helper
+def _flip_in_network(layout: Layout, state: State, cell: int) -> None:
+    network, step = layout.network, -1 if state.present[cell] else 1
+    for entry in range(network.cell_ptr[cell], network.cell_ptr[cell + 1]):
+        clause = network.cell_clauses[entry]
+        state.supply[clause] += step
+        state.totals[WORK] += 3
+        if state.supply[clause] == (step > 0):
+            conjunction = network.conjunction[clause]
+            state.missing[conjunction] -= step
+            if state.missing[conjunction] == (step < 0):
+                counter = network.counter[conjunction]
+                state.counts[counter] += step * layout.scale * network.weight[conjunction]
+                state.touched[state.totals[TOUCHED]] = counter
+                state.totals[TOUCHED] += not state.marked[counter]
+                state.marked[counter] = True
 
 
 @summing
@@ -158,6 +220,7 @@ def flip(layout: Layout, state: State, costs: Costs, cell: int) -> float:
             bits &= bits - ONE
     state.totals[WORK] += 16 + last - first + 2 * (touched - state.totals[TOUCHED])
     state.totals[TOUCHED] = touched
+    _flip_in_network(layout, state, cell)
     _record(layout, state, cell)
     edits = -1 if state.present[cell] == layout.original[cell] else 1
     state.totals[EDITS] += edits
@@ -181,25 +244,27 @@ def _record(layout: Layout, state: State, cell: int) -> None:
 
 
 @helper
-def settle(layout: Layout, guards: Guards, duties: Duties, state: State, costs: Costs) -> tuple[float, float]:
-    """Bring costs and prices up to date. Returns the change in cost, for the duties and for the guards."""
-    to_duties, to_guards, unit, work, effects = 0.0, 0.0, 1.0 / layout.scale, 0, 0.0
+def settle(
+    layout: Layout, penalties: Penalties, constraints: HardConstraints, state: State, costs: Costs
+) -> tuple[float, float]:
+    """Bring costs and prices up to date. Returns the change in cost, for the constraints and for the penalties."""
+    to_constraints, to_penalties, unit, work, effects = 0.0, 0.0, 1.0 / layout.scale, 0, 0.0
     touched = state.touched[: state.totals[TOUCHED]]
     for counter in touched:
-        if counter < 64 * layout.duty_words:
-            to_duties += _settle_duty(duties, state, costs, counter >> 1, unit)
+        if counter < 64 * layout.constraint_words:
+            to_constraints += _settle_constraint(constraints, state, costs, counter >> 1, unit)
             work += 20
             continue
-        if guards.weight[counter] != 0:
-            cost, bad = _settle_itemsets(guards, state, costs, counter, unit)
-            to_guards, effects = to_guards + cost, effects + bad
-        first, last = int64(guards.whole_ptr[counter]), int64(guards.whole_ptr[counter + 1])
-        more = int64(guards.left_ptr[counter + 1]) - int64(guards.left_ptr[counter])
+        if penalties.weight[counter] != 0:
+            cost, bad = _settle_itemsets(penalties, state, costs, counter, unit)
+            to_penalties, effects = to_penalties + cost, effects + bad
+        first, last = int64(penalties.whole_ptr[counter]), int64(penalties.whole_ptr[counter + 1])
+        more = int64(penalties.left_ptr[counter + 1]) - int64(penalties.left_ptr[counter])
         for place in range(first, last + more):
-            rule = place if place < last else int64(guards.by_left[guards.left_ptr[counter] + place - last])
-            if place < last or not state.marked[guards.whole[rule]]:
-                cost, bad = _settle_rules(guards, state, costs, rule, unit)
-                to_guards, effects = to_guards + cost, effects + bad
+            rule = place if place < last else int64(penalties.by_left[penalties.left_ptr[counter] + place - last])
+            if place < last or not state.marked[penalties.whole[rule]]:
+                cost, bad = _settle_rules(penalties, state, costs, rule, unit)
+                to_penalties, effects = to_penalties + cost, effects + bad
                 work += 8
         work += 6 + more
     for counter in touched:
@@ -207,7 +272,7 @@ def settle(layout: Layout, guards: Guards, duties: Duties, state: State, costs: 
     state.totals[TOUCHED] = 0
     state.totals[WORK] += work
     state.totals[EFFECTS] += int64(effects)
-    return to_duties, to_guards
+    return to_constraints, to_penalties
 
 
 @helper
@@ -225,7 +290,7 @@ def _margin(whole: int, left: int, count: int, numerator: int, denominator: int,
 
 @helper
 def _costs_around(costs: Costs, margin: float, weight: float) -> tuple[float, float, float]:
-    """A guard's cost, and how that changes if its pattern loses a row, or gains one."""
+    """A penalty's cost, and how that changes if its pattern loses a row, or gains one."""
     middle = len(costs.curve) >> 1
     place = min(max(margin + middle, 1.0), len(costs.curve) - 3.0)
     index = np.uint64(int64(place))
@@ -240,9 +305,11 @@ def _costs_around(costs: Costs, margin: float, weight: float) -> tuple[float, fl
 
 
 @helper
-def _settle_itemsets(guards: Guards, state: State, costs: Costs, counter: int, unit: float) -> tuple[float, float]:
+def _settle_itemsets(
+    penalties: Penalties, state: State, costs: Costs, counter: int, unit: float
+) -> tuple[float, float]:
     """Returns the change in cost and in side effects."""
-    weight, spare = guards.weight[counter], state.counts[counter] - guards.min_count
+    weight, spare = penalties.weight[counter], state.counts[counter] - penalties.min_count
     margin = spare if weight > 0 else -1 - spare
     cost, less, more = _costs_around(costs, margin * unit, weight * costs.emphasis[counter])
     terms, bad = state.itemset_terms, abs(weight) if margin < 0 else 0.0
@@ -254,12 +321,17 @@ def _settle_itemsets(guards: Guards, state: State, costs: Costs, counter: int, u
 
 
 @helper
-def _settle_rules(guards: Guards, state: State, costs: Costs, index: int, unit: float) -> tuple[float, float]:
+def _settle_rules(penalties: Penalties, state: State, costs: Costs, index: int, unit: float) -> tuple[float, float]:
     """Returns the change in cost and in side effects."""
     rule = np.uint64(index)
-    whole, left, weight = guards.whole[rule], guards.left[rule], guards.rule_weight[rule]
+    whole, left, weight = penalties.whole[rule], penalties.left[rule], penalties.rule_weight[rule]
     margin, factor = _margin(
-        state.counts[whole], state.counts[left], guards.min_count, guards.numerator, guards.denominator, weight > 0
+        state.counts[whole],
+        state.counts[left],
+        penalties.min_count,
+        penalties.numerator,
+        penalties.denominator,
+        weight > 0,
     )
     cost, less, more = _costs_around(costs, margin * unit, weight * costs.emphasis[whole])
     terms, bad = state.rule_terms, abs(weight) if margin < 0 else 0.0
@@ -273,24 +345,31 @@ def _settle_rules(guards: Guards, state: State, costs: Costs, index: int, unit: 
 
 
 @helper
-def _settle_duty(duties: Duties, state: State, costs: Costs, duty: int, unit: float) -> float:
-    whole, left, keep = state.counts[2 * duty], state.counts[2 * duty + 1], duties.keep[duty]
-    margin, factor = _margin(whole, left, duties.count[duty], duties.numerator[duty], duties.denominator[duty], keep)
-    excess, width, toward = -margin * unit, costs.width[duty], 1.0 if keep else -1.0
-    cost = _penalty(excess, width) * costs.multiplier[duty]
-    less = _penalty(excess + toward, width) * costs.multiplier[duty] - cost
-    more = _penalty(excess - toward, width) * costs.multiplier[duty] - cost
-    change = cost - state.duty_costs[duty]
-    state.totals[UNMET] += int64(excess > 0) - int64(state.excess[duty] > 0)
-    state.excess[duty] = excess
-    state.less[2 * duty], state.less[2 * duty + 1] = less, factor * less
-    state.more[2 * duty], state.more[2 * duty + 1] = more, factor * more
-    state.duty_costs[duty] = cost
+def _settle_constraint(constraints: HardConstraints, state: State, costs: Costs, constraint: int, unit: float) -> float:
+    whole, left, keep = state.counts[2 * constraint], state.counts[2 * constraint + 1], constraints.keep[constraint]
+    margin, factor = _margin(
+        whole,
+        left,
+        constraints.count[constraint],
+        constraints.numerator[constraint],
+        constraints.denominator[constraint],
+        keep,
+    )
+    excess, width, toward = -margin * unit, costs.width[constraint], 1.0 if keep else -1.0
+    cost = _lagrangian(excess, width) * costs.multiplier[constraint]
+    less = _lagrangian(excess + toward, width) * costs.multiplier[constraint] - cost
+    more = _lagrangian(excess - toward, width) * costs.multiplier[constraint] - cost
+    change = cost - state.constraint_costs[constraint]
+    state.totals[UNMET] += int64(excess > 0) - int64(state.excess[constraint] > 0)
+    state.excess[constraint] = excess
+    state.less[2 * constraint], state.less[2 * constraint + 1] = less, factor * less
+    state.more[2 * constraint], state.more[2 * constraint + 1] = more, factor * more
+    state.constraint_costs[constraint] = cost
     return float(change)
 
 
 @helper
-def _penalty(excess: float, width: float) -> float:
+def _lagrangian(excess: float, width: float) -> float:
     """An augmented Lagrangian's, or with no width the plain excess."""
     over = max(excess + width, 0.0)
     return over * over / (2 * width) if width > 0 else over + (over > 0) * 0.01

@@ -6,7 +6,7 @@ import numpy as np
 
 from unmine.methods.published.additive.partial_release import PartialRelease, shortfall
 from unmine.model.arrays import Ints, Sets, offsets
-from unmine.model.problem import Target
+from unmine.model.constraints import Target
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,9 @@ import numpy as np
 from unmine.errors import CannotHideError
 from unmine.model.arrays import Ints, Sets, among, pair_keys
 from unmine.model.baskets import Baskets
+from unmine.model.constraints import Target
 from unmine.model.edits import Edits
-from unmine.model.problem import Problem, Target
+from unmine.model.problem import Problem
 from unmine.patterns.counting import count_itemsets, holders
 
 PATIENCE = 5

@@ -8,8 +8,9 @@ import numpy as np
 from unmine.methods.bits import bitsets
 from unmine.methods.published.greedy.shuffle import Shuffle
 from unmine.model.arrays import Ints, Sets, Words, distinct, spans
+from unmine.model.constraints import Target
 from unmine.model.edits import Edits
-from unmine.model.problem import Problem, Target
+from unmine.model.problem import Problem
 from unmine.patterns.counting import holders
 from unmine.patterns.itemsets.borders import positive_border
 from unmine.runtime import progress

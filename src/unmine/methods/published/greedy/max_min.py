@@ -11,8 +11,9 @@ import numpy as np
 from unmine.methods.bits import flip, has
 from unmine.methods.published.greedy.border import Stage, hide_in_turn, remove
 from unmine.model.arrays import Ints, Words
+from unmine.model.constraints import Target
 from unmine.model.edits import Edits
-from unmine.model.problem import Problem, Target
+from unmine.model.problem import Problem
 from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
 
 _UNBOUNDED = 2**62

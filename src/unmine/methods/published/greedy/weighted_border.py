@@ -5,8 +5,9 @@ import numpy as np
 from unmine.methods.published.greedy.border import Stage, hide_in_turn, list_affected, remove
 from unmine.methods.published.greedy.tournament import Tournament, set_key, tournament
 from unmine.model.arrays import Floats, Ints
+from unmine.model.constraints import Target
 from unmine.model.edits import Edits
-from unmine.model.problem import Problem, Target
+from unmine.model.problem import Problem
 from unmine.runtime.kernels import helper, kernel
 
 _UNIT = 720_720

@@ -14,8 +14,9 @@ from unmine.methods.published.integer.hybrid.column_generation import generate, 
 from unmine.methods.published.integer.hybrid.extension import CountBounds, Extension, unions
 from unmine.methods.published.integer.solver import NODE_LIMIT, SolverLimits, no_solution, proof_note, solve_within
 from unmine.model.arrays import Floats, Ints, Sets
+from unmine.model.constraints import Target
 from unmine.model.edits import Edits, Facts
-from unmine.model.problem import Knowledge, Problem, Target
+from unmine.model.problem import Knowledge, Problem
 from unmine.model.thresholds import whole_number
 
 MOST_ROWS = 10_000_000

@@ -8,14 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from unmine.audit import wording
 from unmine.audit.changes import Changes
 from unmine.audit.effects import Effects, ratio
 from unmine.audit.exposure import Exposure, measure_exposure
-from unmine.audit.notebook import notebook_html
-from unmine.audit.secrets import SecretStatus
+from unmine.audit.verdict import Counts, SecretStatus
 from unmine.model.baskets import Baskets
-from unmine.model.problem import Groups
 from unmine.model.thresholds import Thresholds
 from unmine.runtime import progress
 
@@ -32,22 +29,22 @@ class Provenance:
     """Readable names to show beside item codes."""
 
     @staticmethod
-    def of(reading: str, settings: dict[str, Any], **files: Path | None) -> "Provenance":
-        return Provenance({role: path for role, path in files.items() if path}, settings | {"read as": reading})
+    def of(reading: str, labels: Mapping[str, str], settings: dict[str, Any], **files: Path | None) -> "Provenance":
+        return Provenance({role: path for role, path in files.items() if path}, settings | {"read as": reading}, labels)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audit:
+class Findings:
     """Figures that need the original are None without it."""
 
     secrets: tuple[SecretStatus, ...]
     thresholds: Thresholds
     release: Baskets
+    counts: Counts
+    """The secrets in each view of the release."""
     original: Baskets | None = None
     effects: Effects | None = None
     changes: Changes | None = None
-    groups: Groups | None = None
-    """The release's groups, with `within`."""
     provenance: Provenance = field(default_factory=Provenance)
 
     @property
@@ -66,9 +63,15 @@ class Audit:
         return measure_exposure(self.release, self.secrets, self.thresholds, self.effects)
 
     @property
-    def warnings(self) -> list[str]:
-        """The exposure that a steward should act on, in words."""
-        return wording.warnings(self)
+    def views(self) -> list[str]:
+        """The views that were checked, beside the plain one."""
+        return [view.describe() for view in self.counts if not view.is_plain]
+
+    @property
+    def within(self) -> dict[str, int]:
+        """The number of groups that each column of `within` makes."""
+        split = (each for view, each in self.counts.items() if view.within and view.whole.is_plain)
+        return {each.view.column: int(np.count_nonzero(each.sizes)) for each in split}
 
     @property
     def lost(self) -> int | None:
@@ -132,17 +135,14 @@ class Audit:
             "secrets": [
                 each.status.to_dict() | {"exposure": each.to_dict(self.release.names)} for each in self.exposure
             ],
-            "within": self.groups and {"column": self.groups.column, "pooled": list(self.groups.pooled)},
-            "warnings": self.warnings,
+            "within": next(({"column": column, "pooled": []} for column in self.within), None),
+            "views": self.views,
             "metrics": self.metrics,
         }
 
     def __bool__(self) -> bool:
         """`if unmine.verify(...)` must never pass an exposed release."""
         return self.hidden
-
-    def _repr_html_(self) -> str:
-        return notebook_html(self)
 
     def __repr__(self) -> str:
         verdict = "all hidden" if self.hidden else f"{self.exposed} EXPOSED"

@@ -8,10 +8,10 @@ from unmine.model.pattern import Pattern, pattern_text
 from unmine.model.thresholds import parse_margin, percent
 
 if TYPE_CHECKING:
-    from unmine.audit.audit import Audit
     from unmine.audit.exposure import Exposure
-    from unmine.audit.secrets import Measure, SecretStatus
-    from unmine.job.result import Result
+    from unmine.audit.findings import Findings
+    from unmine.audit.verdict import SecretStatus
+    from unmine.model.measures import Measure
     from unmine.patterns.listing import Itemset, Rule
 
 SECRET_COLUMNS = ("Secret", "Before", "After", "Minable from", "")
@@ -22,10 +22,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some(texts: Sequence[str], separator: str = "; ") -> str:
+def some(texts: Sequence[str], separator: str = "; ", most: int = _NAMED) -> str:
     """The first few, and how many more there are."""
-    more = f" and {len(texts) - _NAMED:,} more" if len(texts) > _NAMED else ""
-    return separator.join(texts[:_NAMED]) + more
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return separator.join(texts[:most]) + more
 
 
 def rounded_down(share: Fraction, places: int = 1) -> str:
@@ -53,29 +53,29 @@ def mined_text(labels: Mapping[str, str], pattern: "Itemset | Rule") -> str:
     return labelled(labels, *sides(pattern))
 
 
-def secret_text(audit: "Audit", secret: Pattern) -> str:
+def secret_text(audit: "Findings", secret: Pattern) -> str:
     name = audit.release.names.__getitem__
     return labelled(audit.provenance.labels, map(name, secret.consequent), map(name, secret.antecedent))
 
 
-def verdict(audit: "Audit") -> str:
+def verdict(audit: "Findings") -> str:
     total = counted(len(audit.secrets), "secret")
     if audit.hidden:
         return f"Hidden: {len(audit.secrets):,} of {total}."
     return f"EXPOSED: {audit.exposed:,} of {total} can still be mined."
 
 
-def exposed_first(audit: "Audit") -> list["SecretStatus"]:
+def exposed_first(audit: "Findings") -> list["SecretStatus"]:
     return sorted(audit.secrets, key=lambda status: status.hidden)
 
 
-def secret_row(audit: "Audit", status: "SecretStatus") -> tuple[str, ...]:
+def secret_row(audit: "Findings", status: "SecretStatus") -> tuple[str, ...]:
     """The cells under `SECRET_COLUMNS`."""
     after = status.after
     if status.hidden:
         state = "already hidden" if status.already_hidden else "hidden"
     else:
-        state = "EXPOSED" if after.minable else f"EXPOSED in {some(status.exposed_in, ', ')}"
+        state = "EXPOSED" if after.minable else f"EXPOSED in {some(status.exposed_in)}"
     return secret_text(audit, status.secret), measured(status.before), measured(after), threshold(after), state
 
 
@@ -89,32 +89,32 @@ def threshold(measure: "Measure") -> str:
     return f"{measure.threshold:,}" + (f" ({float(measure.min_confidence):.1%})" if measure.min_confidence else "")
 
 
-def side_effects(audit: "Audit", bound: str = "") -> str:
+def side_effects(audit: "Findings", bound: str = "") -> str:
     """`bound` finishes the sentence."""
     to_keep = counted(audit.effects.to_keep if audit.effects else 0, "pattern")
     ghosts = f" and {counted(audit.ghost, 'ghost')}" if audit.ghost else ""
     return f"Side effects, of {to_keep} to keep: {audit.lost:,} lost{ghosts}{bound}."
 
 
-def lower_bound(result: "Result") -> str:
+def lower_bound(audit: "Findings", bound: int | None) -> str:
     """What the method proved, as the end of the sentence on side effects."""
-    if not result.lower_bound or not result.audit.side_effects:
+    if not bound or not audit.side_effects:
         return ""
-    verb = "have" if result.audit.ghost else "lose"
-    fewer = "fewer" if result.lower_bound == result.audit.side_effects else f"fewer than {result.lower_bound:,}"
+    verb = "have" if audit.ghost else "lose"
+    fewer = "fewer" if bound == audit.side_effects else f"fewer than {bound:,}"
     # Dropping whole baskets would lower a share's count, and the bound does not cover that.
-    scope = "" if result.audit.thresholds.support.share is None else " that keeps every basket"
+    scope = "" if audit.thresholds.support.share is None else " that keeps every basket"
     return f"; no release{scope} can {verb} {fewer}"
 
 
-def shortened(audit: "Audit") -> str | None:
+def shortened(audit: "Findings") -> str | None:
     if audit.effects is None or not audit.effects.knowledge.shortened:
         return None
     length = counted(audit.effects.knowledge.max_length or 0, "item")
     return f"The patterns are too many to list: those of up to {length} were protected and counted."
 
 
-def changes(audit: "Audit") -> str:
+def changes(audit: "Findings") -> str:
     edits = [f"{counted(audit.items_removed or 0, 'item')} removed"]
     for number, noun, verb in (
         (audit.items_added, "item", "added"),
@@ -128,18 +128,15 @@ def changes(audit: "Audit") -> str:
     return f"Changes: {', '.join(edits)}; {counted(changed, 'basket')} changed ({share:.2%})."
 
 
-def grouping(audit: "Audit") -> str | None:
-    """Which groups were checked, and which of them only together."""
-    if (groups := audit.groups) is None:
-        return None
-    text = f"Checked within {groups.column} too: {counted(len(groups.names), 'group')}."
-    if groups.pooled:
-        values = f"{counted(len(groups.pooled), 'value')} ({some(groups.pooled, ', ')})"
-        text += f" Pooled into one group, as their thresholds would be counts under 5: {values}."
-    return text
+def views(audit: "Findings") -> str | None:
+    """The other readings that were checked."""
+    parts = [f"within {column} ({counted(groups, 'group')})" for column, groups in audit.within.items()]
+    parts += [f"with {title}" for title in dict.fromkeys(view.title for view in audit.counts) if title]
+    crossed = ", each also within those groups" if audit.within and len(parts) > len(audit.within) else ""
+    return f"Checked too: {some(parts, most=8)}{crossed}." if parts else None
 
 
-def warnings(audit: "Audit") -> list[str]:
+def warnings(audit: "Findings") -> list[str]:
     """What a recipient could still work out, and the change that would help."""
     alone: dict[str, list[str]] = {}
     lonely = [each for each in audit.exposure if each.alone]
@@ -164,7 +161,7 @@ def warnings(audit: "Audit") -> list[str]:
     return found
 
 
-def remedy(audit: "Audit", exposure: "Exposure", margin: Fraction | None = None) -> str:
+def remedy(audit: "Findings", exposure: "Exposure", margin: Fraction | None = None) -> str:
     """What would help a secret that stands alone. `margin` replaces the one that it needs itself."""
     if exposure.status.already_hidden:
         return "No margin moves what was hidden already: give it a lower threshold of its own, with @."

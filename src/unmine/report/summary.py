@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unmine.audit import wording
-from unmine.cli.terminal import counted, say, table
+from unmine.report import wording
+from unmine.report.terminal import counted, say, table
 
 if TYPE_CHECKING:
-    from unmine.audit.audit import Audit
+    from unmine.audit.findings import Findings
     from unmine.io.dataset import Dataset
 
 _MOST_SECRETS = 60
@@ -19,7 +19,7 @@ def show_reading(source: "Dataset") -> None:
     say(f"Read {source.path}: {size} ({source.reading}).")
 
 
-def show_secrets(audit: "Audit") -> None:
+def show_secrets(audit: "Findings") -> None:
     """The verdict, then each secret against its threshold; exposed ones first."""
     say(wording.verdict(audit), "bold green" if audit.hidden else "bold red")
     say()
@@ -28,11 +28,11 @@ def show_secrets(audit: "Audit") -> None:
     if len(audit.secrets) > len(shown):
         say(f"  ... and {len(audit.secrets) - len(shown):,} more, which --json lists.")
     say()
-    if grouping := wording.grouping(audit):
-        say(grouping)
+    if views := wording.views(audit):
+        say(views)
 
 
-def show_cost(audit: "Audit", bound: str = "") -> None:
+def show_cost(audit: "Findings", bound: str = "") -> None:
     """What was lost and what changed. `bound` finishes the line on side effects."""
     if (effects := audit.effects) is None:
         say("Pass --original to see what the release cost.")

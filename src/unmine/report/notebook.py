@@ -4,19 +4,19 @@ from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING
 
-from unmine.audit import wording
+from unmine.report import wording
 from unmine.runtime.escaping import NO_FORMULAS, html_table
 
 if TYPE_CHECKING:
-    from unmine.audit.audit import Audit
+    from unmine.audit.findings import Findings
 
 _MOST_SECRETS = 30
 
 
-def notebook_html(audit: "Audit", notes: Iterable[str] = ()) -> str:
+def notebook_html(audit: "Findings", notes: Iterable[str] = ()) -> str:
     rows = [wording.secret_row(audit, each) for each in wording.exposed_first(audit)[:_MOST_SECRETS]]
     more = len(audit.secrets) - len(rows)
-    lines = [f"... and {more:,} more." if more else None, wording.grouping(audit)]
+    lines = [f"... and {more:,} more." if more else None, wording.views(audit)]
     if audit.effects:
         lines += [wording.side_effects(audit), wording.shortened(audit), wording.changes(audit)]
     lines += [f"Warning: {text}" for text in wording.warnings(audit)] + [f"Note: {note}" for note in notes]

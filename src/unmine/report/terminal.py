@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from unmine.audit.wording import counted as counted
+from unmine.report.wording import counted as counted
 from unmine.runtime import progress
 
 if TYPE_CHECKING:

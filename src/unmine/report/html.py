@@ -1,41 +1,31 @@
 """The private report: one HTML page with no script, which needs no other file."""
 
 import hashlib
-import os
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from unmine.audit import wording
-from unmine.audit.audit import Audit
-from unmine.job.result import Result
+from unmine.audit.findings import Findings
 from unmine.model.thresholds import percent
-from unmine.report import cost, secrets
+from unmine.report import cost, secrets, wording
 from unmine.runtime import progress
 from unmine.runtime.output import staged
 
 
-def write_report(
-    subject: Result | Audit,
-    path: str | os.PathLike[str],
-    *,
-    force: bool = False,
-    release: str | os.PathLike[str] | None = None,
+def write_html(
+    audit: Findings, notes: Sequence[str], bound: int | None, path: Path, force: bool, release: Path | None
 ) -> None:
-    """Write the report of `hide` or `verify`, so that only its owner can read it.
-
-    `release` is the file that a result was written to, for its hash.
-    """
-    audit = subject.audit if isinstance(subject, Result) else subject
-    files = {**audit.provenance.files, **({"release": Path(release)} if release else {})}
-    with staged(Path(path), files.values(), force=force, private=True) as draft:
+    """Only its owner can read the file. `release` is the file that a result was written to, for its hash."""
+    files = {**audit.provenance.files, **({"release": release} if release else {})}
+    with staged(path, files.values(), force=force, private=True) as draft:
         progress.report("Writing the report")
-        draft.write_text(_render(audit, subject if isinstance(subject, Result) else None, files), "utf-8", "replace")
+        draft.write_text(_render(audit, notes, bound, files), "utf-8", "replace")
 
 
-def _render(audit: Audit, result: Result | None, files: dict[str, Path]) -> str:
+def _render(audit: Findings, notes: Sequence[str], bound: int | None, files: dict[str, Path]) -> str:
     environment = Environment(
         loader=PackageLoader("unmine.report"),
         autoescape=True,
@@ -47,8 +37,8 @@ def _render(audit: Audit, result: Result | None, files: dict[str, Path]) -> str:
     return environment.get_template("report.html").render(
         audit=audit,
         wording=wording,
-        notes=result.notes if result else [],
-        bound=wording.lower_bound(result) if result else "",
+        notes=notes,
+        bound=wording.lower_bound(audit, bound),
         secrets=secrets.secret_rows(audit),
         threshold_at=secrets.THRESHOLD_AT,
         groups=secrets.group_rows(audit),
@@ -60,14 +50,13 @@ def _render(audit: Audit, result: Result | None, files: dict[str, Path]) -> str:
     )
 
 
-def _settings(audit: Audit) -> dict[str, Any]:
-
+def _settings(audit: Findings) -> dict[str, Any]:
     thresholds = audit.thresholds
     found = {
         "support": thresholds.support,
         "confidence": thresholds.confidence and percent(thresholds.confidence),
         "max length": thresholds.max_length,
-        "within": audit.groups and audit.groups.column,
+        "within": ", ".join(audit.within) or None,
         **audit.provenance.settings,
         "version": f"unmine {version('unmine')}",
     }

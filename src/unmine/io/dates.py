@@ -1,0 +1,54 @@
+"""Dates as people write them, cut to a period."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
+_CLOCK = r"[T\s,]+\d{1,2}:\d\d.*$"
+_WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
+_FORMS = {
+    r"^\d{4}-\w+-\d\d?$": ("%Y-%m-%d", "%Y-%B-%d"),
+    r"^\d{8}$": ("%Y%m%d",),
+    r"^\d{4}-\d\d$": ("%Y-%m",),
+    r"^\d{10}$": ("%s",),
+    r"^\w+-\w+-\d{4}$": ("%d-%m-%Y", "%m-%d-%Y", "%d-%B-%Y", "%B-%d-%Y"),
+    r"^\w\w?\w?-\w+-\d\d$": ("%d-%m-%y", "%m-%d-%y", "%d-%B-%y", "%B-%d-%y"),
+}
+"""By the text's shape, once its separators are hyphens and its clock time is gone: the formats that it could have."""
+
+
+class DateError(ValueError):
+    """`place` is the position of the text at fault."""
+
+    def __init__(self, fault: str, place: int) -> None:
+        super().__init__(fault)
+        self.place = place
+
+
+def cut_dates(texts: Sequence[str], period: str) -> list[str]:
+    """The period of each date, as written: a time zone is not applied. A blank stays blank.
+
+    All texts of one shape must have one format, which is how 13/02/2024 settles what 01/02/2024 means.
+    """
+    dates = pl.Series(texts, dtype=pl.String).str.replace(_CLOCK, "").str.replace(_WEEKDAY, "")
+    dates = dates.str.replace(r"^(\d{10})(\d{3}|\.\d+)$", "$1").str.replace_all(r"[./,\s-]+", "-")
+    periods = pl.Series([None if text else "" for text in texts], dtype=pl.String)
+    for shape, formats in _FORMS.items():
+        if len(places := dates.str.contains(shape).arg_true()):
+            readings = [
+                dates[places].str.to_datetime(each, strict=False).dt.strftime(PERIODS[period]) for each in formats
+            ]
+            periods.scatter(places, _settled(readings, places))
+    for place in periods.is_null().arg_true()[:1]:
+        raise DateError("is no date", place)
+    return periods.to_list()
+
+
+def _settled(readings: list[pl.Series], places: pl.Series) -> pl.Series:
+    """The reading that fits most texts. Another that fits as many must agree with it."""
+    best = min(readings, key=pl.Series.null_count)
+    for other in readings if not best.null_count() else ():
+        if not other.null_count() and (differs := other != best).any():
+            raise DateError("could have its day or its month first", places[differs.arg_true()[0]])
+    return best

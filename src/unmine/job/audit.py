@@ -1,0 +1,107 @@
+"""Putting an audit together, for a release that was just made or one that was handed in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unmine.audit.changes import Changes, changes_between, changes_from_edits
+from unmine.audit.effects import side_effects
+from unmine.audit.findings import Findings
+from unmine.audit.verdict import check_secrets
+from unmine.job.prepare import Request, check_groups, count_views, knowledge_for
+from unmine.job.solve import Solution
+from unmine.model.arrays import pair_keys
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits
+from unmine.model.lines import LineSource
+from unmine.patterns.view_counts import judged, sum_views
+from unmine.report import wording
+from unmine.report.notebook import notebook_html
+from unmine.runtime import progress
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit(Findings):
+    """The verdict on a release, and what it cost. Figures that need the original are None without it.
+
+    Attributes
+    ----------
+    hidden, exposed
+        Whether no secret can be mined in any view, and the number that can. An audit is true only if it is `hidden`.
+    secrets
+        For each: `pattern`, `hidden`, and its measures `before` and `after`.
+    lost, ghost, side_effects, unavoidable
+        Numbers of patterns. `effects` has the patterns themselves.
+    items_removed, items_added, rows_changed, rows_added, metrics
+        The edits and the literature's ratios, as docs/metrics.md defines them.
+    exposure, warnings
+        What the release still gives away.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> audit = unmine.verify([["tea", "jam"], ["tea", "jam"], ["oil"]], ["tea, jam"], min_count=2)
+    >>> audit.hidden, audit.secrets[0].after.count
+    (False, 2)
+    """
+
+    @property
+    def warnings(self) -> list[str]:
+        """The exposure that a steward should act on, in words."""
+        return wording.warnings(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return super().to_dict() | {"warnings": self.warnings}
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
+
+
+def audit_solution(solution: Solution, source: LineSource) -> Audit:
+    """`source` has the original's lines. If the method saw only an excerpt of them, the whole release is counted."""
+    progress.report("Auditing")
+    problem, release, counts = solution.problem, solution.lines.baskets, solution.counts
+    if problem.is_excerpt:
+        edited = source.edited(solution.edits)
+        release = edited.baskets
+        counts = judged(problem.views, sum_views(edited, problem.views), problem.secrets, problem.thresholds)
+    return Audit(
+        check_secrets(release.names, counts, problem.counts),
+        problem.thresholds,
+        release,
+        counts,
+        problem.population,
+        side_effects(problem.knowledge, release, problem.secrets, problem.thresholds),
+        changes_from_edits(problem.population, release, solution.edits),
+    )
+
+
+def audit_release(after: LineSource, before: LineSource | None, request: Request, names: Sequence[str]) -> Audit:
+    """The items of the request's secrets are positions in `names`, which has all those of both files."""
+    counts, release = count_views(after, request, names), after.baskets.renamed(names)
+    check_groups(counts)
+    if before is None:
+        return Audit(check_secrets(names, counts), request.thresholds, release, counts)
+    original = before.baskets.renamed(names)
+    knowledge = knowledge_for(original, request)
+    progress.report("Auditing")
+    effects = side_effects(knowledge, release, request.secrets, request.thresholds)
+    statuses = check_secrets(names, counts, count_views(before, request, names))
+    return Audit(statuses, request.thresholds, release, counts, original, effects, changes_between(original, release))
+
+
+def changes_by_key(original: Baskets, release: Baskets, before: Sequence[str], after: Sequence[str]) -> Changes | None:
+    """The exact changes, pairing the baskets that have the same key. None if keys repeat."""
+    rows = {key: row for row, key in enumerate(before)}
+    if len(rows) < len(before) or len(set(after)) < len(after):
+        return None
+    origins = np.array([rows.get(key, -1) for key in after])
+    paired, fresh = np.flatnonzero(origins >= 0), np.flatnonzero(origins < 0)
+    part = release.take(paired)
+    new = np.sort(pair_keys(origins[paired][part.owners], part.indices))
+    inside = Edits.between(pair_keys(original.owners, original.indices), new)
+    edits = Edits(inside.removed, inside.added, release.take(fresh), np.zeros_like(fresh))
+    return changes_from_edits(original, release, edits)

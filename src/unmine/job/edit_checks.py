@@ -1,0 +1,47 @@
+"""Refusing a method's edits that make no sense, or that were not allowed."""
+
+import numpy as np
+
+from unmine.errors import CannotHideError
+from unmine.methods.method import Method
+from unmine.model.arrays import among, distinct, pair_keys
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits
+from unmine.model.problem import Problem
+
+
+def check_edits(problem: Problem, method: Method, edits: object) -> None:
+    """Refuse edits that make no sense, or that the method or the user did not allow."""
+    if not isinstance(edits, Edits):
+        raise CannotHideError(f"{method.name} returned a {type(edits).__name__}, not Edits.")
+    if fault := _impossible(problem.baskets, edits) or _forbidden(problem, method, edits):
+        raise CannotHideError(f"{method.name} {fault}. Nothing was released.")
+
+
+def _impossible(baskets: Baskets, edits: Edits) -> str | None:
+    rows, places = edits.changed_rows, edits.new_places
+    items = np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices])
+    if (rows >= len(baskets)).any() or ((items < 0) | (items >= len(baskets.names))).any():
+        return "edited a row or item that does not exist"
+    held = baskets.cells(rows)
+    if not among(pair_keys(*edits.removed.T), held).all() or among(pair_keys(*edits.added.T), held).any():
+        return "removed an item that a basket lacks, or added one that it holds"
+    if len(places) != len(edits.new_rows) or (np.diff(places, prepend=0, append=len(baskets)) < 0).any():
+        return "did not give each new row a place, in ascending order"
+    return "added an empty row" if (edits.new_rows.lengths == 0).any() else None
+
+
+def _forbidden(problem: Problem, method: Method, edits: Edits) -> str | None:
+    made = {
+        "removes items": len(edits.removed),
+        "adds items": len(edits.added),
+        "adds rows": len(edits.new_rows),
+    }
+    if undeclared := [kind for kind, count in made.items() if count and kind not in method.edits]:
+        return f"{undeclared[0]}, which it does not declare"
+    if "removes items" in method.edits and not problem.allow_add and (made["adds items"] or made["adds rows"]):
+        return "invented facts, which needs --allow-add"
+    if any(view.within or view.basket for view in problem.counts) and made["adds rows"]:
+        return "added rows, which belong to no group of --within or --also-basket"
+    touched = distinct(np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices]))
+    return "touched an item that must be kept" if among(np.array(problem.locked, np.int64), touched).any() else None

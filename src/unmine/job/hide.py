@@ -1,0 +1,98 @@
+"""The steps of `hide`, for any dataset: load the secrets, prepare, solve and audit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unmine.audit.findings import Provenance
+from unmine.audit.verdict import check_secrets
+from unmine.errors import InputError
+from unmine.io.dataset import Dataset
+from unmine.job.audit import audit_solution
+from unmine.job.layout_limits import solve_for
+from unmine.job.prepare import Request, count_views, prepare
+from unmine.job.result import Result
+from unmine.methods.method import Method
+from unmine.model.lines import LineSource
+from unmine.model.measures import ViewCounts
+from unmine.model.pattern import Pattern
+from unmine.model.spelling import merged_name
+from unmine.model.thresholds import percent
+from unmine.model.views import View
+from unmine.options import HidingOptions, UnchangedOptions
+from unmine.report import wording
+from unmine.secrets.load import PatternSpec, load_patterns, named_file
+from unmine.secrets.vocabulary import Vocabulary
+
+
+def hide_in(
+    dataset: Dataset,
+    secrets: PatternSpec,
+    asked: Request,
+    hiding: HidingOptions,
+    allowed: UnchangedOptions,
+    method: Method,
+    parameters: Mapping[str, Any],
+) -> Result:
+    """`asked` has all but the secrets and the patterns to keep."""
+    names, lines, keep = dataset.baskets.names, dataset.lines(asked.columns), hiding.keep
+    vocabulary = Vocabulary(names, dataset.aliases, allowed.allow_absent)
+    patterns = load_patterns(secrets, vocabulary, asked.thresholds, len(dataset))
+    dataset.check_releasable()
+    present, notes = _present(patterns, vocabulary.names, lines)
+    kept = (
+        ()
+        if keep is None
+        else load_patterns(keep, Vocabulary(names, dataset.aliases), asked.thresholds, len(dataset), "keep")
+    )
+    request = replace(asked, secrets=present, keep=kept)
+    counts = count_views(lines, request, names)
+    _require_work(names, counts, allowed)
+    solution = solve_for(dataset, prepare(lines, request, counts=counts), method, parameters).noting(*notes)
+    settings = {"method": method.name, **parameters, "margin": percent(asked.margin), "allow_add": asked.allow_add}
+    files = {"original": dataset.path, "secrets": named_file(secrets), "keep": named_file(keep)}
+    provenance = Provenance.of(str(dataset.reading), dataset.labels, settings, **files)
+    return Result(dataset, method, solution, replace(audit_solution(solution, lines), provenance=provenance))
+
+
+def _present(
+    patterns: Sequence[Pattern], names: Sequence[str], lines: LineSource
+) -> tuple[tuple[Pattern, ...], list[str]]:
+    """The secrets whose items the baskets have, and a note on the others, which no view may be able to count."""
+    known = len(lines.baskets.names)
+    if len(names) == known:
+        return tuple(patterns), []
+    seen = {merged_name(name) for each in (lines.names, *lines.labels_by_item.values()) for name in each}
+    for name in names[known:]:
+        if merged_name(name) in seen:
+            fault = f"{name!r} is no item, but it is in a left-out row, a label or another spelling."
+            raise InputError(f"{fault} Name the item as `unmine mine` shows it, or mine those rows.", "secrets")
+    absent = [each.text(names) for each in patterns if each.items[-1] >= known]
+    note = f"Passed over, as the data lacks one of its items: {wording.some(absent)}."
+    return tuple(each for each in patterns if each.items[-1] < known), [note]
+
+
+def _require_work(names: Sequence[str], counts: Mapping[View, ViewCounts], allowed: UnchangedOptions) -> None:
+    """A mistyped threshold or secret must not earn a green verdict on a copy of the original."""
+    statuses = check_secrets(names, counts, counts)
+    met = {
+        each.phrases[place].secret
+        for each in counts.values()
+        for place in np.flatnonzero(each.counts.any(axis=0)).tolist()
+    }
+    apart = [status.pattern for place, status in enumerate(statuses) if place not in met]
+    if apart and not allowed.allow_absent:
+        fault = f"No basket holds all the items of {wording.some(apart)}: a count of 0."
+        raise InputError(f"{fault} Check the secret and how the data is read, or pass --allow-absent.", "allow_absent")
+    if all(status.already_hidden for status in statuses) and not allowed.allow_unchanged:
+        shown = [
+            f"{each.pattern} has {wording.measured(each.after)}, minable from {wording.threshold(each.after)}"
+            for each in statuses
+        ]
+        raise InputError(
+            f"Nothing to hide: no secret can be mined at these thresholds. {wording.some(shown, most=20)}. "
+            "Check the thresholds, or pass --allow-unchanged to release the data as it is.",
+            "allow_unchanged",
+        )

@@ -1,0 +1,49 @@
+"""The steps of `verify`, for any dataset."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unmine.audit.findings import Provenance
+from unmine.io.dataset import Dataset
+from unmine.job.audit import Audit, audit_release, changes_by_key
+from unmine.job.prepare import Request
+from unmine.model.lines import Lines, LineSource
+from unmine.secrets.load import PatternSpec, load_with_absent, named_file
+
+
+def verify_in(
+    after: Dataset, before: Dataset | None, secrets: PatternSpec, asked: Request, allow_absent: bool
+) -> Audit:
+    """`asked` has all but the secrets."""
+    known = after.baskets.renamed(before.baskets.names if before else ()).names
+    aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
+    patterns, names = load_with_absent(secrets, known, aliases, asked.thresholds, size, allow_absent)
+    after.check_releasable()
+    original = before.lines(asked.columns) if before else None
+    audit = audit_release(
+        _release_lines(after, before, original, asked), original, replace(asked, secrets=patterns), names
+    )
+    if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
+        audit = replace(audit, changes=changes_by_key(audit.original, audit.release, old, new) or audit.changes)
+    files = {"release": after.path, "original": before.path if before else None, "secrets": named_file(secrets)}
+    return replace(audit, provenance=Provenance.of(str(after.reading), after.labels, {}, **files))
+
+
+def _release_lines(after: Dataset, before: Dataset | None, original: LineSource | None, asked: Request) -> LineSource:
+    """A view's column that was dropped from the release is taken from the original, basket by basket."""
+    dropped = [text for text in asked.columns if not after.releases(text)]
+    keys = before.pairing_keys() if before and dropped else None
+    if not (keys and isinstance(original, Lines) and (own := after.keys())):
+        return after.lines(asked.columns)
+    lines = after.lines({text: option for text, option in asked.columns.items() if text not in dropped})
+    assert isinstance(lines, Lines)
+    places, origins = {key: place for place, key in enumerate(keys)}, np.full(len(lines.items), -1)
+    origins[: len(own)] = [places.get(key, -1) for key in own]
+    borrowed = {text: original.attributes[text] for text in dropped}
+    return lines.with_attributes(
+        {
+            text: each._replace(codes=np.where(origins < 0, -1, each.codes[origins]), blank=None)
+            for text, each in borrowed.items()
+        }
+    )

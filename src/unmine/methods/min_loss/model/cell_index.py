@@ -1,0 +1,189 @@
+"""Which cells stand behind the items of each view: the way from constraints to a `Network`.
+
+A cell is known by the `pair_keys` of its row and item. The left-out lines of one key and item are a cell too. Each of
+those has a row of its own after the baskets, with an item that no pattern has, so that only other views count it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.methods.min_loss.model.network import FIXED, Network, make_network
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of, spans
+from unmine.model.constraints import Constraint
+from unmine.model.edits import Edits
+from unmine.model.problem import Problem
+from unmine.model.views import Scan, View
+from unmine.patterns.counting import holders
+from unmine.patterns.view_counts import named_sets
+
+NO_CELLS: Ints = np.empty(0, np.int64)
+
+
+class _Terms(NamedTuple):
+    """The itemsets that the constraints of one view count."""
+
+    scan: Scan
+    itemsets: Sets
+    counters: Ints
+    """By itemset and group: the counter that it feeds, or -1."""
+    items: Sets
+    """For each of the view's baskets, its lines' items that are in some itemset."""
+    cells: Ints
+    """The cell of each of those lines."""
+
+
+@dataclass(frozen=True, eq=False)
+class CellIndex:
+    problem: Problem
+
+    @cached_property
+    def table(self) -> Sets:
+        """The cells of the original, row by row."""
+        baskets, extra = self.problem.baskets, len(self._left_out_cells)
+        return Sets.join([baskets, Sets.singles(np.full(extra, len(baskets.names)))]) if extra else baskets
+
+    @cached_property
+    def _left_out_lines(self) -> Ints:
+        left_out = self.problem.lines.left_out
+        return NO_CELLS if left_out is None else np.flatnonzero(left_out >= 0)
+
+    @cached_property
+    def _left_out_cells(self) -> Ints:
+        """The key and item of each extra row."""
+        return distinct(self._keys_and_items(self._left_out_lines))
+
+    def _keys_and_items(self, lines: Ints) -> Ints:
+        return pair_keys(self.problem.lines.keys_of(lines), self.problem.lines.items.indices[lines])
+
+    def _cells_of(self, lines: Ints) -> Ints:
+        baskets, cells, extra = self.problem.baskets, self._keys_and_items(lines), among(lines, self._left_out_lines)
+        rows = len(baskets) + np.searchsorted(self._left_out_cells, cells[extra])
+        cells[extra] = pair_keys(rows, np.full(len(rows), len(baskets.names)))
+        return cells
+
+    def origins(self, cells: Ints) -> tuple[Ints, Ints]:
+        """The key and the item of each cell's lines."""
+        found, extra = cells.copy(), (cells >> 32) - len(self.problem.baskets)
+        found[extra >= 0] = self._left_out_cells[extra[extra >= 0]]
+        return found >> 32, found.astype(np.int32)
+
+    def edits(self, removed: Ints, added: Ints) -> Edits:
+        left_out, lines = self.problem.lines.left_out, self._left_out_lines
+        withheld = () if left_out is None else left_out[lines[among(self._cells_of(lines), removed)]]
+        return Edits(pairs_of(removed[removed >> 32 < len(self.problem.baskets)]), pairs_of(added), withheld=withheld)
+
+    def unlocked(self, cells: Ints) -> Ints:
+        free = ~among(self.origins(cells)[1], np.array(sorted(self.problem.locked), np.int32))
+        return cells[free & ~among(cells, self._locked_cells)]
+
+    @cached_property
+    def _locked_cells(self) -> Ints:
+        """A line that pins its basket's period must still go if its item is a secret by itself."""
+        lines, singles = self.problem.lines, [each.items[0] for each in self.problem.secrets if len(each.items) == 1]
+        if lines.locked is None:
+            return NO_CELLS
+        return distinct(self._cells_of(np.flatnonzero(lines.locked & ~np.isin(lines.items.indices, singles))))
+
+    @cached_property
+    def bundles(self) -> Ints | None:
+        """A number for each key, the same for keys that share a basket in some view. None if no view joins rows."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        lines, joined = self.problem.lines, dict.fromkeys(each.view.basket for each in self.problem.constraints)
+        columns = [lines.attributes[name].codes for name in joined if name]
+        if not columns and not lines.has_left_out:
+            return None
+        size = len(lines.items)
+        keys = np.concatenate([NO_CELLS, *(np.flatnonzero(codes >= 0) for codes in columns)])
+        values = np.concatenate(
+            [NO_CELLS, *(codes[codes >= 0] + size * place for place, codes in enumerate(columns, 1))]
+        )
+        graph = coo_array((np.ones(len(keys)), (keys, values)), shape=(size * (1 + len(columns)),) * 2)
+        return np.asarray(connected_components(graph, directed=False)[1][:size])
+
+    @cached_property
+    def _views(self) -> list[_Terms]:
+        by_view: dict[View, list[tuple[int, Constraint]]] = {}
+        for place, constraint in enumerate(self.problem.constraints):
+            if not constraint.is_plain:
+                by_view.setdefault(constraint.view, []).append((place, constraint))
+        return [self._terms(Scan(self.problem.lines, view), chosen) for view, chosen in by_view.items()]
+
+    def _terms(self, scan: Scan, constraints: Sequence[tuple[int, Constraint]]) -> _Terms:
+        phrases, groups = self.problem.counts[scan.view].phrases, {n: i for i, n in enumerate(scan.group_names)}
+        counters: dict[tuple[int, int], Ints] = {}
+        for place, each in constraints:
+            for side in range(1 + each.pattern.is_rule) if each.group_name in groups else ():
+                if (each.phrase, side) not in counters:
+                    counters[each.phrase, side] = np.full(len(groups), -1, np.int32)
+                counters[each.phrase, side][groups[each.group_name]] = 2 * place + side
+        sides = (phrases[phrase].antecedent if side else phrases[phrase].items for phrase, side in counters)
+        itemsets = named_sets(scan.baskets, sides)
+        lines, items = scan.lines_with(itemsets.indices)
+        baskets = scan.basket_of_key[scan.lines.keys_of(lines)]
+        order = np.argsort(baskets, kind="stable")
+        by_basket = Sets(offsets(np.bincount(baskets, minlength=len(scan.baskets))), items[order])
+        table = np.array(list(counters.values()), np.int32).reshape(len(counters), len(groups))
+        return _Terms(scan, itemsets, table, by_basket, self._cells_of(lines[order]))
+
+    def holding_cells(self, counters: Mask) -> Ints:
+        """The cells through which some basket of the original adds to one of the marked counters."""
+        found = [NO_CELLS]
+        for terms in self._views:
+            entries = pair_keys(terms.items.owners, terms.items.indices)
+            itemset, basket, counter = _conjunctions(terms, terms.items, np.arange(len(terms.items)))
+            chosen = terms.itemsets.take(itemset[counters[counter]])
+            found.append(
+                terms.cells[
+                    among(entries, distinct(pair_keys(basket[counters[counter]][chosen.owners], chosen.indices)))
+                ]
+            )
+        return distinct(np.concatenate(found))
+
+    def network(self, cells: Ints, added: Ints, is_present: Callable[[Ints], Mask]) -> Network:
+        """For these sorted cells. `added` are all that the original lacks, and that are present or among them."""
+        keys = distinct(self.origins(cells)[0])
+        parts = [self._clauses(terms, keys, cells, added, is_present) for terms in self._views]
+        clauses = Sets.join([Sets.of([]), *(part[0] for part in parts)])
+        sizes, counter = (np.concatenate([NO_CELLS, *(part[place] for part in parts)]) for place in (1, 2))
+        conjunction = np.repeat(np.arange(len(sizes)), sizes)
+        return make_network(clauses, conjunction, counter, np.ones(len(counter), np.int64), len(cells))
+
+    def _clauses(
+        self, terms: _Terms, keys: Ints, cells: Ints, added: Ints, is_present: Callable[[Ints], Mask]
+    ) -> tuple[Sets, Ints, Ints]:
+        """One view's clauses, and the size and counter of each conjunction."""
+        scan = terms.scan
+        touched = distinct(scan.basket_of_key[keys])
+        touched = touched[touched >= 0]
+        own = terms.items.take(touched)
+        new_baskets, new_items = (
+            scan.basket_of_key[added >> 32],
+            scan.added_as[added.astype(np.int32)] if len(added) else added,
+        )
+        new = among(new_baskets, touched) & (new_items >= 0)
+        entries = np.concatenate(
+            [pair_keys(own.owners, own.indices), pair_keys(np.searchsorted(touched, new_baskets[new]), new_items[new])]
+        )
+        behind = np.concatenate([terms.cells[spans(terms.items.indptr[touched], own.lengths)], added[new]])
+        flippable = among(behind, cells)
+        possible = flippable | is_present(behind)
+        places = np.where(flippable, np.searchsorted(cells, behind), FIXED)[possible]
+        entries, entry_of = np.unique(entries[possible], return_inverse=True)
+        by_entry = Sets.from_pairs(entry_of, places + 1, len(entries))
+        itemset, basket, counter = _conjunctions(terms, Sets.from_cells(entries, np.arange(len(touched))), touched)
+        needed = terms.itemsets.take(itemset)
+        clauses = by_entry.take(np.searchsorted(entries, pair_keys(basket[needed.owners], needed.indices)))
+        return Sets(clauses.indptr, clauses.indices - 1), needed.lengths, counter
+
+
+def _conjunctions(terms: _Terms, rows: Sets, baskets: Ints) -> tuple[Ints, Ints, Ints]:
+    """The itemset, row and counter of each hold that counts. `baskets` are the view's baskets behind the `rows`."""
+    found = holders(rows, terms.itemsets)
+    itemset, counter = found.owners, terms.counters[found.owners, terms.scan.groups[baskets[found.indices]]]
+    return itemset[counter >= 0], found.indices[counter >= 0], counter[counter >= 0]

@@ -1,0 +1,174 @@
+"""The user's lines: which basket each is in, its item, and the other columns that views need."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits
+from unmine.model.sums import Sums
+
+
+class Attribute(NamedTuple):
+    """A column that has one value a basket, such as its store, month or customer."""
+
+    name: str
+    """As the data spells it, with any period."""
+    codes: Ints
+    """For each key, its position in `values`, or -1 if it has none."""
+    values: Sequence[str]
+    blank: Mask | None = None
+    """Marks the lines that have no value, where other lines of their basket do."""
+
+
+class Labels(NamedTuple):
+    """A column of names beside the item codes."""
+
+    name: str
+    codes: Ints
+    """For each line, its position in `values`."""
+    values: Sequence[str]
+
+
+class LineSource(Protocol):
+    """Lines wherever they are stored. `Lines` are those in memory; Spark's stay on its executors."""
+
+    @property
+    def baskets(self) -> Baskets:
+        """The lines as the user reads them."""
+
+    @property
+    def names(self) -> Sequence[str]:
+        """The baskets' items, and then those that only left-out lines have."""
+
+    @property
+    def has_left_out(self) -> bool: ...
+
+    @property
+    def label_column(self) -> str | None: ...
+
+    @property
+    def labels_by_item(self) -> Mapping[str, Sequence[str]]: ...
+
+    @property
+    def columns(self) -> Mapping[str, str]:
+        """The data's own name for each attribute that was asked for."""
+
+    def fold(self, function: "Callable[[Lines], list[Sums]]", basket: str | None) -> list[Sums]:
+        """Add up what `function` makes of blocks of lines. No block splits a key, or a value of `basket`."""
+
+    def excerpt(self, wanted: "Callable[[Lines, str | None], Mask]", baskets: Collection[str | None]) -> "Lines":
+        """In memory, at least the keys that `wanted` marks in the blocks of `fold`, for each of `baskets`.
+
+        Its items have the same ids, and edits refer to its rows.
+        """
+
+    def edited(self, edits: Edits) -> "LineSource":
+        """The lines of the release."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Lines in memory, key by key. Key `i` is basket `i`; any further keys have only left-out lines."""
+
+    baskets: Baskets
+    items: Sets
+    """For each key, the item of each of its lines, in the file's order."""
+    names: Sequence[str]
+    left_out: Ints | None = None
+    """For each line that is released but not mined, its id in the dataset; for any other, -1."""
+    labels: Labels | None = None
+    attributes: Mapping[str, Attribute] = field(default_factory=dict)
+    locked: Mask | None = None
+    """Marks the lines that no edit should remove."""
+
+    @staticmethod
+    def of(baskets: Baskets, attributes: Mapping[str, Attribute] | None = None) -> "Lines":
+        """A line for each item of each basket. No array is copied."""
+        return Lines(baskets, baskets, baskets.names, attributes=attributes or {})
+
+    @property
+    def has_left_out(self) -> bool:
+        return self.left_out is not None
+
+    @property
+    def label_column(self) -> str | None:
+        return None if self.labels is None else self.labels.name
+
+    @cached_property
+    def labels_by_item(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        if self.labels is not None:
+            for item, label in pairs_of(distinct(pair_keys(self.items.indices, self.labels.codes))).tolist():
+                if self.labels.values[label]:
+                    found.setdefault(self.names[item], []).append(self.labels.values[label])
+        return found
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {asked: attribute.name for asked, attribute in self.attributes.items()}
+
+    def keys_of(self, lines: Ints) -> Ints:
+        return np.searchsorted(self.items.indptr, lines, "right") - 1
+
+    def fold(self, function: "Callable[[Lines], list[Sums]]", basket: str | None) -> list[Sums]:
+        return function(self)
+
+    def excerpt(self, wanted: "Callable[[Lines, str | None], Mask]", baskets: Collection[str | None]) -> "Lines":
+        return self
+
+    def edited(self, edits: Edits) -> "Lines":
+        """An added line has its basket's attributes, and its item's first label. A new basket has no attributes."""
+        release, origins = edits.apply(self.baskets), edits.origins(self.baskets)
+        if self.items is self.baskets:
+            return Lines.of(release, self._attributes_of(origins, None))
+        is_basket = np.zeros(len(self.items), np.bool_)
+        is_basket[origins[origins >= 0]] = True
+        origins = np.concatenate([origins, np.flatnonzero(~is_basket)])
+        new_key = np.empty(len(self.items), np.int64)
+        new_key[origins[origins >= 0]] = np.flatnonzero(origins >= 0)
+        kept = np.flatnonzero(~self._removed_by(edits))
+        new_rows = np.flatnonzero(origins < 0)[edits.new_rows.owners]
+        keys = np.concatenate([new_key[self.keys_of(kept)], new_key[edits.added[:, 0]], new_rows])
+        models = np.concatenate([kept, self._examples(np.concatenate([edits.added[:, 1], edits.new_rows.indices]))])
+        order = np.argsort(keys, kind="stable")
+        models, is_old = models[order], order < len(kept)
+        return Lines(
+            release,
+            Sets(offsets(np.bincount(keys, minlength=len(origins))), self.items.indices[models]),
+            self.names,
+            None if self.left_out is None else self.left_out[models],
+            None if self.labels is None else self.labels._replace(codes=self.labels.codes[models]),
+            self._attributes_of(origins, lambda blank: blank[models] & is_old),
+            None if self.locked is None else self.locked[models] & is_old,
+        )
+
+    def with_attributes(self, attributes: Mapping[str, Attribute]) -> "Lines":
+        return replace(self, attributes={**self.attributes, **attributes})
+
+    def _removed_by(self, edits: Edits) -> Mask:
+        removed = among(pair_keys(self.items.owners, self.items.indices), pair_keys(*edits.removed.T))
+        if self.left_out is None:
+            return removed
+        return np.where(self.left_out < 0, removed, among(self.left_out, edits.withheld))
+
+    def _examples(self, items: Ints) -> Ints:
+        """The first mined line of each of these items."""
+        mined = np.arange(len(self.items.indices)) if self.left_out is None else np.flatnonzero(self.left_out < 0)
+        first = np.zeros(len(self.names), np.int64)
+        if len(items):
+            first[self.items.indices[mined[::-1]]] = mined[::-1]
+        return first[items]
+
+    def _attributes_of(self, origins: Ints, carry: Callable[[Mask], Mask] | None) -> dict[str, Attribute]:
+        return {
+            asked: each._replace(
+                codes=np.where(origins < 0, -1, each.codes[origins]),
+                blank=carry(each.blank) if carry and each.blank is not None else None,
+            )
+            for asked, each in self.attributes.items()
+        }

@@ -1,0 +1,216 @@
+"""Views: the ways in which a recipient can turn lines into baskets. This is the one place where they combine."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.model.arrays import Ints, Mask, pair_keys
+from unmine.model.assemble import gather_baskets
+from unmine.model.baskets import Baskets
+from unmine.model.lines import Lines, LineSource
+from unmine.model.pattern import Pattern
+from unmine.model.spelling import caseless, merged_name, merged_names
+
+MAX_LABELLINGS = 10_000
+"""The ways to write one secret in labels."""
+WHOLE = ""
+"""The name of the one group of a view that has no `within`."""
+
+
+@dataclass(frozen=True)
+class View:
+    """Which lines, under which item names, grouped by what. With no field set, it is how the user reads the data."""
+
+    all_rows: bool = False
+    """The left-out lines count too."""
+    by_label: bool = False
+    merged: bool = False
+    """Names that differ only in spelling are one item."""
+    basket: str | None = None
+    """The attribute whose values are the baskets, in place of the key."""
+    within: str | None = None
+    """The attribute whose groups are mined apart."""
+    title: str = field(default="", compare=False)
+    """In words, all but `within`."""
+    column: str = field(default="", compare=False)
+    """The data's own name for `within`."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self == PLAIN
+
+    @property
+    def whole(self) -> "View":
+        """The same view, not split into groups."""
+        return replace(self, within=None, column="")
+
+    def describe(self, group: str | None = None) -> str:
+        """In words: the view, or one of its groups."""
+        part = self.column and (f"each {self.column}" if group is None else f"{self.column} {group}")
+        return ", ".join(filter(None, (part, self.title)))
+
+
+PLAIN = View()
+
+
+class Phrase(NamedTuple):
+    """A secret in the item names of one view."""
+
+    secret: int
+    """Its position among the secrets."""
+    items: tuple[str, ...]
+    antecedent: tuple[str, ...]
+
+
+Views = dict[View, list[Phrase]]
+"""The views of a job, the plain one first, each with the secrets that must be checked in it."""
+
+
+def combine_views(
+    lines: LineSource,
+    secrets: Sequence[Pattern],
+    names: Sequence[str],
+    within: Sequence[str] = (),
+    also_basket: Sequence[str] = (),
+) -> Views:
+    """Every choice of rows, with every naming of the items, every grouping, and at most one `within`."""
+    namings, columns = list(_namings(lines, secrets, names)), lines.columns
+    views = {}
+    for basket, (naming, phrases), all_rows, part in product(
+        (None, *also_basket), namings, (False, True)[: 1 + lines.has_left_out], (None, *within)
+    ):
+        title = " and ".join(
+            filter(None, (basket and f"baskets by {columns[basket]}", "all rows" * all_rows, naming.title))
+        )
+        column = columns[part] if part else ""
+        views[replace(naming, all_rows=all_rows, basket=basket, within=part, title=title, column=column)] = phrases
+    return views
+
+
+def _namings(
+    lines: LineSource, secrets: Sequence[Pattern], names: Sequence[str]
+) -> Iterator[tuple[View, list[Phrase]]]:
+    own = [
+        Phrase(index, tuple(names[item] for item in each.items), tuple(names[item] for item in each.antecedent))
+        for index, each in enumerate(secrets)
+    ]
+    yield PLAIN, own
+    yield from _merged(PLAIN, own, (*lines.names, *sorted({*names} - {*lines.names})))
+    if lines.label_column:
+        labels = lines.labels_by_item
+        labelled = [each for phrase in own for each in _rewritten(phrase, [labels.get(n, ()) for n in phrase.items])]
+        view = View(by_label=True, title=f"items by {lines.label_column}")
+        yield view, labelled
+        yield from _merged(view, labelled, tuple(sorted({label for each in labels.values() for label in each})))
+
+
+def _merged(view: View, phrases: list[Phrase], names: tuple[str, ...]) -> Iterator[tuple[View, list[Phrase]]]:
+    """The view with spellings merged, for the secrets whose items have others; nothing if none has."""
+    merged = merged_names(names)
+    spellings = Counter(merged)
+    varied = [phrase for phrase in phrases if any(spellings[merged_name(name)] > 1 for name in phrase.items)]
+    found = [each for phrase in varied for each in _rewritten(phrase, [[merged_name(n)] for n in phrase.items])]
+    if found:
+        wanted = {name for phrase in found for name in phrase.items}
+        cases = Counter((key, caseless(name)) for key, name in zip(merged, names, strict=True) if key in wanted)
+        reasons = {"letter case ignored": max(cases.values()) > 1, "codes read as numbers": len(cases) > len(wanted)}
+        title = " and ".join(filter(None, (view.title, *(text for text, holds in reasons.items() if holds))))
+        yield replace(view, merged=True, title=title), list(dict.fromkeys(found))
+
+
+def _rewritten(phrase: Phrase, choices: Sequence[Sequence[str]]) -> Iterator[Phrase]:
+    """With each choice of other names. One in which two of its items look the same is another pattern."""
+    if math.prod(map(len, choices)) > MAX_LABELLINGS:
+        raise InputError(f"The items {', '.join(phrase.items)} have too many labels. Is --label right?", "label")
+    for items in product(*choices):
+        if len(set(items)) == len(items):
+            left = tuple(new for old, new in zip(phrase.items, items, strict=True) if old in phrase.antecedent)
+            yield Phrase(phrase.secret, items, left)
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Some lines as the baskets of one view, and the way back."""
+
+    lines: Lines
+    view: View
+
+    @property
+    def baskets(self) -> Baskets:
+        return self._gathered[0]
+
+    @property
+    def basket_of_key(self) -> Ints:
+        """-1 for a key that is outside the view."""
+        return self._gathered[1]
+
+    @property
+    def group_names(self) -> Sequence[str]:
+        return (WHOLE,) if self.view.within is None else self.lines.attributes[self.view.within].values
+
+    @cached_property
+    def groups(self) -> Ints:
+        """Each basket's position in `group_names`."""
+        groups = np.zeros(len(self.baskets), np.int32)
+        if self.view.within is not None:
+            keys = np.flatnonzero(self.basket_of_key >= 0)
+            groups[self.basket_of_key[keys]] = self.lines.attributes[self.view.within].codes[keys]
+        return groups
+
+    def lines_with(self, items: Ints) -> tuple[Ints, Ints]:
+        """The lines in the view that have one of these of its items, and the item of each."""
+        codes, names = self._naming
+        item_of = self.baskets.items_named(names)
+        chosen = np.isin(item_of, items[items >= 0])[codes]
+        found = np.flatnonzero(chosen if self._inside is None else chosen & self._inside)
+        return found, item_of[codes[found]]
+
+    @cached_property
+    def added_as(self) -> Ints:
+        """The view's item that an added line of each of the dataset's items would count as, or -1."""
+        names = self.lines.names
+        if self.view.by_label:
+            names = [self.lines.labels_by_item.get(name, [""])[0] for name in names]
+        return self.baskets.items_named(merged_names(tuple(names)) if self.view.merged else names)
+
+    @cached_property
+    def _naming(self) -> tuple[Ints, Sequence[str]]:
+        labels = self.lines.labels if self.view.by_label else None
+        codes, names = (labels.codes, labels.values) if labels else (self.lines.items.indices, self.lines.names)
+        return codes, merged_names(tuple(names)) if self.view.merged else names
+
+    @cached_property
+    def _inside(self) -> Mask | None:
+        """Marks the lines in the view, unless all are."""
+        lines, masks = self.lines, []
+        if lines.left_out is not None and not self.view.all_rows:
+            masks.append(lines.left_out < 0)
+        for attribute in (lines.attributes[name] for name in (self.view.basket, self.view.within) if name):
+            if (attribute.codes < 0).any():
+                masks.append(np.repeat(attribute.codes >= 0, lines.items.lengths))
+            if attribute.blank is not None:
+                masks.append(~attribute.blank)
+        return np.logical_and.reduce(masks) if masks else None
+
+    @cached_property
+    def _gathered(self) -> tuple[Baskets, Ints]:
+        lines, view, keys = self.lines, self.view, np.arange(len(self.lines.items), dtype=np.int32)
+        whole_keys = not view.within or not ((column := lines.attributes[view.within]).codes < 0).any()
+        if view.whole.is_plain and whole_keys and (not view.within or column.blank is None):
+            return lines.baskets, np.where(keys < len(lines.baskets), keys, -1)
+        owners = keys
+        if view.basket is not None:  # A customer's lines in two groups are a basket in each.
+            parts = [lines.attributes[name].codes for name in (view.basket, view.within or view.basket)]
+            owners = np.unique(pair_keys(*parts), return_inverse=True)[1].astype(np.int32)
+        (codes, names), inside = self._naming, slice(None) if self._inside is None else self._inside
+        baskets, used = gather_baskets(np.repeat(owners, lines.items.lengths)[inside], codes[inside], names, len(keys))
+        basket_of_owner = np.full(len(keys), -1, np.int32)
+        basket_of_owner[used] = np.arange(len(used))
+        return baskets, basket_of_owner[owners]

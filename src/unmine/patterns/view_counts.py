@@ -1,0 +1,95 @@
+"""Counting the secrets in every view."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.model.arrays import Ints, Sets
+from unmine.model.baskets import Baskets
+from unmine.model.lines import Lines, LineSource
+from unmine.model.measures import Measure, ViewCounts
+from unmine.model.pattern import Pattern
+from unmine.model.sums import Sums
+from unmine.model.thresholds import Thresholds
+from unmine.model.views import PLAIN, WHOLE, Phrase, Scan, View, Views
+from unmine.patterns.counting import count_itemsets, holders
+
+MAX_GROUP_COUNTS = 50_000_000
+"""Secrets times groups, in one view."""
+
+
+def measure(baskets: Baskets, patterns: Sequence[Pattern], thresholds: Thresholds) -> list[Measure]:
+    """Count the patterns exactly, whatever `max_length` is."""
+    sides = Sets.of(side for each in patterns for side in (each.items, each.antecedent or each.items))
+    return [
+        Measure(
+            count,
+            left,
+            len(baskets),
+            each.support or thresholds.support,
+            thresholds.confidence if each.is_rule else None,
+        )
+        for each, (count, left) in zip(patterns, count_itemsets(baskets, sides).reshape(-1, 2).tolist(), strict=True)
+    ]
+
+
+def sum_views(source: LineSource, views: Views) -> dict[View, Sums]:
+    """The sums of `ViewCounts`, in one pass over the lines for each grouping."""
+    baskets = source.baskets
+    counts = count_itemsets(baskets, named_sets(baskets, _sides(views[PLAIN])))
+    plain = Sums((WHOLE,), np.append(len(baskets), counts)[None])
+    others = {view: phrases for view, phrases in views.items() if not view.is_plain}
+    return {PLAIN: plain} | fold_views(source, others, lambda scan: _sum_scan(scan, others[scan.view]))
+
+
+def fold_views(source: LineSource, views: Iterable[View], function: Callable[[Scan], Sums]) -> dict[View, Sums]:
+    """What `function` makes of each view, added up over the blocks of the source."""
+    views = list(views)
+    found: dict[View, Sums] = {}
+    for basket in dict.fromkeys(view.basket for view in views):
+        chosen = [view for view in views if view.basket == basket]
+        found |= dict(zip(chosen, source.fold(partial(_scan_each, chosen, function), basket), strict=True))
+    return {view: found[view] for view in views}
+
+
+def _scan_each(views: Sequence[View], function: Callable[[Scan], Sums], lines: Lines) -> list[Sums]:
+    return [function(Scan(lines, view)) for view in views]
+
+
+def judged(
+    views: Views, sums: dict[View, Sums], secrets: Sequence[Pattern], thresholds: Thresholds
+) -> dict[View, ViewCounts]:
+    """The sums, beside the thresholds that apply to them."""
+    return {
+        view: ViewCounts(view, phrases, sums[view], secrets, thresholds, int(sums[view.whole].values[:, 0].sum()))
+        for view, phrases in views.items()
+    }
+
+
+def named_sets(baskets: Baskets, itemsets: Iterable[Sequence[str]]) -> Sets:
+    """Itemsets by name. A name that the baskets lack gets an id that none holds."""
+    ids, absent = baskets.ids, len(baskets.names)
+    return Sets.of({ids.get(name, absent) for name in names} for names in itemsets)
+
+
+def count_by_group(scan: Scan, itemsets: Sets) -> Ints:
+    """By group and itemset."""
+    size = len(scan.group_names)
+    if size == 1:
+        return count_itemsets(scan.baskets, itemsets)[None]
+    found = holders(scan.baskets, itemsets)
+    places = scan.groups[found.indices].astype(np.int64) * len(itemsets) + found.owners
+    return np.bincount(places, minlength=size * len(itemsets)).reshape(size, -1)
+
+
+def _sides(phrases: Sequence[Phrase]) -> list[tuple[str, ...]]:
+    return [*(phrase.items for phrase in phrases), *(phrase.antecedent or phrase.items for phrase in phrases)]
+
+
+def _sum_scan(scan: Scan, phrases: Sequence[Phrase]) -> Sums:
+    if len(scan.group_names) * len(phrases) > MAX_GROUP_COUNTS:
+        fault = f"{scan.view.column} has {len(scan.group_names):,} groups, and there are {len(phrases):,} secrets"
+        raise InputError(f"{fault}: their product may be at most {MAX_GROUP_COUNTS:,}.", "within")
+    return Sums(scan.group_names, count_by_group(scan, named_sets(scan.baskets, [(), *_sides(phrases)])))
