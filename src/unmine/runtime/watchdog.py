@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -35,13 +36,16 @@ def process_tree(pid: int) -> list[psutil.Process]:
     return []
 
 
-def kill_tree(pid: int) -> None:
-    """End a worker, and whatever it started."""
-    for process in process_tree(pid):
+def kill_tree(pid: int, seen: Iterable[psutil.Process] = ()) -> None:
+    """End a worker, and whatever it started.
+
+    The children of one that crashed have left its tree. They are in its group, or on Windows among those `seen`.
+    """
+    for process in (*process_tree(pid), *seen):
         with suppress(psutil.Error):
             process.kill()
     if sys.platform != "win32":
-        with suppress(OSError):  # The children of a worker that crashed are no longer in its tree, only in its group.
+        with suppress(OSError):
             os.killpg(pid, signal.SIGKILL)
 
 

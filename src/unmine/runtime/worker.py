@@ -63,6 +63,7 @@ class Worker:
 
     def __init__(self) -> None:
         self._process: Any = None
+        self._tree: list[psutil.Process] = []
         self.cancelled = False
 
     def call(self, name: str, task: Callable[[], T], limits: Limits, spent: float = 0) -> T:
@@ -91,8 +92,8 @@ class Worker:
     def close(self) -> None:
         """End the process, and whatever it started."""
         if process := self._process:
-            self._process = None
-            kill_tree(process.pid)
+            kill_tree(process.pid, self._tree)
+            self._process, self._tree = None, []
             process.join()
             self._cleanup.close()
 
@@ -145,7 +146,8 @@ class Worker:
     def _check(self, name: str, limits: Limits, spent: float) -> None:
         if spent > limits.seconds:
             raise RunFailedError(f"{name} was stopped after {limits.seconds:g} s (--timeout).", "timeout")
-        if limits.memory < math.inf and _resident_bytes(self._process.pid) > limits.memory:
+        self._tree = process_tree(self._process.pid) or self._tree
+        if _resident_bytes(self._tree) > limits.memory:
             size = f"{limits.memory // 2**20:,.0f} MB"
             raise RunFailedError(f"{name} was stopped for using more than {size} (--memory-limit).", "memory")
 
@@ -156,9 +158,9 @@ def _ending(status: int) -> str:
     return f"exited with status {status}"
 
 
-def _resident_bytes(pid: int) -> int:
+def _resident_bytes(processes: list[psutil.Process]) -> int:
     total = 0
-    for process in process_tree(pid):
+    for process in processes:
         with suppress(psutil.Error):
             total += process.memory_info().rss
     return total
