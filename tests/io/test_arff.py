@@ -4,6 +4,7 @@ import pytest
 
 import unmine
 from unmine.errors import InputError
+from unmine.io.containers import arff_rows
 
 
 def arff(rows, *attributes):
@@ -74,6 +75,15 @@ def test_what_cannot_be_read_safely_stops(saved, content, cause):
 )
 def test_a_release_keeps_its_spacing_and_no_comment(edited, before, after):
     assert edited("% tea: 1\n" + arff(before, *FLAGS), [(0, "tea")]).decode() == arff(after, *FLAGS)
+
+
+def test_a_file_of_many_blocks_reads_the_same(saved, monkeypatch):
+    content = arff("y,p\n{1 q}\n'x 1',q\n" * 3, *PAIR)
+    whole = list(unmine.read(saved(content)))
+    monkeypatch.setattr(arff_rows, "_BLOCK_BYTES", 10)
+    assert list(unmine.read(saved(content))) == whole
+    with pytest.raises(InputError, match="line 14"):
+        unmine.read(saved(content + "y\n"))
 
 
 def test_an_attribute_can_be_dropped(edited):

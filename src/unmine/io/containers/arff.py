@@ -12,18 +12,14 @@ import polars as pl
 
 from unmine.errors import InputError
 from unmine.io.containers.arff_header import COMMENT, MISSING, TOKEN, read_header, spelling_of, value_text
-from unmine.io.containers.series import factorize, flattened
+from unmine.io.containers.arff_rows import are_sparse, read_values
 from unmine.io.containers.text import TextFile, with_line_ends
 from unmine.io.grid import COMMENTS_LEFT_OUT, Cell, Column, Grid, Patch, cell_text, number
-from unmine.model.arrays import Ints, Mask, offsets
-
-_WEIGHT = r"[ \t,}]\{\s*([^\s{}'\"]+)\s*\}\s*$"
-_QUOTE = "Quote any value that holds a space, a comma, a quote, a brace or %."
-_SYNTAX = ["{", "}", "'", '"']
+from unmine.model.arrays import Ints, Mask
 
 
 class Arff(Grid):
-    """Only the values that are spelt out are held, by attribute, so a sparse file stays small."""
+    """A release has the original's lines, without their comments."""
 
     missing = MISSING
 
@@ -40,9 +36,10 @@ class Arff(Grid):
         self._head = {place: lines[place] for place in range(top) if filled[place] or lines[place] == whole[place]}
         self._places = top + filled[top:].arg_true().to_numpy()
         self._lines = lines.gather(self._places)
-        self._sparse = self._lines.str.contains(r"^[\s,]*\{").to_numpy()
+        self._sparse = are_sparse(self._lines)
         self.names, self.height = [each.name for each in self._attributes], len(self._lines)
-        self._index(*self._values())
+        self._rows, self._codes, self._spellings = read_values(self._lines, len(self.names), self._refuse)
+        self._texts = [self._checked_texts(index) for index in range(len(self.names))]
         self.flags = {each.name for each in self._attributes if each.is_flag} | self._quantities()
         self.details = {"format": "sparse ARFF" if self._sparse.any() else "ARFF", "encoding": file.encoding}
 
@@ -52,41 +49,6 @@ class Arff(Grid):
     def _refuse(self, rows: Ints, fault: str) -> None:
         if len(rows):
             raise InputError(f"{self.place(int(rows.min()))}: {fault}", "data")
-
-    def _values(self) -> tuple[Ints, Ints, Ints]:
-        """The row, attribute and spelling of each value."""
-        weights = self._lines.str.extract(_WEIGHT).cast(pl.Float64, strict=False)
-        advice = "Miners differ on whether weights count. Repeat such a row instead, or delete the weights."
-        self._refuse((weights != 1).arg_true().to_numpy(), f"this row has a weight. {advice}")
-        rows, tokens = flattened(self._lines.str.extract_all(TOKEN))
-        codes, spellings = factorize(tokens)
-        self._spellings: list[str] = spellings.to_list()
-        sizes = np.bincount(rows, minlength=self.height)
-        places = np.arange(len(rows)) - offsets(sizes)[rows]
-        sizes -= len("{1}") * weights.is_not_null().to_numpy()
-        width, sparse = len(self.names), self._sparse[rows]
-        self._refuse(np.flatnonzero(~self._sparse & (sizes != width)), f"a row needs {width:,} values. {_QUOTE}")
-        inside = (places >= sparse) & (places < sizes[rows] - sparse)
-        self._refuse(rows[inside & spellings.is_in(_SYNTAX).to_numpy()[codes]], f"a stray quote or brace. {_QUOTE}")
-        keys = np.flatnonzero(sparse & inside & (places % 2 == 1))
-        columns = spellings.cast(pl.Int32, strict=False).fill_null(-1).to_numpy()[codes[keys]]
-        self._check_sparse(rows[keys], columns, sizes)
-        places[keys + 1] = columns
-        inside[keys] = False
-        return rows[inside], places[inside], codes[inside]
-
-    def _check_sparse(self, rows: Ints, columns: Ints, sizes: Ints) -> None:
-        unclosed = self._sparse & ((sizes % 2 == 1) | ~self._lines.str.contains(r"\}[\s,]*$").to_numpy())
-        bad = (columns < 0) | (columns >= len(self.names))
-        bad[1:] |= (rows[1:] == rows[:-1]) & (columns[1:] <= columns[:-1])
-        fault = "a sparse row looks like {0 t, 3 x}, with rising positions of attributes."
-        self._refuse(np.append(np.flatnonzero(unclosed), rows[bad]), fault)
-
-    def _index(self, rows: Ints, columns: Ints, codes: Ints) -> None:
-        order = np.argsort(columns.astype(np.min_scalar_type(len(self.names))), kind="stable")
-        bounds = offsets(np.bincount(columns, minlength=len(self.names)))[1:-1]
-        self._rows, self._codes = np.split(rows[order], bounds), np.split(codes[order], bounds)
-        self._texts = [self._checked_texts(index) for index in range(len(self.names))]
 
     def _checked_texts(self, index: int) -> dict[int, str]:
         """The text of each of an attribute's spellings. A number is one value, however it is spelt."""

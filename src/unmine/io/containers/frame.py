@@ -6,7 +6,6 @@ import polars as pl
 
 from unmine.errors import InputError
 from unmine.io.containers.delimited import Delimited
-from unmine.io.containers.parquet import Parquet
 from unmine.io.containers.text import TextFile
 from unmine.io.grid import Grid
 
@@ -17,6 +16,8 @@ class Frame(Grid):
     containers: tuple[str, ...] = ("text", "Parquet")
 
     def reopen(self, path: Path) -> Grid:
+        from unmine.io.containers.parquet import Parquet  # Arrow is slow to import.
+
         return Parquet(path) if is_parquet(path) else Delimited(TextFile(path, "utf-8"), _separator(path), True)
 
 

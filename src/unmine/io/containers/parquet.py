@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +49,9 @@ class Parquet(PolarsGrid):
         fields = [_bare(self._table.schema.field(index)) for index in kept]
         release = pa.table([self._released(patch, index) for index in kept], pa.schema(fields))
         release = release.replace_schema_metadata(_pandas_metadata(self._table.schema, release))
-        stamps = {leaf.physical_type for leaf in self._leaves if _logical_type(leaf) == "TIMESTAMP"}
+        stamps = {leaf.physical_type for leaf in chain(*self._leaves) if _logical_type(leaf) == "TIMESTAMP"}
         parquet.write_table(release, path, use_deprecated_int96_timestamps=stamps == {"INT96"})
-        self._check_written(release, path)
+        self._check_written(release, kept, path)
 
     def _released(self, patch: Patch, index: int) -> Any:
         """A cell that is copied never leaves Arrow, so it stays exact."""
@@ -77,28 +78,35 @@ class Parquet(PolarsGrid):
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
             raise not_carried(self._path, self.names[index]) from None
 
-    def _check_written(self, release: Any, path: Path) -> None:
+    def _check_written(self, release: Any, kept: list[int], path: Path) -> None:
         """Refuse a file in which any column has other values or another type than it should."""
         written, leaves = _read(path)
-        for name, wanted, found in zip(release.column_names, release, written, strict=True):
-            same_types = _logical_types(self._leaves, name) == _logical_types(leaves, name)
+        for index, wanted, found, parts in zip(kept, release, written, leaves, strict=True):
+            same_types = list(map(_logical_type, self._leaves[index])) == list(map(_logical_type, parts))
             if not (same_types and _is_same(wanted, found)):
-                raise not_carried(self._path, name)
+                raise not_carried(self._path, self.names[index])
 
 
-def _read(path: Path) -> tuple[Any, list[Any]]:
-    """The table, and Parquet's own description of each of its leaf columns."""
+def _read(path: Path) -> tuple[Any, list[list[Any]]]:
+    """The table, and for each of its columns Parquet's own description of the leaves."""
     with parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
         rows, leaves = file.metadata.num_rows, list(file.schema)
         require_memory_for_rows(path, rows)
         if rows * len(leaves) > MAX_CELLS:
             raise InputError(f"{path} has more than {MAX_CELLS:,} cells.", "data")
         table = file.read()
-    for name in table.column_names:
-        if any(leaf.physical_type == "INT96" for leaf in _leaves_of(leaves, name)):
-            index, column = table.column_names.index(name), _int96(path, name, table[name])
+    remaining = iter(leaves)
+    by_column = [list(islice(remaining, _leaf_count(kind))) for kind in table.schema.types]
+    for index, parts in enumerate(by_column):
+        if any(leaf.physical_type == "INT96" for leaf in parts):
+            column = _int96(path, table.field(index).name, table.column(index))
             table = table.set_column(index, table.field(index).with_type(column.type), column)
-    return table, leaves
+    return table, by_column
+
+
+def _leaf_count(kind: Any) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_leaf_count(kind.field(child).type) for child in range(kind.num_fields)) or 1
 
 
 def _int96(path: Path, name: str, micro: Any) -> Any:
@@ -153,17 +161,9 @@ def _is_same(wanted: Any, found: Any) -> bool:
     return bool(wanted.equals(found)) or _series(wanted).equals(_series(found))
 
 
-def _leaves_of(leaves: list[Any], name: str) -> list[Any]:
-    return [leaf for leaf in leaves if f"{leaf.path}.".startswith(f"{name}.")]
-
-
 def _logical_type(leaf: Any) -> str:
     """Writers differ in whether they mark a plain integer as one."""
     return "TIMESTAMP" if leaf.physical_type == "INT96" else str(leaf.logical_type.type).replace("INT", "NONE")
-
-
-def _logical_types(leaves: list[Any], name: str) -> list[str]:
-    return [_logical_type(leaf) for leaf in _leaves_of(leaves, name)]
 
 
 def _bare(field: Any) -> Any:
@@ -176,10 +176,10 @@ def _pandas_metadata(original: Any, release: Any) -> dict[str, str] | None:
     """What pandas needs to restore its types: no `attrs`, length of a range index or number of categories."""
     if not (about := original.pandas_metadata):
         return None
-    names = release.column_names
+    names = set(release.column_names)
     columns = [each for each in about["columns"] if each.get("field_name") in names]
     for each in columns:
         (each.get("metadata") or {}).pop("num_categories", None)
-    index = [each for each in about["index_columns"] if each in names]
+    index = [each for each in about["index_columns"] if isinstance(each, str) and each in names]
     others = {key: about[key] for key in _PANDAS_KEYS if key in about}
     return {"pandas": json.dumps({"index_columns": index, "columns": columns, **others})}
