@@ -82,6 +82,22 @@ def test_int96_keeps_far_dates_and_nanoseconds(unit, values, tmp_path):
     assert written.read()["x"].to_pylist() == column.take([row % 2 for row in KEPT]).to_pylist()
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([2**63 - 1, -(2**63) + 1], pa.timestamp("us")),
+        pa.array([FAR.replace(hour=23), None], pa.timestamp("ms", "Asia/Tokyo")),
+        pa.array([2**31 - 1, 0], pa.date32()),
+        pa.array(["a", "b"], pa.string_view()),
+    ],
+)
+def test_dates_for_ever_and_string_views_are_carried(column, tmp_path):
+    table = pa.table({"id": KEYS, "item": ITEMS, "x": pa.concat_arrays([column] * 4)})
+    parquet.write_table(table, original := tmp_path / "data.parquet")
+    unmine.read(original, **LONG).grid.write(without_rows(), release := tmp_path / "release.parquet")
+    assert parquet.read_table(release).equals(pa.concat_tables(table.slice(row, 1) for row in KEPT))
+
+
 def test_a_parquet_column_that_comes_back_changed_stops_the_job(tmp_path, monkeypatch):
     grid, write = Parquet(saved_table(tmp_path / "data.parquet", pa.array([1, 2]))), parquet.write_table
     monkeypatch.setattr(parquet, "write_table", lambda table, to, **_: write(table.set_column(2, "x", [[1] * 6]), to))

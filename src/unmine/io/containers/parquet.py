@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date, datetime, timedelta
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import compute, parquet
 
 from unmine.errors import InputError
 from unmine.io.containers.series import PolarsGrid, series_like
@@ -21,6 +22,7 @@ from unmine.io.limits import require_memory_for_rows
 MAX_CELLS = 2**31 - 1
 _TYPE_KEYS = (b"PARQUET:", b"ARROW:", b"_PL_")
 """Metadata that is part of a column's type. Any other may describe the original, and is left out."""
+_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 _PANDAS_KEYS = ("column_indexes", "creator", "pandas_version")
 
 
@@ -31,9 +33,11 @@ class Parquet(PolarsGrid):
         self._path = self.path = path
         try:
             self._table, self._leaves = _read(path)
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise InputError(f"{path}: this Parquet file cannot be read: {str(error)[:200]}", "data") from None
-        super().__init__(pl.DataFrame({str(index): _series(column) for index, column in enumerate(self._table)}))
+            frame = pl.DataFrame({str(index): _series(column) for index, column in enumerate(self._table)})
+        except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError, OverflowError) as error:
+            cause = str(error).partition("\n")[0][:200]
+            raise InputError(f"{path}: this Parquet file cannot be read: {cause}", "data") from None
+        super().__init__(frame)
         self.names = column_names([cell_text(name) for name in self._table.column_names])
         self.details = {"format": "Parquet"}
         schema = self._table.schema
@@ -46,8 +50,9 @@ class Parquet(PolarsGrid):
 
     def write(self, patch: Patch, path: Path) -> None:
         kept = [index for index in range(len(self.names)) if index not in patch.dropped]
-        fields = [_bare(self._table.schema.field(index)) for index in kept]
-        release = pa.table([self._released(patch, index) for index in kept], pa.schema(fields))
+        columns = [self._released(patch, index) for index in kept]
+        fields = [_bare(self._table.field(index), column) for index, column in zip(kept, columns, strict=True)]
+        release = pa.table(columns, pa.schema(fields))
         release = release.replace_schema_metadata(_pandas_metadata(self._table.schema, release))
         stamps = {leaf.physical_type for leaf in chain(*self._leaves) if _logical_type(leaf) == "TIMESTAMP"}
         parquet.write_table(release, path, use_deprecated_int96_timestamps=stamps == {"INT96"})
@@ -66,10 +71,10 @@ class Parquet(PolarsGrid):
                     values = series_like(self.frame.to_series(index), list(cells.values()))
                     more = pa.nulls(len(cells)) if values.is_null().all() else values.to_arrow()
                 else:
-                    more = self._table.column(source).take([cell.row for cell in cells.values()]).combine_chunks()
+                    more = _take(self._table.column(source), [cell.row for cell in cells.values()]).combine_chunks()
                 picks[list(cells)] = len(column) + np.arange(len(cells))
                 column = pa.chunked_array([*column.chunks, _cast(more, column.type)])
-            return _without_lost_categories(column, column.take(picks))
+            return _without_lost_categories(column, _take(column, picks))
 
     @contextmanager
     def _carrying(self, index: int) -> Iterator[None]:
@@ -124,13 +129,28 @@ def _series(column: Any) -> pl.Series:
     kind = column.type
     if isinstance(kind, pa.BaseExtensionType):
         return _series(column.cast(kind.storage_type))
-    if pa.types.is_timestamp(kind) and (kind.tz or "").startswith(("+", "-")):
-        from pyarrow.compute import local_timestamp
-
-        return pl.Series(local_timestamp(column))
+    if pa.types.is_timestamp(kind) and kind.tz and kind.tz[0] in "+-":
+        return _series(compute.local_timestamp(column))
     if any(mark in str(kind) for mark in ("extension<", "tz=+", "tz=-", "decimal256")):
         return pl.Series([cell_text(value) for value in column.to_pylist()], dtype=pl.String)
-    return pl.Series(column)
+    return _within_python_years(pl.Series(column))
+
+
+def _within_python_years(series: pl.Series) -> pl.Series:
+    """Databases write "for ever" as a date that Python cannot hold. It is read as the last one that it can."""
+    if series.dtype == pl.Date:
+        return series.clip(date.min, date.max)
+    if not isinstance(kind := series.dtype, pl.Datetime) or kind.time_unit == "ns":
+        return series
+    margin = timedelta(days=bool(kind.time_zone))
+    first, last = pl.Series([datetime.min + margin, datetime.max - margin]).dt.epoch(kind.time_unit)
+    return series.to_physical().clip(first, last).cast(kind)
+
+
+def _take(column: Any, rows: Any) -> Any:
+    """Arrow cannot take from a view of strings."""
+    plain = _VIEWS.get(column.type.id)
+    return column.cast(plain).take(rows).cast(column.type) if plain else column.take(rows)
 
 
 def _cast(values: Any, kind: Any) -> Any:
@@ -143,13 +163,11 @@ def _without_lost_categories(original: Any, release: Any) -> Any:
     """A category that only removed rows had would name them. Ordered ones are a scale, and stay."""
     if not pa.types.is_dictionary(kind := release.type) or kind.ordered:
         return release
-    from pyarrow.compute import index_in, invert, is_in
-
     release, before = release.combine_chunks(), original.cast(kind.value_type).unique()
     values = release.dictionary_decode()
-    lost = before.filter(invert(is_in(before, values.unique())))
-    kept = release.dictionary.filter(invert(is_in(release.dictionary, lost)))
-    return pa.chunked_array([pa.DictionaryArray.from_arrays(index_in(values, kept), kept).cast(kind)])
+    lost = before.filter(compute.invert(compute.is_in(before, values.unique())))
+    kept = release.dictionary.filter(compute.invert(compute.is_in(release.dictionary, lost)))
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(compute.index_in(values, kept), kept).cast(kind)])
 
 
 def _is_same(wanted: Any, found: Any) -> bool:
@@ -158,7 +176,9 @@ def _is_same(wanted: Any, found: Any) -> bool:
     if wanted.type != found.type:
         return False
     # To Arrow, NaN differs from itself.
-    return bool(wanted.equals(found)) or _series(wanted).equals(_series(found))
+    return bool(wanted.equals(found)) or (
+        not pa.types.is_temporal(wanted.type) and _series(wanted).equals(_series(found))
+    )
 
 
 def _logical_type(leaf: Any) -> str:
@@ -166,7 +186,9 @@ def _logical_type(leaf: Any) -> str:
     return "TIMESTAMP" if leaf.physical_type == "INT96" else str(leaf.logical_type.type).replace("INT", "NONE")
 
 
-def _bare(field: Any) -> Any:
+def _bare(field: Any, column: Any) -> Any:
+    """The field with only its type. A cell that --blank empties makes it optional."""
+    field = field.with_nullable(field.nullable or column.null_count > 0)
     return field.with_metadata(
         {key: text for key, text in (field.metadata or {}).items() if key.startswith(_TYPE_KEYS)}
     )
