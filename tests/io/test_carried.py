@@ -204,6 +204,12 @@ def test_an_index_has_no_gap_for_a_removal(kind):
     assert list(PandasFrame(frame).released(without_rows()).index) == list(after)
 
 
+def test_a_concatenated_index_in_a_parquet_file_has_no_gap(tmp_path):
+    pd.DataFrame({"id": KEYS, "item": ITEMS}, index=INDEXES["concat"][0]).to_parquet(original := tmp_path / "a.parquet")
+    Parquet(original).write(without_rows(), release := tmp_path / "release.parquet")
+    assert list(pd.read_parquet(release).index) == list(range(6))
+
+
 @pytest.mark.parametrize("container", ["csv", "xlsx", "parquet", "pandas", "polars"])
 def test_a_key_is_one_basket_however_it_is_spelt(container, tmp_path):
     data = pd.DataFrame({"id": ["1", "1.0", "2", "2\xa0", "3", "\u200b3"], "item": ["tea", "jam"] * 3})

@@ -61,6 +61,8 @@ class Parquet(PolarsGrid):
     def _released(self, patch: Patch, index: int) -> Any:
         """A cell that is copied never leaves Arrow, so it stays exact."""
         column = self._table.column(index)
+        if _is_concatenated_index(self._table, index):
+            return pa.chunked_array([np.arange(len(patch.order))]).cast(column.type)
         picks = patch.copies.get(index, patch.order).astype(np.int64)
         sources: dict[int | None, dict[int, Any]] = defaultdict(dict)
         for row, new in patch.cells.get(index, {}).items():
@@ -145,6 +147,16 @@ def _within_python_years(series: pl.Series) -> pl.Series:
     margin = timedelta(days=bool(kind.time_zone))
     first, last = pl.Series([datetime.min + margin, datetime.max - margin]).dt.epoch(kind.time_unit)
     return series.to_physical().clip(first, last).cast(kind)
+
+
+def _is_concatenated_index(table: Any, index: int) -> bool:
+    """Whether it is a pandas index of row numbers that start again, as `concat` leaves them."""
+    field = table.field(index)
+    if field.name != "__index_level_0__" or field.type != pa.int64() or "__index_level_1__" in table.column_names:
+        return False
+    numbers = table.column(index).to_numpy()
+    steps = np.diff(numbers)
+    return bool((steps < 0).any() and 2 * (steps == 1).sum() > len(numbers) > len(np.unique(numbers)))
 
 
 def _take(column: Any, rows: Any) -> Any:
