@@ -122,7 +122,10 @@ def test_spmf_names_stand_for_ids(saved):
 def test_lists_tell_true_from_one_and_give_back_their_own_objects():
     rows = [[1, True], [1.0, True], [True, None, float("nan")]]
     assert list(unmine.read(rows)) == [["1", "True"], ["1", "True"], ["True"]]
-    assert [type(item) for item in unmine.hide(rows, ["1, True"], min_count=3).data[1]] == [float, bool]
+    assert [type(item) for item in unmine.hide(rows, ["1, True"], min_count=3, allow_unchanged=True).data[1]] == [
+        float,
+        bool,
+    ]
 
 
 def test_text_files_load_only_the_libraries_that_they_need(saved):
