@@ -90,6 +90,7 @@ def mine(
         found = cluster.mine(data, where.spark, thresholds, closed, maximal, borders, secrets, given(reading))
         return cast(Patterns, found)
     source = _read(data, reading)
+    source.check_minable()
     baskets = source.baskets
     progress.report("Mining")
     if borders:
@@ -231,9 +232,9 @@ def _thresholds(options: ThresholdOptions) -> Thresholds:
     return Thresholds.parse(options.support, options.min_count, options.confidence, options.max_length)
 
 
-def _read(data: Any, reading: ReadOptions) -> Dataset:
+def _read(data: Any, reading: ReadOptions, proven: bool = False) -> Dataset:
     progress.report("Reading")
-    return read_dataset(data, reading)
+    return read_dataset(data, reading, proven=proven)
 
 
 def _read_release(released: Any, original: Dataset | None, reading: ReadOptions) -> Dataset:
@@ -241,5 +242,5 @@ def _read_release(released: Any, original: Dataset | None, reading: ReadOptions)
     ending = Path(released).suffix.lower() if isinstance(released, str | os.PathLike) else None
     if original and original.path and original.path.suffix.lower() == ending:
         sheet = original.reading.details.get("sheet")
-        return _read(released, replace(original.release_options(), encoding=reading.encoding, sheet=sheet))
-    return _read(released, replace(reading, drop_column=None))
+        return _read(released, replace(original.release_options(), encoding=reading.encoding, sheet=sheet), proven=True)
+    return _read(released, replace(reading, drop_column=None), proven=original is not None)

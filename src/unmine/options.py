@@ -329,5 +329,10 @@ class ReadOptions(OptionGroup):
     ignore_column: list[str] | None = option("A column to release but not mine.")
     drop_column: list[str] | None = option("A column to leave out of the release.")
     blank: bool | None = option("Hide a value of a categorical table by leaving its cell empty.")
+    as_read: bool | None = option(
+        "The items and baskets are as inspect shows them: do not stop at signs of a misread file.",
+        form="more",
+        cli={"negative": ""},
+    )
     separator: str | None = option("What separates items or columns: space, comma, semicolon, tab, or one character.")
     encoding: str | None = option("The text encoding, if it is not UTF-8, UTF-16 or cp1252.")

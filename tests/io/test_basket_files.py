@@ -69,7 +69,6 @@ def test_gzip_in_and_out_with_no_time_or_name(edited):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('"tea,jam"\n"tea,jam"\n"tea"\n', "whole lines are in quotes"),
         ('a,b\na,"b\n', "line 2: a quote is not closed"),
         ("a b\n# a comment\na\n", "comment"),
         ("#exported\na b\na b\na\n", "comment"),

@@ -111,7 +111,7 @@ def test_numbered_columns_move_only_if_they_belong_to_the_items(edited, header, 
 def test_a_column_that_lists_the_basket_is_never_released(saved):
     path = saved("id,item,all\n" + "".join(f"{basket},{item},tea+jam+oil\n" for basket, item, _ in LINES))
     for command in (unmine.hide, unmine.verify):
-        with pytest.raises(unmine.InputError, match="all lists each basket's items"):
+        with pytest.raises(unmine.InputError, match="column all is not mined, but gives"):
             command(path, ["tea, jam"], min_count=9, **LONG)
     assert unmine.hide(path, drop_column="all", **LONG, **SECRET).audit.hidden
 

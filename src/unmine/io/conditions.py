@@ -2,16 +2,30 @@
 
 import operator
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.io.grid import Grid, number
+from unmine.io.grid import Grid, listed, number
 from unmine.model.arrays import Mask
 
 _CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==?|<|>)\s*(.*)", re.DOTALL)
+_EXAMPLES = 5
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def check_all_met(grid: Grid, conditions: Iterable[str]) -> None:
+    """A condition that no row meets is likely mistyped, and then other baskets are mined than were meant."""
+    for condition in conditions:
+        index, rows = matching(grid, condition)
+        if not rows.any():
+            raise InputError(
+                f"No row meets --leave-out {condition!r}. {grid.names[index]} has values such as "
+                f"{listed(grid.column(index).values, _EXAMPLES)}, and letter case counts. Correct it, or omit it.",
+                "leave_out",
+            )
 
 
 def matching(grid: Grid, condition: str) -> tuple[int, Mask]:

@@ -1,14 +1,18 @@
 """What every kind of input offers: its baskets, and itself again with edits applied."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from unmine.errors import InputError, option_name
+from unmine.io.second_count.cells import RawCells
+from unmine.io.second_count.check import Secrets, check_columns, check_names, check_skipped_rows, check_whole_baskets
+from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines, LineSource
@@ -50,6 +54,10 @@ class Dataset(ABC):
     """Other spellings by which a secret may name an item."""
     labels: Mapping[str, str] = {}
     """Readable names to show beside item codes."""
+    first_rows: Sequence[Sequence[str]] = ()
+    """The cells of the first rows, if each row was taken for a list of items."""
+    skipped_rows: Sequence[Sequence[str]] = ()
+    """Those above them, which were taken for a title or a header."""
 
     @abstractmethod
     def write(self, edits: Edits, path: Path) -> None:
@@ -66,8 +74,32 @@ class Dataset(ABC):
             fault = f"The release is {' or '.join(self.containers)}, like the data, which {path.name} does not say."
             raise InputError(f"{fault} Give it the right ending.", "output")
 
-    def check_releasable(self) -> None:  # noqa: B027
-        """Refuse data that would show the secrets whatever was done to its baskets."""
+    def check_releasable(self, secrets: Secrets, as_is: bool = False) -> None:
+        """Count the secrets' items again from the raw cells, and stop if the reader missed some.
+
+        `as_is` is for data that is judged without edits, so that no column is brought into line with its items.
+        """
+        where = str(self.path or "The data")
+        cells = self.raw_cells(secrets, as_is)
+        if not self.options.as_read and not self.attributes:
+            check_names(where, cells.baskets if cells else self.baskets, secrets)
+            check_skipped_rows(where, self.skipped_rows, secrets)
+            check_whole_baskets(where, self.first_rows, self.baskets, secrets)
+        if cells:
+            check_columns(where, cells, secrets, self.labels)
+
+    def check_minable(self) -> None:
+        """With no secrets to look for, the second count takes pairs of the commonest items."""
+        if not self.options.as_read and not self.attributes:
+            pairs = combinations((self.baskets.names[item] for item in self._commonest()), 2)
+            check_names(str(self.path or "The data"), self.baskets, list(pairs))
+
+    def _commonest(self) -> Ints:
+        return np.argsort(-self.baskets.item_counts, kind="stable")[:10]
+
+    def raw_cells(self, secrets: Secrets, as_is: bool) -> RawCells | None:
+        """The columns that could name the secrets' items, apart from those that are mined."""
+        return None
 
     def with_options(self, options: ReadOptions) -> "Dataset":
         """Data in memory, read in another way."""
@@ -119,7 +151,6 @@ class Dataset(ABC):
     def describe(self) -> dict[str, Any]:
         """What `inspect` shows."""
         baskets, counts = self.baskets, self.baskets.item_counts
-        commonest = np.argsort(-counts, kind="stable")[:10]
         return {
             "baskets": len(baskets),
             "items": len(baskets.names),
@@ -127,7 +158,7 @@ class Dataset(ABC):
             **self.reading.details,
             "mean_length": len(baskets.indices) / len(baskets),
             "longest": int(baskets.lengths.max()),
-            "commonest": [self._described(baskets.names[item], int(counts[item])) for item in commonest],
+            "commonest": [self._described(baskets.names[item], int(counts[item])) for item in self._commonest()],
             "samples": [row[:30] for row in baskets.select(np.arange(min(5, len(baskets)))).to_lists()],
         }
 

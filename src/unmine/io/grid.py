@@ -155,6 +155,8 @@ class Grid(ABC):
     """The container's own spelling of an empty cell."""
     notes: Sequence[str] = ()
     """How every release differs from the container."""
+    blank_titles: Collection[int] = ()
+    """The lines above the table that a release leaves empty."""
 
     @abstractmethod
     def column(self, index: int) -> Column: ...

@@ -2,41 +2,58 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from unmine.errors import InputError, option_name
+from unmine.io.conditions import check_all_met
 from unmine.io.containers import spmf
 from unmine.io.containers.file_kind import check_kind
 from unmine.io.containers.json_lines import JsonLines, is_json_lines
 from unmine.io.containers.text import SAMPLE_BYTES, TextFile
 from unmine.io.dataset import Dataset, check_size
+from unmine.io.grid import SAMPLE_ROWS, Grid, cell_text
 from unmine.io.inference import misreads
-from unmine.io.inference.layout import Rows, check_no_matrix, check_no_title, sample_rows, settle, title_rows
+from unmine.io.inference.layout import Rows, check_no_key, check_no_matrix, sample_rows, settle, title_rows
 from unmine.io.inference.list_cells import with_text_lists
 from unmine.io.inference.separators import find_separator, quotes_empty_cells, separator_named
+from unmine.io.inference.summaries import has_figure
+from unmine.io.inference.unsupported import check_plain_baskets
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.io.layouts.basket_lists import BasketLists
 from unmine.io.limits import require_memory_for_text
 from unmine.options import Layout, ReadOptions
 
-if TYPE_CHECKING:
-    from unmine.io.grid import Grid
-
 _SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column")
 _LONG_ONLY = "needs a long file, with --basket and --item"
 
 
-def read_dataset(data: object, options: ReadOptions) -> Dataset:
-    """Read a path, a frame or a list of lists. A `Dataset` is read again only if there are new options."""
+def read_dataset(data: object, options: ReadOptions, *, proven: bool = False) -> Dataset:
+    """Read a path, a frame or a list of lists. A `Dataset` is read again only if there are new options.
+
+    The options are `proven` if they have read the original of this data, in which edits may have left little.
+    """
     source = _open(data, _tidied(options))
     where = source.path or "The data"
     if not len(source):
         raise InputError(f"{where} has no baskets: it is empty.", "data")
     check_size(where, len(source.baskets.names), source.baskets.lengths.max())
+    if source is not data and not proven:
+        _review(source)
     return source
+
+
+def _review(source: Dataset) -> None:
+    """Stop if the options cannot be those that were meant, and note what is only unusual."""
+    grid: Grid | None = getattr(source, "grid", None)
+    if grid:
+        check_all_met(grid, source.options.leave_out or ())
+    if (grid or source.path) and not source.options.as_read:
+        misreads.check_items_meet(source, grid)
+    rows = grid.height if grid and source.options.layout != "long" else len(source)
+    source.reading = replace(source.reading, details={**source.reading.details, **misreads.oddities(source, rows)})
 
 
 def existing_file(name: str | os.PathLike[str], field: str) -> Path:
@@ -62,7 +79,7 @@ def _given(options: ReadOptions) -> dict[str, Any]:
 def _tidied(options: ReadOptions) -> ReadOptions:
     """In Python, one value may stand for a list of them, a list for a key, and a number for a position."""
     given = _given(options)
-    for name in given.keys() - {"header", "blank"}:
+    for name in given.keys() - {"header", "blank", "as_read"}:
         parts = list(map(str, given[name] if isinstance(given[name], list | tuple | set) else [given[name]]))
         given[name] = parts if name in _SEVERAL else ",".join(parts)
     if given.get("layout", "long") not in get_args(Layout):
@@ -97,8 +114,15 @@ def _open(data: Any, options: ReadOptions) -> Dataset:
         return _open_grid(PolarsFrame(data.lazy().collect()), options)
     if isinstance(data, Iterable):
         _refuse(options, ("basket", "item", "label", "sheet", *_SEVERAL), "needs a file or a frame, not lists")
-        return BasketLists(data)
+        return _open_lists(data, options)
     raise InputError(f"Cannot read a {type(data).__name__}. Give a path, a frame or a list of baskets.", "data")
+
+
+def _open_lists(data: Iterable[Any], options: ReadOptions) -> Dataset:
+    source = BasketLists(data)
+    source.options = ReadOptions(as_read=options.as_read)
+    source.first_rows = [list(map(cell_text, row)) for row in source.rows[:SAMPLE_ROWS]]
+    return source
 
 
 def _open_file(path: Path, options: ReadOptions) -> Dataset:
@@ -120,10 +144,13 @@ def _open_file(path: Path, options: ReadOptions) -> Dataset:
 def _open_workbook(path: Path, options: ReadOptions) -> Dataset:
     from unmine.io.containers.workbook import Workbook
 
+    titles: Rows = []
+
     def framing(rows: Rows) -> tuple[int, bool]:
         nonlocal options
         skip = title_rows(rows, options)
         options = settle(rows[skip:], options, str(path))
+        titles.extend(rows[: skip * bool(options.header)])
         return skip * bool(options.header), bool(options.header)
 
     grid = Workbook(path, options.sheet, framing, options.item)
@@ -132,7 +159,7 @@ def _open_workbook(path: Path, options: ReadOptions) -> Dataset:
     named = keys + items
     # An amount that is merged down a long file's basket is paid once, and stays on its first line.
     grid.fill_down(lambda index, value: options.layout != "long" or index in named or not isinstance(value, float))
-    return _laid_out(grid, options)
+    return _laid_out(grid, options, titles)
 
 
 def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
@@ -146,10 +173,8 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
     if not (_has_columns(given) or given.item) and spmf.is_spmf(sample):
         sample = spmf.split_skipped(sample)[0] or sample
     _check_not_only_a_header(file, sample, given)
-    if not given.separator:
-        misreads.check_not_bracketed(file.path, sample)
     separator = _separator(sample, given)
-    options, skip = _settled(file.path, sample, separator, given)
+    options, rows, skip = _settled(file.path, sample, separator, given)
     options = replace(options, separator=separator, encoding=file.encoding)
     spelt_padding = separator != " " and (options.no_item or quotes_empty_cells(sample, separator))
     is_table = bool(options.layout != "baskets" or _has_columns(options) or options.item or spelt_padding)
@@ -157,15 +182,13 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
     if is_table:
         from unmine.io.containers.delimited import Delimited
 
-        return _laid_out(Delimited(file, separator, bool(options.header), skip), options)
+        titles = [sample_rows(line + b"\n", separator)[0][0] for line in sample.splitlines()[:skip]]
+        return _laid_out(Delimited(file, separator, bool(options.header), skip), options, titles)
     _refuse(options, ("label", "leave_out"), _LONG_ONLY)
     source = BasketFile(file, options)
-    if not given.separator or given.header is not False:
-        misreads.check_nothing_glued(file.path, sample, separator)
-    if not given.separator:
-        misreads.check_one_separator(source, separator)
-        misreads.check_cells_are_not_lists(source)
+    source.first_rows = rows
     if given.header is not False:
+        misreads.check_no_title(source, rows)
         misreads.check_no_totals(source)
         misreads.check_no_comments(source)
     return source
@@ -190,34 +213,33 @@ def _has_columns(options: ReadOptions) -> bool:
 
 
 def _separator(sample: bytes, options: ReadOptions) -> str:
-    """A table with no other mark has a single column, unless it has a key and a space follows that."""
+    """A table with no other mark has a single column, unless options name some and its first line has a space."""
     if options.separator:
         return separator_named(options.separator)
     found = find_separator(sample, options.item)
     if found != " " or not (_has_columns(options) or options.layout not in (None, "baskets")):
         return found
-    return " " if options.basket and b" " in sample.partition(b"\n")[0] else ","
+    return " " if (options.basket or options.drop_column) and b" " in sample.partition(b"\n")[0] else ","
 
 
-def _settled(path: Path, sample: bytes, separator: str, options: ReadOptions) -> tuple[ReadOptions, int]:
-    """The options with the layout filled in, and the number of lines above a header."""
+def _settled(path: Path, sample: bytes, separator: str, options: ReadOptions) -> tuple[ReadOptions, Rows, int]:
+    """The options with the layout filled in, the first rows, and the number of lines above a header."""
     may_be_baskets = options.layout in (None, "baskets") and not options.item
-    if separator == " " and may_be_baskets:
-        if not options.separator:
-            misreads.check_not_quoted_lists(path, sample)
-            misreads.check_no_utilities(path, sample)
-        first_lines = sample.decode(errors="ignore").splitlines()[:50]
-        check_no_matrix([line.split() for line in first_lines], options, str(path))
-        return replace(options, layout="baskets", header=bool(options.header)), 0
-    rows, lines = sample_rows(sample, separator)
+    spaced = separator == " " and may_be_baskets
+    rows, lines = sample_rows(sample.replace(b"\t", b" ") if spaced else sample, separator)
+    if may_be_baskets and not options.header:
+        check_plain_baskets(path, rows, options)
+    if spaced:
+        rows = [list(filter(None, row)) for row in rows]
+        check_no_matrix(rows, options, str(path))
+        check_no_key(rows, options, str(path))
+        return replace(options, layout="baskets", header=bool(options.header)), rows, 0
     skip = title_rows(rows, options)
-    if not skip and may_be_baskets:
-        check_no_title(rows, options, str(path))
     options = settle(rows[skip:], options, str(path))
-    return options, lines[skip] if options.header else 0
+    return options, rows, lines[skip] if options.header else 0
 
 
-def _open_grid(grid: "Grid", options: ReadOptions) -> Dataset:
+def _open_grid(grid: Grid, options: ReadOptions) -> Dataset:
     """For a container that names its columns."""
     columns = grid.find_all([options.item], "item") if options.item else range(len(grid.names))
     if options.layout in (None, "baskets") and any(grid.lists(index) for index in columns):
@@ -226,7 +248,7 @@ def _open_grid(grid: "Grid", options: ReadOptions) -> Dataset:
     return _laid_out(grid, settle(rows, options, str(grid.path or "The frame"), has_header=True))
 
 
-def _laid_out(grid: "Grid", options: ReadOptions) -> Dataset:
+def _laid_out(grid: Grid, options: ReadOptions, titles: Sequence[list[str]] = ()) -> Dataset:
     from unmine.io.inference.totals import without_totals
     from unmine.io.layouts.basket_rows import BasketRows
     from unmine.io.layouts.long import LongTable
@@ -236,6 +258,7 @@ def _laid_out(grid: "Grid", options: ReadOptions) -> Dataset:
         raise InputError(f"{grid.path or 'The data'} is empty, or a header with no rows. Export it again.", "data")
     if options.header:
         misreads.check_one_table(grid, options)
+    _blank_figures(grid, titles)
     grid = without_totals(grid, options)
     if options.layout == "baskets" and options.item:
         grid = with_text_lists(grid, options.item)
@@ -244,6 +267,16 @@ def _laid_out(grid: "Grid", options: ReadOptions) -> Dataset:
     if options.layout not in ("long", "baskets"):
         _refuse(options, ["item"], f"does not go with --layout {options.layout}")
         return WideTable(grid, options)
-    source = LongTable(grid, options) if options.layout == "long" else BasketRows(grid, options)
-    misreads.check_cells_are_not_lists(source)
+    if options.layout == "long":
+        return LongTable(grid, options)
+    if options.header:
+        misreads.check_header_has_no_count(grid)
+    source = BasketRows(grid, options)
+    source.first_rows, source.skipped_rows = grid.sample(), [*titles, *[grid.names] * bool(options.header)]
     return source
+
+
+def _blank_figures(grid: Grid, titles: Sequence[list[str]]) -> None:
+    grid.blank_titles = [line for line, cells in enumerate(titles) if has_figure(",".join(cells), grid.height)]
+    if grid.blank_titles:
+        grid.notes = [*grid.notes, "Left empty: the lines above the header whose numbers may sum up the original."]

@@ -40,7 +40,7 @@ def hide_in(
     names, lines, keep = dataset.baskets.names, dataset.lines(asked.columns), hiding.keep
     vocabulary = Vocabulary(names, dataset.aliases, allowed.allow_absent)
     patterns = load_patterns(secrets, vocabulary, asked.thresholds, len(dataset))
-    dataset.check_releasable()
+    dataset.check_releasable([tuple(vocabulary.names[item] for item in each.items) for each in patterns])
     present, notes = _present(patterns, vocabulary.names, lines)
     kept = (
         ()

@@ -19,7 +19,7 @@ def verify_in(
     known = after.baskets.renamed(before.baskets.names if before else ()).names
     aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
     patterns, names = load_with_absent(secrets, known, aliases, asked.thresholds, size, allow_absent)
-    after.check_releasable()
+    after.check_releasable([tuple(names[item] for item in each.items) for each in patterns], as_is=True)
     original = before.lines(asked.columns) if before else None
     audit = audit_release(
         _release_lines(after, before, original, asked), original, replace(asked, secrets=patterns), names

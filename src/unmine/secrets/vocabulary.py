@@ -55,6 +55,9 @@ class Vocabulary:
         nearest = difflib.get_close_matches(fold(name)[:200], self._folded, cutoff=0.5)
         similar = [repr(self.names[item]) for key in nearest for item in sorted(self._folded[key])]
         advice = f" Did you mean {' or '.join(similar[:3])}?" if similar else ""
+        inside = re.compile(rf"(?:^|[,;|:\[{{'\t]|\d )\s*{re.escape(name)}\s*(?:$|[,;|:\]}}'\t])", re.IGNORECASE)
+        if joined := next((each for each in self.names if inside.search(each) and fold(each) != fold(name)), None):
+            advice += f" It is part of {joined[:80]!r}, which was read as one item: give each a cell of its own."
         raise UnknownItemError(f"the data has no item {name[:200]!r}.{advice}")
 
 

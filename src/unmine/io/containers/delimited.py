@@ -142,7 +142,8 @@ class Delimited(Grid):
             else:
                 bounds += [old[0] - (self._widths[records] > index), old[1]]
         bounds.append(self._starts[records + 1])
-        yield bytes(self._bytes[: self._begin])
+        for place, line in enumerate(bytes(self._bytes[: self._begin]).splitlines(keepends=True)):
+            yield line_end_of(line) if place in self.blank_titles else line
         for first in range(0, len(records), _BLOCK):
             block = join_spans(self._text, extra, [each[first : first + _BLOCK] for each in bounds])
             yield block.removesuffix(self._unended) if first + _BLOCK >= len(records) else block

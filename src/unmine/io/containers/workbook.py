@@ -75,6 +75,7 @@ class Workbook(Grid):
 
         every = range(len(self._sheet.columns))
         top = [[copy(row, index) for index in (every if row < self._skip else kept)] for row in range(self._top)]
+        top = [[] if row in self.blank_titles else cells for row, cells in enumerate(top)]
         write_cells(path, self._sheet.name, [*top, *zip(*map(body, kept), strict=True)], stored.from_1904)
         self._check_written(patch, kept, Sheet(path, None, None))
 

@@ -6,17 +6,22 @@ import math
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, takewhile, zip_longest
 from typing import NoReturn
 
 from unmine.errors import InputError
 from unmine.io.grid import FENCE, SAMPLE_ROWS, cell_text, listed, number
 from unmine.io.inference.list_cells import list_column
+from unmine.io.inference.split_baskets import key_column, shape
+from unmine.io.inference.summaries import is_row_count
+from unmine.io.inference.totals import annotation_rows, is_amount, is_total_label
 from unmine.options import ReadOptions
 
 Rows = list[list[str]]
 _MOST_TITLES = 30
-_FLAGS = {"0", "1", "0.0", "1.0", "0,0", "1,0", "true", "false", ""}
+_FEWEST_NUMBERED = 8
+"""Rows whose first items could count up by chance."""
+_FLAGS = {"0", "1", "0.0", "1.0", "0,0", "1,0", "true", "false", "t", "f", ""}
 _MISSING = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "?", "-"}
 _KEY = re.compile(r"^$|^t?id$|[ _]id$|^(order|invoice|trans|basket|receipt|customer|member|user|session|unnamed)", re.I)
 _ITEM = re.compile(r"^(item|product|sku|stock|article|code)s?([ _(]?(id|no|name|code|description|s\)))?$", re.I)
@@ -52,21 +57,19 @@ def title_rows(rows: Rows, options: ReadOptions) -> int:
         wanted = {cell_text(name).casefold() for name in (options.item, options.item.split(",")[0])}
         return next((place for place, row in enumerate(top) if wanted & {*map(str.casefold, row)}), first)
     widest = max(map(_filled, top), default=0)
-    start = next((place for place, row in enumerate(top) if 2 * _filled(row) > widest and row[0][:2] != "# "), first)
+    wide = (place for place, row in enumerate(top) if 2 * _filled(row) > widest and row[0][:2] != "# ")
+    start = next((place for place in wide if not _is_figures(top[place])), first)
     if start == first:
         return first
     # In a file of baskets the short rows are baskets too, so only a header makes them titles.
-    titles = {cell for row in top[:start] for cell in row} - {""}
+    titles = {cell for row in top[:start] for cell in row if not is_amount(cell)} - {""}
     repeated = any(titles.intersection(row) for row in rows[start:])
     return start if not repeated and _looks_like_header(rows[start], rows[start + 1 :]) else first
 
 
-def check_no_title(rows: Rows, options: ReadOptions, where: str) -> None:
-    """Over baskets with no header, a lone cell and the only blank line may be a title or a basket."""
-    if options.header is not None or len(rows) < 4 or _filled(rows[0]) != 1 or any(rows[1]):
-        return
-    if rows[0][0][:2] not in ("# ", "% ") and any(rows[2]) and any(rows[3]) and not _recurs(rows[0], rows[1:]):
-        _stop(where, rows[0][:1], "Say --layout baskets --header if that is a title, or --no-header.", "header")
+def _is_figures(row: list[str]) -> bool:
+    """As a spreadsheet has its subtotals above a header."""
+    return all(is_amount(cell) or is_total_label(cell) for cell in row if cell)
 
 
 def check_no_matrix(rows: Rows, options: ReadOptions, where: str) -> None:
@@ -103,7 +106,10 @@ def _is_numbered(header: list[str]) -> bool:
 
 def settle(rows: Rows, options: ReadOptions, where: str, has_header: bool = False) -> ReadOptions:
     """The options with the layout, the header, any id column and any spelling of padding filled in."""
+    if options.header is not False:
+        rows = rows[:1] + rows[1 + annotation_rows(rows[1:]) :]
     rows = [row for row in rows if any(row)]
+    rows = rows[:1] + list(takewhile(lambda row: _filled(row) > 1 or not is_row_count(row[0]), rows[1:]))
     options = _with_layout(rows, options, where, has_header)
     if options.layout == "baskets" and options.no_item is None:
         return replace(options, no_item=_padding(rows[bool(options.header) :]))
@@ -142,12 +148,35 @@ def _with_layout(rows: Rows, options: ReadOptions, where: str, has_header: bool)
         header or not first[-1].isdecimal() or 4 * sum(len(row) == len(first) for row in body) > 3 * len(body) > 30
     ):
         return _with_id(replace(options, layout="baskets", header=True), first, body)
+    if header is not False and len(first) > 1 and not first[0] and _has_row_names(first, body):
+        return replace(options, layout="baskets", header=True, basket=options.basket or "#1")
     if layout or header is False:
         return replace(options, layout="baskets", header=bool(header))
-    if header or _looks_like_header(first, body) or _names_columns(first, body) or _has_key(rows, options):
-        _ask(where, first, options)
+    has_key = _has_key(rows, options) or (_has_key(body, options) and not _recurs(first, body))
+    if header or has_key or _looks_like_header(first, body) or _names_columns(first, body):
+        _ask(where, rows, options)
     check_no_matrix(rows, options, where)
+    check_no_key(rows, options, where)
     return replace(options, layout="baskets", header=False)
+
+
+def check_no_key(rows: Rows, options: ReadOptions, where: str) -> None:
+    """With no header and no --layout, a column of ids leaves open what a row is."""
+    rows = [row for row in rows if any(row)]
+    if options.layout or options.basket or options.as_read:
+        return
+    is_long = (key := key_column(rows)) is not None and all("0" in shape(row[key]) for row in rows if len(row) > key)
+    if is_long or (len(rows) > _FEWEST_NUMBERED and _counts_up([row[0] for row in rows[1:]])):
+        _ask(where, rows, options)
+
+
+def _has_row_names(first: list[str], body: Rows) -> bool:
+    """R and pandas write row numbers under an empty name. The rest of that header may name fewer cells than follow."""
+    return len(body) > 1 and _counts_up([row[0] for row in body]) and not _recurs(first, [row[1:] for row in body])
+
+
+def _counts_up(values: list[str]) -> bool:
+    return all(map(str.isdecimal, values)) and all(int(after) - int(before) == 1 for before, after in pairwise(values))
 
 
 def _has_like(name: str, body: Rows) -> bool:
@@ -174,9 +203,9 @@ def _has_key(rows: Rows, options: ReadOptions) -> bool:
         return False
     if len(rows[0]) > 2 and {cell.lower() for cell in (*leads, *rest)} <= _FLAGS:
         return True
-    shapes = {re.sub(r"\d+", "0", lead) for lead in leads}
+    shapes = {shape(lead) for lead in leads}
     numbered = len(shapes) == 1 and "0" in min(shapes) and len(set(leads)) > 1
-    return numbered and not any(re.sub(r"\d+", "0", cell) in shapes for cell in rest)
+    return numbered and not any(shape(cell) in shapes for cell in rest)
 
 
 def _is_matrix(first: list[str], body: Rows, options: ReadOptions, has_header: bool) -> bool:
@@ -235,8 +264,15 @@ def _with_id(options: ReadOptions, first: list[str], body: Rows) -> ReadOptions:
     return replace(options, basket="#1") if found else options
 
 
-def _ask(where: str, first: list[str], options: ReadOptions) -> NoReturn:
-    key = options.basket or next((name for name in first if name and _KEY.search(name)), "COLUMN")
+def suggested_key(rows: Rows) -> str | None:
+    """Of the columns that are named like a key, the first whose values repeat, as those of a row's own id do not."""
+    columns = [column for column in zip_longest(*rows, fillvalue="") if column[0] and _KEY.search(column[0])]
+    return next((name for name, *values in columns if len(set(values)) < len(values) and not _ITEM.match(name)), None)
+
+
+def _ask(where: str, rows: Rows, options: ReadOptions) -> NoReturn:
+    first = rows[0]
+    key = options.basket or suggested_key(rows) or "COLUMN"
     item = next((name for name in first if _ITEM.match(name)), "COLUMN")
     key, item = (name if re.fullmatch(r"[\w,]+", name) else f'"{name}"' for name in (key, item))
     choices = (

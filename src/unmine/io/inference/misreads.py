@@ -1,93 +1,104 @@
-"""Signs that a file would be misread, so that a secret could look rarer than it is."""
+"""Signs that a file is misread which show before any secret is known. Each stops with a suggestion."""
 
 import re
-from collections.abc import Callable, Iterable
+import shlex
+from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
+
+import numpy as np
 
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
-from unmine.io.grid import Grid
-from unmine.io.inference.separators import without_quoted
+from unmine.io.grid import Grid, listed
+from unmine.io.inference.layout import suggested_key
+from unmine.io.inference.summaries import has_figure, is_row_count
 from unmine.io.inference.totals import is_amount, is_total_label
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.options import ReadOptions
 
-_LINES = 100
-_GLUES = [re.compile(pattern) for pattern in (r",\s*\S", r";\s*\S", r"\|\s*\S", r"\t\S", r":\s*\S", r"^[^\s\d]*\d\S* ")]
-"""A mark inside a field, or a code and a space at its start."""
+_FEWEST_BASKETS = 20
+_FEW = 3
+_LAST_LINES = 3
+_LONGEST_TOTAL = 6
+_TITLE_WORD = re.compile(r"\b(sales|reports?|exports?|baskets|transactions?|orders|purchases|data(set)?|items)\b", re.I)
+_TRAITS = (str.isupper, str.islower, str.isdigit, ":".__eq__)
 
 
-def check_not_quoted_lists(path: Path, sample: bytes) -> None:
-    quoted = re.search(rb'(?m)^"[^"\r\n]*[,;][^"\r\n]*"\r?$', sample)
-    if quoted and not re.search(rb'"[ \t]+\S|\S[ \t]+"', sample):
+def check_no_title(source: Dataset, rows: Sequence[Sequence[str]]) -> None:
+    """Refuse a first line that is unlike the baskets and shares no name with them. One too many raises a threshold."""
+    baskets, spaced = source.baskets, source.options.separator == " "
+    names = [baskets.names[item] for item in baskets[0].tolist()] if len(baskets) >= _FEW else []
+    words = [name for name in names if not (spaced and name.isdecimal())] or names
+    if not names or (len(names) > 1 and not spaced) or baskets.item_counts[baskets.items_named(words)].max() > 1:
+        return
+    start = next((place for place, row in enumerate(rows) if {*row} >= {*names}), len(rows))
+    title, body = " ".join(rows[start]).strip() if start < len(rows) else "", rows[start + 1 :]
+    others = {cell for row in body for cell in row if cell}
+    set_apart = len(body) > 2 and not any(body[0]) and any(body[1]) and any(body[2])
+    longer = not spaced and title.count(" ") > 1 + max((cell.count(" ") for cell in others), default=0)
+    letters = {*"".join(others)}
+    unlike = any(any(map(has, title)) and not any(map(has, letters)) for has in _TRAITS)
+    if others and (set_apart or longer or unlike or _TITLE_WORD.search(title)):
+        keep = " or pass --layout baskets --header" + " --separator space" * spaced
         raise InputError(
-            f"{path}: whole lines are in quotes, such as {quoted[0].decode().strip()[:60]}, so each would be one "
-            "item. If they are lists of items, take the quotes out. If they are names, pass --separator comma.",
-            "separator",
+            f"{source.path} starts with {title[:60]!r}, which would count as a basket. If it is a title, delete it"
+            f"{keep * (not has_figure(title, len(baskets) - 1))}. If it is a basket, pass --no-header.",
+            "header",
         )
 
 
-def check_no_utilities(path: Path, sample: bytes) -> None:
-    if b":" in sample and (found := re.search(rb"(?m)^\d[\d ]*:[\d.]+:[\d. ]+\r?$", sample)):
-        raise InputError(
-            f"{path} is in SPMF's format with utilities, such as {found[0].decode().strip()[:60]}, which unmine does "
-            "not edit. Keep only the part of each line before its first colon.",
-            "data",
-        )
-
-
-def check_not_bracketed(path: Path, sample: bytes) -> None:
-    lines = [line.strip() for line in sample.splitlines() if line.strip()]
-    whole = [line for line in lines if re.fullmatch(rb"[\[{(].*[\]})],?", line)]
-    split = next((line for line in whole if re.match(rb"[\[{(][^\]}),]*,", line)), None)
-    if split and 2 * len(whole) > len(lines):
-        raise InputError(
-            f"{path}: lines are in brackets, such as {split.decode()[:60]}, which would become part of the names. "
-            "Save plain lines, such as tea,jam. If the brackets belong to the names, pass --separator comma.",
-            "separator",
-        )
-
-
-def check_nothing_glued(path: Path, sample: bytes, separator: str) -> None:
-    """Refuse lines such as `7,tea|jam`, where another mark joins a column to the first item or the last."""
-    lines = without_quoted(sample).decode(errors="ignore").splitlines()[:_LINES]
-    rows = [fields for line in lines if len(fields := list(filter(None, map(str.strip, line.split(separator))))) > 1]
-    for glue, end in product(_GLUES, (0, -1)):
-        glued = [row[end] for row in rows if glue.search(row[end])]
-        if 5 * len(glued) >= 4 * len(rows) and len(set(glued)) > 2:
-            others = [field for row in rows for field in row[1:-1]] or [row[~end] for row in rows]
-            if 10 * sum(bool(glue.search(field)) for field in others) < len(others):
-                raise InputError(
-                    f"{path} mixes separators: its lines {'end' if end else 'start'} like {glued[-1][:60]!r}, which "
-                    "would be one item. Use one separator throughout. If that is one name, pass both --separator and "
-                    "--no-header.",
-                    "separator",
-                )
-
-
-def check_one_separator(source: Dataset, separator: str) -> None:
-    """Refuse a name that is other items joined by another separator."""
-    marks = re.escape(",;\t|".replace(separator, ""))
-    if name := _joined_name(source, f"[{marks}]", all):
-        raise InputError(
-            f"{source.path} mixes separators: {name[:60]!r} would be one item, though its parts are items too. "
-            "Use one separator throughout. If a mark belongs to the names, give the other one as --separator.",
-            "separator",
-        )
+def check_header_has_no_count(grid: Grid) -> None:
+    """A title directly above baskets is read as their header, and released as it is."""
+    if is_row_count(title := " ".join(name for index, name in enumerate(grid.names) if grid.has_name(index))):
+        raise InputError(f"{grid.path}: the title {title[:60]!r} would tell what was removed. Delete it.", "header")
 
 
 def check_no_totals(source: Dataset) -> None:
-    """Refuse a last line of totals among plain baskets. One basket too many can raise the threshold."""
+    """Refuse a last line that sums up plain baskets. It would count as one, and tell what was removed."""
     baskets = source.baskets
-    last = {baskets.names[item]: item for item in baskets[len(baskets) - 1].tolist()} if len(baskets) > 1 else {}
-    words = [name for name in last if not is_amount(name)]
-    if len(words) == 1 < len(last) and is_total_label(words[0]) and baskets.item_counts[last[words[0]]] == 1:
-        raise InputError(
-            f"{source.path} ends with a row of totals, {words[0]!r}, which would count as a basket. "
-            "Delete it. If it is a basket, pass --no-header.",
-            "header",
-        )
+    for row in range(len(baskets))[1:][-_LAST_LINES:]:
+        names = [baskets.names[item] for item in baskets[row].tolist()]
+        words, amounts = [name for name in names if not is_amount(name)], list(filter(is_amount, names))
+        pairs = product(words, amounts) if len(names) <= _LONGEST_TOTAL else ()  # A basket's names have no order.
+        texts = [*words, *(text for word, amount in pairs for text in (f"{amount} {word}", f"{word}:{amount}"))]
+        is_total = len(words) == 1 < len(names) and is_total_label(words[0])
+        is_new = (baskets.item_counts[baskets.items_named(words)] == 1).all()
+        if is_new and (is_total or any(map(is_row_count, texts))):
+            raise InputError(
+                f"{source.path} ends with a row of totals, {' '.join(names)[:60]!r}, which would count as a basket. "
+                "Delete it. If it is a basket, pass --no-header.",
+                "header",
+            )
+
+
+def check_items_meet(source: Dataset, grid: Grid | None) -> None:
+    """Refuse baskets of one item each. They come of a wrong key or separator, and hide every itemset."""
+    if source.options.layout == "table" or len(source.baskets.indices) > len(source) or len(source) < _FEW:
+        return
+    key = suggested_key([grid.names, *grid.sample()]) if grid and source.options.layout == "long" else None
+    if key and grid and grid.find_all([key], "basket") != grid.find_all([str(source.options.basket)], "basket"):
+        remedy = f"Is the key --basket {shlex.quote(key)}?"
+    elif len(source) < _FEWEST_BASKETS:
+        return
+    elif source.options.layout == "long":
+        remedy = "Give as --basket the column that a basket's lines share, and each item a row of its own."
+    else:
+        remedy = "Put each basket on one row, and name the --separator between its items."
+    raise InputError(
+        f"{source.path or 'The data'}: every basket has just one item, such as {source.baskets.names[0][:60]!r}. "
+        f"{remedy} If that is so, pass --as-read.",
+        "basket",
+    )
+
+
+def oddities(source: Dataset, rows: int) -> dict[str, int | str]:
+    """What a user should know of how `rows` rows became baskets, though it need not be wrong."""
+    everywhere = np.flatnonzero(source.baskets.item_counts >= max(len(source), _FEWEST_BASKETS))
+    found: dict[str, int | str] = {
+        "empty rows not counted": rows - len(source),
+        "in every basket": listed([source.baskets.names[item] for item in everywhere], _FEW),
+    }
+    return {name: value for name, value in found.items() if value}
 
 
 def check_no_comments(source: BasketFile) -> None:
@@ -116,24 +127,3 @@ def check_one_table(grid: Grid, options: ReadOptions) -> None:
             f"edits. Leave it out with --drop-column '{','.join(beside)}', or release it with --ignore-column.",
             "drop_column",
         )
-
-
-def check_cells_are_not_lists(source: Dataset) -> None:
-    """Refuse a column of text lists, which shows as baskets of one item each."""
-    if source.baskets.lengths.max(initial=0) != 1:
-        return
-    if name := _joined_name(source, "[,;|/+&]", any) or _joined_name(source, r"\W+", lambda known: sum(known) > 1):
-        raise InputError(
-            f"{source.path or 'The data'} has lists in single cells, such as {name[:60]!r}, so each would be one item. "
-            "Split them into a column for each item (Text to Columns), a row for each, or Python lists.",
-            "item",
-        )
-
-
-def _joined_name(source: Dataset, between: str, test: Callable[[Iterable[bool]], bool]) -> str | None:
-    """A name of several parts that passes `test`, which is told whether each part is an item too."""
-    mark = re.compile(between)
-    suspects = filter(mark.search, source.baskets.names)
-    return next(
-        (name for name in suspects if test(part.strip() in source.baskets.ids for part in mark.split(name))), None
-    )

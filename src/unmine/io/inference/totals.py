@@ -1,15 +1,16 @@
-"""Rows of totals under a table. They are no baskets, and a release that kept them would show what was removed."""
+"""Rows of a table that are no baskets: types under its header, and totals, which would show what was removed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from unmine.io.grid import Cell, Column, Grid, Patch, cell_text
+from unmine.io.inference.summaries import has_figure, is_row_count
 from unmine.model.arrays import Ints
 from unmine.options import ReadOptions
 
@@ -18,13 +19,37 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(r"\W*\d[\d\W]*")
+_RULE = re.compile(r":?[-=+]{2,}:?|")
+_ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|time|basket|text")
+_ORANGE_ROLE = re.compile(r"(?:(?:[cimw]|class|ignore|meta|weight|\S+=\S*)(?: |$))*")
 _LAST_ROWS, _LAST_FILLED, _FIRST_COLUMNS = 200, 4, 32
 
 
 def without_totals(grid: Grid, options: ReadOptions) -> Grid:
-    """The grid itself if no row of totals ends it."""
-    rows = _long_totals(grid, options) if options.layout == "long" else _wide_totals(grid, options)
-    return _WithoutRows(grid, rows) if 0 < len(rows) < grid.height else grid
+    """The grid itself if all its rows are data."""
+    totals = _long_totals(grid, options) if options.layout == "long" else _wide_totals(grid, options)
+    rows = sorted({*totals, *_footer(grid, options)})
+    above = annotation_rows(grid.sample()) if options.header and grid.containers != ("Parquet",) and grid.path else 0
+    return _WithoutRows(grid, rows, above) if 0 < len(rows) + above < grid.height else grid
+
+
+def annotation_rows(body: Sequence[Sequence[str]]) -> int:
+    """The number of rows that belong to the header above them: a rule of dashes, Orange's types and roles, or units."""
+    if len(body) < 3 or not any(body[0]):
+        return 0
+    if all(map(_RULE.fullmatch, body[0])):
+        return 1
+    columns = [column for column in zip_longest(*body, fillvalue="") if any(column)]
+    apart = [(first, second, rest) for first, second, *rest in columns if first and first not in (second, *rest)]
+    typed = sum(bool(_ORANGE_TYPE.fullmatch(first)) for first, _, _ in apart)
+    if 2 * typed > len(columns) and all(map(_ORANGE_ROLE.fullmatch, body[1])):
+        return 2
+    units = sum(_is_unit(first, [second, *rest]) for first, second, rest in apart)
+    return int(units > 1 and units >= len(columns) - 1 and sum(map(any, body)) > _LAST_FILLED)
+
+
+def _is_unit(first: str, below: list[str]) -> bool:
+    return not is_amount(first) and all(map(is_amount, filter(None, below)))
 
 
 def is_total_label(text: str) -> bool:
@@ -48,6 +73,24 @@ def _last_rows(grid: Grid) -> Iterator[tuple[int, dict[int, str]]]:
     """Blank rows and a few notes may follow the totals."""
     rows = ((row, _filled(grid, row)) for row in range(grid.height)[::-1][:_LAST_ROWS])
     return islice(((row, cells) for row, cells in rows if cells), _LAST_FILLED)
+
+
+def _footer(grid: Grid, options: ReadOptions) -> list[int]:
+    """A count of the rows, as a database's client prints it, and any notes after it."""
+    item = grid.find_all([options.item], "item")[0] if options.item and options.layout == "long" else None
+    notes: list[int] = []
+    footer = []
+    for row, cells in _last_rows(grid):
+        text, first = ",".join(cells.values()), min(cells)
+        if len(cells) > 2:
+            break
+        is_note = len(cells) == 1 and item not in (None, first) and " " in text and has_figure(text, row)
+        if is_note or (is_row_count(text) and grid.column(first).where(cells[first].__eq__).sum() == 1):
+            footer = [*notes, row]
+        elif len(cells) > 1:
+            break
+        notes.append(row)
+    return footer
 
 
 def _long_totals(grid: Grid, options: ReadOptions) -> list[int]:
@@ -105,14 +148,16 @@ def _sums_those_above(grid: Grid, row: int, options: ReadOptions) -> bool:
 
 
 class _WithoutRows(Grid):
-    """Another grid less some rows, which its release lacks too."""
+    """Another grid less some `rows`, which its release lacks too, and less those `above`, which it keeps."""
 
-    def __init__(self, whole: Grid, rows: list[int]) -> None:
-        self._whole, self._kept = whole, np.delete(np.arange(whole.height), rows)
+    def __init__(self, whole: Grid, rows: list[int], above: int) -> None:
+        self._whole, self._kept, self._above = whole, np.delete(np.arange(whole.height), rows)[above:], above
         self.names, self.height, self.path = whole.names, len(self._kept), whole.path
         self.containers, self.flags, self.missing = whole.containers, whole.flags, whole.missing
-        self.details = whole.details | {"rows of totals": len(rows)}
-        self.notes = [*whole.notes, "Left out of the release: the rows of totals, which would have shown the edits."]
+        counts = {"rows of totals": len(rows), "further header rows": above}
+        self.details = whole.details | {name: count for name, count in counts.items() if count}
+        left_out = "Left out of the release: the rows of totals, which would have shown the edits."
+        self.notes = [*whole.notes, *[left_out] * bool(rows)]
 
     def column(self, index: int) -> Column:
         column = self._whole.column(index)
@@ -146,10 +191,16 @@ class _WithoutRows(Grid):
 
     def _widened(self, patch: Patch) -> Patch:
         """The same release, in terms of the whole grid's rows."""
-        copies = {index: self._kept[rows] for index, rows in patch.copies.items()}
-        wide = Patch(self._kept[patch.order], copies, dropped=patch.dropped)
+
+        def whole(rows: Ints) -> Ints:
+            return np.append(np.arange(self._above), self._kept[rows])
+
+        wide = Patch(
+            whole(patch.order), {index: whole(rows) for index, rows in patch.copies.items()}, dropped=patch.dropped
+        )
         for index, cells in patch.cells.items():
-            wide.cells[index] = {row: self._cell(new) if isinstance(new, Cell) else new for row, new in cells.items()}
+            for row, new in cells.items():
+                wide.cells[index][row + self._above] = self._cell(new) if isinstance(new, Cell) else new
         return wide
 
     def write(self, patch: Patch, path: Path) -> None:
@@ -159,4 +210,4 @@ class _WithoutRows(Grid):
         return self._whole.released(self._widened(patch))
 
     def reopen(self, path: Path) -> Grid:
-        return self._whole.reopen(path)
+        return _WithoutRows(self._whole.reopen(path), [], self._above)

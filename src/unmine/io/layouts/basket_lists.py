@@ -37,7 +37,7 @@ class BasketLists(Dataset):
             raise InputError("Each basket must be a list of items, as in [['tea', 'jam'], ['oil']].", "data")
         codes = _Codes()
         try:
-            self._rows = lists = list(map(tuple, rows))
+            self.rows = lists = list(map(tuple, rows))
             indptr = offsets(np.fromiter(map(len, lists), np.int64, len(lists)))
             keys = zip(map(type, chain.from_iterable(lists)), chain.from_iterable(lists), strict=True)
             flat = np.fromiter(map(codes.__getitem__, keys), np.int32, indptr[-1])
@@ -49,11 +49,11 @@ class BasketLists(Dataset):
 
     def released(self, edits: Edits) -> list[list[Any]]:
         names = self.baskets.names
-        rows = [[list(row)] for row in self._rows] + [[]]
+        rows = [[list(row)] for row in self.rows] + [[]]
         for row, items in zip(edits.changed_rows, edits.rewritten(self.baskets), strict=True):
             now, place = [names[item] for item in items], self._places[row]
-            had, wanted = {cell_text(item) for item in self._rows[place]}, set(now)
-            kept = [item for item in self._rows[place] if cell_text(item) in wanted]
+            had, wanted = {cell_text(item) for item in self.rows[place]}, set(now)
+            kept = [item for item in self.rows[place] if cell_text(item) in wanted]
             rows[place] = [kept + [self._objects[name] for name in now if name not in had]] if now else []
         for before, items in zip(edits.new_places, edits.new_rows, strict=True):
             place = self._places[before] if before < len(self) else -1

@@ -1,6 +1,5 @@
 """What the layouts of a grid share."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -13,14 +12,14 @@ from unmine.errors import InputError
 from unmine.io.attributes import find_columns, read_attribute
 from unmine.io.dataset import Dataset, Reading
 from unmine.io.derived.row_numbers import SUMMARY_NAME, is_row_number, renumber_rows, unchanged
-from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
+from unmine.io.grid import FENCE, Column, Grid, Patch, listed
+from unmine.io.second_count.cells import RawCells, RowReading, TextColumn
+from unmine.io.second_count.check import Secrets
 from unmine.model.arrays import Ints, Sets, among
+from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
 from unmine.options import ReadOptions
-
-_TRIED = 20
-"""Baskets, and items in each, that are looked for in the other columns."""
 
 
 class GridDataset(Dataset):
@@ -65,18 +64,27 @@ class GridDataset(Dataset):
         """The released columns from which no item is taken."""
         return list(self.carried)
 
-    def check_releasable(self) -> None:
-        tried = np.flatnonzero(self.baskets.lengths > 1)[:_TRIED].tolist()
-        for index in self._unedited() if len(tried) > 2 else ():
-            if all(self._lists_items(index, basket) for basket in tried):
+    def raw_cells(self, secrets: Secrets, as_is: bool) -> RawCells:
+        numeric = not all(any(map(str.isalpha, name)) for secret in secrets for name in secret)
+        columns = {}
+        for index in self._searched(as_is):
+            column = self.grid.column(index)
+            # Spelling millions of numbers is slow, and a key that is a number names no item.
+            only_numbers = column.parse and (column.empty | ~np.isnan(column.parse())).all()
+            if not only_numbers or (numeric and index not in self.key):
                 name = self.grid.names[index]
-                fault = f"The column {name} lists each basket's items, so it shows the secrets."
-                raise InputError(f"{fault} Leave it out of the release with --drop-column.", "drop_column")
+                plain = self.grid.names.count(name) == 1 and self.grid.has_name(index)
+                columns[name if plain else f"#{index + 1}"] = TextColumn(column.codes, column.values)
+        return RawCells(*self._row_reading(), columns)
 
-    def _lists_items(self, index: int, basket: int) -> bool:
-        text = cell_text(self.grid.value(Cell(int(self.rows[basket]), index)))
-        names = [self.baskets.names[item] for item in self.baskets[basket][:_TRIED].tolist()]
-        return all(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
+    def _searched(self, as_is: bool) -> list[int]:
+        """The columns of the second count."""
+        return sorted({*self._unedited(), *self.key} - {*self.dropped})
+
+    def _row_reading(self) -> tuple[Baskets, RowReading]:
+        basket = np.full(self.grid.height, -1, np.int32)
+        basket[self.rows] = np.arange(len(self))
+        return self.baskets, RowReading(basket, np.full_like(basket, -1))
 
     def _note_unchanged(self, patch: Patch, mended: Collection[int]) -> None:
         for index in self._unedited():

@@ -16,8 +16,10 @@ from unmine.io.derived.recompute import Recomputer
 from unmine.io.grid import Cell, Column, Patch, marked
 from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.layouts.keys import check_filled_in, read_items, read_keys
+from unmine.io.second_count.cells import RowReading
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
 from unmine.model.assemble import gather_baskets, is_item
+from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Labels, Lines
 from unmine.options import ReadOptions
@@ -118,6 +120,18 @@ class LongTable(GridDataset):
         baskets = np.full(len(self._firsts), -1, np.int32)
         baskets[self._owners] = np.arange(len(self))
         return baskets[self._owner]
+
+    def _searched(self, as_is: bool) -> list[int]:
+        return [index for index in super()._searched(as_is) if index != self._label]  # Labels have a view.
+
+    def _row_reading(self) -> tuple[Baskets, RowReading]:
+        baskets, owners = self.baskets, self._owners
+        if self._has_left_out:
+            held = self._holds
+            baskets, owners = gather_baskets(self._owner[held], self._codes[held], self._names, len(self._firsts))
+        basket = np.full(len(self._firsts), -1, np.int32)
+        basket[owners] = np.arange(len(owners))
+        return baskets, RowReading(basket[self._owner], baskets.items_named(self._names)[self._codes])
 
     def _surviving(self, edits: Edits) -> Mask:
         kept = ~among(self._cell, pair_keys(*edits.removed.T)) if len(edits.removed) else np.ones_like(self._holds)

@@ -1,0 +1,31 @@
+"""What a second count starts from."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from unmine.model.arrays import Ints
+from unmine.model.baskets import Baskets
+
+
+class TextColumn(NamedTuple):
+    codes: Ints
+    """Each row's position in `values`."""
+    values: Sequence[str]
+
+
+class RowReading(NamedTuple):
+    """What the reader made of each row. -1 is none."""
+
+    basket: Ints
+    item: Ints
+    """The one item that the row is about, in a long file."""
+
+
+class RawCells(NamedTuple):
+    """The released columns from which the reader took no item."""
+
+    baskets: Baskets
+    """Of every row, whether it is mined or not."""
+    rows: RowReading
+    columns: Mapping[str, TextColumn]
+    """By the name that an option would give each."""

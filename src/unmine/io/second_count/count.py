@@ -1,0 +1,234 @@
+"""The second count, on plain columns of text and the baskets that the reader made of them.
+
+A *sighting* is an item's name in a cell where the reader saw no such item. Most mean nothing: `tea` in `green tea`, or
+the code 12 as a quantity. One counts only if it helps to complete a secret in some basket, and if the text around it or
+the column as a whole shows that it stands for the item. Any block of whole baskets can be counted on its own.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.io.second_count.cells import RowReading, TextColumn
+from unmine.io.second_count.tokens import Parts, is_distinctive, mentions, parts_of, tokenized
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys
+from unmine.model.baskets import Baskets
+from unmine.patterns.counting import holders
+
+_MOST_TEXTS = 2000
+"""Distinct texts that are taken apart for one question. That is done in Python, unlike the search."""
+_SAMPLE_BASKETS = 200
+_CONTROLS = 10
+"""Common items that are sought too. In a release they still show that a column follows the baskets."""
+_MOST, _NEARLY_ALL = 0.75, 0.9
+_MANY_NAMES = 8
+_FEW_NAMES = 3
+_SIGMAS = 4
+_NUMBER_OR_TIME = re.compile(r"\d+ , \d+|.*\d : \d.*")
+
+
+class Sighting(NamedTuple):
+    item: str
+    text: str
+    """A cell that holds it."""
+
+
+class _Sightings(NamedTuple):
+    basket: Ints
+    item: Ints
+    text: Ints
+
+    def where(self, kept: Mask) -> "_Sightings":
+        return _Sightings(*(each[kept] for each in self))
+
+
+class SecondCount:
+    """Its `baskets` also have an id for each item of a secret that no basket holds."""
+
+    def __init__(self, baskets: Baskets, secrets: Sequence[Sequence[str]], labels: Mapping[str, str]) -> None:
+        if absent := {name for secret in secrets for name in secret} - baskets.ids.keys():
+            baskets = baskets.renamed(absent)
+        self.baskets, self._names = baskets, tokenized(baskets.names)
+        self._secrets = Sets.of({baskets.ids[name] for name in secret} for secret in secrets)
+        self._sought = self._phrases(distinct(self._secrets.indices))
+        self._labels: dict[str, int] = {}
+        self._add_labels(baskets.items_named(labels), list(labels.values()))
+
+    def _phrases(self, items: Ints) -> dict[str, int]:
+        return {name: item for name, item in zip(self._names.gather(items), items.tolist(), strict=True) if name}
+
+    @cached_property
+    def _known(self) -> dict[str, int]:
+        return {name: item for item, name in enumerate(self._names) if name} | self._sought
+
+    def _add_labels(self, items: Ints, labels: Sequence[str]) -> None:
+        for item, label in zip(items.tolist(), tokenized(labels), strict=True):
+            if item >= 0 and is_distinctive(label) and label not in self._known:
+                self._labels.setdefault(label, item)
+
+    def learn_labels(self, column: TextColumn, rows: RowReading) -> None:
+        """If a column names each row's item, another may list the basket by those names."""
+        items, codes = rows.item[rows.item >= 0], column.codes[rows.item >= 0]
+        if _determines(items, codes) and _determines(codes, items):
+            usual = _usual_values(items, codes)
+            self._add_labels(usual >> 32, [column.values[code] for code in usual.astype(np.int32).tolist()])
+
+    def in_names(self) -> Sighting | None:
+        """An item that the reader took for a part of another's name, as in `tea;jam` or `T7 tea`."""
+        inside = mentions(self._names, self._sought)
+        inside = inside.where((self._names.gather(inside.owners) != self._names.gather(inside.indices)).to_numpy())
+        if not len(inside.indices):
+            return None
+        entries = np.flatnonzero((inside.lengths > 0)[self.baskets.indices])
+        owners = np.searchsorted(self.baskets.indptr, entries, "right") - 1
+        _, seen = _sightings(inside, self.baskets.indices[entries], owners)
+        shares_basket = np.zeros(len(self._names), np.bool_)
+        recurs, around = self.baskets.item_counts > 1, self.baskets.take(seen.basket)
+        shares_basket[seen.text[around.sums(recurs[around.indices].astype(np.int64)) > recurs[seen.text]]] = True
+        found = self._confirmed(seen, lambda name: self._joined_in(name, shares_basket[name]))
+        return self._first(found, self.baskets.names)
+
+    def _name_parts(self, name: int) -> Parts:
+        return parts_of(self._names[name], self._sought, self._known, is_name=True)
+
+    def _joined_in(self, name: int, shares_basket: bool) -> list[int]:
+        """The items that a name stands for, if it is no name of its own."""
+        parts = self._name_parts(name)
+        items, whole = ([self._known[each] for each in names] for names in (parts.names, parts.whole_fields))
+        # A list that the reader did not split has only ids beside it, unlike `chocolate milk`.
+        if (parts.is_list and not shares_basket) or parts.form in self._joined_forms:
+            return items
+        with_ids = len(parts.whole_fields) == 1 and all(re.fullmatch(r"I|0(\W0)*", each) for each in parts.fields)
+        return whole if "|" in parts.kinds or with_ids or self._lists_a_secret(whole) else []
+
+    def _lists_a_secret(self, items: list[int]) -> bool:
+        return len(items) > 1 and bool(holders(Sets.of([set(items)]), self._secrets).indices.size)
+
+    @cached_property
+    def _joined_forms(self) -> set[tuple[str, ...]]:
+        """The forms of name around an item that most baskets have exactly once, as when an id is glued to the first.
+
+        Real names that hold others, such as `organic tea`, come several to some baskets, and come again.
+        """
+        sample = self.baskets.take(np.arange(min(len(self.baskets), _SAMPLE_BASKETS)))
+        parts = {name: self._name_parts(name) for name in distinct(sample.indices)[:_MOST_TEXTS].tolist()}
+        uses = Counter(each.form for each in parts.values() if each.names)
+        joined = {name: each for name, each in parts.items() if uses[each.form] > 1}
+        counts = sample.sums(np.isin(sample.indices, list(joined)).astype(np.int64))
+        share, lists = np.mean(counts == 1), all(each.is_list for each in joined.values())
+        marked = sum(not each.words or bool(each.whole_fields) for each in joined.values())
+        many = len(joined) >= _MANY_NAMES and (share >= _MOST or lists)
+        varied = many or marked >= max(_FEW_NAMES, _MOST * counts.sum())
+        once_a_basket = 2 * share >= 1 and np.mean(counts <= 1) >= _NEARLY_ALL
+        return {each.form for each in joined.values()} if varied and once_a_basket else set()
+
+    def in_column(self, column: TextColumn, rows: RowReading) -> Sighting | None:
+        """An item that a column which is not mined gives to a basket, so that it would outlast any edit."""
+        sought = self._phrases(np.argsort(-self.baskets.item_counts, kind="stable")[:_CONTROLS]) | self._sought
+        texts, wanted = tokenized(column.values), set(sought.values())
+        phrases = {label: item for label, item in self._labels.items() if item in wanted} | sought
+        inside = mentions(texts, phrases)
+        at = np.flatnonzero((inside.lengths > 0)[column.codes] & (rows.basket >= 0))
+        places, seen = _sightings(inside, column.codes[at], rows.basket[at])
+        own = rows.item[at[places]]
+        seen, own = seen.where(seen.item != own), own[seen.item != own]
+        if not len(own):
+            return None
+        known = self._labels | self._known
+
+        def parts(text: int) -> Parts:
+            return parts_of(texts[text], phrases, known)
+
+        def listed(text: int) -> list[int]:
+            return [known[name] for name in _listed(texts[text], parts(text))]
+
+        described = _describes_own_line(column.codes, (texts != "").to_numpy(), rows.item, inside, seen.text, own)
+        # Even in a column that follows from the item, as it does if few baskets differ.
+        found = self._confirmed(seen, lambda text: each if self._lists_a_secret(each := listed(text)) else [])
+        seen = seen.where(~described)
+        if not len(found.item) and len((found := self._completing(seen)).item):
+            if _holds_names(list(map(parts, np.flatnonzero(texts != "")[:_MOST_TEXTS].tolist()))):
+                found = self._confirmed(seen, lambda text: [known[name] for name in parts(text).names])
+            elif not self._follows_baskets(seen):
+                found = self._confirmed(seen, listed)
+        return self._first(found, column.values)
+
+    def _follows_baskets(self, seen: _Sightings) -> bool:
+        """Whether the baskets hold the items that are sighted in them far more often than chance explains."""
+        baskets, keys = self.baskets, distinct(pair_keys(seen.basket, seen.item))
+        owners, items = keys >> 32, keys.astype(np.int32)
+        held = among(keys, baskets.cells(distinct(owners)))
+        chance = np.minimum(baskets.item_counts[items] * baskets.lengths[owners] / len(baskets.indices), 1)
+        excess, spread = held.sum() - chance.sum(), np.sqrt((chance * (1 - chance)).sum())
+        names = [baskets.names[item] for item in distinct(items[held]).tolist()]
+        varied = len(names) >= _FEW_NAMES or any(map(is_distinctive, names))
+        return bool(varied and excess > _SIGMAS * spread and 2 * excess > len(keys) - chance.sum())
+
+    def _confirmed(self, seen: _Sightings, items_in: Callable[[int], list[int]]) -> _Sightings:
+        """The sightings that complete a secret, among those that `items_in` their text bears out."""
+        seen = self._completing(seen)
+        texts = list(dict.fromkeys(seen.text[np.argsort(seen.basket, kind="stable")].tolist()))[:_MOST_TEXTS]
+        pairs = np.array([(text, item) for text in texts for item in items_in(text)], np.int64).reshape(-1, 2)
+        return self._completing(seen.where(among(pair_keys(seen.text, seen.item), np.sort(pair_keys(*pairs.T)))))
+
+    def _completing(self, seen: _Sightings) -> _Sightings:
+        """The sightings that are part of a whole secret, with the other sightings and items of their basket."""
+        owners, keys = distinct(seen.basket), pair_keys(seen.basket, seen.item)
+        if not len(owners):
+            return seen
+        whole = holders(Sets.from_cells(np.append(self.baskets.cells(owners), keys), owners), self._secrets)
+        needed = self._secrets.take(whole.owners)
+        return seen.where(among(keys, distinct(pair_keys(owners[whole.indices][needed.owners], needed.indices))))
+
+    def _first(self, found: _Sightings, texts: Sequence[str]) -> Sighting | None:
+        return Sighting(self.baskets.names[found.item[0]], texts[int(found.text[0])]) if len(found.item) else None
+
+
+def _sightings(inside: Sets, texts: Ints, baskets: Ints) -> tuple[Ints, _Sightings]:
+    """A sighting for each item `inside` each cell's text, after the cell that each comes from."""
+    found = inside.take(texts)
+    return found.owners, _Sightings(baskets[found.owners], found.indices, texts[found.owners])
+
+
+def _listed(text: str, parts: Parts) -> list[str]:
+    """The items of a cell that lists several between separators. Numbers must be all that it holds."""
+    names = parts.whole_fields
+    plain = any(map(is_distinctive, names)) or ({*parts.fields} == {"I"} and not _NUMBER_OR_TIME.fullmatch(text))
+    return names if len(names) > 1 and plain else []
+
+
+def _holds_names(cells: list[Parts]) -> bool:
+    """Whether most of a column's values are little else than items' names."""
+    named = sum(each.is_mostly_items and any(map(is_distinctive, each.names)) for each in cells)
+    return 2 * named >= len(cells) and named >= min(2, len(cells))
+
+
+def _describes_own_line(codes: Ints, filled: Mask, items: Ints, inside: Sets, texts: Ints, own: Ints) -> Mask:
+    """Marks the sightings in a category or description of the line's `own` item. That goes when the line goes."""
+    lines = (items >= 0) & filled[codes]
+    codes, items, described = codes[lines], items[lines], np.zeros(len(texts), np.bool_)
+    if _determines(items, codes):
+        described |= among(pair_keys(own, texts), _usual_values(items, codes))
+    if _determines(codes, items):  # A product's name beside its category. A list can be as particular, but names more.
+        described |= (inside.lengths[texts] == 1) & (own >= 0)
+    return described
+
+
+def _usual_values(items: Ints, codes: Ints) -> Ints:
+    """The `pair_keys` of each item with the value that most of its lines have."""
+    pairs, counts = np.unique(pair_keys(items, codes), return_counts=True)
+    usual: Ints = pairs[2 * counts > np.bincount(items)[pairs >> 32]]
+    return usual
+
+
+def _determines(first: Ints, second: Ints) -> bool:
+    """Whether rows that agree in `first` nearly always agree in `second`. Each is compared with one other."""
+    example = np.full(first.max(initial=0) + 1, -1, np.int32)
+    example[first] = second
+    examples = np.count_nonzero(example >= 0)
+    repeats = len(first) - examples
+    return bool(repeats and np.count_nonzero(example[first] == second) - examples >= _NEARLY_ALL * repeats)
