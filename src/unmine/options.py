@@ -328,6 +328,7 @@ class ReadOptions(OptionGroup):
     leave_out: list[str] | None = option("Rows of a long file to release but not mine: Quantity<=0, Invoice=C*.")
     ignore_column: list[str] | None = option("A column to release but not mine.")
     drop_column: list[str] | None = option("A column to leave out of the release.")
+    carry: list[str] | None = option("A column to release untouched, though it may show the edits.")
     blank: bool | None = option("Hide a value of a categorical table by leaving its cell empty.")
     as_read: bool | None = option(
         "The items and baskets are as inspect shows them: do not stop at signs of a misread file.",

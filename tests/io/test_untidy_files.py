@@ -72,7 +72,7 @@ def test_a_likely_misread_is_refused(saved, content, options, cause):
         (
             "id,item,q,x,Total\n1,tea,1,,7\n1,jam\n2,tea,1,,5\n2,oil\n",
             LONG,
-            "id,item,q,x,Total\n1,jam,,,7\n2,tea,1,,5\n2,oil\n",
+            "id,item,q,x,Total\n1,jam,1,,7\n2,tea,1,,5\n2,oil\n",
         ),
         ("tea\n\n@A=1 jam", {}, '\n"@A=1" jam'),
     ],

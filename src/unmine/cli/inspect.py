@@ -1,6 +1,7 @@
 """`unmine inspect`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import unmine
 from unmine.cli.options import (
@@ -14,12 +15,15 @@ from unmine.options import (
 from unmine.report.summary import show_reading
 from unmine.report.terminal import print_json, say, showing_progress, table
 
-_MOST_COLUMNS = 30
+if TYPE_CHECKING:
+    from unmine.io.schema import Schema
+
+_MOST_ITEMS = 30
 
 
 @command
 def inspect(data: Path, /, *, json: Json = False, reading: ReadOptions) -> None:
-    """Show how a file is read: its layout, counts, commonest items and first baskets.
+    """Show how a file is read: its layout, counts, commonest items, first baskets and columns' roles.
 
     Parameters
     ----------
@@ -33,10 +37,6 @@ def inspect(data: Path, /, *, json: Json = False, reading: ReadOptions) -> None:
         print_json(facts)
         return
     show_reading(source)
-    if "columns" in facts:
-        say(
-            f"Columns: {', '.join(facts['columns'][:_MOST_COLUMNS])}{', ...' * (len(facts['columns']) > _MOST_COLUMNS)}"
-        )
     say(f"A basket has {facts['mean_length']:.1f} items on average, and {facts['longest']:,} at most.")
     say()
 
@@ -49,3 +49,17 @@ def inspect(data: Path, /, *, json: Json = False, reading: ReadOptions) -> None:
     table(("Commonest items", "Baskets", "Share"), rows, numbers=(1, 2))
     say()
     table(("First baskets",), ([" | ".join(map(shown, basket))] for basket in facts["samples"]))
+    if source.schema.names:
+        say()
+        table(("Columns", "Role"), _roles(source.schema))
+
+
+def _roles(schema: "Schema") -> list[tuple[str, str]]:
+    """A matrix has a column for each item, and those share a row."""
+    from unmine.io.grid import listed
+    from unmine.io.schema import Kind
+
+    items = [name for name, role in schema if role.kind == Kind.ITEM]
+    others = [(name, role) for name, role in schema if role.kind != Kind.ITEM]
+    rows = [(name, f"{role.kind}: {role.detail}" if role.detail else str(role.kind)) for name, role in others]
+    return [(listed(items, _MOST_ITEMS), str(Kind.ITEM)), *rows]

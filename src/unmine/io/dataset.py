@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from unmine.errors import InputError, option_name
+from unmine.io.schema import Schema
 from unmine.io.second_count.cells import RawCells
 from unmine.io.second_count.check import Secrets, check_columns, check_names, check_skipped_rows, check_whole_baskets
 from unmine.model.arrays import Ints
@@ -50,6 +51,8 @@ class Dataset(ABC):
     """Those that were given, and those that the data settled."""
     containers: tuple[str, ...] = ("text",)
     """The kinds of file that it can be written as."""
+    schema: Schema = Schema()
+    """The role of each column, if the data has columns."""
     aliases: Mapping[str, str] = {}
     """Other spellings by which a secret may name an item."""
     labels: Mapping[str, str] = {}
@@ -100,6 +103,9 @@ class Dataset(ABC):
     def raw_cells(self, secrets: Secrets, as_is: bool) -> RawCells | None:
         """The columns that could name the secrets' items, apart from those that are mined."""
         return None
+
+    def check_release(self, written: "Dataset", edits: Edits) -> None:  # noqa: B027
+        """Refuse a release, as `reopen` read it, in which one column picks out the edited baskets."""
 
     def with_options(self, options: ReadOptions) -> "Dataset":
         """Data in memory, read in another way."""

@@ -11,6 +11,7 @@ from unmine.errors import InputError, option_name
 from unmine.io.conditions import check_all_met
 from unmine.io.containers import spmf
 from unmine.io.containers.file_kind import check_kind
+from unmine.io.containers.frame_library import frame_grid, frame_library
 from unmine.io.containers.json_lines import JsonLines, is_json_lines
 from unmine.io.containers.text import SAMPLE_BYTES, TextFile
 from unmine.io.dataset import Dataset, check_size
@@ -26,7 +27,7 @@ from unmine.io.layouts.basket_lists import BasketLists
 from unmine.io.limits import require_memory_for_text
 from unmine.options import Layout, ReadOptions
 
-_SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column")
+_SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column", "carry")
 _LONG_ONLY = "needs a long file, with --basket and --item"
 
 
@@ -66,12 +67,6 @@ def existing_file(name: str | os.PathLike[str], field: str) -> Path:
     return path
 
 
-def frame_library(data: object) -> str | None:
-    """Tells a pandas or Polars frame without importing either."""
-    kinds = (kind for kind in type(data).__mro__ if kind.__name__ in ("DataFrame", "LazyFrame"))
-    return next((name for kind in kinds if (name := kind.__module__.partition(".")[0]) in ("pandas", "polars")), None)
-
-
 def _given(options: ReadOptions) -> dict[str, Any]:
     return {name: value for name, value in asdict(options).items() if value is not None}
 
@@ -103,15 +98,8 @@ def _open(data: Any, options: ReadOptions) -> Dataset:
         return data.with_options(merged)
     if isinstance(data, str | os.PathLike):
         return _open_file(existing_file(data, "data"), options)
-    library = frame_library(data)
-    if library == "pandas":
-        from unmine.io.containers.pandas_frame import PandasFrame
-
-        return _open_grid(PandasFrame(data), options)
-    if library == "polars":
-        from unmine.io.containers.polars_frame import PolarsFrame
-
-        return _open_grid(PolarsFrame(data.lazy().collect()), options)
+    if frame_library(data):
+        return _open_grid(frame_grid(data), options)
     if isinstance(data, Iterable):
         _refuse(options, ("basket", "item", "label", "sheet", *_SEVERAL), "needs a file or a frame, not lists")
         return _open_lists(data, options)

@@ -94,6 +94,7 @@ class Result:
         problem, release = self.solution.problem, self.source.reopen(draft, self.edits)
         if not release.baskets.same_as(self.audit.release):
             raise CannotHideError("The written file does not read back as the audited release. Nothing was released.")
+        self.source.check_release(release, self.edits)
         columns = {text: "within" for text in problem.lines.columns if self.source.releases(text)}
         views = {view: each for view, each in problem.views.items() if {view.basket, view.within} <= {None, *columns}}
         lines = release.lines(columns)

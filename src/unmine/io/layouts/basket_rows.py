@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.io.derived.row_numbers import recomputed
+from unmine.io.derived.excerpt import ITEM
+from unmine.io.derived.statistics import share
 from unmine.io.grid import Cell, Patch, cell_text
 from unmine.io.layouts.companions import amount_columns, companion_columns, companion_lists
-from unmine.io.layouts.grid_dataset import GridDataset
+from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
+from unmine.io.schema import Kind, Role
 from unmine.model.arrays import Ints
 from unmine.model.assemble import Entries, gather_columns, is_item
-from unmine.model.edits import Edits
 from unmine.options import ReadOptions
+
+_MOST = 0.8
 
 
 class _Held(NamedTuple):
@@ -25,8 +28,8 @@ class _Held(NamedTuple):
     """As it can be written elsewhere."""
 
 
-class BasketRows(GridDataset):
-    """A column that always equals the number of items is no item, and is kept true."""
+class BasketRows(RowDataset):
+    """A first column that nearly always equals the number of items is no item."""
 
     def _read(self) -> dict[str, Any]:
         grid, free = self.grid, self.free_columns()
@@ -42,10 +45,10 @@ class BasketRows(GridDataset):
             del parts[free[0]]
         self._slots = list(parts)
         self.carried = tuple(index for index in range(len(grid.names)) if index not in (*parts, *self.dropped))
-        self._sizes = [index for index in self.carried if self._is_size(index, [part[0] for part in parts.values()])]
         holders = {index: part[0] for index, part in parts.items()}
         self._beside_slots = companion_columns(grid, holders, [*self.carried, *self.dropped])
         self._beside_list = [] if self._list is None else companion_lists(grid, lists[self._list][0], self.carried)
+        self._amounts = [ITEM - 1 - kind for kind in range(len(self._beside_list) + len(self._beside_slots))]
         self.baskets, self.rows = gather_columns(parts.values(), grid.height)
         padding = ", ".join(self.options.no_item or ())
         return {"item": self.named(list(lists)), "not mined": self.named(self.carried), "no item": padding}
@@ -60,10 +63,25 @@ class BasketRows(GridDataset):
         if not owners:
             return False
         counts = np.bincount(np.concatenate(owners), minlength=self.grid.height)
-        return bool(counts.any() and np.array_equal(np.nan_to_num(self.grid.column(index).numbers), counts))
+        return share((self.grid.column(index).numbers == counts)[counts > 0]) >= _MOST
 
-    def _made_up(self) -> list[int]:
-        return [index for index in super()._made_up() if index not in self._sizes]
+    def _row_lines(self) -> RowLines:
+        parts = []
+        for slot, index in enumerate(self._slots):
+            rows, column = self.grid.lists(index) or (np.arange(self.grid.height), self.grid.column(index))
+            places = np.arange(len(rows)) - np.searchsorted(rows, rows) + slot
+            parts.append(np.array([rows, self.baskets.items_named(self.item_names(column))[column.codes], places]))
+            parts[-1] = parts[-1][:, parts[-1][1] >= 0]
+        lines = np.concatenate(parts, axis=1)
+        return RowLines(*lines[:, np.argsort(lines[0], kind="stable")])
+
+    def _amount(self, kind: int, row: int, item: int, place: int) -> str:
+        if self._list is not None:
+            return cell_text(list(self.grid.value(Cell(row, self._beside_list[kind])))[place])
+        return cell_text(self.grid.value(Cell(row, self._beside_slots[kind].columns[place])))
+
+    def _given_roles(self) -> dict[int, Role]:
+        return dict.fromkeys(self._companions, Role(Kind.AMOUNT, "goes with its item")) | super()._given_roles()
 
     def release_options(self) -> ReadOptions:
         return replace(super().release_options(), item=None if self._list is None else self._positions([self._list]))
@@ -96,8 +114,7 @@ class BasketRows(GridDataset):
         basket = np.searchsorted(self.baskets.indptr, (self.baskets.indices == item).argmax(), "right") - 1
         return {held.item: held.value for held in self._held(int(self.rows[basket]))}[item]
 
-    def _patch(self, edits: Edits) -> Patch:
-        patch, rewritten = self._row_patch(edits)
+    def _rewrite(self, patch: Patch, rewritten: Rewritten) -> None:
         example, filler = cache(self._example), self._filler()
         for place, (row, items) in rewritten.items():
             kept = [held for held in self._held(row) if held.item in items]
@@ -109,14 +126,8 @@ class BasketRows(GridDataset):
             else:
                 _close_up(patch, place, self._slots, values, filler)
             self._move_companions(patch, place, row, [held.place for held in kept])
-            for index in self._sizes:
-                patch.cells[index][place] = str(len(values))
-        if rewritten:
-            patch.notes += [recomputed(self.grid.names[index], "a basket's size") for index in self._sizes]
-            if self._companions:
-                patch.notes.append(f"Each removed item took its value in {self.named(self._companions)} with it.")
-            self._note_unchanged(patch, self._sizes)
-        return patch
+        if rewritten and self._companions:
+            patch.notes.append(f"Each removed item took its value in {self.named(self._companions)} with it.")
 
     def _move_companions(self, patch: Patch, place: int, row: int, kept: list[int]) -> None:
         for index in self._beside_list:

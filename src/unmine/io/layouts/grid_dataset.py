@@ -1,18 +1,25 @@
 """What the layouts of a grid share."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from unmine.errors import InputError
+from unmine.errors import CannotHideError, InputError
 from unmine.io.attributes import find_columns, read_attribute
+from unmine.io.containers.frame_library import frame_grid
 from unmine.io.dataset import Dataset, Reading
-from unmine.io.derived.row_numbers import SUMMARY_NAME, is_row_number, renumber_rows, unchanged
-from unmine.io.grid import FENCE, Column, Grid, Patch, listed
+from unmine.io.derived.counters import Placement
+from unmine.io.derived.excerpt import Cells, Change, Styles
+from unmine.io.derived.last_check import LastCheck
+from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained
+from unmine.io.derived.roles import sample_baskets
+from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, listed
+from unmine.io.schema import Kind, Role, Schema
 from unmine.io.second_count.cells import RawCells, RowReading, TextColumn
 from unmine.io.second_count.check import Secrets
 from unmine.model.arrays import Ints, Sets, among
@@ -20,6 +27,21 @@ from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
 from unmine.options import ReadOptions
+
+_KEPT_CELLS = 20_000_000
+"""Up to this size a grid's columns are kept once read, since inference, the edits and the last check all need them."""
+ReadRows = Callable[[int, Ints], Cells]
+"""Gives a column's cells in some rows."""
+
+
+class Draft(NamedTuple):
+    """A release whose items are edited, before its other columns are brought into line."""
+
+    edits: Edits
+    patch: Patch
+    placement: Placement
+    edited: Ints
+    """The groups of rows, as in `_groups`, that lose or gain a line."""
 
 
 class GridDataset(Dataset):
@@ -29,6 +51,8 @@ class GridDataset(Dataset):
     """Each basket's row, or its first one."""
     carried: tuple[int, ...] = ()
     """The columns that are released but hold no items."""
+    _amounts: Sequence[int] = ()
+    """What an `Excerpt` calls the values that go with an item and are in no column of their own."""
 
     def __init__(self, grid: Grid, options: ReadOptions) -> None:
         self.grid, self.options, self.path = grid, options, grid.path
@@ -37,7 +61,9 @@ class GridDataset(Dataset):
         self.dropped = grid.find_all(options.drop_column, "drop_column")
         self.ignored = grid.find_all(options.ignore_column, "ignore_column")
         self.no_item = {"", FENCE, grid.missing, *(value.strip() for value in options.no_item or ())}
-        self._patched: tuple[Edits, Patch] | None = None
+        self.untouched = grid.find_all(options.carry, "carry")
+        self._patched: Draft | None = None
+        self._read_columns: dict[int, Column] = {}
         details = self._read()
         self.reading = Reading(
             str(options.layout), {key: value for key, value in details.items() if value} | grid.details
@@ -47,28 +73,130 @@ class GridDataset(Dataset):
     def _read(self) -> dict[str, Any]:
         """Set `baskets` and `rows`, and say how they were read."""
 
+    @property
     @abstractmethod
-    def _patch(self, edits: Edits) -> Patch: ...
+    def _groups(self) -> Ints:
+        """For each row, a number that the rows of its basket share, or -1."""
+
+    @abstractmethod
+    def _infer(self, styles: Styles, columns: Sequence[int]) -> dict[int, Role]:
+        """The roles of these columns. It fills in the `styles` of their numbers."""
+
+    @abstractmethod
+    def _draft(self, edits: Edits) -> Draft: ...
+
+    @abstractmethod
+    def _change(self, draft: Draft, groups: Ints, read: ReadRows) -> tuple[Change, Ints]:
+        """Those of the `groups` that survive, and the row of the release that has each of their lines.
+
+        `read` gives the cells of the release.
+        """
+
+    def _given_roles(self) -> dict[int, Role]:
+        """Those that the layout settles."""
+        items = [index for index in range(len(self.grid.names)) if index not in (*self.carried, *self.dropped)]
+        return dict.fromkeys(items, Role(Kind.ITEM))
+
+    @cached_property
+    def schema(self) -> Schema:  # type: ignore[override]
+        styles: Styles = {}
+        given = self._given_roles()
+        roles = self._infer(styles, [index for index in range(len(self.grid.names)) if index not in given]) | given
+        for index in self.key:
+            roles[index] = Role(Kind.KEY, travels=False, counter=roles.get(index, Role(Kind.KEY)).counter)
+        for index in self.untouched:
+            if roles[index].kind not in (Kind.ITEM, Kind.LABEL) and index not in given:
+                roles[index] = Role(Kind.KEY if index in self.key else Kind.CARRIED, travels=roles[index].travels)
+        for index in self.dropped:
+            roles[index] = replace(roles[index], kind=Kind.DROPPED, detail="")
+        return Schema(tuple(self.grid.names), roles, styles)
+
+    def _column(self, index: int) -> Column:
+        if self.grid.height * len(self.grid.names) > _KEPT_CELLS:
+            return self.grid.column(index)
+        if index not in self._read_columns:
+            self._read_columns[index] = self.grid.column(index)
+        return self._read_columns[index]
+
+    def _read_rows(self, index: int, rows: Ints) -> Cells:
+        return Cells.read(self.grid, index, self._column(index), rows)
 
     def patch(self, edits: Edits) -> Patch:
-        if self._patched is None or self._patched[0] is not edits:
-            patch = self._patch(edits)
-            patch.dropped = self.dropped
-            patch.notes += self.grid.notes
+        """The release, with every column brought into line with the edits."""
+        return self._drafted(edits).patch
+
+    def _drafted(self, edits: Edits) -> Draft:
+        if self._patched is None or self._patched.edits is not edits:
+            draft = self._draft(edits)
+            if len(draft.edited):
+                self._bring_into_line(draft)
+            draft.patch.dropped = self.dropped
+            draft.patch.notes += self.grid.notes
             if self.dropped:
-                patch.notes.append(f"Left out of the release: {self.named(self.dropped)}.")
-            self._patched = edits, patch
-        return self._patched[1]
+                draft.patch.notes.append(f"Left out of the release: {self.named(self.dropped)}.")
+            self._patched = draft
+        return self._patched
+
+    def _bring_into_line(self, draft: Draft) -> None:
+        schema, patch, (hosts, arrived) = self.schema, draft.patch, draft.placement
+        require_explained(schema)
+        for index, role in schema.roles.items():
+            if not role.travels and not role.counter:
+                for place in np.flatnonzero(hosts != patch.order).tolist():
+                    patch.cells[index][place] = Cell(int(hosts[place]), index)
+        if arrived.any() or len(hosts) < self.grid.height:
+            renumber(schema, self.grid, self._groups, patch, draft.placement)
+
+        def read(index: int, places: Ints) -> Cells:
+            return self._read_rows(index, (patch.order if schema.roles[index].travels else hosts)[places])
+
+        if any(role.rules for role in schema.roles.values()):
+            recompute(schema, *self._change(draft, draft.edited, read), patch)
+        if carried := schema.columns(Kind.CARRIED):
+            patch.notes.append(f"Released untouched, though it may show the edits: {self.named(carried)}.")
+
+    def check_release(self, written: Dataset, edits: Edits) -> None:
+        assert isinstance(written, GridDataset)
+        self._check_grid(written.grid, edits)
+
+    def _check_grid(self, written: Grid, edits: Edits) -> None:
+        draft = self._drafted(edits)
+        kept = [index for index in range(len(self.grid.names)) if index not in self.dropped]
+        columns = [index for index in self._unedited() if index not in (*self.key, *self.untouched)]
+        if not len(draft.edited) or not columns:
+            return
+        if written.height != len(draft.patch.order):
+            raise CannotHideError("The written file does not have the rows of the release. Nothing was released.")
+        column = lru_cache(1)(lambda index: written.column(kept.index(index)))
+        sizes = np.bincount(self._groups[self._groups >= 0])
+        is_edited = among(np.arange(len(sizes)), draft.edited)
+        groups = np.union1d(sample_baskets(sizes * is_edited), sample_baskets(sizes * ~is_edited))
+        change, places = self._change(
+            draft, groups, lambda index, rows: Cells.read(written, kept.index(index), column(index), rows)
+        )
+        if not len(places):
+            return
+        hosts = draft.placement.hosts[places[change.after.firsts]]
+        edited = is_edited[self._groups[hosts]]
+        check = LastCheck(change, edited, [*columns, *self._amounts], self.baskets.ids)
+        for index in columns:
+            if fault := check.finding(index) or check.gaps(index, self._column, column):
+                raise cannot_release(self.grid.names[index], f"would pick out the edited baskets, by {fault}")
 
     def _unedited(self) -> list[int]:
         """The released columns from which no item is taken."""
         return list(self.carried)
 
+    def check_releasable(self, secrets: Secrets, as_is: bool = False) -> None:
+        super().check_releasable(secrets, as_is)
+        if not as_is:
+            require_explained(self.schema)
+
     def raw_cells(self, secrets: Secrets, as_is: bool) -> RawCells:
         numeric = not all(any(map(str.isalpha, name)) for secret in secrets for name in secret)
         columns = {}
         for index in self._searched(as_is):
-            column = self.grid.column(index)
+            column = self._column(index)
             # Spelling millions of numbers is slow, and a key that is a number names no item.
             only_numbers = column.parse and (column.empty | ~np.isnan(column.parse())).all()
             if not only_numbers or (numeric and index not in self.key):
@@ -78,18 +206,14 @@ class GridDataset(Dataset):
         return RawCells(*self._row_reading(), columns)
 
     def _searched(self, as_is: bool) -> list[int]:
-        """The columns of the second count."""
-        return sorted({*self._unedited(), *self.key} - {*self.dropped})
+        """The columns of the second count. One that repeats a neighbour's item will lose it with that line."""
+        mended = [] if as_is else self.schema.repeating()
+        return sorted({*self._unedited(), *self.key} - {*self.dropped, *mended})
 
     def _row_reading(self) -> tuple[Baskets, RowReading]:
         basket = np.full(self.grid.height, -1, np.int32)
         basket[self.rows] = np.arange(len(self))
         return self.baskets, RowReading(basket, np.full_like(basket, -1))
-
-    def _note_unchanged(self, patch: Patch, mended: Collection[int]) -> None:
-        for index in self._unedited():
-            if index not in (*mended, *self.key) and SUMMARY_NAME.search(self.grid.names[index]):
-                patch.notes.append(unchanged(self.grid.names[index]))
 
     def named(self, columns: Sequence[int]) -> str:
         return listed([self.grid.names[index] for index in columns])
@@ -110,7 +234,10 @@ class GridDataset(Dataset):
 
     def released(self, edits: Edits) -> Any:
         frame = self.grid.released(self.patch(edits)) if self.path is None else None
-        return super().released(edits) if frame is None else frame
+        if frame is None:
+            return super().released(edits)
+        self._check_grid(frame_grid(frame), edits)
+        return frame
 
     def with_options(self, options: ReadOptions) -> Self:
         return type(self)(self.grid, options)
@@ -121,6 +248,7 @@ class GridDataset(Dataset):
             basket=self._positions(self.key),
             ignore_column=[ignored] if (ignored := self._positions([*self.ignored, *self.carried])) else None,
             drop_column=None,
+            carry=None,
         )
 
     def _positions(self, columns: Sequence[int]) -> str | None:
@@ -154,41 +282,10 @@ class GridDataset(Dataset):
     def keys(self) -> list[str] | None:
         return self._keys_of(self.rows) if self.key else None
 
-    def pairing_keys(self) -> list[str] | None:
-        renumbered = any(index in self.carried and is_row_number(self.grid.column(index)) for index in self.key)
-        return None if renumbered else self.keys()
-
     def _keys_of(self, rows: Ints) -> list[str]:
         columns = [self.grid.column(index) for index in self.key]
         parts = [[column.values[code] for code in column.codes[rows].tolist()] for column in columns]
         return [" | ".join(values) for values in zip(*parts, strict=True)]
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"columns": self.grid.names}
-
-    def why_no_additions(self, rows: bool) -> str | None:
-        if rows and (unknown := self._made_up()):
-            return f"a new row would need a made-up {self.named(unknown)}. Leave that out with --drop-column"
-        return None
-
-    def _made_up(self) -> list[int]:
-        """The columns whose value in a new row does not follow from anything."""
-        return [index for index in self.carried if not is_row_number(self.grid.column(index))]
-
-    def _row_patch(self, edits: Edits) -> tuple[Patch, dict[int, tuple[int, list[int]]]]:
-        """For a basket a row: the rows of the release, and for each edited or new one its model row and its items."""
-        changed, now = self.rows[edits.changed_rows], edits.rewritten(self.baskets)
-        models = self.rows[np.minimum(edits.new_places, len(self) - 1)]
-        before = models + (edits.new_places == len(self))
-        origins = np.insert(np.arange(self.grid.height), before, -1)
-        origins = origins[~among(origins, changed[now.lengths == 0])]
-        old, new = np.flatnonzero(origins >= 0), np.flatnonzero(origins < 0)
-        places = np.append(old[np.searchsorted(origins[old], changed[now.lengths > 0])], new)
-        origins[new] = models
-        patch = Patch(origins)
-        if len(new) or len(old) < self.grid.height:
-            for index in self.carried:
-                if is_row_number(column := self.grid.column(index)):
-                    renumber_rows(patch, index, column, self.grid.names[index])
-        sets = [items.tolist() for items in (*now, *edits.new_rows) if len(items)]
-        return patch, {place: (int(origins[place]), items) for place, items in zip(places.tolist(), sets, strict=True)}
+        return super().describe() | {"columns": self.grid.names, "schema": self.schema.describe()}

@@ -1,6 +1,6 @@
 """The long layout: a row for each basket and item."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +11,14 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.io.attributes import read_attribute
 from unmine.io.conditions import matching
-from unmine.io.derived.basket_lines import BasketLines
-from unmine.io.derived.recompute import Recomputer
-from unmine.io.grid import Cell, Column, Patch, marked
-from unmine.io.layouts.grid_dataset import GridDataset
+from unmine.io.derived.counters import Placement
+from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
+from unmine.io.derived.recompute import cannot_release
+from unmine.io.derived.roles import line_roles, sample_baskets
+from unmine.io.grid import Column, Patch, marked
+from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
 from unmine.io.layouts.keys import check_filled_in, read_items, read_keys
+from unmine.io.schema import Kind, Role
 from unmine.io.second_count.cells import RowReading
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
 from unmine.model.assemble import gather_baskets, is_item
@@ -192,45 +195,70 @@ class LongTable(GridDataset):
     def _unedited(self) -> list[int]:
         return [index for index in range(len(self.grid.names)) if index not in (*self.key, *self._items, *self.dropped)]
 
-    def _patch(self, edits: Edits) -> Patch:
+    @cached_property
+    def _groups(self) -> Ints:
+        return self._owner if self._keyed.all() else np.where(self._keyed, self._owner, -1)
+
+    def _given_roles(self) -> dict[int, Role]:
+        """A label is left to inference, as other columns may repeat it. So are the parts of a key, for counters."""
+        return dict.fromkeys(self._items, Role(Kind.ITEM)) | dict.fromkeys(
+            self.key * (len(self.key) == 1), Role(Kind.KEY)
+        )
+
+    def _infer(self, styles: Styles, columns: Sequence[int]) -> dict[int, Role]:
+        if not columns:
+            return {}
+        rows = _rows_of(self._groups, sample_baskets(np.bincount(self._groups[self._keyed])))
+        sample = self._excerpt(self._groups[rows], rows, rows, self._read_rows, styles)
+        roles = line_roles(self.grid, self._groups, sample, columns) | dict.fromkeys(self.key, Role(Kind.KEY))
+        return roles | {index: Role(Kind.LABEL) for index in columns if index == self._label}
+
+    def _excerpt(self, groups: Ints, sources: Ints, rows: Ints, read: ReadRows, styles: Styles) -> Excerpt:
+        """Lines with the items of the rows `sources`, and what `read` gives for the `rows`."""
+
+        def cells(column: int) -> Cells:
+            if column != ITEM:
+                return read(column, rows)
+            return Cells.of([self._names[code] for code in self._codes[sources].tolist()])
+
+        return Excerpt(np.unique(groups, return_inverse=True)[1], cells, styles)
+
+    def _change(self, draft: Draft, groups: Ints, read: ReadRows) -> tuple[Change, Ints]:
+        hosts, arrived = draft.placement
+        now = self._groups[hosts]
+        places = _rows_of(now, groups)
+        rows, styles = _rows_of(self._groups, now[places]), dict(self.schema.styles)
+        before = self._excerpt(self._groups[rows], rows, rows, self._read_rows, styles)
+        after = self._excerpt(now[places], draft.patch.order[places], places, read, styles)
+        order = np.argsort(rows)
+        return Change(before, after, order[np.searchsorted(rows[order], hosts[places])], arrived[places]), places
+
+    def _draft(self, edits: Edits) -> Draft:
         if len(edits.new_rows):
             raise InputError(f"Baskets cannot be added: {self.why_no_additions(rows=True)}.", "method")
         kept = self._surviving(edits)
-        patch, owners = Patch(np.flatnonzero(kept)), self._owner[kept]
-        others = self._unedited()
-        edited = distinct(np.append(self._owner[~kept], self._owners[edits.added[:, 0]]))
-        if not len(edited):
-            return patch
-        lines = BasketLines(self._owner[self._keyed], self._codes[self._keyed], len(self._firsts))
+        order = hosts = np.flatnonzero(kept)
         if len(edits.added):
-            owners = self._add_lines(patch, kept, edits, lines, others)
-        recomputer = Recomputer(self.grid, patch, lines, self._keyed, owners, edited, adds=bool(len(edits.added)))
-        mended = recomputer.mend(others, self.dropped)
-        for index in set(others) - mended if len(edits.added) else ():
-            if len(distinct(self.grid.column(index).codes[self._keyed])) == len(lines.basket):
-                fault = f"An added line would need a made-up {self.grid.names[index]}, which no two lines share."
-                raise InputError(f"{fault} Leave it out with --drop-column, or only remove items.", "drop_column")
+            order, hosts = self._with_added(order, edits)
+        patch = Patch(order)
         if len(edits.withheld):
             patch.notes.append(
                 f"Rows that are not mined were removed too, as they held a secret: {len(edits.withheld):,}."
             )
-        return patch
+        edited = distinct(np.append(self._owner[~kept], self._owner[hosts[hosts != order]]))
+        return Draft(edits, patch, Placement(hosts, hosts != order), edited)
 
-    def _add_lines(self, patch: Patch, kept: Mask, edits: Edits, lines: BasketLines, others: list[int]) -> Ints:
-        """A new line copies a real line of its item, and takes from its basket what all of a basket's lines share."""
+    def _with_added(self, order: Ints, edits: Edits) -> tuple[Ints, Ints]:
+        """A new line copies a real line of its item, and stands beside a host. Returns both for each row."""
+        for name in (name for name, role in self.schema if role.unique and role.kind != Kind.DROPPED):
+            raise cannot_release(name, "has no value twice, so an added line would need a made-up one")
         random = np.random.default_rng(list(self.baskets.digest))
         shuffled = random.permutation(np.flatnonzero(self._mined))
         donors = _any_of(self._cell.astype(np.int32), shuffled, edits.added[:, 1], random)
         hosts = _any_of(self._basket, shuffled, edits.added[:, 0], random)
-        order = np.argsort(hosts, kind="stable")
-        donors, hosts = donors[order], hosts[order]
-        before = np.searchsorted(patch.order, hosts + random.integers(2, size=self.grid.height)[hosts])
-        patch.order = np.insert(patch.order, before, donors)
-        shared = [index for index in others if lines.constant(self.grid.column(index).codes[self._keyed])]
-        for place, host in zip((before + np.arange(len(before))).tolist(), hosts.tolist(), strict=True):
-            for index in (*self.key, *shared):
-                patch.cells[index][place] = Cell(host, index)
-        return np.insert(self._owner[kept], before, self._owner[hosts])
+        donors, hosts = donors[np.argsort(hosts, kind="stable")], np.sort(hosts)
+        before = np.searchsorted(order, hosts + random.integers(2, size=self.grid.height)[hosts])
+        return np.insert(order, before, donors), np.insert(order, before, hosts)
 
     def release_options(self) -> ReadOptions:
         label = None if self._label is None else self._positions([self._label])
@@ -238,15 +266,18 @@ class LongTable(GridDataset):
 
     def reopen(self, path: Path, edits: Edits) -> Self:
         """A basket that lost its first line comes later in the release, so put it back in its place."""
-        written, patch = super().reopen(path, edits), self.patch(edits)
-        if written.grid.height == len(patch.order):
-            origins = patch.order.copy()
-            for place, cell in patch.cells.get(self.key[0], {}).items():
-                origins[place] = cell.row
-            order = np.argsort(self._owner[origins[written.rows]], kind="stable")
+        written, hosts = super().reopen(path, edits), self._drafted(edits).placement.hosts
+        if written.grid.height == len(hosts):
+            order = np.argsort(self._owner[hosts[written.rows]], kind="stable")
             written.baskets = written.baskets.select(order)
             written.rows, written._owners = written.rows[order], written._owners[order]
         return written
+
+
+def _rows_of(groups: Ints, wanted: Ints) -> Ints:
+    """The rows whose group is wanted, group by group."""
+    rows = np.flatnonzero(np.isin(groups, wanted, kind="table"))
+    return rows[np.argsort(groups[rows], kind="stable")]
 
 
 def _any_of(kinds: Ints, rows: Ints, wanted: Ints, random: np.random.Generator) -> Ints:

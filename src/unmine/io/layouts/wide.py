@@ -6,19 +6,23 @@ from typing import Any
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.io.derived.row_numbers import SUMMARY_NAME, recomputed
+from unmine.io.derived.excerpt import ITEM
+from unmine.io.derived.numbers import NumberStyle
+from unmine.io.derived.statistics import rank_correlations, share
+from unmine.io.derived.totals import SUMMARY_NAME
 from unmine.io.grid import Cell, Column, Patch, cell_text, number
-from unmine.io.layouts.grid_dataset import GridDataset
+from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
 from unmine.model.arrays import Floats, Ints
 from unmine.model.assemble import Entries, gather_columns, is_item
-from unmine.model.edits import Edits
 
 _PRESENT = {"true", "t", "yes", "y", "x"}
 _ABSENT = {"false", "f", "no", "n", "?", "-"}
+_MOST = 0.8
+_FEWEST_ROWS = 30
 _OPPOSITE = {"true": "false", "t": "f", "yes": "no", "y": "n", "x": ""}
 
 
-class WideTable(GridDataset):
+class WideTable(RowDataset):
     """A flag column is one item. Any other column of a table has an item for each of its values."""
 
     def _read(self) -> dict[str, Any]:
@@ -29,8 +33,6 @@ class WideTable(GridDataset):
         """A row that holds each item."""
         self._absent: dict[int, Cell | str | None] = {}
         """How each flag column says no."""
-        self._totals: dict[int, bool] = {}
-        """Columns that sum a row's quantities (True) or count its items."""
         self._sums, self._counts = np.zeros(grid.height), np.zeros(grid.height)
         self._entries: list[Entries] = []
         carried = [*self.key, *self.ignored]
@@ -38,8 +40,7 @@ class WideTable(GridDataset):
         for index in [index for index in self.free_columns() if index not in summaries] + summaries:
             if (index in summaries and self._is_total(index)) or not self._read_column(index):
                 carried.append(index)
-        for index in self.ignored:
-            self._is_total(index)
+        self._amounts = [ITEM - 1] * bool((self._sums != self._counts).any())
         self.carried = tuple(index for index in carried if index not in self.dropped)
         self.baskets, self.rows = gather_columns(self._entries, grid.height)
         self._entries.clear()
@@ -55,15 +56,17 @@ class WideTable(GridDataset):
         return [outer, *named]
 
     def _is_total(self, index: int) -> bool:
-        """Whether it sums up the columns that have been read."""
-        numbers = np.nan_to_num(self.grid.column(index).numbers)
-        if not SUMMARY_NAME.search(self.grid.names[index]) and (self._counts > 1).sum() < 2:
+        """Whether it sums up the columns that have been read: exactly in most rows, or with prices or tax."""
+        column, named = self.grid.column(index), bool(SUMMARY_NAME.search(self.grid.names[index]))
+        style, held = NumberStyle.of(column.values), self._counts > 0
+        numbers = np.nan_to_num([style.read(value) for value in column.values])[column.codes][held]
+        if numbers.max(initial=0) <= 1 or (not named and (self._counts > 1).sum() < 2):
             return False  # It could match by chance.
-        for summed, totals in ((False, self._counts), (True, self._sums)):
-            if numbers.max(initial=0) > 1 and np.allclose(numbers, totals, rtol=1e-9):
-                self._totals[index] = summed
-                return True
-        return False
+        sums = np.array([self._counts[held], self._sums[held]])
+        if max(share(np.isclose(numbers, each, rtol=1e-9)) for each in sums) >= _MOST:
+            return True
+        # No item is in nearly every basket, and grows with the others.
+        return share(numbers > 0) > 0.95 and held.sum() >= _FEWEST_ROWS and rank_correlations(numbers, sums).max() > 0.5
 
     def _read_column(self, index: int) -> bool:
         """False if it holds no items."""
@@ -71,7 +74,7 @@ class WideTable(GridDataset):
         if self.options.layout == "table" and name not in self.grid.flags:
             self._enter(index, column.codes, [value and f"{name}={value}" for value in self.item_names(column)])
             return True
-        amounts = self._amounts(column, name in self.grid.flags)
+        amounts = self._quantities(column, name in self.grid.flags)
         if (unknown := np.isnan(amounts)).any():
             if (unknown | column.blank).all():
                 return False
@@ -85,7 +88,7 @@ class WideTable(GridDataset):
         self._enter(index, (amounts > 0).astype(np.int32), ["", name])
         return True
 
-    def _amounts(self, column: Column, declared: bool) -> Floats:
+    def _quantities(self, column: Column, declared: bool) -> Floats:
         def amount(value: str) -> float:
             if value in self.no_item or value.lower() in _ABSENT:
                 return 0
@@ -123,31 +126,20 @@ class WideTable(GridDataset):
             return "a row of a table has exactly one value a column, so values can only be swapped"
         return super().why_no_additions(rows)
 
-    def _made_up(self) -> list[int]:
-        return [index for index in super()._made_up() if index not in self._totals]
+    def _row_lines(self) -> RowLines:
+        return RowLines(self.rows[self.baskets.owners], self.baskets.indices, self.baskets.indices)
 
-    def _patch(self, edits: Edits) -> Patch:
-        patch, rewritten = self._row_patch(edits)
+    def _amount(self, kind: int, row: int, item: int, place: int) -> str:
+        text = cell_text(self.grid.value(Cell(row, self._columns[self.baskets.names[item]][0])))
+        return "1" if text.lower() in _PRESENT else text
+
+    def _rewrite(self, patch: Patch, rewritten: Rewritten) -> None:
         names = self.baskets.names
         for place, (row, items) in rewritten.items():
-            had, total = set(self.baskets[int(np.searchsorted(self.rows, row))].tolist()), self._sums[row]
+            had = set(self.baskets[int(np.searchsorted(self.rows, row))].tolist())
             for item in had - set(items):
                 for index in self._columns[names[item]]:
                     patch.cells[index][place] = self._absent.get(index)
-                    total -= self._amount(Cell(row, index))
             for item in set(items) - had:
                 donor = Cell(self._present[names[item]], self._columns[names[item]][0])
                 patch.cells[donor.column][place] = donor
-                total += self._amount(donor)
-            for index, summed in self._totals.items():
-                patch.cells[index][place] = cell_text(round(float(total), 9) if summed else len(items))
-        if rewritten:
-            patch.notes += [recomputed(self.grid.names[index], "a basket's total") for index in self._totals]
-            self._note_unchanged(patch, self._totals)
-        return patch
-
-    def _amount(self, cell: Cell) -> float:
-        if not any(self._totals.values()):
-            return 0
-        text = cell_text(self.grid.value(cell))
-        return 1 if text.lower() in _PRESENT else float(np.nan_to_num(number(text)))

@@ -1,0 +1,156 @@
+"""Columns that are a function of a measure of the lines: straight lines, or bands."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from unmine.io.derived.excerpt import Cells, Change
+from unmine.io.derived.measures import Measure
+from unmine.io.derived.statistics import share, shuffled
+from unmine.model.arrays import Floats
+
+Straight = tuple[float, float]
+"""A slope and an offset."""
+_TRIED = 40
+"""Points through which straight lines are tried."""
+_MOST_STRAIGHTS = 12
+_FEWEST_POINTS = 3
+_CHANCE = 0.35
+"""Straight lines that fit more than this share of shuffled values explain nothing."""
+_MOST_BANDS = 12
+_STRAYS = 0.03
+"""The share of a band's baskets, at each end, that may be slips."""
+_SURPRISE = 14
+"""Bands must be e to this power less likely than chance, since many columns and measures are tried."""
+FEWEST_LEVELS = 5
+"""With fewer values of a measure, baskets come in a few types, and any column seems to follow from it."""
+
+
+@dataclass(frozen=True)
+class Linear:
+    """`slope * measure + offset`, by one of a few straight lines, such as one for each rate of tax.
+
+    A cell that is on none of them keeps its own ratio to the measure, or its own offset.
+    """
+
+    measure: Measure
+    straights: tuple[Straight, ...] = ((1, 0),)
+    keeps_offset: bool = False
+
+    def apply(self, column: int, change: Change) -> Cells:
+        before, after = change.before, change.after
+        cells, values, style = after[column], after.numbers(column), after.style(column)
+        was = self.measure.of(before)
+        old, new = was[change.origins], self.measure.of(after)
+        slope = next((slope for slope, _ in self.straights if slope), 1)
+        wanted = values + slope * (new - old)
+        if not self.keeps_offset:
+            np.divide(values * new, old, out=wanted, where=old != 0)
+        wanted[values == 0] = 0
+        for each, offset in reversed(self.straights):
+            wanted = np.where(np.abs(each * old + offset - values) <= style.tolerance, each * new + offset, wanted)
+        wanted = np.where(np.isnan(old), slope * new, wanted)
+        lines = np.flatnonzero(~np.isnan(wanted) & ~np.isclose(old, new, rtol=1e-12, atol=1e-9))
+        cells = cells.put(lines, Cells.of(list(map(style.spell, wanted[lines].tolist(), cells.texts[lines]))))
+        # A time since the last line has no value on the first. The line that is now first takes that one's cell.
+        return cells.put(np.flatnonzero(np.isnan(new)), before[column].take(np.flatnonzero(np.isnan(was))))
+
+
+def fit_straights(measure: Floats, values: Floats, tolerance: float) -> tuple[tuple[Straight, ...], float]:
+    """A few straight lines through most points, by RANSAC, and the share that they explain of those that vary."""
+    slopes, offsets = _candidates(measure, values, tolerance)
+    hits = np.abs(slopes[:, None] * measure + offsets[:, None] - values) <= tolerance
+    left, fixed = np.ones(len(values), np.bool_), np.zeros(len(values), np.bool_)
+    chosen: list[int] = []
+    while len(chosen) < _MOST_STRAIGHTS and left.any():
+        best = int((hits & left).sum(axis=1).argmax())
+        points = hits[best] & left
+        free = bool(offsets[best]) and slopes[best] not in (0, 1)
+        if len(np.unique(measure[points])) < _FEWEST_POINTS + free + bool(chosen and free):
+            break
+        chosen.append(best)
+        left &= ~points
+        fixed |= points & (slopes[best] == 0)
+    sloped = [each for each in chosen if slopes[each]]
+    others = measure[shuffled(len(measure))]
+    chance = (np.abs(slopes[sloped, None] * others + offsets[sloped, None] - values) <= tolerance).any(axis=0)
+    if not sloped or share((chance & (others != measure))[~fixed]) > _CHANCE:
+        return (), 0.0
+    return tuple(zip(slopes[chosen].tolist(), offsets[chosen].tolist(), strict=True)), share(~left[~fixed])
+
+
+def _candidates(measure: Floats, values: Floats, tolerance: float) -> tuple[Floats, Floats]:
+    """Simplest first: ratios, offsets, constants, ratios that are rounded down, and lines through two points."""
+    usable = np.flatnonzero(measure)
+    picks = usable[shuffled(len(usable))[:_TRIED]]
+    x, y = measure[picks], values[picks]
+    ratios = _shortest(y / x, tolerance / np.abs(x))
+    floors = _shortest((y + tolerance) / x, tolerance / np.abs(x))
+    one, other = (each.ravel() for each in np.meshgrid(np.arange(len(x)), np.arange(min(len(x), 4))))
+    one, other = one[x[one] != x[other]], other[x[one] != x[other]]
+    run = x[one] - x[other]
+    slopes = _shortest((y[one] - y[other]) / run, 2 * tolerance / np.abs(run))
+    kinds = [
+        (ratios, 0 * x),
+        (1 + 0 * x, (y - x).round(6)),
+        (0 * x, y),
+        (floors, 0 * x - tolerance + 2e-9),
+        (y / x, 0 * x),
+        (slopes, _shortest(y[one] - slopes * x[one], tolerance)),
+    ]
+    return np.concatenate([[1.0], *(kind[0] for kind in kinds)]), np.concatenate([[0.0], *(kind[1] for kind in kinds)])
+
+
+def _shortest(values: Floats, slack: Floats | float) -> Floats:
+    """Each value with the fewest decimals that its slack allows, since people choose round rates."""
+    found = values
+    for decimals in range(6, -1, -1):
+        found = np.where(np.abs(values.round(decimals) - values) <= slack, values.round(decimals), found)
+    return found
+
+
+@dataclass(frozen=True)
+class Bands:
+    """A value for each range of a measure, such as free delivery from 50. A cell that was an exception stays one."""
+
+    measure: Measure
+    edges: tuple[float, ...]
+    """Where each band but the first starts."""
+    texts: tuple[str, ...]
+
+    def apply(self, column: int, change: Change) -> Cells:
+        texts, cells = np.array(self.texts, object), change.after[column]
+        old, new = (
+            texts[np.searchsorted(self.edges, self.measure.of(lines).round(6), "right")]
+            for lines in (change.before, change.after)
+        )
+        lines = np.flatnonzero((cells.texts == old[change.origins]) & (cells.texts != new))
+        return cells.put(lines, Cells.of(new[lines].tolist()))
+
+
+def fit_bands(measure: Measure, levels: Floats, cells: Cells) -> Bands | None:
+    """If most baskets have one of a few values, whose ranges of `levels` do not overlap."""
+    counts, levels = np.bincount(cells.codes), levels.round(6)
+    bands: list[tuple[float, float, int]] = []
+    for code in np.argsort(-counts, kind="stable")[:_MOST_BANDS].tolist():
+        own = np.sort(levels[cells.codes == code])
+        low, high = own[int(_STRAYS * len(own))], own[-1 - int(_STRAYS * len(own))]
+        if len(own) >= _FEWEST_POINTS and all(high < start or end < low for start, end, _ in bands):
+            bands.append((low, high, code))
+    bands.sort()
+    sizes = [int(counts[code]) for *_, code in bands]
+    surprise = math.lgamma(sum(sizes) + 1) - sum(math.lgamma(size + 1) for size in sizes) - math.lgamma(len(sizes) + 1)
+    if surprise < _SURPRISE or 2 * sum(sizes) < len(levels) or len(np.unique(levels)) < FEWEST_LEVELS:
+        return None
+
+    edges = tuple(_edge(levels[cells.codes == upper[2]], lower[1], levels) for lower, upper in pairwise(bands))
+    return Bands(measure, edges, tuple(cells.distinct[code] for *_, code in bands))
+
+
+def _edge(band: Floats, above: float, levels: Floats) -> float:
+    """The roundest number between the start of a band and the next level below."""
+    start = float(band[band > above].min())
+    below = levels[levels < start].max()
+    return next((edge for unit in (100, 50, 25, 10, 5, 1) if (edge := start // unit * unit) > below), start)

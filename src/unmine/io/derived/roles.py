@@ -1,0 +1,177 @@
+"""Inferring the role of each column from a sample of whole baskets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from unmine.io.derived.counters import Counter, find_counter
+from unmine.io.derived.excerpt import ITEM, Excerpt
+from unmine.io.derived.measures import terms_of, title
+from unmine.io.derived.places import Neighbour, Place, find_end, find_neighbour, find_place, is_shared, lists_lines
+from unmine.io.derived.statistics import determination, share, shuffled
+from unmine.io.derived.totals import Totals
+from unmine.io.derived.windows import Windows
+from unmine.io.grid import Grid
+from unmine.io.schema import Kind, Role
+from unmine.model.arrays import Ints
+
+_SAMPLE_BASKETS = 600
+_SAMPLE_LINES = 8000
+_FEWEST_BASKETS = 100
+_WINDOW_LINES = 1000
+"""Lines against which each of the many measures within a basket is tried."""
+_SURE, _LOOSELY = 0.8, 0.3
+_LISTS = Role(Kind.UNEXPLAINED, "lists each basket's items", travels=False)
+_DEPENDS = Role(Kind.UNEXPLAINED, "depends on a basket's lines in a way that could not be worked out", travels=False)
+
+
+def sample_baskets(sizes: Ints) -> Ints:
+    """Some baskets of these sizes, ascending: enough to infer roles from, and the same each time."""
+    order = shuffled(len(sizes))
+    order = order[sizes[order] > 0][:_SAMPLE_BASKETS]
+    return np.sort(order[: max(_FEWEST_BASKETS, int(np.searchsorted(np.cumsum(sizes[order]), _SAMPLE_LINES)))])
+
+
+def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -> dict[int, Role]:
+    """For columns with one value a basket. `own` are those whose cells belong to their lines."""
+    roles, words = {}, [ITEM, *(column for column in own if _is_text(lines, column))]
+    terms = terms_of(lines, [column for column in own if lines.style(column).numeric])
+    options = [Neighbour(which, source) for which in ("first", "last") for source in (ITEM, *own)]
+    options += [Neighbour("largest", ITEM, term) for term in terms[1:10]]
+    head = _head(lines)
+    for column in (
+        column for column in names if len(lines[column].distinct) > 1 or len(lines.counts) < _FEWEST_BASKETS
+    ):
+        if _is_text(lines, column) and any(lists_lines(lines, column, source) for source in words):
+            roles[column] = _LISTS
+        elif neighbour := find_neighbour(head, column, options):
+            roles[column] = Role(Kind.DERIVED, f"a value of the {neighbour.which} line", False, (neighbour,))
+    for column, (rule, dependent) in Totals(lines, own).explain({c: names[c] for c in names if c not in roles}):
+        if rule:
+            roles[column] = Role(Kind.DERIVED, title(rule.measure), False, (rule,))
+        elif dependent:
+            roles[column] = _DEPENDS
+        else:
+            roles[column] = Role(Kind.TIME if lines.style(column).time else Kind.OF_BASKET, travels=False)
+    return roles
+
+
+def counted(counter: Counter) -> Role:
+    return Role(Kind.DERIVED, counter.title, travels=False, counter=counter)
+
+
+def line_roles(grid: Grid, baskets: Ints, lines: Excerpt, columns: Sequence[int]) -> dict[int, Role]:
+    """For the columns of a long file. `baskets` has each row's, and `lines` are a sample of them."""
+    shared = [column for column in columns if is_shared(lines, column)]
+    varying = [column for column in columns if column not in shared]
+    by_item = {column: determination(lines[ITEM].codes, lines[column].codes) for column in varying}
+    scopes = [column for column in shared if 1 < len(lines[column].distinct) < len(lines.counts)]
+    # With one line in each basket, a row number is shared too.
+    candidates = varying if len(lines.later) else shared
+    counters = {
+        column: counter
+        for column in candidates
+        if (counter := find_counter(grid, baskets, lines, column, scopes, by_item.get(column, 0) >= _SURE))
+        and not (lines.is_time(column) and counter.step != 1)
+    }
+    ends = {column: end for column in varying if column not in counters and (end := find_end(lines, column))}
+    left = [column for column in varying if column not in ends]
+    amounts = [column for column in (*shared, *ends) if lines.style(column).numeric]
+    roles = _roles_among_lines(lines, left, amounts, counters, by_item)
+    roles |= {column: counted(counters[column]) for column in counters if column not in roles}
+    own = [column for column in left if not roles[column].rules and not roles[column].counter]
+    for column in ends:
+        lines[column] = lines[column].take(lines.stated(column)[lines.basket])
+    found = basket_roles(lines, {each: grid.names[each] for each in (*shared, *ends) if each not in counters}, own)
+    return {column: _at_end(role, ends[column]) if column in ends else role for column, role in found.items()} | roles
+
+
+def _at_end(role: Role, end: Place) -> Role:
+    if role.kind == Kind.UNEXPLAINED:
+        return role
+    return Role(Kind.DERIVED, role.detail or "a value on one line of each basket", False, (end, *role.rules))
+
+
+def _is_text(lines: Excerpt, column: int) -> bool:
+    style = lines.style(column)
+    return not style.time and not (style.numeric and (style.most or max(map(len, lines[column].distinct)) < 3))
+
+
+def _head(lines: Excerpt) -> Excerpt:
+    """The first baskets, cut to a size at which many explanations can be tried."""
+    count = max(_FEWEST_BASKETS // 2, int(lines.basket[:_WINDOW_LINES][-1]) + 1)
+    return lines.take(np.flatnonzero(lines.basket < count))
+
+
+def _roles_among_lines(
+    lines: Excerpt, columns: list[int], amounts: list[int], counters: dict[int, Counter], by_item: dict[int, float]
+) -> dict[int, Role]:
+    """For columns that differ among a basket's lines."""
+    for column in columns:
+        lines.style(column)
+    head = _head(lines)
+    roles: dict[int, Role] = {}
+    own = [column for column in columns if column not in counters]
+    orders = [column for column, counter in counters.items() if not counter.in_order]
+    orders += [column for column in own if lines.is_time(column) and (head.order_by(column) != range(len(head))).any()]
+    windows = None
+    for order in [None, *orders[:2]] if columns else ():
+        ordered = head if order is None else head.take(head.order_by(order))
+        found = Windows(ordered, own, amounts)
+        windows = windows or found
+        # Of two columns that repeat each other, the copy has blanks at a basket's end, or comes later.
+        for column in sorted(columns, key=lambda each: (share(lines[each].texts == ""), each), reverse=True):
+            if column not in roles and column != order:
+                read = [each for each in own if each not in roles and each != column]
+                role = _from_other_lines(ordered, column, found, read, [*roles], by_item[column], column in counters)
+                roles |= {column: replace(role, order=order)} if role else {}
+    for column in (column for column in columns if column not in roles):
+        assert windows
+        numeric = lines.style(column).numeric and not lines.is_time(column)
+        if numeric and windows.builds_up(column):
+            roles[column] = _DEPENDS
+        elif column in counters:
+            roles[column] = _DEPENDS if _states_size(lines, column, counters[column]) else counted(counters[column])
+        else:
+            role = _own_role(lines, column, by_item[column])
+            trend = role.kind == Kind.AMOUNT and by_item[column] < _LOOSELY and windows.has_trend(column)
+            roles[column] = _DEPENDS if trend else role
+    return roles
+
+
+def _states_size(lines: Excerpt, column: int, counter: Counter) -> bool:
+    """As in `2 of 5`."""
+    cells = lines[column]
+    return (
+        counter.digits == "first"
+        and share(Counter("last").split(cells.distinct)[0][cells.codes] == lines.sizes) > _SURE
+    )
+
+
+def _from_other_lines(
+    lines: Excerpt, column: int, windows: Windows, read: list[int], derived: list[int], by_item: float, counts: bool
+) -> Role | None:
+    """`read` are the columns that it may follow from, which the `derived` ones are not."""
+    if lines.style(column).numeric and (rule := windows.explain(column, derived)):
+        return Role(Kind.DERIVED, title(rule.measure), False, (rule,))
+    if counts:
+        return None
+    if _is_text(lines, column) and lists_lines(lines, column, ITEM):
+        return _LISTS
+    sources = [ITEM] if by_item >= _SURE else [ITEM, *read]
+    options = [Neighbour(which, source) for which in ("previous", "next") for source in sources]
+    if neighbour := find_neighbour(lines, column, options):
+        return Role(Kind.DERIVED, f"a value of the {neighbour.which} line", False, (neighbour,))
+    if place := find_place(lines, column, by_item):
+        return Role(Kind.DERIVED, "a line's place", False, (place,))
+    return None
+
+
+def _own_role(lines: Excerpt, column: int, by_item: float) -> Role:
+    if lines.is_time(column):
+        return Role(Kind.TIME, travels=False)
+    if by_item >= _SURE:
+        return Role(Kind.OF_ITEM)
+    unique = len(lines[column].distinct) == len(lines) and not lines.style(column).most
+    return Role(Kind.AMOUNT if lines.style(column).numeric and not unique else Kind.OF_LINE, unique=unique)

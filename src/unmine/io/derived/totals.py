@@ -1,0 +1,232 @@
+"""Finding out how the numbers that describe a basket follow from its lines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.io.derived.excerpt import ITEM, Excerpt
+from unmine.io.derived.formulas import Bands, Linear, fit_bands, fit_straights
+from unmine.io.derived.measures import Distinct, Factor, Measure, Stated, Sum, Term, Window, terms_of
+from unmine.io.derived.statistics import rank_correlations, share, shuffled
+from unmine.model.arrays import Floats, Ints
+
+SUMMARY_NAME = re.compile(r"total|size|count(?!r|y)|sum\b|items|item\(s\)|lines|length|^n$", re.IGNORECASE)
+_EXACT, _ROUGH = 0.9, 0.6
+"""The share of baskets that a formula must explain at first, and when no column is left that it explains so well."""
+_RELATED = 0.3
+"""A weaker rank correlation is not looked into."""
+_DEPENDENT = 0.5
+"""With a stronger one, a column that no formula explains cannot be released."""
+_SIGMAS = 3.3
+_BEST = 4
+"""The measures, most correlated first, to which straight lines are fitted."""
+_MOST_PARTS = 6
+_SPREAD = 1.5
+"""A total with no formula keeps its own ratio if, in four baskets of five, the ratios are within this factor."""
+_MOST_WEIGHTS = 400
+
+
+class Finding(NamedTuple):
+    rule: Linear | Bands | None
+    dependent: bool = False
+    """With no rule: whether the column goes with the lines all the same."""
+
+
+class _Fit(NamedTuple):
+    explained: float
+    rule: Linear
+
+
+class Totals:
+    """Explains a basket's columns one by one, so that a total can be the sum of those before it."""
+
+    def __init__(self, lines: Excerpt, own: Sequence[int]) -> None:
+        """`own` are the columns whose cells belong to their lines."""
+        self._lines, self._own = lines, own
+        self._terms = terms_of(lines, [column for column in own if lines.style(column).numeric])
+        self._levels: dict[Measure, Floats] = {}
+        self._settled: list[Stated] = []
+        self._derived: list[Stated] = []
+
+    @cached_property
+    def _measures(self) -> list[Measure]:
+        simple = [term for term in self._terms[1:] if len(term.factors) < 3]
+        times = [Term((Factor(column),)) for column in self._own if self._lines.is_time(column)]
+        return [
+            *(Window("total", term) for term in self._terms),
+            *map(Distinct, (ITEM, *self._own)),
+            *(Window(name, term) for name in ("mean", "maximum", "minimum") for term in simple),
+            *(Window("span", term) for term in times),
+            Window("share"),
+        ]
+
+    def _level(self, measure: Measure) -> Floats:
+        """A measure's value in each basket."""
+        if measure not in self._levels:
+            self._levels[measure] = measure.of(self._lines)[self._lines.firsts]
+        return self._levels[measure]
+
+    def explain(self, names: dict[int, str]) -> Iterator[tuple[int, Finding]]:
+        """Each of these columns comes after those that its rule reads."""
+        numeric = [column for column in names if self._lines.style(column).numeric]
+        left = sorted(numeric, key=lambda column: np.abs(self._level(Stated(column))).mean())
+        # Columns that go with nothing come first, as they can be parts of a total.
+        left.sort(key=lambda column: bool(self._related(column)))
+        while left:
+            column, finding = self._next(left, names)
+            left.remove(column)
+            self._settled.append(Stated(column))
+            self._derived += [Stated(column)] * (finding.rule is not None)
+            yield column, finding
+        yield from ((column, Finding(self._bands(column))) for column in names if column not in numeric)
+
+    def _next(self, left: list[int], names: dict[int, str]) -> tuple[int, Finding]:
+        fits = {}
+        for column in left:
+            fits[column] = fit = self._fit(column)
+            if fit and fit.explained >= _EXACT:
+                return column, Finding(fit.rule)
+            if bands := self._bands(column):
+                return column, Finding(bands)
+            if not fit and not self._related(column):
+                return column, Finding(None, self._dependent(column, names[column]))
+        column, fit = left[0], fits[left[0]]
+        rule = self._weighted(column) or (fit.rule if fit and fit.explained >= _ROUGH else self._proportional(column))
+        return column, Finding(rule, self._dependent(column, names[column]))
+
+    def _values(self, column: int) -> tuple[Floats, Ints]:
+        """The column's numbers that are not zero, and their baskets."""
+        values = self._level(Stated(column))
+        return values[values != 0], np.flatnonzero(values)
+
+    def _correlations(self, column: int, measures: Sequence[Measure]) -> Floats:
+        values, at = self._values(column)
+        return rank_correlations(values, np.array([self._level(measure)[at] for measure in measures]))
+
+    def _related(self, column: int) -> list[Measure]:
+        """The measures that go with the column, closest first."""
+        measures = [*self._measures, *self._derived]
+        strengths = np.abs(self._correlations(column, measures)).round(3)
+        least = max(_RELATED, min(0.8, 2.5 / np.sqrt(len(self._values(column)[0]) + 1)))
+        return [measures[each] for each in np.argsort(-strengths, kind="stable")[:_BEST] if strengths[each] >= least]
+
+    def _dependent(self, column: int, name: str) -> bool:
+        """Whether its values, or those that are not zero, go with the lines more than chance explains."""
+        values, levels = self._level(Stated(column)), np.array([self._level(each) for each in self._measures])
+        for at in (np.flatnonzero(values), np.arange(len(values))):
+            strength = np.abs(rank_correlations(values[at], levels[:, at])).max()
+            clues = strength >= _DEPENDENT, strength * np.sqrt(len(at)) >= _SIGMAS, bool(SUMMARY_NAME.search(name))
+            if strength >= _RELATED and sum(map(bool, clues)) >= 2:
+                return True
+        return False
+
+    def _fit(self, column: int) -> _Fit | None:
+        related = self._related(column)
+        fits = [*self._equal(column, self._measures), *self._equal(column, list(self._sums(column, related)))]
+        best = max(fits, key=lambda fit: fit.explained, default=None)
+        parts = self._parts(column)
+        shifted = [Sum(((1, base), (sign, part))) for base in related[:1] for part in parts for sign in (-1, 1)]
+        for measure in (*related, *shifted):
+            if best and best.explained > 0.97:
+                break
+            values, at = self._values(column)
+            straights, explained = fit_straights(self._level(measure)[at], values, self._lines.style(column).tolerance)
+            # Each further straight line must earn its place, or many would be preferred to the one right one.
+            explained -= 0.005 * len(straights)
+            if straights and explained > (best.explained + 0.01 if best else 0):
+                offsets = sum(bool(offset) for slope, offset in straights if slope)
+                best = _Fit(explained, Linear(measure, straights, keeps_offset=2 * offsets >= len(straights)))
+        return best
+
+    def _equal(self, column: int, measures: Sequence[Measure]) -> Iterator[_Fit]:
+        """The first measure that is simply equal to the column most often. A few baskets are enough to tell."""
+        (values, at), style = self._values(column), self._lines.style(column)
+        several = self._lines.counts[at] > 1
+        tolerance = style.tolerance if style.most else 1e-6
+        for measure in measures if several.any() else ():
+            levels = self._level(measure)[at]
+            equal = np.abs(levels - values) <= tolerance
+            if (explained := min(share(equal), share(equal[several]))) >= _ROUGH:
+                by_chance = share(np.abs(levels[shuffled(len(at))] - values) <= tolerance) > _ROUGH
+                if not by_chance or (explained >= _EXACT and measure.name == "total" and isinstance(measure, Window)):
+                    yield _Fit(explained, Linear(measure, keeps_offset=not style.most))
+
+    def _parts(self, column: int) -> list[Measure]:
+        """What could be added to a total or taken off it: the basket's other amounts, and the lines' own."""
+        size = np.abs(self._level(Stated(column))).mean()
+        sums = [Window("total", term) for term in self._terms if len(term.factors) == 1]
+        amounts: list[Measure] = [*reversed(self._settled), *sums]
+        parts = [part for part in amounts if 0 < np.abs(self._level(part)).mean() < size]
+        decimal = [part for part in parts if (self._level(part).round(6) % 1).any()]
+        return sorted(parts, key=lambda part: part not in decimal)[:_MOST_PARTS]
+
+    def _sums(self, column: int, related: Sequence[Measure]) -> Iterator[Measure]:
+        """For each related measure, the parts that best make up what it lacks."""
+        values, at = self._values(column)
+        values, at = values[:100], at[:100]
+        for base in related:
+            parts = [part for part in self._parts(column) if part != base]
+            signs = np.array(sorted(product((0, 1, -1), repeat=len(parts)), key=np.count_nonzero))
+            added = signs @ np.array([self._level(part)[at] for part in parts]) if parts else np.zeros((1, len(at)))
+            best = (np.abs(self._level(base)[at] + added - values) < 1e-6).sum(axis=1).argmax()
+            yield Sum(
+                ((1, base), *((sign, part) for sign, part in zip(signs[best].tolist(), parts, strict=True) if sign))
+            )
+
+    def _bands(self, column: int) -> Bands | None:
+        cells = self._lines[column].take(self._lines.stated(column))
+        if not 1 < len(cells.distinct) <= len(cells.texts) // 4:
+            return None
+        measures = [*self._derived, *(each for each in self._measures if each.name in ("total", "size"))]
+        commonest = cells.codes == np.bincount(cells.codes).argmax()
+        # A band in the middle has no correlation, but then the second commonest is at an end.
+        second = cells.codes == np.argsort(np.bincount(cells.codes))[-2]
+        either = np.flatnonzero(commonest | second)
+        levels = np.array([self._level(measure)[either] for measure in measures])
+        best = measures[np.abs(rank_correlations(commonest[either].astype(np.float64), levels)).argmax()]
+        return fit_bands(best, self._level(best), cells)
+
+    def _weighted(self, column: int) -> Linear | None:
+        """A total of something that each item has and no column shows, by least absolute deviations."""
+        lines, items = self._lines, self._lines[ITEM]
+        values, known = self._level(Stated(column)), lines[column].texts[lines.stated(column)] != ""
+        if len(items.distinct) > min(_MOST_WEIGHTS, 0.6 * known.sum()):
+            return None
+        related = [each.term for each in self._related(column) if isinstance(each, Window) and each.name == "total"]
+        for term in dict.fromkeys([*related[:2], *self._terms[:3]]):
+            amounts = np.zeros((len(values), len(items.distinct)))
+            np.add.at(amounts, (lines.basket, items.codes), term.of(lines))
+            weights = _robust_weights(amounts[known], values[known], tolerance := lines.style(column).tolerance)
+            close = np.abs(amounts @ weights - values) <= (2 * tolerance if lines.style(column).most else 0.01)
+            if share(close[known]) >= _EXACT - 0.05:
+                named = dict(zip(items.distinct, weights.tolist(), strict=True))
+                return Linear(Window("total", Term(term.factors, named)))
+        return None
+
+    def _proportional(self, column: int) -> Linear | None:
+        """A total with a discount or a charge of its own in each basket."""
+        values, at = self._values(column)
+        for measure in self._related(column) if 3 * len(np.unique(values)) > len(values) else ():
+            levels = self._level(measure)[at]
+            if measure.name == "total" and levels.all() and self._correlations(column, [measure])[0] >= _EXACT:
+                low, high = np.quantile(values / levels, [0.1, 0.9])
+                gaps = values - levels
+                if abs(rank_correlations(gaps, levels[None])[0]) < _RELATED and np.std(gaps) < np.std(levels):
+                    return Linear(measure, keeps_offset=True)
+                if 0 < high <= _SPREAD * low:
+                    return Linear(measure)
+        return None
+
+
+def _robust_weights(amounts: Floats, values: Floats, tolerance: float) -> Floats:
+    """Iteratively reweighted least squares, so that a few typos do not matter."""
+    trust = np.ones(len(values))
+    for _ in range(12):
+        weighted = amounts.T * trust
+        weights = np.linalg.lstsq(weighted @ amounts, weighted @ values)[0]
+        trust = 1 / np.maximum(np.abs(amounts @ weights - values), tolerance / 50)
+    return np.asarray(weights, np.float64).round(4)

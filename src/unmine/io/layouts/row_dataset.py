@@ -1,0 +1,127 @@
+"""What the layouts with a basket a row share. Their other columns describe the row's basket, or count the rows."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.io.derived.counters import Placement, find_row_counter
+from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
+from unmine.io.derived.roles import basket_roles, counted, sample_baskets
+from unmine.io.grid import Patch
+from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
+from unmine.io.schema import Kind, Role
+from unmine.model.arrays import Ints, Sets, among, pair_keys, spans
+from unmine.model.edits import Edits
+
+Rewritten = dict[int, tuple[int, list[int]]]
+"""For each row of the release that is edited or new: the row that it starts from, and its items."""
+
+
+class RowLines(NamedTuple):
+    """Every item of every row, row by row."""
+
+    rows: Ints
+    items: Ints
+    places: Ints
+    """Where each one stands in its row."""
+
+
+class RowDataset(GridDataset):
+    """A basket a row."""
+
+    @abstractmethod
+    def _row_lines(self) -> RowLines: ...
+
+    @abstractmethod
+    def _amount(self, kind: int, row: int, item: int, place: int) -> str:
+        """One of the values that go with an item in a row, such as its quantity. `_amounts` numbers the kinds."""
+
+    @abstractmethod
+    def _rewrite(self, patch: Patch, rewritten: Rewritten) -> None:
+        """Put the items of these rows into the patch."""
+
+    @cached_property
+    def _lines(self) -> RowLines:
+        return self._row_lines()
+
+    @cached_property
+    def _groups(self) -> Ints:
+        return np.arange(self.grid.height)
+
+    def _infer(self, styles: Styles, columns: Sequence[int]) -> dict[int, Role]:
+        counters = {index: find_row_counter(self.grid, index, self._column(index)) for index in columns}
+        roles = {index: counted(counter) for index, counter in counters.items() if counter}
+        if not (names := {index: self.grid.names[index] for index in columns if index not in self.key}):
+            return roles
+        lines = self._lines_in(self.rows[sample_baskets(self.baskets.lengths)])
+        rows = self._lines.rows[lines]
+        sample = self._excerpt(np.unique(rows, return_inverse=True)[1], lines, rows, self._read_rows, styles)
+        found = basket_roles(sample, names, self._amounts)
+        return found | {index: role for index, role in roles.items() if not found.get(index, role).rules}
+
+    def _lines_in(self, rows: Ints) -> Ints:
+        starts = np.searchsorted(self._lines.rows, rows)
+        return spans(starts, np.searchsorted(self._lines.rows, rows, "right") - starts)
+
+    def _excerpt(self, basket: Ints, lines: Ints, rows: Ints, read: ReadRows, styles: Styles) -> Excerpt:
+        """Each of these `lines` has its own item and amounts, and what `read` gives for its one of the `rows`."""
+
+        def cells(column: int) -> Cells:
+            if column >= 0:
+                return read(column, rows)
+            if column == ITEM:
+                return Cells.of([self.baskets.names[item] for item in self._lines.items[lines].tolist()])
+            found = zip(*(each[lines].tolist() for each in self._lines), strict=True)
+            return Cells.of([self._amount(self._amounts.index(column), *line) for line in found])
+
+        return Excerpt(basket, cells, styles)
+
+    def _change(self, draft: Draft, groups: Ints, read: ReadRows) -> tuple[Change, Ints]:
+        hosts = draft.placement.hosts
+        places = np.flatnonzero(np.isin(hosts, groups) & np.isin(hosts, self.rows))
+        old = self._lines_in(hosts[places])
+        counts = np.diff(np.searchsorted(self._lines.rows, [hosts[places], hosts[places] + 1]), axis=0)[0]
+        basket = np.repeat(np.arange(len(places)), counts)
+        release = draft.edits.apply(self.baskets)
+        wanted = release.take(np.cumsum(np.isin(hosts, self.rows))[places] - 1)
+        had, now = pair_keys(basket, self._lines.items[old]), np.sort(pair_keys(wanted.owners, wanted.indices))
+        kept, added = np.flatnonzero(among(had, now)), now[~among(now, np.sort(had))]
+        donors = np.empty(len(self.baskets.names), np.int64)
+        donors[self._lines.items] = np.arange(len(self._lines.items))
+        origins = np.append(kept, np.searchsorted(basket, added >> 32, "right") - 1)
+        order = np.argsort(basket[origins], kind="stable")
+        lines, origins = np.append(old[kept], donors[added.astype(np.int32)])[order], origins[order]
+        styles = dict(self.schema.styles)
+        before = self._excerpt(basket, old, hosts[places][basket], self._read_rows, styles)
+        after = self._excerpt(basket[origins], lines, places[basket[origins]], read, styles)
+        return Change(before, after, origins, order >= len(kept)), places[basket[origins]]
+
+    def pairing_keys(self) -> list[str] | None:
+        return None if any(self.schema.roles[index].counter for index in self.key) else self.keys()
+
+    def why_no_additions(self, rows: bool) -> str | None:
+        roles = self.schema.roles if rows else {}
+        made_up = [
+            each for each in self.carried if rows and roles[each].kind != Kind.DERIVED and not roles[each].counter
+        ]
+        if made_up:
+            return f"a new row would need a made-up {self.named(made_up)}. Leave that out with --drop-column"
+        return None
+
+    def _draft(self, edits: Edits) -> Draft:
+        changed, now = self.rows[edits.changed_rows], edits.rewritten(self.baskets)
+        models = self.rows[np.minimum(edits.new_places, len(self) - 1)]
+        before = models + (edits.new_places == len(self))
+        origins = np.insert(np.arange(self.grid.height), before, -1)
+        origins = origins[~among(origins, changed[now.lengths == 0])]
+        old, new = np.flatnonzero(origins >= 0), origins < 0
+        places = np.append(old[np.searchsorted(origins[old], changed[now.lengths > 0])], np.flatnonzero(new))
+        origins[new] = models
+        patch = Patch(origins)
+        sets = [items.tolist() for items in Sets.join([now, edits.new_rows]) if len(items)]
+        rows = zip(places.tolist(), sets, strict=True)
+        self._rewrite(patch, {place: (int(origins[place]), items) for place, items in rows})
+        return Draft(edits, patch, Placement(origins, new), np.union1d(changed, models))

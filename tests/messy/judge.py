@@ -1,0 +1,107 @@
+"""Judges a release from its text alone, as a recipient would who knows how each column was made."""
+
+import csv
+import re
+from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
+
+import unmine
+from tests.messy.exports import SECRET, generate
+from tests.messy.forms import OF_BASKET, OF_LINE, SERIAL_IDS
+
+OUTCOMES = ("released", "stopped", "false verdict", "leak", "damage")
+
+
+def _by_basket(export, rows):
+    numbers = {tuple(export.key(basket).values()): basket.number for basket in export.baskets}
+    found = defaultdict(list)
+    for row in rows:
+        found[numbers[tuple(row[name] for name in export.key(export.baskets[0]))]].append(row)
+    return found
+
+
+def _items(export, rows):
+    if export.layout == "long":
+        return [row["item"] for row in rows]
+    return [
+        name for name, cell in rows[0].items() if name.isalpha() and name not in ("store", "receipt") and cell != "0"
+    ]
+
+
+def secret_count(export, baskets):
+    """The baskets in which both items are named, in whichever column."""
+
+    def words(rows):
+        return {*_items(export, rows), *re.findall("[a-z]+", " ".join(" ".join(row.values()) for row in rows).lower())}
+
+    return sum(words(rows) >= set(SECRET) for rows in baskets.values())
+
+
+def _agree(cell, expected):
+    """The same spelling, and the same number but for its last digit, which rounding can move."""
+    if cell == expected:
+        return True
+    old, new = (re.fullmatch(r"(\D*)(\d+[.,]\d+)(\D*)", text) for text in (expected, cell))
+    if not old or not new:
+        return False
+    decimals = max(len(re.split("[.,]", found[2])[1]) for found in (old, new))
+    gap = abs(float(old[2].replace(",", ".")) - float(new[2].replace(",", ".")))
+    return (old[1], old[3]) == (new[1], new[3]) and gap < 1.5 * 10**-decimals
+
+
+def odd_baskets(export, form, baskets):
+    """Those whose cells are not what their lines imply."""
+    name, odd = export.name(form), set()
+    if form in SERIAL_IDS:
+        series = defaultdict(list)
+        for number, rows in baskets.items():
+            series[rows[0]["store"] if form == "row in store" else ""] += [(number, row[name]) for row in rows]
+        for (one, first), (other, second) in (pair for cells in series.values() for pair in pairwise(cells)):
+            if not first or second != SERIAL_IDS[form](int(re.sub(r"\D", "", first)) + 1):
+                odd |= {one, other}
+        return odd
+    for basket in (basket for basket in export.baskets if basket.number in baskets):
+        rows = baskets[basket.number]
+        items = _items(export, rows)
+        left = replace(basket, lines=[line for line in basket.lines if line.item in items])
+        if not all(map(_agree, (row[name] for row in rows), export.cells(form, left))):
+            odd.add(basket.number)
+    return odd
+
+
+def judge(export, rows, threshold):
+    """An outcome, and the form of the column that is at fault."""
+    before, after = _by_basket(export, export.rows), _by_basket(export, rows)
+    if secret_count(export, after) >= threshold:
+        return "false verdict", ""
+    edited = {number for number, rows in after.items() if _items(export, rows) != _items(export, before[number])}
+    for form in export.forms:
+        was, now = odd_baskets(export, form, before), odd_baskets(export, form, after)
+        if form in OF_LINE or form in OF_BASKET:
+            if now - was:
+                return "damage", form
+        # One basket more is within what the typos already gave.
+        elif len(now & edited) - len(was & edited) > 1:
+            return "leak", form
+        elif len((now - was) - edited) > 2 * (form in SERIAL_IDS):
+            return "damage", form
+    return "released", ""
+
+
+def run(seed, folder):
+    """Generate an export, hide its secret, and judge the release."""
+    export, data, release = generate(seed), folder / f"{seed}.csv", folder / f"{seed}-release.csv"
+    export.save(data)
+    threshold = max(2, secret_count(export, _by_basket(export, export.rows)) // (2 + seed % 3))
+    try:
+        unmine.hide(data, [SECRET], min_count=threshold, margin=0, effort="fast", max_length=3, **export.options).write(
+            release
+        )
+    except unmine.InputError as error:
+        assert "--drop-column" in str(error), error
+        assert not release.exists()
+        named = re.search(r"\bc(\d+)\b", str(error))
+        return "stopped", export.forms[int(named[1])] if named else str(error)
+    with release.open(newline="", encoding="utf-8") as file:
+        return judge(export, list(csv.DictReader(file)), threshold)
