@@ -7,9 +7,8 @@ import inspect
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from unmine.dispatch import spark_for
 from unmine.io.dataset import Dataset
 from unmine.io.read import read_dataset
 from unmine.job.audit import Audit
@@ -57,7 +56,8 @@ def read(data: Any, *, reading: ReadOptions) -> Dataset:
     >>> len(shop), shop.describe()["items"]
     (3, 3)
     """
-    return _read(data, reading)
+    progress.report("Reading")
+    return read_dataset(data, reading)
 
 
 @takes_options
@@ -86,10 +86,7 @@ def mine(
     """
     thresholds, closed, maximal, borders = _thresholds(minable), listing.closed, listing.maximal, listing.borders
     check_choice(closed, maximal, borders, secrets is not None)
-    if cluster := spark_for(where.spark, data):
-        found = cluster.mine(data, where.spark, thresholds, closed, maximal, borders, secrets, given(reading))
-        return cast(Patterns, found)
-    source = _read(data, reading)
+    source = _read(data, reading, where)
     source.check_minable()
     baskets = source.baskets
     progress.report("Mining")
@@ -145,18 +142,9 @@ def hide(
         also_basket=views.also_basket,
     )
     parameters = given(tuning) | extra
-    if cluster := spark_for(where.spark, data):
-        refuse_misspelt(extra, inspect.signature(hide).parameters)
-        options = (
-            given(reading)
-            | parameters
-            | {"keep": hiding.keep}
-            | {name: value or None for name, value in given(views).items()}
-        )
-        return cast(Result, cluster.hide(data, where.spark, secrets, asked, choice.method, options))
     chosen = find_method(choice.method)
     refuse_misspelt(extra, [*inspect.signature(hide).parameters, *chosen.parameters()])
-    return hide_in(_read(data, reading), secrets, asked, hiding, allowed, chosen, parameters)
+    return hide_in(_read(data, reading, where), secrets, asked, hiding, allowed, chosen, parameters)
 
 
 @takes_options
@@ -192,11 +180,8 @@ def verify(
     asked = Request(
         thresholds=_thresholds(minable), protect=checking.protect, within=views.within, also_basket=views.also_basket
     )
-    if cluster := spark_for(where.spark, released, original):
-        options = given(reading) | {name: value or None for name, value in given(views).items()}
-        return cast(Audit, cluster.verify(released, original, where.spark, secrets, asked, allow_absent, options))
-    before = None if original is None else _read(original, reading)
-    return verify_in(_read_release(released, before, reading), before, secrets, asked, allow_absent)
+    before = None if original is None else _read(original, reading, where)
+    return verify_in(_read_release(released, before, reading, where), before, secrets, asked, allow_absent)
 
 
 def write_report(subject: Result | Audit, path: File, *, force: bool = False, release: File | None = None) -> None:
@@ -232,15 +217,21 @@ def _thresholds(options: ThresholdOptions) -> Thresholds:
     return Thresholds.parse(options.support, options.min_count, options.confidence, options.max_length)
 
 
-def _read(data: Any, reading: ReadOptions, proven: bool = False) -> Dataset:
+def _read(data: Any, reading: ReadOptions, where: SparkOptions, proven: bool = False) -> Dataset:
     progress.report("Reading")
-    return read_dataset(data, reading, proven=proven)
+    if where.spark is None and not any(kind.__module__.startswith("pyspark.") for kind in type(data).__mro__):
+        return read_dataset(data, reading, proven=proven)
+    from unmine.spark import read_on_spark
+
+    return read_on_spark(data, where.spark, reading, proven=proven)
 
 
-def _read_release(released: Any, original: Dataset | None, reading: ReadOptions) -> Dataset:
+def _read_release(released: Any, original: Dataset | None, reading: ReadOptions, where: SparkOptions) -> Dataset:
     """Edits can change what a file seems to be, so a release is read as its original was."""
     ending = Path(released).suffix.lower() if isinstance(released, str | os.PathLike) else None
     if original and original.path and original.path.suffix.lower() == ending:
         sheet = original.reading.details.get("sheet")
-        return _read(released, replace(original.release_options(), encoding=reading.encoding, sheet=sheet), proven=True)
-    return _read(released, replace(reading, drop_column=None), proven=original is not None)
+        return _read(
+            released, replace(original.release_options(), encoding=reading.encoding, sheet=sheet), where, proven=True
+        )
+    return _read(released, replace(reading, drop_column=None), where, proven=original is not None)

@@ -4,7 +4,6 @@ import csv
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +11,7 @@ import pytest
 
 import unmine
 from tests import naive
+from tests.job import viewed
 from tests.spark.frames import frame_of, named, rows_of, shop
 
 pytestmark = [pytest.mark.xdist_group("spark"), pytest.mark.filterwarnings("ignore:PySpark does not yet")]
@@ -20,9 +20,17 @@ JOB = {"support": "1/10", "confidence": "3/5"}
 
 
 @pytest.fixture
-def small_parts(installed, monkeypatch):
-    monkeypatch.setattr("unmine.spark.waves.PART_ROWS", 50)
-    monkeypatch.setattr("unmine.spark.waves.LAST_ALONE", 0)
+def small_sample(installed, monkeypatch):
+    """Otherwise the driver would fetch all of such small data."""
+    monkeypatch.setattr("unmine.spark.lines.SAMPLE_BASKETS", 3)
+
+
+@pytest.fixture
+def small_blocks(spark, monkeypatch):
+    monkeypatch.setattr("unmine.spark.table.BLOCK_BYTES", 1)
+    spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "70")
+    yield
+    spark.conf.unset("spark.sql.execution.arrow.maxRecordsPerBatch")
 
 
 def check(before, after, audit, secrets, **job):
@@ -36,13 +44,10 @@ def check(before, after, audit, secrets, **job):
 
 
 @pytest.mark.parametrize("most_proposals", [10**6, 5], ids=["two passes", "a pass for each length"])
-def test_mining_is_exact_when_blocks_differ(spark, monkeypatch, most_proposals):
-    monkeypatch.setattr("unmine.spark.blocks.BLOCK_SIZE", 1)
+def test_mining_is_exact_when_blocks_differ(spark, small_blocks, monkeypatch, most_proposals):
     monkeypatch.setattr("unmine.spark.mining.MOST_PROPOSALS", most_proposals)
     rows = sorted(shop(293) + [["x", "y"]] * 21 + [["x", "z"]] * 20)[-300:]  # 0.07 * 300 is above 21 in floats.
-    spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "70")
     found = unmine.mine(frame_of(spark, rows), support=0.07, confidence="60%")
-    spark.conf.unset("spark.sql.execution.arrow.maxRecordsPerBatch")
     counts = naive.frequent(rows, 21)
     assert {frozenset(each.items): each.count for each in found.itemsets} == counts
     assert named(found) == set(counts) | naive.rules(counts, "3/5")
@@ -55,7 +60,7 @@ def test_the_other_lists_agree_with_one_machine(spark, kind):
     assert set(unmine.mine(frame_of(spark, rows), **job).lines()) == set(unmine.mine(rows, **job).lines())
 
 
-def test_waves_hide_with_the_same_edits_on_any_partitions(spark, small_parts, monkeypatch):
+def test_the_edits_are_the_same_on_any_partitions(spark, small_sample, monkeypatch):
     rows, lines = shop(300), list(map(naive.text, SECRETS))
     frame = frame_of(spark, rows)
     result = unmine.hide(frame, lines, **JOB, effort="fast")
@@ -67,7 +72,7 @@ def test_waves_hide_with_the_same_edits_on_any_partitions(spark, small_parts, mo
     check(rows, after, result.audit, SECRETS, **JOB)
     assert result.lower_bound <= result.audit.side_effects
 
-    monkeypatch.setattr("unmine.spark.table.MOST_BROADCAST", 0)
+    monkeypatch.setattr("unmine.spark.release.MAX_BROADCAST", 0)
     again = unmine.hide(frame.orderBy("id", ascending=False).coalesce(1), lines, **JOB, effort="fast")
     assert rows_of(again.data) == after[::-1]
 
@@ -84,9 +89,9 @@ def test_verify_agrees_with_one_machine(spark):
     assert found == expected
 
 
-def test_a_secret_stays_hidden_under_the_threshold_that_emptied_baskets_leave(spark):
+def test_a_secret_stays_hidden_under_the_threshold_that_emptied_baskets_leave(spark, small_sample):
     rows = naive.baskets("a " * 60 + "ab " * 5 + "c " * 17 + "bd " * 18)
-    result = unmine.hide(frame_of(spark, rows), ["a"], support="1/5", margin=0, effort="fast")
+    result = unmine.hide(frame_of(spark, rows), ["a"], support="1/5", margin=0, effort="fast", as_read=True)
     after = rows_of(result.data)
     assert all(after)
     assert len(after) < 60
@@ -126,37 +131,34 @@ def test_the_commands_give_back_a_csv_folder_with_only_lines_missing(spark, tmp_
     assert json.loads(capsys.readouterr().out)["secrets"][0]["count_after"] == naive.count(rows, "ab")
     assert run(["hide", str(folder), *job, "--force", "-o", str(tmp_path / "out")]) == 2
     assert run(["hide", str(folder), *job, "-o", str(folder / "out")]) == 2
-    assert run(["hide", str(folder), *job, "--dry-run", "--report", str(tmp_path / "report.html")]) == 2
+    assert run(["hide", str(folder), *job, "--dry-run", "--export-model", str(tmp_path / "model.lp")]) == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "sales [1]"]
 
 
-def test_only_the_audited_rows_are_released(spark, tmp_path):
+def test_only_the_audited_rows_are_released(spark, tmp_path, monkeypatch):
     rows = [["a", None, "b ", "a"]] * 10 + [None, [], [" "], ["c"]]
     frame = frame_of(spark, rows)
     result = unmine.hide(frame, ["a, b"], min_count=1, effort="fast")
     assert len(result.audit.release) == 11
-    release = result.release
-    tampered = replace(result, release=replace(release, table=release.table.holding(frame)))
-    with pytest.raises(unmine.CannotHideError, match="do not read back"):
-        tampered.write(tmp_path / "out")
+    with monkeypatch.context() as patch:
+        patch.setattr(result.source, "released", lambda edits: frame)
+        with pytest.raises(unmine.CannotHideError, match="does not read back"):
+            result.write(tmp_path / "out")
     assert not list(tmp_path.iterdir())
     result.write(tmp_path / "out")
     after = pq.read_table(tmp_path / "out")["items"].to_pylist()
     assert after[10:] == rows[10:]
-    assert all(row in (["a", None, "a"], [None, "b "]) for row in after[:10])
+    assert all(row in (["a", "a"], ["b "]) for row in after[:10])
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"allow_add": True}, "--allow-add is not available"),
-        ({"keep": ["a"]}, "--keep is not available"),
-        ({"within": "id"}, "--within is not available"),
-        ({"header": False}, "--header is not available"),
-        ({"time_limit": 5}, "--time-limit is not available"),
-        ({"method": "fhsar"}, "Only min-loss"),
-        ({"effort": "huge"}, "--effort is"),
-        ({"item": "id"}, "Give --basket"),
+        ({"header": False}, "--no-header is not available"),
+        ({"layout": "onehot"}, "--layout onehot is not available"),
+        ({"method": "fhsar"}, "fhsar needs every basket in memory"),
+        ({"item": "id"}, "needs --basket"),
         ({"item": "things"}, "no column 'things'"),
         ({"spark": "local[3]"}, "already running"),
     ],
@@ -190,25 +192,29 @@ def test_csv_as_a_spreadsheet_saves_it(spark, tmp_path, encoding):
     assert list(unmine.mine(tmp_path, **job)) == [(("thé",), 2, 1.0)]
 
 
+def lines_of(spark, rows):
+    return spark.createDataFrame(pa.Table.from_pylist(rows))
+
+
+@pytest.mark.parametrize("seed", [5, 11])
+def test_any_views_give_the_verdicts_of_one_machine(spark, small_sample, small_blocks, tmp_path, seed):
+    job = viewed.generate(seed)
+    frame, file = lines_of(spark, job.rows), job.save(tmp_path / "lines.csv")
+    found, expected = (unmine.verify(data, job.lines, **job.options) for data in (frame, file))
+    assert [each.to_dict() for each in found.secrets] == [each.to_dict() for each in expected.secrets]
+    assert [not each.hidden for each in found.secrets] == viewed.exposed(job, job.rows)
+    result = unmine.hide(frame, job.lines, **job.options, **job.hiding | {"allow_add": False})
+    after = result.data.toArrow().to_pylist()
+    assert after == [row for row in job.rows if row in after]
+    assert not any(viewed.exposed(job, after))
+
+
 def test_no_other_job_imports_spark():
     code = "import sys, unmine; unmine.mine([['a']], min_count=1); sys.exit('pyspark' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_two_executor_processes_hide_a_long_frame_and_retries_agree(start, small_parts, monkeypatch, tmp_path):
-    from pyspark import TaskContext
-
-    from unmine.spark import waves
-
-    class FailingOnce(waves._Plan):
-        def _edit(self, part):
-            edits, attempt = super()._edit(part), TaskContext.get().attemptNumber()
-            (tmp_path / f"{part['part'][0]}-{attempt}").write_text(str(edits.to_pylist()))
-            if not attempt and self.given_up is None:
-                raise OSError("The first attempt is lost.")
-            return edits
-
-    monkeypatch.setattr(waves, "_Plan", FailingOnce)
+def test_two_executor_processes_hide_a_long_frame(start, small_sample):
     spark, rows = start("local-cluster[2,1,1024]"), shop(200)
     lines = [{"id": place, "item": item} for place, row in enumerate(rows) for item in row]
     frame = spark.createDataFrame(pa.Table.from_pylist(lines)).repartition(2)
@@ -218,12 +224,4 @@ def test_two_executor_processes_hide_a_long_frame_and_retries_agree(start, small
         after[line.id].append(line.item)
     assert result.data.schema == frame.schema
     check(rows, after, result.audit, SECRETS, **JOB)
-    assert (tmp_path / "0-0").read_text() == (tmp_path / "0-1").read_text()
     assert len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) == 3  # The driver is listed too.
-
-
-@pytest.mark.parametrize("job", ["hide", "verify"])
-def test_a_secret_with_another_spelling_is_refused(spark, job):
-    frame = frame_of(spark, [["tea", "jam"], ["Tea", "jam"], ["oil"]])
-    with pytest.raises(unmine.InputError, match="also spelt 'Tea'"):
-        getattr(unmine, job)(frame, ["tea, jam"], min_count=2)

@@ -7,6 +7,7 @@ import numpy as np
 from unmine.model.arrays import Ints, Words
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.model.remote import RemoteBaskets
 from unmine.runtime.kernels import kernel
 
 
@@ -36,6 +37,8 @@ def changes_from_edits(original: Baskets, release: Baskets, edits: Edits) -> Cha
 
 def changes_between(original: Baskets, release: Baskets) -> Changes:
     """From two files alone: row by row if they line up, and otherwise net figures."""
+    if isinstance(original, RemoteBaskets):
+        return net_changes(original, release, original.unmatched(release))
     before, after = _row_hashes(original), _row_hashes(release)
     if len(before) == len(after):
         rows = np.flatnonzero(before != after)

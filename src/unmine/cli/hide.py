@@ -15,10 +15,9 @@ from unmine.cli.options import (
     assigned,
     command,
     paths,
-    refuse_on_spark,
     required_secrets,
 )
-from unmine.errors import InputError
+from unmine.errors import InputError, not_on_spark
 from unmine.options import (
     HidingOptions,
     MethodChoice,
@@ -84,7 +83,8 @@ def hide(
     """
     if output is None and not dry_run:
         raise InputError("Name the release with -o FILE, or pass --dry-run.")
-    refuse_on_spark(where.spark, report=report, edits=edits, export_model=export_model)
+    if where.spark is not None and export_model:
+        raise not_on_spark("export_model")
     if where.spark is not None and output:
         check_folder(output, [data])
     taken = paths(data, named.secrets, hiding.keep)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from cyclopts import Group, Parameter
 
 import unmine
-from unmine.errors import InputError, not_on_spark
+from unmine.errors import InputError
 from unmine.keywords import EXTRA, flattened
 from unmine.options import MethodOptions, Option, OptionGroup, ResultsOptions, SecretOptions
 
@@ -72,13 +72,6 @@ def required_secrets(named: SecretOptions) -> Any:
 def paths(*values: object) -> list[Path | None]:
     """The files among some options' values."""
     return [value for value in values if isinstance(value, Path)]
-
-
-def refuse_on_spark(master: str | None, **options: object) -> None:
-    """For outputs that need the rows in this process."""
-    for name, value in options.items():
-        if master is not None and value:
-            raise not_on_spark(name)
 
 
 def assigned(assignments: Iterable[str] | None) -> dict[str, Any]:

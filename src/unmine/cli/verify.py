@@ -9,7 +9,6 @@ from unmine.cli.options import (
     Report,
     command,
     paths,
-    refuse_on_spark,
     required_secrets,
 )
 from unmine.options import (
@@ -50,7 +49,6 @@ def verify(
     released
         The file to check, whichever tool made it.
     """
-    refuse_on_spark(where.spark, report=report)
     if report:
         check_output(report, paths(released, checking.original, named.secrets), force)
     with showing_progress():

@@ -1,13 +1,14 @@
 """The columns that views use, read as one value a basket."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.io.grid import Column, Grid
-from unmine.io.layouts.keys import tidied_keys
+from unmine.io.grid import Column, Elsewhere, Grid
+from unmine.io.layouts.keys import plain_key
 from unmine.model.arrays import Ints, Mask, Sets, pair_keys
 from unmine.model.lines import Attribute
 
@@ -19,6 +20,9 @@ class ViewColumn(NamedTuple):
 
     place: int
     period: str | None
+
+    def name(self, grid: Grid) -> str:
+        return grid.names[self.place] + (f":{self.period}" if self.period else "")
 
 
 def find_columns(grid: Grid, text: str, option: str) -> list[ViewColumn]:
@@ -38,35 +42,63 @@ def find_columns(grid: Grid, text: str, option: str) -> list[ViewColumn]:
 def read_attribute(grid: Grid, text: str, option: str, rows: Sets) -> tuple[Attribute, Mask]:
     """`rows` are each key's rows in the grid. Also marks the first lines whose removal would change a key's period."""
     attribute, pinned = None, np.zeros(len(rows.indices), np.bool_)
-    for place, period in find_columns(grid, text, option):
-        name = grid.names[place] + (f":{period}" if period else "")
+    for column in find_columns(grid, text, option):
+        (place, period), name = column, column.name(grid)
         cells = grid.column(place)
-        cells = _cut(grid, place, period, rows.indices, option) if period else tidied_keys(cells)
-        cells = Column.of(cells.codes[rows.indices], cells.values)
+        values = _cut(grid, place, period, rows.indices, option) if period else list(map(plain_key, cells.values))
+        cells = Column.of(cells.codes[rows.indices], values)
         firsts, odd = _first_values(cells, rows)
         if odd.any() and not period:
             fault = f"{grid.place(int(rows.indices[odd].min()))}: {name} differs inside one basket"
             raise InputError(f"{fault}, so the basket is in no one group of it.", option)
         pinned[firsts[rows.owners[odd]]] = True
-        part = Attribute(name, np.where(firsts < 0, -1, cells.codes[firsts]), cells.values, _outside(cells, rows))
+        blank = _outside(cells, rows, grid.elsewhere.get(place, Elsewhere()).repeats)
+        part = Attribute(name, np.where(firsts < 0, -1, cells.codes[firsts]), cells.values, blank)
         attribute = part if attribute is None else _crossed(attribute, part)
     assert attribute is not None
     return _in_order(attribute), pinned
 
 
-def _cut(grid: Grid, place: int, period: str, rows: Ints, option: str) -> Column:
+def attribute_name(grid: Grid, text: str, option: str) -> str:
+    """The `name` of the attribute, found without reading it."""
+    return " + ".join(column.name(grid) for column in find_columns(grid, text, option))
+
+
+def survey_columns(grid: Grid, columns: Mapping[str, str], rows: Sets) -> dict[int, Elsewhere]:
+    """What this block of the data adds to every block's `Grid.elsewhere`."""
+    from unmine.io.dates import telling_dates
+
+    found: dict[int, Elsewhere] = {}
+    for place, period in (each for text, option in columns.items() for each in find_columns(grid, text, option)):
+        cells = grid.column(place)
+        dates = telling_dates(_used(cells, rows.indices)) if period else frozenset()
+        found = merge_surveys(found, {place: Elsewhere(dates, bool((rows.sums(~cells.blank[rows.indices]) > 1).any()))})
+    return found
+
+
+def merge_surveys(one: Mapping[int, Elsewhere], other: Mapping[int, Elsewhere]) -> dict[int, Elsewhere]:
+    both = {place: Elsewhere(*map(operator.or_, one[place], other[place])) for place in one.keys() & other.keys()}
+    return {**one, **other, **both}
+
+
+def _used(cells: Column, rows: Ints) -> list[str]:
+    """The values, with a blank for each that none of the rows has."""
+    used = np.bincount(cells.codes[rows], minlength=len(cells.values)) > 0
+    return [text * bool(is_used) for text, is_used in zip(cells.values, used, strict=True)]
+
+
+def _cut(grid: Grid, place: int, period: str, rows: Ints, option: str) -> list[str]:
+    """The period of each of a column's values."""
     from unmine.io.dates import DateError, cut_dates
 
     cells = grid.column(place)
-    used = np.bincount(cells.codes[rows], minlength=len(cells.values)) > 0
+    texts = [*_used(cells, rows), *sorted(grid.elsewhere.get(place, Elsewhere()).dates)]
     try:
-        return Column.of(
-            cells.codes,
-            cut_dates([text * bool(is_used) for text, is_used in zip(cells.values, used, strict=True)], period),
-        )
+        return cut_dates(texts, period)[: len(cells.values)]
     except DateError as error:
-        row = int(rows[cells.codes[rows] == error.place].min())
-        fault = f"{grid.place(row)}: {grid.names[place]} is {cells.values[error.place][:40]!r}, which {error}"
+        own = rows[cells.codes[rows] == error.place]
+        where = grid.place(int(own.min())) if len(own) else "In some row"
+        fault = f"{where}: {grid.names[place]} is {texts[error.place][:40]!r}, which {error}"
         raise InputError(f"{fault}. Write dates as 2024-12-31, or give a column of periods.", option) from None
 
 
@@ -77,11 +109,11 @@ def _first_values(cells: Column, rows: Sets) -> tuple[Ints, Mask]:
     return firsts, ~cells.blank & (cells.codes != cells.codes[firsts][owners])
 
 
-def _outside(cells: Column, rows: Sets) -> Mask | None:
+def _outside(cells: Column, rows: Sets, repeats_elsewhere: bool) -> Mask | None:
     """The lines with no value. If no basket has two with one, the value is the basket's, written once."""
     filled = rows.sums(~cells.blank)
     blank = cells.blank & np.repeat(filled > 0, rows.lengths)
-    return blank if blank.any() and filled.max() > 1 else None
+    return blank if blank.any() and (repeats_elsewhere or filled.max() > 1) else None
 
 
 def _crossed(one: Attribute, other: Attribute) -> Attribute:

@@ -146,6 +146,11 @@ class Dataset(ABC):
         """Whether a release has all the columns of an attribute."""
         return False
 
+    def changed_baskets(self, edits: Edits) -> dict[int, tuple[int, str]]:
+        """For each of the `changed_rows`, its position among the baskets, and its key if it has one."""
+        keys = self.keys()
+        return {row: (row, keys[row] if keys else "") for row in edits.changed_rows.tolist()}
+
     def withheld_items(self, edits: Edits) -> list[tuple[str, str]]:
         """The key and item of each left-out line that the edits remove."""
         return []

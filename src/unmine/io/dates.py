@@ -1,6 +1,6 @@
 """Dates as people write them, cut to a period."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -31,18 +31,27 @@ def cut_dates(texts: Sequence[str], period: str) -> list[str]:
 
     All texts of one shape must have one format, which is how 13/02/2024 settles what 01/02/2024 means.
     """
-    dates = pl.Series(texts, dtype=pl.String).str.replace(_CLOCK, "").str.replace(_WEEKDAY, "")
-    dates = dates.str.replace(r"^(\d{10})(\d{3}|\.\d+)$", "$1").str.replace_all(r"[./,\s-]+", "-")
     periods = pl.Series([None if text else "" for text in texts], dtype=pl.String)
-    for shape, formats in _FORMS.items():
-        if len(places := dates.str.contains(shape).arg_true()):
-            readings = [
-                dates[places].str.to_datetime(each, strict=False).dt.strftime(PERIODS[period]) for each in formats
-            ]
-            periods.scatter(places, _settled(readings, places))
+    for places, readings in _readings(texts):
+        periods.scatter(places, _settled([each.dt.strftime(PERIODS[period]) for each in readings], places))
     for place in periods.is_null().arg_true()[:1]:
         raise DateError("is no date", place)
     return periods.to_list()
+
+
+def telling_dates(texts: Sequence[str]) -> frozenset[str]:
+    """A few of the texts, which rule out every format that any of them does."""
+    misfits = (places.filter(each.is_null())[:1] for places, readings in _readings(texts) for each in readings)
+    return frozenset(texts[place] for each in misfits for place in each)
+
+
+def _readings(texts: Sequence[str]) -> Iterator[tuple[pl.Series, list[pl.Series]]]:
+    """For each shape, the positions of its texts, and their dates in each format that it could have."""
+    dates = pl.Series(texts, dtype=pl.String).str.replace(_CLOCK, "").str.replace(_WEEKDAY, "")
+    dates = dates.str.replace(r"^(\d{10})(\d{3}|\.\d+)$", "$1").str.replace_all(r"[./,\s-]+", "-")
+    for shape, formats in _FORMS.items():
+        if len(places := dates.str.contains(shape).arg_true()):
+            yield places, [dates[places].str.to_datetime(each, strict=False) for each in formats]
 
 
 def _settled(readings: list[pl.Series], places: pl.Series) -> pl.Series:

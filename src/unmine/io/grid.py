@@ -5,7 +5,7 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -111,6 +111,15 @@ class Cell(NamedTuple):
     column: int
 
 
+class Elsewhere(NamedTuple):
+    """What a block of rows must know of a view's column in the whole data, to read it as every other block does."""
+
+    dates: frozenset[str] = frozenset()
+    """Dates that between them rule out each format that the column does not have."""
+    repeats: bool = False
+    """Whether some basket has a value on two of its lines."""
+
+
 @dataclass(eq=False)
 class Patch:
     """A release, in terms of the original's rows."""
@@ -157,6 +166,8 @@ class Grid(ABC):
     """How every release differs from the container."""
     blank_titles: Collection[int] = ()
     """The lines above the table that a release leaves empty."""
+    elsewhere: Mapping[int, Elsewhere] = {}
+    """By column, if these rows are only a block of the data."""
 
     @abstractmethod
     def column(self, index: int) -> Column: ...

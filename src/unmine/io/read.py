@@ -36,7 +36,7 @@ def read_dataset(data: object, options: ReadOptions, *, proven: bool = False) ->
 
     The options are `proven` if they have read the original of this data, in which edits may have left little.
     """
-    source = _open(data, _tidied(options))
+    source = _open(data, tidied_options(options))
     where = source.path or "The data"
     if not len(source):
         raise InputError(f"{where} has no baskets: it is empty.", "data")
@@ -71,7 +71,7 @@ def _given(options: ReadOptions) -> dict[str, Any]:
     return {name: value for name, value in asdict(options).items() if value is not None}
 
 
-def _tidied(options: ReadOptions) -> ReadOptions:
+def tidied_options(options: ReadOptions) -> ReadOptions:
     """In Python, one value may stand for a list of them, a list for a key, and a number for a position."""
     given = _given(options)
     for name in given.keys() - {"header", "blank", "as_read"}:

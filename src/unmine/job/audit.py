@@ -1,7 +1,7 @@
 """Putting an audit together, for a release that was just made or one that was handed in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from unmine.audit.effects import side_effects
 from unmine.audit.findings import Findings
 from unmine.audit.verdict import check_secrets
 from unmine.job.prepare import Request, check_groups, count_views, knowledge_for
-from unmine.job.solve import Solution
+from unmine.job.solve import Solution, require_hidden
 from unmine.model.arrays import pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
@@ -68,6 +68,10 @@ def audit_solution(solution: Solution, source: LineSource) -> Audit:
         edited = source.edited(solution.edits)
         release = edited.baskets
         counts = judged(problem.views, sum_views(edited, problem.views), problem.secrets, problem.thresholds)
+        require_hidden(check_secrets(release.names, counts))
+    changes = changes_from_edits(problem.population, release, solution.edits)
+    if problem.lines.origins is not None:
+        changes = replace(changes, changed_rows=np.sort(problem.lines.origins[changes.changed_rows]))
     return Audit(
         check_secrets(release.names, counts, problem.counts),
         problem.thresholds,
@@ -75,7 +79,7 @@ def audit_solution(solution: Solution, source: LineSource) -> Audit:
         counts,
         problem.population,
         side_effects(problem.knowledge, release, problem.secrets, problem.thresholds),
-        changes_from_edits(problem.population, release, solution.edits),
+        changes,
     )
 
 

@@ -18,11 +18,11 @@ def write_edit_list(source: Dataset, edits: Edits, path: Path) -> None:
 
 def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[str, ...]]:
     """Baskets count from 1. A new basket has the number of the one that it goes before."""
-    names, keys = source.baskets.names, source.keys()
-    cells = [(row, "removed", item) for row, item in edits.removed.tolist()]
-    cells += [(row, "added", item) for row, item in edits.added.tolist()]
-    for row, change, item in sorted(cells, key=lambda cell: cell[0]):
-        yield change, str(row + 1), keys[row] if keys else "", names[item], source.labels.get(names[item], "")
+    names, changed = source.baskets.names, source.changed_baskets(edits)
+    cells = [(changed[row], "removed", item) for row, item in edits.removed.tolist()]
+    cells += [(changed[row], "added", item) for row, item in edits.added.tolist()]
+    for (row, key), change, item in sorted(cells, key=lambda cell: cell[0]):
+        yield change, str(row + 1), key, names[item], source.labels.get(names[item], "")
     for count, (place, items) in enumerate(zip(edits.new_places.tolist(), edits.new_rows, strict=True), 1):
         for item in items.tolist():
             yield f"new basket {count}", str(place + 1), "", names[item], source.labels.get(names[item], "")

@@ -8,16 +8,18 @@ import numpy as np
 
 from unmine.audit.findings import Provenance
 from unmine.audit.verdict import check_secrets
-from unmine.errors import InputError
+from unmine.errors import InputError, not_on_spark
 from unmine.io.dataset import Dataset
 from unmine.job.audit import audit_solution
 from unmine.job.layout_limits import solve_for
 from unmine.job.prepare import Request, count_views, prepare
 from unmine.job.result import Result
 from unmine.methods.method import Method
+from unmine.methods.min_loss import MIN_LOSS
 from unmine.model.lines import LineSource
 from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
+from unmine.model.remote import RemoteBaskets
 from unmine.model.spelling import merged_name
 from unmine.model.thresholds import percent
 from unmine.model.views import View
@@ -37,6 +39,8 @@ def hide_in(
     parameters: Mapping[str, Any],
 ) -> Result:
     """`asked` has all but the secrets and the patterns to keep."""
+    if isinstance(dataset.baskets, RemoteBaskets):
+        _require_distributable(method, asked)
     names, lines, keep = dataset.baskets.names, dataset.lines(asked.columns), hiding.keep
     vocabulary = Vocabulary(names, dataset.aliases, allowed.allow_absent)
     patterns = load_patterns(secrets, vocabulary, asked.thresholds, len(dataset))
@@ -55,6 +59,15 @@ def hide_in(
     files = {"original": dataset.path, "secrets": named_file(secrets), "keep": named_file(keep)}
     provenance = Provenance.of(str(dataset.reading), dataset.labels, settings, **files)
     return Result(dataset, method, solution, replace(audit_solution(solution, lines), provenance=provenance))
+
+
+def _require_distributable(method: Method, asked: Request) -> None:
+    """Only the baskets that hold a secret are fetched, which is enough for no other method, nor for additions."""
+    if method is not MIN_LOSS:
+        fault = f"{method.name} needs every basket in memory, so it is not available on Spark."
+        raise InputError(f"{fault} Use --method {MIN_LOSS.name}.", "method")
+    if asked.allow_add:
+        raise not_on_spark("allow_add")
 
 
 def _present(

@@ -10,6 +10,7 @@ from unmine.model.arrays import Ints, Mask, Sets
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree
 from unmine.model.pattern import Pattern
+from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import Thresholds
 from unmine.patterns.counting import count_itemsets
 from unmine.patterns.itemsets.borders import negative_border, positive_border
@@ -35,9 +36,22 @@ def mine_all(baskets: Baskets, thresholds: Thresholds) -> Patterns:
 
 def mine_closed(baskets: Baskets, thresholds: Thresholds, maximal: bool) -> Patterns:
     """Rules need every frequent itemset, so those are listed only if there is a confidence."""
+    if isinstance(baskets, RemoteBaskets):
+        return _closed_among_all(baskets, thresholds, maximal)
     min_count = thresholds.support.count_for(len(baskets))
     itemsets = _listed(baskets, *closed_itemsets(baskets, min_count, thresholds.max_length, maximal=maximal))
     return replace(mine_all(baskets, thresholds), itemsets=itemsets) if thresholds.confidence else Patterns(itemsets)
+
+
+def _closed_among_all(baskets: Baskets, thresholds: Thresholds, maximal: bool) -> Patterns:
+    """The closed miner needs rows, so without them the frequent itemsets are sifted."""
+    if thresholds.max_length:
+        raise InputError("On Spark, --closed and --maximal take no --max-length.", "max_length")
+    tree = _tree(baskets, thresholds)
+    links, closed = tree.subsets, np.arange(len(tree)) > 0
+    closed[links.indices[tree.counts[links.indices] == tree.counts[links.owners]]] = False
+    rules = None if thresholds.confidence is None else confident_rules(tree, thresholds.confidence)
+    return Patterns.of_tree(tree, baskets.names, positive_border(tree) if maximal else np.flatnonzero(closed), rules)
 
 
 def mine_borders(baskets: Baskets, thresholds: Thresholds, secrets: Sequence[Pattern]) -> Patterns:

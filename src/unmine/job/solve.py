@@ -75,8 +75,6 @@ def unsuitable(method: Method, problem: Problem) -> str | None:
     regrouped = any(view.within or view.basket for view in problem.counts)
     if not method.takes_constraints and (problem.keep or problem.locked or regrouped):
         return f"{method.name} cannot honour --keep, --within or --also-basket. Use --method min-loss."
-    if problem.is_excerpt and not method.plans_views:
-        return f"{method.name} needs every basket in memory, so it cannot run on Spark. Use --method min-loss."
     return None
 
 

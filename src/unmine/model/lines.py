@@ -85,6 +85,8 @@ class Lines:
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
     locked: Mask | None = None
     """Marks the lines that no edit should remove."""
+    origins: Ints | None = None
+    """In an excerpt, each basket's position among all the baskets."""
 
     @staticmethod
     def of(baskets: Baskets, attributes: Mapping[str, Attribute] | None = None) -> "Lines":

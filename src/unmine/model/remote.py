@@ -21,5 +21,9 @@ class RemoteBaskets(Baskets, ABC):
     def mine(self, min_count: int, max_length: int | None, order: Ints, limit: int) -> ItemsetTree:
         """What `frequent_itemsets` returns."""
 
+    @abstractmethod
+    def unmatched(self, other: Baskets) -> Ints:
+        """The rows, ascending, that are left when each is paired off with an equal one of `other`, stored alike."""
+
     def __repr__(self) -> str:
         return f"<{len(self):,} remote baskets, {len(self.names):,} items>"

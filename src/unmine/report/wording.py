@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from unmine.model.pattern import Pattern, pattern_text
+from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import parse_margin, percent
 
 if TYPE_CHECKING:
@@ -158,6 +159,12 @@ def warnings(audit: "Findings") -> list[str]:
         )
     if len(betrayed) > _NAMED:
         found.append(f"The same goes for {counted(len(betrayed) - _NAMED, 'more rule')}.")
+    hidden_rules = (each for each in audit.exposure if each.status.secret.is_rule and each.status.hidden)
+    if isinstance(audit.release, RemoteBaskets) and any(each.related is None for each in hidden_rules):
+        found.append(
+            "Related rules are not looked for on Spark: a hidden rule's reverse, or one with more on its left, may "
+            "still hold. To hide them all, add the rule's items as a secret itemset."
+        )
     return found
 
 

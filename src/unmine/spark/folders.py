@@ -12,6 +12,7 @@ from unmine.errors import InputError
 from unmine.io.inference.separators import separator_named
 
 _FORMATS = {".parquet": "parquet", ".csv": "csv", ".tsv": "csv"}
+_TABLE_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 _CSV = {
     "header": "true",
     # Spark's defaults would split a quoted line break, trim fields and pad ragged lines without a word.
@@ -37,6 +38,7 @@ class Format:
         if not path.exists():
             advice = " For a URL, read a DataFrame and pass it to the Python functions." * (":/" in str(path))
             raise InputError(f"{path}: no such folder.{advice}", "data")
+        _check_plain(path)
         files = path.rglob("*") if path.is_dir() else [path]
         endings = {ending for file in files if file.name[0] not in "._" for ending in file.suffixes} & _FORMATS.keys()
         if len(endings) != 1:
@@ -62,14 +64,26 @@ class Format:
         frame.write.format(self.name).options(**self.options).save(_address(path))
 
 
-def column(name: str) -> Column:
+def _check_plain(path: Path) -> None:
+    """A table's log says which of its files and rows are deleted. Read as a plain folder, they would all come back."""
+    for kind, log in _TABLE_LOGS.items():
+        inside = path.glob(f"**/{log}")
+        if any(inside) or any(any(parent.glob(log)) for parent in path.resolve().parents):
+            raise InputError(
+                f"{path} is part of a table in {kind}'s format, whose files still hold deleted rows. Read the table as "
+                f"{kind} and pass the DataFrame to the Python functions, or write it to a plain folder first.",
+                "data",
+            )
+
+
+def _column(name: str) -> Column:
     """Unquoted, a dot would reach into a struct."""
     return sql.col("`" + name.replace("`", "``") + "`")
 
 
 def _undamaged(frame: DataFrame) -> DataFrame:
     """Spark puts a mark in the place of bytes that are not UTF-8, which would merge items and spoil the release."""
-    damaged = sql.concat_ws("", sql.lit("".join(frame.columns)), *map(column, frame.columns)).contains("\ufffd")
+    damaged = sql.concat_ws("", sql.lit("".join(frame.columns)), *map(_column, frame.columns)).contains("\ufffd")
     return frame.where(sql.assert_true(~damaged, "The CSV is not UTF-8. Pass --encoding, such as cp1252.").isNull())
 
 

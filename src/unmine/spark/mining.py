@@ -4,23 +4,23 @@ Each block has an allowance, and reports by how much its own frequent itemsets e
 most all the allowances plus all that was reported, so one that falls short of the threshold there is not frequent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import functions as sql
 
 from unmine.errors import TooManyPatternsError
-from unmine.model.arrays import Ints, Sets, pair_keys
+from unmine.model.arrays import Ints, Mask, Sets, offsets, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree
+from unmine.patterns.counting import count_itemsets
 from unmine.patterns.itemsets.borders import negative_border
 from unmine.patterns.itemsets.frequent import MAX_PATTERNS, build_tree, frequent_itemsets, too_many
-from unmine.spark.blocks import Block, from_arrow, to_arrow
-
-if TYPE_CHECKING:
-    from unmine.spark.spread import Spread
+from unmine.spark.blocks import Blocks
 
 MOST_PROPOSALS = 1_000_000
 """A block with more itemsets than this proposes only its pairs."""
@@ -40,21 +40,29 @@ class _Allowance:
         return spare * (8 * size * self.blocks + self.baskets) // (10 * self.baskets * self.blocks)
 
 
-def mine_tree(spread: "Spread", min_count: int, max_length: int | None, order: Ints, limit: int) -> ItemsetTree:
-    """What `frequent_itemsets` finds on one machine."""
-    items = np.flatnonzero(spread.item_counts >= min_count).astype(np.int32)
-    itemsets, counts = Sets.singles(items), spread.item_counts[items]
+def mine_tree(
+    whole: Baskets,
+    blocks: Blocks[Baskets],
+    sizes: Sequence[int],
+    min_count: int,
+    max_length: int | None,
+    order: Ints,
+    limit: int,
+) -> ItemsetTree:
+    """What `frequent_itemsets` finds on one machine. `whole` is all the `blocks`, which have these `sizes`."""
+    items = np.flatnonzero(whole.item_counts >= min_count).astype(np.int32)
+    itemsets, counts = Sets.singles(items), whole.item_counts[items]
     if max_length == 1 or len(items) < 2:
-        return _tree(itemsets, counts, len(spread), order)
-    candidates, complete = _candidates(spread, min_count, max_length, limit)
+        return _tree(itemsets, counts, len(whole), order)
+    candidates, complete = _candidates(blocks, sizes, whole.item_counts >= min_count, min_count, max_length, limit)
     length = 2
     while True:
-        found = spread.count(candidates)
+        found = count_itemsets(whole, candidates)
         frequent = np.flatnonzero(found >= min_count)
         itemsets, counts = Sets.join([itemsets, candidates.take(frequent)]), np.append(counts, found[frequent])
         if len(itemsets) > limit:
             raise too_many("frequent itemsets", limit)
-        tree = _tree(itemsets, counts, len(spread), order)
+        tree = _tree(itemsets, counts, len(whole), order)
         if complete or not len(frequent) or length == max_length:
             return tree
         # Some block could list no more than its pairs, so the longer itemsets take a pass for each length.
@@ -62,21 +70,22 @@ def mine_tree(spread: "Spread", min_count: int, max_length: int | None, order: I
         candidates = border.take(np.flatnonzero(border.lengths == length))
 
 
-def _candidates(spread: "Spread", min_count: int, max_length: int | None, limit: int) -> tuple[Sets, bool]:
+def _candidates(
+    blocks: Blocks[Baskets], sizes: Sequence[int], frequent: Mask, min_count: int, max_length: int | None, limit: int
+) -> tuple[Sets, bool]:
     """A superset of the frequent itemsets of two or more items, or else of the pairs; and whether it is the first."""
-    allowance, frequent = _Allowance(min_count, len(spread), len(spread.sizes)), spread.item_counts >= min_count
-    most = MOST_PROPOSALS
+    allowance, most = _Allowance(min_count, sum(sizes), len(sizes)), MOST_PROPOSALS
 
-    def task(partition: Iterator[Block]) -> Iterator[dict[str, Any]]:
+    def task(partition: Iterator[Baskets]) -> Iterator[dict[str, Any]]:
         for block in partition:
-            baskets = block.baskets.with_rows(block.baskets.where(frequent[block.baskets.indices]))
+            baskets = block.with_rows(block.where(frequent[block.indices]))
             yield from _proposals(baskets, allowance.of(len(baskets)), max_length, most)
 
-    needed = min_count - sum(map(allowance.of, spread.sizes))
-    reports = spread.scan(task, "items array<int>, excess long").groupBy("items").agg(sql.sum("excess").alias("excess"))
+    needed = min_count - sum(map(allowance.of, sizes))
+    reports = blocks.scan(task, "items array<int>, excess long").groupBy("items").agg(sql.sum("excess").alias("excess"))
     hopeful = reports.where((sql.col("excess") >= needed) | (sql.size("items") == 0)).select("items")
     room = min(4 * limit + 1000, MAX_PATTERNS)
-    found = from_arrow(hopeful.limit(room + 1).toArrow()[0])
+    found = _from_arrow(hopeful.limit(room + 1).toArrow()[0])
     if len(found) > room:
         raise too_many("candidate itemsets", room)
     if found.lengths.all():
@@ -89,10 +98,19 @@ def _proposals(baskets: Baskets, allowed: int, max_length: int | None, most: int
     try:
         tree = frequent_itemsets(baskets, allowed + 1, max_length, limit=most)
     except TooManyPatternsError:
-        yield {"items": to_arrow(Sets.of([()])), "excess": [0]}
+        yield {"items": _to_arrow(Sets.of([()])), "excess": [0]}
         tree = frequent_itemsets(baskets, allowed + 1, 2)
     nodes = np.flatnonzero(tree.lengths > 1)
-    yield {"items": to_arrow(tree.sets.take(nodes).ascending()), "excess": tree.counts[nodes] - allowed}
+    yield {"items": _to_arrow(tree.sets.take(nodes).ascending()), "excess": tree.counts[nodes] - allowed}
+
+
+def _to_arrow(sets: Sets) -> pa.Array:
+    return pa.ListArray.from_arrays(sets.indptr.astype(np.int32), sets.indices)
+
+
+def _from_arrow(lists: pa.ChunkedArray) -> Sets:
+    lengths = pc.list_value_length(lists).to_numpy()
+    return Sets(offsets(lengths), np.array(pc.list_flatten(lists).to_numpy(), np.int32))
 
 
 def _tree(itemsets: Sets, counts: Ints, size: int, order: Ints) -> ItemsetTree:

@@ -1,142 +1,123 @@
-"""A user's DataFrame, long or with an array column: its baskets, and itself again with items removed."""
+"""A user's DataFrame or folder, with each row's place and key, in blocks of whole baskets."""
 
-import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
+import polars as pl
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, IntegralType, StringType
+from pyspark.sql.types import DataType, IntegralType
 
 from unmine.errors import InputError
-from unmine.io.dataset import Reading
-from unmine.spark.folders import Format, column
-from unmine.spark.session import open_session, pinned
+from unmine.io.containers.series import column_of
+from unmine.io.layouts.grid_dataset import GridDataset
+from unmine.io.layouts.keys import plain_key
+from unmine.options import ReadOptions
+from unmine.spark.blocks import Blocks
+from unmine.spark.reader import GROUP, KEY, PLACE, Block, Reader
+from unmine.spark.session import pinned
 
-READING = ("layout", "basket", "item", "separator", "encoding")
-MOST_BROADCAST = 1_000_000
-"""Edited baskets that are sent to every executor, which spares shuffling the data."""
-_PLACE, _KEY, _GONE = "_unmine_place", "_unmine_key", "_unmine_gone"
-_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
-"""What `str.strip` trims from a name."""
+BLOCK_BYTES = 32 << 20
+"""The Arrow data that a task holds at once."""
+
+
+def no_baskets(path: Path | None) -> InputError:
+    return InputError(f"{path or 'The data'} has no baskets: it is empty.", "data")
+
+
+def column_at(index: int) -> str:
+    """What one of the user's columns is called in `Table.rows`."""
+    return f"c{index}"
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows that are the same whenever they are computed, each with its place."""
+    """Rows that are the same whenever they are computed."""
 
     rows: DataFrame
-    item: str
-    basket: tuple[str, ...]
-    """Empty if `item` is an array column, which makes each row a basket."""
-    format: Format
-    path: Path | None = None
+    """The user's columns, then `PLACE`, in the order of the data."""
+    reader: Reader
+    head: GridDataset
+    """The first row, which is enough to check the options and to find columns."""
 
     @staticmethod
-    def open(data: Any, master: str | None, reading: dict[str, Any]) -> "Table":
-        """From a DataFrame, or a folder and a master."""
-        if isinstance(data, str | os.PathLike) and master:
-            path = Path(data)
-            stored = Format.of(path, reading.get("separator"), reading.get("encoding"))
-            frame = stored.read(open_session(master), path)
-            return Table(_placed(frame), *_columns(frame, reading), stored, path)
-        if not isinstance(data, DataFrame) or ".connect." in type(data).__module__ or data.isStreaming:
-            raise InputError(
-                "Give a Spark DataFrame (not a stream, nor one of Spark Connect), or a folder and spark=MASTER.", "data"
-            )
-        if master:
-            open_session(master)
-        if reading.get("separator") or reading.get("encoding"):
-            raise InputError("separator and encoding are for CSV folders, and this is a DataFrame.", "data")
-        columns = _columns(data, reading)
-        return Table(pinned(_placed(data)), *columns, Format())
+    def of(frame: DataFrame, options: ReadOptions, path: Path | None) -> "Table":
+        """A frame that is no folder's may differ each time, so it is stored."""
+        rows = frame.toDF(*map(column_at, range(len(frame.columns))))
+        first = rows.limit(1).toArrow()
+        if not len(first):
+            raise no_baskets(path)
+        reader = Reader(first.rename_columns(frame.columns).schema, options, path).laid_out()
+        head, rows = reader.read(first).data, rows.withColumn(PLACE, sql.monotonically_increasing_id())
+        return Table(rows if path else pinned(rows), reader, head)
 
     @property
-    def frame(self) -> DataFrame:
-        """With the user's columns alone."""
-        return self.rows.drop(_PLACE)
+    def is_long(self) -> bool:
+        return self.reader.options.layout == "long"
 
     @property
-    def reading(self) -> Reading:
-        basket = {"basket": ", ".join(self.basket)} if self.basket else {}
-        return Reading("long" if self.basket else "baskets", {**basket, "item": self.item, "engine": "Spark"})
+    def columns(self) -> list[str]:
+        return list(map(column_at, range(len(self.reader.columns))))
 
-    def holding(self, frame: DataFrame) -> "Table":
+    @property
+    def released(self) -> DataFrame:
+        """With the user's names, and without the dropped columns."""
+        kept = [index for index in range(len(self.reader.columns)) if index not in self.head.dropped]
+        return self.rows.select(*map(column_at, kept)).toDF(*(self.reader.columns.names[index] for index in kept))
+
+    @cached_property
+    def keyed(self) -> DataFrame:
+        """With `KEY` and `GROUP` too, and each basket's rows together."""
+        if not self.is_long:
+            return self.rows.withColumns({KEY: sql.col(PLACE), GROUP: sql.col(PLACE)})
+        rows = self.rows.withColumn(KEY, sql.xxhash64(*map(self._key_text, self.head.key)))
+        return grouped(rows.withColumn(GROUP, sql.col(KEY)))
+
+    @property
+    def blocks(self) -> Blocks[Block]:
+        return self.blocks_read_by(self.reader)
+
+    def blocks_read_by(self, reader: Reader) -> Blocks[Block]:
+        return Blocks(self.keyed, partial(reader.blocks, size=BLOCK_BYTES))
+
+    @property
+    def rank(self) -> Column:
+        """Orders the baskets of `keyed` at random, and alike for any order or partitioning of the rows."""
+        return sql.col(KEY) if self.is_long else sql.xxhash64(*(sql.col(name).cast("string") for name in self.columns))
+
+    def sample(self, size: int) -> DataFrame:
+        """The `KEY` of so many baskets, the first by `rank`."""
+        return self.keyed.select(KEY, self.rank.alias(GROUP)).distinct().orderBy(GROUP, KEY).limit(size).select(KEY)
+
+    def holding(self, rows: DataFrame) -> "Table":
         """Other rows, read in the same way."""
-        return replace(self, rows=_placed(frame))
+        return replace(self, rows=rows)
 
-    def baskets(self) -> DataFrame:
-        """Each basket's `items`, the `key` that edits know it by, and a `tag` that does not depend on partitions."""
-        if self.basket:
-            lines = self.rows.groupBy(*self._basket_id).agg(
-                sql.first(self._key).alias(_KEY), sql.collect_list(column(self.item)).alias(_GONE)
-            )
-            return lines.select(sql.col(_KEY).alias("key"), sql.col(_KEY).alias("tag"), sql.col(_GONE).alias("items"))
-        others = [column(name).cast("string") for name in self.frame.columns if name != self.item]
-        tag = sql.xxhash64(sql.lit(0), *others)
-        return self.rows.select(self._key.alias("key"), tag.alias("tag"), column(self.item).alias("items"))
-
-    def without(self, edits: DataFrame, edited: int) -> "Table":
-        """`edits` has `edited` rows of a `key` and the `names` to remove. The rows keep their order."""
-        edits = edits.select(sql.col("key").alias(_KEY), sql.col("names").alias(_GONE))
-        few = edited <= MOST_BROADCAST
-        rows = self.rows.withColumn(_KEY, self._key).join(sql.broadcast(edits) if few else edits, _KEY, "left")
-        untouched, items = sql.col(_GONE).isNull(), column(self.item)
-
-        def stays(item: Column) -> Column:
-            return item.isNull() | ~sql.array_contains(sql.col(_GONE), _name(item))
-
-        if self.basket:
-            rows = rows.where(untouched | stays(items))
-        else:
-            rows = rows.where(untouched | sql.exists(items, lambda item: (_name(item) != "") & stays(item)))
-            left = sql.when(untouched, items).otherwise(sql.filter(items, stays))
-            rows = rows.withColumn(self.item, left.alias(self.item, metadata=self.rows.schema[self.item].metadata))
-        rows = rows.select(*map(column, self.rows.columns))
-        return replace(self, rows=rows if few else rows.orderBy(_PLACE))
-
-    @property
-    def _basket_id(self) -> list[Column]:
-        return [sql.nullif(_name(column(name)), sql.lit("")) for name in self.basket]
-
-    @property
-    def _key(self) -> Column:
-        """Null for a line that names no basket."""
-        if not self.basket:
-            return sql.col(_PLACE)
-        return sql.when(
-            sql.coalesce(*self._basket_id).isNotNull(), sql.xxhash64(sql.to_json(sql.array(self._basket_id)))
-        )
+    def _key_text(self, index: int) -> Column:
+        """The same wherever the reader sees one key. A clash of hashes only brings two baskets into one block."""
+        if isinstance(self.rows.schema[index].dataType, IntegralType):
+            return sql.col(column_at(index)).cast("string")
+        return mapped(index, _key_texts, "string")
 
 
-def _placed(frame: DataFrame) -> DataFrame:
-    return frame.withColumn(_PLACE, sql.monotonically_increasing_id())
+def mapped(index: int, function: Callable[[pa.Array], pa.Array], kind: DataType | str) -> Column:
+    """What Python makes of one of the user's columns, a batch at a time."""
+
+    def hinted(cells: pa.Array) -> pa.Array:  # Spark tells the kind of function from its hints.
+        return function(cells)
+
+    column: Column = sql.arrow_udf(hinted, kind)(column_at(index))
+    return column
 
 
-def _name(value: Column) -> Column:
-    return sql.btrim(value.cast("string"), sql.lit(_BLANKS))
+def grouped(rows: DataFrame) -> DataFrame:
+    """Stored, with the rows of each `GROUP` together."""
+    return pinned(rows.repartition(GROUP).sortWithinPartitions(GROUP), eager=False)
 
 
-def _columns(frame: DataFrame, reading: dict[str, Any]) -> tuple[str, tuple[str, ...]]:
-    """The item column and the basket columns."""
-    types = {field.name: field.dataType for field in frame.schema}
-    listed = f"The columns are: {', '.join(types)}."
-    item, basket = reading.get("item"), reading.get("basket") or ()
-    if isinstance(basket, str):
-        basket = [basket] if basket in types else [name.strip() for name in basket.split(",")]
-    arrays = [name for name, kind in types.items() if isinstance(kind, ArrayType)]
-    if item is None and len(arrays) != 1:
-        raise InputError(f"Name the columns: --basket and --item, or an array column as --item. {listed}", "item")
-    item = item or arrays[0]
-    for option, name in (("item", item), *(("basket", name) for name in basket)):
-        if name not in types:
-            raise InputError(f"There is no column {name!r}. {listed}", option)
-    if (item in arrays) == bool(basket) or item in basket:
-        raise InputError(f"Give --basket and another column as --item, or an array column alone. {listed}", "basket")
-    if reading.get("layout") not in (None, "long" if basket else "baskets"):
-        raise InputError("Spark reads the long layout, or baskets in an array column, as the columns show.", "layout")
-    kind = getattr(types[item], "elementType", types[item])
-    if not isinstance(kind, StringType | IntegralType):
-        raise InputError(f"Items are text or whole numbers, but {item!r} holds {kind.simpleString()}. Cast it.", "item")
-    return item, tuple(basket)
+def _key_texts(cells: pa.Array) -> pa.Array:
+    column = column_of(pl.Series(cells))
+    return pa.array(map(plain_key, column.values), pa.string()).take(column.codes)

@@ -88,13 +88,20 @@ class Counter:
             texts = [column.values[code] for code in column.codes[rows].tolist()]
         else:
             texts = [cell_text(grid.value(Cell(row, index))) for row in rows]
-        parts = list(map(_DIGITS[self.digits or "first"].fullmatch, texts))
-        lowest = cell_text(grid.value(Cell(int(np.nanargmin(numbers)), index))) if rows else ""
-        least = _DIGITS[self.digits or "first"].fullmatch(lowest)
-        width = len(least[2]) if least and least[2].startswith("0") else 0
-        for place, value, part in zip(changed.tolist(), new[changed].tolist(), parts, strict=True):
-            if part:
-                patch.cells[index][place] = f"{part[1]}{int(value):0{width}}{part[3]}"
+        width = self.padding(cell_text(grid.value(Cell(int(np.nanargmin(numbers)), index)))) if rows else 0
+        for place, value, text in zip(changed.tolist(), new[changed].tolist(), texts, strict=True):
+            if spelt := self.respell(text, value, width):
+                patch.cells[index][place] = spelt
+
+    def padding(self, lowest: str) -> int:
+        """The digits that zeros fill the numbers up to, as the lowest one shows."""
+        part = _DIGITS[self.digits or "first"].fullmatch(lowest)
+        return len(part[2]) if part and part[2].startswith("0") else 0
+
+    def respell(self, text: str, value: float, width: int) -> str | None:
+        """The text with another number in it, or None if it has none."""
+        part = _DIGITS[self.digits or "first"].fullmatch(text)
+        return f"{part[1]}{int(value):0{width}}{part[3]}" if part else None
 
     def _filled(self, numbers: Floats, series: Ints) -> Floats:
         """A blank stands for the number that its neighbour implies, if no row has that."""

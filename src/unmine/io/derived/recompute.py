@@ -41,7 +41,7 @@ def recompute(schema: Schema, change: Change, places: Ints, patch: Patch) -> Non
             raise cannot_release(schema.names[column], fault) from None
         for line, value in _differences(old, change.after[column]):
             patch.cells[column][int(places[line])] = value
-        patch.notes += _notes(schema.names[column], role)
+        patch.notes += recomputed_notes(schema.names[column], role)
 
 
 def _apply(column: int, role: Role, change: Change) -> None:
@@ -75,9 +75,9 @@ def renumber(schema: Schema, grid: Grid, baskets: Ints, patch: Patch, placement:
     for column, role in schema.roles.items():
         if role.counter and role.kind != Kind.DROPPED:
             role.counter.renumber(grid, column, baskets, patch, placement)
-            patch.notes += _notes(schema.names[column], role)
+            patch.notes += recomputed_notes(schema.names[column], role)
 
 
-def _notes(name: str, role: Role) -> list[str]:
+def recomputed_notes(name: str, role: Role) -> list[str]:
     note = f"Recomputed the column {name}, {role.detail}, which would have shown the edits."
     return [note] * (role.kind != Kind.DROPPED)

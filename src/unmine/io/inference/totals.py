@@ -14,6 +14,7 @@ from unmine.io.inference.summaries import has_figure, is_row_count
 from unmine.model.arrays import Ints
 from unmine.options import ReadOptions
 
+TOTALS_NOTE = "Left out of the release: the rows of totals, which would have shown the edits."
 _LABEL = re.compile(
     r"((grand |sub[- ]?|sous-)?totals?|sum|(zwischen)?summe|gesamt\w*|ergebnis|(sub|eind)?totaal|totale):?",
     re.IGNORECASE,
@@ -22,15 +23,20 @@ _AMOUNT = re.compile(r"\W*\d[\d\W]*")
 _RULE = re.compile(r":?[-=+]{2,}:?|")
 _ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|time|basket|text")
 _ORANGE_ROLE = re.compile(r"(?:(?:[cimw]|class|ignore|meta|weight|\S+=\S*)(?: |$))*")
-_LAST_ROWS, _LAST_FILLED, _FIRST_COLUMNS = 200, 4, 32
+LAST_ROWS, _LAST_FILLED, _FIRST_COLUMNS = 200, 4, 32
 
 
 def without_totals(grid: Grid, options: ReadOptions) -> Grid:
     """The grid itself if all its rows are data."""
-    totals = _long_totals(grid, options) if options.layout == "long" else _wide_totals(grid, options)
-    rows = sorted({*totals, *_footer(grid, options)})
+    rows = total_rows(grid, options)
     above = annotation_rows(grid.sample()) if options.header and grid.containers != ("Parquet",) and grid.path else 0
     return _WithoutRows(grid, rows, above) if 0 < len(rows) + above < grid.height else grid
+
+
+def total_rows(grid: Grid, options: ReadOptions) -> list[int]:
+    """The rows that sum up or count others, ascending. There are none unless the grid ends with one."""
+    totals = _long_totals(grid, options) if options.layout == "long" else _wide_totals(grid, options)
+    return sorted({*totals, *_footer(grid, options)})
 
 
 def annotation_rows(body: Sequence[Sequence[str]]) -> int:
@@ -71,7 +77,7 @@ def _filled(grid: Grid, row: int) -> dict[int, str]:
 
 def _last_rows(grid: Grid) -> Iterator[tuple[int, dict[int, str]]]:
     """Blank rows and a few notes may follow the totals."""
-    rows = ((row, _filled(grid, row)) for row in range(grid.height)[::-1][:_LAST_ROWS])
+    rows = ((row, _filled(grid, row)) for row in range(grid.height)[::-1][:LAST_ROWS])
     return islice(((row, cells) for row, cells in rows if cells), _LAST_FILLED)
 
 
@@ -156,8 +162,7 @@ class _WithoutRows(Grid):
         self.containers, self.flags, self.missing = whole.containers, whole.flags, whole.missing
         counts = {"rows of totals": len(rows), "further header rows": above}
         self.details = whole.details | {name: count for name, count in counts.items() if count}
-        left_out = "Left out of the release: the rows of totals, which would have shown the edits."
-        self.notes = [*whole.notes, *[left_out] * bool(rows)]
+        self.notes = [*whole.notes, *[TOTALS_NOTE] * bool(rows)]
 
     def column(self, index: int) -> Column:
         column = self._whole.column(index)

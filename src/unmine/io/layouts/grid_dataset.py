@@ -53,6 +53,8 @@ class GridDataset(Dataset):
     """The columns that are released but hold no items."""
     _amounts: Sequence[int] = ()
     """What an `Excerpt` calls the values that go with an item and are in no column of their own."""
+    label_counts: Mapping[tuple[str, str], int] = {}
+    """The lines that have each item and label."""
 
     def __init__(self, grid: Grid, options: ReadOptions) -> None:
         self.grid, self.options, self.path = grid, options, grid.path
@@ -157,9 +159,10 @@ class GridDataset(Dataset):
 
     def check_release(self, written: Dataset, edits: Edits) -> None:
         assert isinstance(written, GridDataset)
-        self._check_grid(written.grid, edits)
+        self.check_grid(written.grid, edits)
 
-    def _check_grid(self, written: Grid, edits: Edits) -> None:
+    def check_grid(self, written: Grid, edits: Edits) -> None:
+        """The last check, on the rows of the release in the order of the patch."""
         draft = self._drafted(edits)
         kept = [index for index in range(len(self.grid.names)) if index not in self.dropped]
         columns = [index for index in self._unedited() if index not in (*self.key, *self.untouched)]
@@ -236,7 +239,7 @@ class GridDataset(Dataset):
         frame = self.grid.released(self.patch(edits)) if self.path is None else None
         if frame is None:
             return super().released(edits)
-        self._check_grid(frame_grid(frame), edits)
+        self.check_grid(frame_grid(frame), edits)
         return frame
 
     def with_options(self, options: ReadOptions) -> Self:
@@ -269,9 +272,13 @@ class GridDataset(Dataset):
         return type(self)(grid, self.release_options())
 
     def lines(self, columns: Mapping[str, str]) -> Lines:
-        rows = Sets.singles(self.rows)
+        rows = self.rows_by_key()
         attributes = {text: read_attribute(self.grid, text, option, rows)[0] for text, option in columns.items()}
         return Lines.of(self.baskets, attributes)
+
+    def rows_by_key(self) -> Sets:
+        """The rows that have an item, for each key of the `lines`."""
+        return Sets.singles(self.rows)
 
     def releases(self, column: str) -> bool:
         try:

@@ -61,7 +61,12 @@ def tidied_keys(keys: Column) -> Column:
     numbers = np.sort(keys.value_numbers())
     if not ((numbers[1:] == numbers[:-1]) & (numbers[1:] < 1e15)).any():  # Spelling millions of keys is slow.
         return keys
-    return Column.of(keys.codes, [re.sub(r"^(\d+)\.0+$", r"\1", value) for value in keys.values])
+    return Column.of(keys.codes, list(map(plain_key, keys.values)))
+
+
+def plain_key(text: str) -> str:
+    """1000 for 1000.0, and any other text as it is."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", text) if text.endswith("0") and "." in text else text
 
 
 @kernel

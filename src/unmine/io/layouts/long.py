@@ -105,13 +105,9 @@ class LongTable(GridDataset):
         self._label_column = column = Column.of(column.codes, column.values)
         named = self._holds & ~column.blank
         pairs, counts = np.unique(pair_keys(self._codes[named], column.codes[named]), return_counts=True)
-        spellings: dict[str, list[str]] = {}
-        meanings: dict[str, set[str]] = {}
-        for code, label in pairs_of(pairs[np.argsort(-counts, kind="stable")]).tolist():
-            spellings.setdefault(self._names[code], []).append(column.values[label])
-            meanings.setdefault(column.values[label], set()).add(self._names[code])
-        self.labels = {name: labels[0] for name, labels in spellings.items()}
-        self.aliases = {label: min(names) for label, names in meanings.items() if len(names) == 1}
+        names = [(self._names[code], column.values[label]) for code, label in pairs_of(pairs).tolist()]
+        self.label_counts = dict(zip(names, counts.tolist(), strict=True))
+        self.labels, self.aliases = labels_and_aliases(self.label_counts)
 
     @cached_property
     def _cell(self) -> Ints:
@@ -153,7 +149,7 @@ class LongTable(GridDataset):
         label, has_left_out = self._released_label, self._has_left_out
         if not (columns or has_left_out or label is not None):
             return Lines.of(self.baskets)
-        rows = self._rows_by_key()
+        rows = self.rows_by_key()
         codes = self._codes[rows.indices]
         used = np.flatnonzero(np.bincount(codes)).tolist()
         names = list(dict.fromkeys([*self.baskets.names, *(self._names[code] for code in used)]))
@@ -173,7 +169,7 @@ class LongTable(GridDataset):
             np.logical_or.reduce([pinned for _, pinned in read.values()]) if read else None,
         )
 
-    def _rows_by_key(self) -> Sets:
+    def rows_by_key(self) -> Sets:
         """The rows that have an item: each basket's, and then those of each key that is wholly left out."""
         keys = np.full(len(self._firsts), -1)
         keys[self._owners] = np.arange(len(self))
@@ -278,6 +274,16 @@ def _rows_of(groups: Ints, wanted: Ints) -> Ints:
     """The rows whose group is wanted, group by group."""
     rows = np.flatnonzero(np.isin(groups, wanted, kind="table"))
     return rows[np.argsort(groups[rows], kind="stable")]
+
+
+def labels_and_aliases(counts: Mapping[tuple[str, str], int]) -> tuple[dict[str, str], dict[str, str]]:
+    """Each item's commonest label, and the item of each label that only one has. `counts` is by item and label."""
+    labels: dict[str, str] = {}
+    meanings: dict[str, set[str]] = {}
+    for name, label in sorted(counts, key=counts.__getitem__, reverse=True):
+        labels.setdefault(name, label)
+        meanings.setdefault(label, set()).add(name)
+    return labels, {label: min(names) for label, names in meanings.items() if len(names) == 1}
 
 
 def _any_of(kinds: Ints, rows: Ints, wanted: Ints, random: np.random.Generator) -> Ints:
