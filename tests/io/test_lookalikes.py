@@ -161,3 +161,15 @@ def test_a_condition_that_no_row_meets(saved):
         unmine.read(path, leave_out="id=c*", **LONG)
     release = saved("id,item\n2,tea\n", "release.csv")
     assert unmine.verify(release, ["tea, jam"], min_count=1, original=path, leave_out="id=C*", **LONG).hidden
+
+
+@pytest.mark.parametrize("keys", [("A7", "a7"), ("007", "7"), ("#7", "7"), ('"1,007"', "1007"), ("7", "-")])
+def test_a_key_that_is_spelt_in_two_ways(saved, keys):
+    path = saved("id,item\n{},tea\n{},jam\n8,tea\n8,jam\n".format(*keys))
+    with pytest.raises(InputError, match="Spell each basket's key alike"):
+        unmine.read(path, **LONG)
+    assert len(unmine.read(path, as_read=True, **LONG)) == 3
+
+
+def test_keys_in_both_cases_differ_by_case(saved):
+    assert len(unmine.read(saved("id,item\na0Bx,tea\na0BX,tea\na0BX,jam\n"), **LONG)) == 2

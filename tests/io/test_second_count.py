@@ -61,6 +61,10 @@ JOINED = {
     "one pipe": lambda row, items: ["|".join(items[:2]), *items[2:]] if row == 6 else items,
     "lists in words": lambda row, items: [" and ".join(items)],
     "lists beside an id": lambda row, items: [f"r{row}x", " ".join(items)],
+    "some counts in front": lambda row, items: [f"20 {item}" if row % 2 else item for item in items],
+    "some prices": lambda row, items: [f"{item}@1.50" if row % 2 else item for item in items],
+    "a star": lambda row, items: [f"{item}*3" if row == 3 else item for item in items],
+    "a last and": lambda row, items: [*items[:-2], " and ".join(items[-2:])],
     "arrows": lambda row, items: [" -> ".join(items)],
 }
 
@@ -139,6 +143,17 @@ def test_a_column_that_lists_the_basket_by_the_names_of_its_codes(saved):
             check(path, CODES[:2], **LONG, **options)
 
 
+def test_a_remark_after_some_lines():
+    rows = [[*items[:-1], items[-1] + " # checked" * (row % 2)] for row, items in enumerate(shop(WORDS, 200))]
+    with pytest.raises(InputError, match="# checked' was read as one item"):
+        check(rows, WORDS[:2])
+
+
+def test_a_line_whose_cells_have_shifted(saved):
+    with pytest.raises(InputError, match="column n is not mined"):
+        check(saved("id,item,n\n1,tea,1\n1,jam,2\n2,oil,1\n2,tea,3\n3,,tea\n3,,jam\n"), WORDS[:2], **LONG)
+
+
 def test_a_second_column_of_items(saved):
     path = saved(as_csv(long_rows(shop(WORDS, 40), gift=lambda row, items, at: WORDS[row % 12])))
     with pytest.raises(InputError, match="column gift"):
@@ -174,6 +189,7 @@ CATALOGUES = {
     "compounds": ["chocolate", "milk", "chocolate milk", "milk chocolate", "banana", "bread", "banana bread", "cake"],
     "gifts": ["tea", "jam", "tea and jam gift set", "Tea & Jam Hamper (large)", "oil", "salt", "figs"],
     "sizes": ["tea", "jam", "tea 250g", "tea, loose", "jam - apricot / large", "jam (organic)", "oil", "salt"],
+    "twins": [*WORDS[:8], *(f"organic {name}" for name in WORDS[:8])],
     "models": ["iPhone", "case", "iPhone 12", "iPhone 13", "iPhone 14", "iPhone case", "cable", "charger"],
     "pages": ["/help", "/cancel", "/help/cancel", "/help/12", "/help/13", "/", "/pricing", "/blog/2021/help"],
     "diagnoses": ["E11", "I10", "E11.9", "E11.65", "I10.1", "J45", "J45.9", "Z00"],
@@ -211,6 +227,8 @@ def test_ordinary_files_pass(saved, names, size):
         ("Order 1\n8\n9\nOrder 2\n8\nOrder 3\n9\n8\n", {"separator": ","} | PLAIN, "'Order 1' seems to open"),
         ("8\n9\n\n8\n\n9\n8\n7\n", {}, "an empty row seems to open"),
         ("1 8\n1 9\n2 8\n3 9\n3 8\n3 7\n", PLAIN, "--basket 1 --item"),
+        ("8,T1,T2,T3\n9,T1,T2\n7,T2,T3,T4\n6,T1,T4\n", PLAIN, "list the baskets that hold one item"),
+        ("7,5\n7,6\n8,9\n8,8\n9,6\n9,5\n10,8\n10,9\n", PLAIN, "key of a long file"),
         ("8,ann\n9,bo\n7,cy\n9,ann\n8,cy\n8,bo\n", PLAIN, "key of a long file"),
     ],
 )

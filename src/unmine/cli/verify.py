@@ -21,7 +21,7 @@ from unmine.options import (
     given,
 )
 from unmine.report.summary import show_cost, show_remarks, show_report, show_secrets
-from unmine.report.terminal import print_json, showing_progress
+from unmine.report.terminal import print_json, say, showing_progress
 from unmine.runtime.output import check_output
 
 
@@ -59,6 +59,7 @@ def verify(
     if json:
         print_json(audit.to_dict())
     else:
+        say(f"Read {released}: {audit.provenance.settings['read as']}.")
         show_secrets(audit)
         show_cost(audit)
         show_remarks("Warning", warnings)

@@ -53,6 +53,8 @@ def _review(source: Dataset) -> None:
         check_all_met(grid, source.options.leave_out or ())
     if (grid or source.path) and not source.options.as_read:
         misreads.check_items_meet(source, grid)
+        if grid and source.options.layout == "long":
+            misreads.check_keys_spelt_alike(grid, source.options)
     rows = grid.height if grid and source.options.layout != "long" else len(source)
     source.reading = replace(source.reading, details={**source.reading.details, **misreads.oddities(source, rows)})
 

@@ -272,7 +272,8 @@ def suggested_key(rows: Rows) -> str | None:
 
 def _ask(where: str, rows: Rows, options: ReadOptions) -> NoReturn:
     first = rows[0]
-    key = options.basket or suggested_key(rows) or "COLUMN"
+    place = key_column(rows)
+    key = options.basket or suggested_key(rows) or ("COLUMN" if place is None else str(place + 1))
     item = next((name for name in first if _ITEM.match(name)), "COLUMN")
     key, item = (name if re.fullmatch(r"[\w,]+", name) else f'"{name}"' for name in (key, item))
     choices = (

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
@@ -21,6 +21,7 @@ _FEW = 3
 _LAST_LINES = 3
 _LONGEST_TOTAL = 6
 _TITLE_WORD = re.compile(r"\b(sales|reports?|exports?|baskets|transactions?|orders|purchases|data(set)?|items)\b", re.I)
+_DITTOS = {'"', "''", "-", "--", "^", "〃"}
 _TRAITS = (str.isupper, str.islower, str.isdigit, ":".__eq__)
 
 
@@ -36,8 +37,7 @@ def check_no_title(source: Dataset, rows: Sequence[Sequence[str]]) -> None:
     others = {cell for row in body for cell in row if cell}
     set_apart = len(body) > 2 and not any(body[0]) and any(body[1]) and any(body[2])
     longer = not spaced and title.count(" ") > 1 + max((cell.count(" ") for cell in others), default=0)
-    letters = {*"".join(others)}
-    unlike = any(any(map(has, title)) and not any(map(has, letters)) for has in _TRAITS)
+    unlike = any(any(map(has, title)) and _rare(has, others) for has in _TRAITS)
     if others and (set_apart or longer or unlike or _TITLE_WORD.search(title)):
         keep = " or pass --layout baskets --header" + " --separator space" * spaced
         raise InputError(
@@ -45,6 +45,11 @@ def check_no_title(source: Dataset, rows: Sequence[Sequence[str]]) -> None:
             f"{keep * (not has_figure(title, len(baskets) - 1))}. If it is a basket, pass --no-header.",
             "header",
         )
+
+
+def _rare(has: Callable[[str], bool], names: set[str]) -> bool:
+    """Whether under a tenth of the names have such a character."""
+    return 10 * sum(any(map(has, name)) for name in names) < len(names)
 
 
 def check_header_has_no_count(grid: Grid) -> None:
@@ -89,6 +94,29 @@ def check_items_meet(source: Dataset, grid: Grid | None) -> None:
         f"{remedy} If that is so, pass --as-read.",
         "basket",
     )
+
+
+def check_keys_spelt_alike(grid: Grid, options: ReadOptions) -> None:
+    """Refuse a long file whose first rows spell one key in two ways, or have a ditto mark for it."""
+    key, sample = grid.find_all([str(options.basket)], "basket"), grid.sample()
+    spellings: dict[tuple[str, ...], list[str]] = {}
+    for row in (row for row in sample if len(row) > max(key)):
+        cells = [re.sub(r"^(\d+)\.0+$", r"\1", row[index]) for index in key]
+        other = spellings.setdefault(tuple(map(_loosely, cells)), cells)
+        if other != cells:
+            fault = f"the keys {' '.join(other)[:40]!r} and {' '.join(cells)[:40]!r} would be two baskets"
+        elif cells[0] in _DITTOS and len(key) == 1 and not options.leave_out:
+            fault = f"all the lines with the key {cells[0]!r} would be one basket"
+        else:
+            continue
+        advice = "Spell each basket's key alike on all its lines. If that is right, pass --as-read."
+        raise InputError(f"{grid.path or 'The data'}: {fault}. {advice}", "as_read")
+
+
+def _loosely(key: str) -> str:
+    """Without marks around it, zeros in front or marks for thousands. Letter case counts only if a key has both."""
+    key = re.sub(r"^[#'\s]*0*(?=.)|(?<=\d),(?=\d{3}\b)", "", key)
+    return key.lower() if key.isupper() else key
 
 
 def oddities(source: Dataset, rows: int) -> dict[str, int | str]:

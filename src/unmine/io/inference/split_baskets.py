@@ -52,6 +52,14 @@ def opening_row(rows: Rows) -> Sequence[str] | None:
     return None
 
 
+def leads_with_names(rows: Rows, names: set[str]) -> bool:
+    """Whether each row starts with a name of its own, two of them among `names`, and goes on with several values."""
+    rows = [cells for row in rows if (cells := list(filter(None, row)))]
+    leads, rest = {row[0] for row in rows}, [cell for row in rows for cell in row[1:]]
+    is_vertical = len(leads) == len(rows) > _FEWEST_KEYS and len(rest) > 2 * len(rows) and leads.isdisjoint(rest)
+    return is_vertical and len(leads & names) > 1
+
+
 def _table(rows: Rows) -> list[tuple[str, ...]]:
     """The rows that have the usual number of values, if most have."""
     widths = [len(row) - list(row).count("") for row in rows]

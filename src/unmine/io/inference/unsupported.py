@@ -10,6 +10,7 @@ from unmine.options import ReadOptions
 _MOST_IDS = 2
 """SPADE and IBM's generator put two ids before a size."""
 _FEWEST_SIZES = 4
+_NEARLY_ALL = 0.9
 
 
 def check_plain_baskets(path: Path, rows: Sequence[Sequence[str]], options: ReadOptions) -> None:
@@ -30,7 +31,9 @@ def check_plain_baskets(path: Path, rows: Sequence[Sequence[str]], options: Read
             "part of each line before its first colon.",
             "data",
         )
-    if (place := _size_column(rows)) is not None and not (options.as_read or options.drop_column):
+    place = _size_column(rows)
+    is_settled = options.as_read or options.drop_column or options.ignore_column or (options.basket and place == 1)
+    if place is not None and not is_settled:
         kind = "sequences in SPADE's format, or baskets with ids and sizes" if place == _MOST_IDS else "sized baskets"
         raise InputError(
             f"{path} holds {kind}: in {shown}, value {place + 1} is the number of items after it. To take each line as "
@@ -41,9 +44,10 @@ def check_plain_baskets(path: Path, rows: Sequence[Sequence[str]], options: Read
 
 
 def _size_column(rows: Sequence[Sequence[str]]) -> int | None:
-    """The place of a value that always counts those after it."""
+    """The place of a value that nearly always counts those after it."""
     for place in range(_MOST_IDS + 1):
-        sized = all(len(row) > place and row[place] == str(len(row) - place - 1) for row in rows)
+        counts = [row[place : place + 1] == [str(len(row) - place - 1)] for row in rows]
+        sized = counts[0] and sum(counts) >= _NEARLY_ALL * len(rows)  # Under a header it is a column like any other.
         if sized and (len(rows) >= _FEWEST_SIZES if len({*map(len, rows)}) > 1 else place == _MOST_IDS < len(rows)):
             return place
     return None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.io.inference.split_baskets import key_column, opening_row
+from unmine.io.inference.split_baskets import key_column, leads_with_names, opening_row
 from unmine.io.second_count.cells import RawCells
 from unmine.model.arrays import Sets
 from unmine.model.baskets import Baskets
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Secrets = Sequence[Sequence[str]]
 _SHOWN = 80
+_CHANCE_MEETINGS = 2
+"""The rows in which a basket's id can be the code of a pair's other item."""
 
 
 def check_names(where: str, baskets: Baskets, secrets: Secrets) -> None:
@@ -65,20 +67,23 @@ def check_skipped_rows(where: str, rows: Sequence[Sequence[str]], secrets: Secre
 
 
 def check_whole_baskets(where: str, rows: Sequence[Sequence[str]], baskets: Baskets, secrets: Secrets) -> None:
-    """Refuse rows that look like parts of baskets, if a secret's items are all there and never share a row."""
+    """Refuse rows that look like parts of baskets, if a secret's items are all there and do not share a row."""
     if (key := key_column(rows)) is not None:
         sign = f"column {key + 1} looks like the key of a long file"
         remedy = f"Pass --basket {key + 1} --item POSITION, with --header or --no-header, and no --layout"
     elif (opening := opening_row(rows)) is not None:
         shown = f"a row such as {', '.join(opening)[:_SHOWN]!r}" if opening else "an empty row"
         sign, remedy = f"{shown} seems to open each basket", "Give each basket one row, or put its key on every row"
+    elif leads_with_names(rows, {name for secret in secrets for name in secret}):
+        sign, remedy = "each row seems to list the baskets that hold one item", "Give each basket a row instead"
     else:
         return
     there = [secret for secret in secrets if len(secret) > 1 and all(name in baskets.ids for name in secret)]
     counts = count_itemsets(baskets, Sets.of(map(baskets.ids.__getitem__, secret) for secret in there))
-    for place in np.flatnonzero(counts == 0)[:1]:
+    by_chance = 0 if key is None else _CHANCE_MEETINGS
+    for place in np.flatnonzero(counts <= by_chance)[:1]:
         raise InputError(
-            f"{where}: {', '.join(there[place])[:_SHOWN]} never share a row, and {sign}. {remedy}. "
+            f"{where}: {', '.join(there[place])[:_SHOWN]} hardly ever share a row, and {sign}. {remedy}. "
             "If each row is a whole basket, pass --as-read.",
             "as_read",
         )

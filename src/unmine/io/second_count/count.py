@@ -6,26 +6,27 @@ the column as a whole shows that it stands for the item. Any block of whole bask
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from unmine.io.second_count.cells import RowReading, TextColumn
-from unmine.io.second_count.tokens import Parts, is_distinctive, mentions, parts_of, tokenized
+from unmine.io.second_count.forms import joined_forms
+from unmine.io.second_count.tokens import Form, Parts, is_distinctive, mentions, parts_of, tokenized
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.patterns.counting import holders
 
 _MOST_TEXTS = 2000
 """Distinct texts that are taken apart for one question. That is done in Python, unlike the search."""
+_MOST_SIGHTINGS = 100_000
 _SAMPLE_BASKETS = 200
 _CONTROLS = 10
 """Common items that are sought too. In a release they still show that a column follows the baskets."""
-_MOST, _NEARLY_ALL = 0.75, 0.9
-_MANY_NAMES = 8
+_NEARLY_ALL = 0.9
 _FEW_NAMES = 3
 _SIGMAS = 4
 _NUMBER_OR_TIME = re.compile(r"\d+ , \d+|.*\d : \d.*")
@@ -109,22 +110,10 @@ class SecondCount:
         return len(items) > 1 and bool(holders(Sets.of([set(items)]), self._secrets).indices.size)
 
     @cached_property
-    def _joined_forms(self) -> set[tuple[str, ...]]:
-        """The forms of name around an item that most baskets have exactly once, as when an id is glued to the first.
-
-        Real names that hold others, such as `organic tea`, come several to some baskets, and come again.
-        """
+    def _joined_forms(self) -> set[Form]:
         sample = self.baskets.take(np.arange(min(len(self.baskets), _SAMPLE_BASKETS)))
-        parts = {name: self._name_parts(name) for name in distinct(sample.indices)[:_MOST_TEXTS].tolist()}
-        uses = Counter(each.form for each in parts.values() if each.names)
-        joined = {name: each for name, each in parts.items() if uses[each.form] > 1}
-        counts = sample.sums(np.isin(sample.indices, list(joined)).astype(np.int64))
-        share, lists = np.mean(counts == 1), all(each.is_list for each in joined.values())
-        marked = sum(not each.words or bool(each.whole_fields) for each in joined.values())
-        many = len(joined) >= _MANY_NAMES and (share >= _MOST or lists)
-        varied = many or marked >= max(_FEW_NAMES, _MOST * counts.sum())
-        once_a_basket = 2 * share >= 1 and np.mean(counts <= 1) >= _NEARLY_ALL
-        return {each.form for each in joined.values()} if varied and once_a_basket else set()
+        names = distinct(sample.indices)[:_MOST_TEXTS].tolist()
+        return joined_forms(sample, {name: self._name_parts(name) for name in names})
 
     def in_column(self, column: TextColumn, rows: RowReading) -> Sighting | None:
         """An item that a column which is not mined gives to a basket, so that it would outlast any edit."""
@@ -132,7 +121,12 @@ class SecondCount:
         texts, wanted = tokenized(column.values), set(sought.values())
         phrases = {label: item for label, item in self._labels.items() if item in wanted} | sought
         inside = mentions(texts, phrases)
+        if strayed := self._strayed(column, texts, rows):
+            return strayed
         at = np.flatnonzero((inside.lengths > 0)[column.codes] & (rows.basket >= 0))
+        # A column with so many sightings shows what it is in some of the baskets as well as in all.
+        every = 1 + len(at) // _MOST_SIGHTINGS
+        at = at[(rows.basket[at] % every == 0) | (inside.lengths > 1)[column.codes[at]]]
         places, seen = _sightings(inside, column.codes[at], rows.basket[at])
         own = rows.item[at[places]]
         seen, own = seen.where(seen.item != own), own[seen.item != own]
@@ -156,6 +150,14 @@ class SecondCount:
             elif not self._follows_baskets(seen):
                 found = self._confirmed(seen, listed)
         return self._first(found, column.values)
+
+    def _strayed(self, column: TextColumn, texts: pl.Series, rows: RowReading) -> Sighting | None:
+        """In a long file, a line that has no item, and just an item's name in another cell. Its cells have shifted."""
+        codes = distinct(column.codes[rows.item < 0]) if (rows.item >= 0).any() else np.empty(0, np.int32)
+        for code, text in zip(codes.tolist(), texts.gather(codes), strict=True):
+            if text in self._sought and is_distinctive(text):
+                return Sighting(self.baskets.names[self._sought[text]], column.values[code])
+        return None
 
     def _follows_baskets(self, seen: _Sightings) -> bool:
         """Whether the baskets hold the items that are sighted in them far more often than chance explains."""

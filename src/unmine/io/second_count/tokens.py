@@ -11,9 +11,12 @@ from unmine.model.arrays import Ints, Sets
 
 _LONGEST_NAME = 32
 """In tokens. A longer name is not recognised inside other text."""
-_KINDS = dict.fromkeys(";|、", "|") | dict.fromkeys(",:=<>()[]{}\"'`", ",") | dict.fromkeys(".!*•", ".") | {"+": "+"}
+_QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e«»"
+_MARKS = {"|": ";|、", ",": ",:=<>()[]{}" + _QUOTES, ".": ".!•", "+": "+", "x": "*"}
+_KINDS = {mark: kind for kind, marks in _MARKS.items() for mark in marks}
 _TIMES = "x\N{MULTIPLICATION SIGN}"
 _QUANTITY = re.compile(rf"[{_TIMES}]\d+|\d+[{_TIMES}]")
+Form = tuple[str, ...]
 
 
 def tokenized(texts: Sequence[str]) -> pl.Series:
@@ -47,7 +50,7 @@ class Parts(NamedTuple):
     words: tuple[str, ...]
 
     @property
-    def form(self) -> tuple[str, ...]:
+    def form(self) -> Form:
         """The same for texts that differ only in their items and numbers, and in the length of a list."""
         return re.sub(r"I(.*I)", "II", self.kinds), *dict.fromkeys(self.words)
 
