@@ -127,11 +127,24 @@ REPEATS = {
 def test_a_column_that_repeats_items_stops_the_job_before_and_after_edits(saved, form, names, size):
     header, *rows = long_rows(shop(names, size), extra=REPEATS[form])
     edited = [row for row in rows if row[1] != names[row[0] % 2] or row[0] % 4 == 1]
-    for each in (rows, edited):
+    is_mended = form in ("the first item", "the next item")  # These are edited with the lines.
+    for each in [edited] if is_mended else [rows, edited]:
         path = saved(as_csv([header, *each]))
         with pytest.raises(InputError, match=r"column extra is not mined.*--drop-column extra"):
             check(path, names[:2], **LONG)
         check(path, names[:2], drop_column="extra", **LONG)
+        check(path, names[:2], carry="extra", **LONG)
+
+
+def test_a_neighbour_s_item_is_edited_too_and_stops_only_a_release_that_kept_it(saved, tmp_path):
+    header, *rows = long_rows(shop(WORDS, 60), referrer=lambda row, items, at: ["home", *items][at])
+    unmine.hide(saved(as_csv([header, *rows])), ["tea, jam"], min_count=9, effort="fast", **LONG).write(
+        release := tmp_path / "release.csv"
+    )
+    assert unmine.verify(release, ["tea, jam"], min_count=9, **LONG).hidden
+    stale = saved(as_csv([header, *(row for row in rows if row[1] != "tea" or row[0] < 9)]))
+    with pytest.raises(InputError, match=r"column referrer.*hide again"):
+        unmine.verify(stale, ["tea, jam"], min_count=9, **LONG)
 
 
 def test_a_column_that_lists_the_basket_by_the_names_of_its_codes(saved):

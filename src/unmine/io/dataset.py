@@ -83,13 +83,13 @@ class Dataset(ABC):
         `as_is` is for data that is judged without edits, so that no column is brought into line with its items.
         """
         where = str(self.path or "The data")
-        cells = self.raw_cells(secrets, as_is)
+        cells = self.raw_cells(secrets)
         if not self.options.as_read and not self.attributes:
             check_names(where, cells.baskets if cells else self.baskets, secrets)
             check_skipped_rows(where, self.skipped_rows, secrets)
             check_whole_baskets(where, self.first_rows, self.baskets, secrets)
         if cells:
-            check_columns(where, cells, secrets, self.labels)
+            check_columns(where, cells, secrets, self.labels, as_is)
 
     def check_minable(self) -> None:
         """With no secrets to look for, the second count takes pairs of the commonest items."""
@@ -100,7 +100,7 @@ class Dataset(ABC):
     def _commonest(self) -> Ints:
         return np.argsort(-self.baskets.item_counts, kind="stable")[:10]
 
-    def raw_cells(self, secrets: Secrets, as_is: bool) -> RawCells | None:
+    def raw_cells(self, secrets: Secrets) -> RawCells | None:
         """The columns that could name the secrets' items, apart from those that are mined."""
         return None
 

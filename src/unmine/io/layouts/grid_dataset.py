@@ -18,7 +18,7 @@ from unmine.io.derived.excerpt import Cells, Change, Styles
 from unmine.io.derived.last_check import LastCheck
 from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained
 from unmine.io.derived.roles import sample_baskets
-from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, listed
+from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
 from unmine.io.schema import Kind, Role, Schema
 from unmine.io.second_count.cells import RawCells, RowReading, TextColumn
 from unmine.io.second_count.check import Secrets
@@ -195,23 +195,23 @@ class GridDataset(Dataset):
         if not as_is:
             require_explained(self.schema)
 
-    def raw_cells(self, secrets: Secrets, as_is: bool) -> RawCells:
+    def raw_cells(self, secrets: Secrets) -> RawCells:
         numeric = not all(any(map(str.isalpha, name)) for secret in secrets for name in secret)
-        columns = {}
-        for index in self._searched(as_is):
+        columns, places = {}, {}
+        for index in self._searched():
             column = self._column(index)
             # Spelling millions of numbers is slow, and a key that is a number names no item.
             only_numbers = column.parse and (column.empty | ~np.isnan(column.parse())).all()
             if not only_numbers or (numeric and index not in self.key):
                 name = self.grid.names[index]
                 plain = self.grid.names.count(name) == 1 and self.grid.has_name(index)
-                columns[name if plain else f"#{index + 1}"] = TextColumn(column.codes, column.values)
-        return RawCells(*self._row_reading(), columns)
+                name = name if plain else f"#{index + 1}"
+                columns[name], places[name] = _as_text(column, bool(only_numbers)), index
+        return RawCells(*self._row_reading(), columns, lambda name: places[name] in self.schema.repeating())
 
-    def _searched(self, as_is: bool) -> list[int]:
-        """The columns of the second count. One that repeats a neighbour's item will lose it with that line."""
-        mended = [] if as_is else self.schema.repeating()
-        return sorted({*self._unedited(), *self.key} - {*self.dropped, *mended})
+    def _searched(self) -> list[int]:
+        """The columns of the second count."""
+        return sorted({*self._unedited(), *self.key} - {*self.dropped, *self.untouched})
 
     def _row_reading(self) -> tuple[Baskets, RowReading]:
         basket = np.full(self.grid.height, -1, np.int32)
@@ -296,3 +296,11 @@ class GridDataset(Dataset):
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"columns": self.grid.names, "schema": self.schema.describe()}
+
+
+def _as_text(column: Column, only_numbers: bool) -> TextColumn:
+    """A frame's whole numbers are coded by their whole range, of which few may be in use."""
+    used = np.flatnonzero(np.bincount(column.codes)) if only_numbers else np.arange(len(column.empty))
+    if 2 * len(used) >= len(column.empty):
+        return TextColumn(column.codes, column.values)
+    return TextColumn(np.searchsorted(used, column.codes), list(map(cell_text, column.value_numbers()[used])))

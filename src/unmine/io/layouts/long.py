@@ -120,8 +120,8 @@ class LongTable(GridDataset):
         baskets[self._owners] = np.arange(len(self))
         return baskets[self._owner]
 
-    def _searched(self, as_is: bool) -> list[int]:
-        return [index for index in super()._searched(as_is) if index != self._label]  # Labels have a view.
+    def _searched(self) -> list[int]:
+        return [index for index in super()._searched() if index != self._label]  # Labels have a view.
 
     def _row_reading(self) -> tuple[Baskets, RowReading]:
         baskets, owners = self.baskets, self._owners

@@ -1,6 +1,6 @@
 """What a second count starts from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from unmine.model.arrays import Ints
@@ -29,3 +29,5 @@ class RawCells(NamedTuple):
     rows: RowReading
     columns: Mapping[str, TextColumn]
     """By the name that an option would give each."""
+    is_edited: Callable[[str], bool]
+    """Whether a column repeats a neighbour's item, and so loses it with that line."""

@@ -35,7 +35,7 @@ def check_names(where: str, baskets: Baskets, secrets: Secrets) -> None:
         )
 
 
-def check_columns(where: str, cells: RawCells, secrets: Secrets, labels: Mapping[str, str]) -> None:
+def check_columns(where: str, cells: RawCells, secrets: Secrets, labels: Mapping[str, str], as_is: bool) -> None:
     """Refuse a column that gives a secret's items to baskets, though it is not mined."""
     if not cells.columns:
         return
@@ -45,10 +45,12 @@ def check_columns(where: str, cells: RawCells, secrets: Secrets, labels: Mapping
     for column in cells.columns.values():
         counter.learn_labels(column, rows)
     for name, column in cells.columns.items():
-        if found := counter.in_column(column, rows):
+        found = counter.in_column(column, rows)
+        if found and ((as_is and found.is_new) or not cells.is_edited(name)):
+            drop = "Delete it, or hide again" if as_is else "Leave it out of the release"
             raise InputError(
                 f"{where}: the column {name} is not mined, but gives baskets the item {found.item!r}, as in "
-                f"{found.text[:_SHOWN]!r}, so a secret could be counted from it. Leave it out of the release with "
+                f"{found.text[:_SHOWN]!r}, so a secret could be counted from it. {drop} with "
                 f"--drop-column {shlex.quote(name)}, or accept that with --carry {shlex.quote(name)}.",
                 "drop_column",
             )

@@ -36,6 +36,8 @@ class Sighting(NamedTuple):
     item: str
     text: str
     """A cell that holds it."""
+    is_new: bool = True
+    """Whether the basket lacks the item, as it was read."""
 
 
 class _Sightings(NamedTuple):
@@ -82,9 +84,12 @@ class SecondCount:
         """An item that the reader took for a part of another's name, as in `tea;jam` or `T7 tea`."""
         inside = mentions(self._names, self._sought)
         inside = inside.where((self._names.gather(inside.owners) != self._names.gather(inside.indices)).to_numpy())
-        if not len(inside.indices):
+        suspect = inside.lengths > 0
+        for name in np.flatnonzero(suspect)[:_MOST_TEXTS].tolist():  # Usually none is left, and no basket is read.
+            suspect[name] = bool(self._joined_in(name, shares_basket=False))
+        if not suspect.any():
             return None
-        entries = np.flatnonzero((inside.lengths > 0)[self.baskets.indices])
+        entries = np.flatnonzero(suspect[self.baskets.indices])
         owners = np.searchsorted(self.baskets.indptr, entries, "right") - 1
         _, seen = _sightings(inside, self.baskets.indices[entries], owners)
         shares_basket = np.zeros(len(self._names), np.bool_)
@@ -187,7 +192,11 @@ class SecondCount:
         return seen.where(among(keys, distinct(pair_keys(owners[whole.indices][needed.owners], needed.indices))))
 
     def _first(self, found: _Sightings, texts: Sequence[str]) -> Sighting | None:
-        return Sighting(self.baskets.names[found.item[0]], texts[int(found.text[0])]) if len(found.item) else None
+        if not len(found.item):
+            return None
+        held = among(pair_keys(found.basket, found.item), self.baskets.cells(distinct(found.basket)))
+        at = held.argmin()
+        return Sighting(self.baskets.names[found.item[at]], texts[int(found.text[at])], not held[at])
 
 
 def _sightings(inside: Sets, texts: Ints, baskets: Ints) -> tuple[Ints, _Sightings]:
