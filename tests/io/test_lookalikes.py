@@ -171,5 +171,5 @@ def test_a_key_that_is_spelt_in_two_ways(saved, keys):
     assert len(unmine.read(path, as_read=True, **LONG)) == 3
 
 
-def test_keys_in_both_cases_differ_by_case(saved):
-    assert len(unmine.read(saved("id,item\na0Bx,tea\na0BX,tea\na0BX,jam\n"), **LONG)) == 2
+def test_keys_in_both_cases_differ_by_case_and_a_row_of_units_has_no_ditto(saved):
+    assert len(unmine.read(saved("id,item\n-,\na0Bx,tea\na0BX,tea\na0BX,jam\n"), **LONG)) == 2

@@ -98,9 +98,9 @@ def check_items_meet(source: Dataset, grid: Grid | None) -> None:
 
 def check_keys_spelt_alike(grid: Grid, options: ReadOptions) -> None:
     """Refuse a long file whose first rows spell one key in two ways, or have a ditto mark for it."""
-    key, sample = grid.find_all([str(options.basket)], "basket"), grid.sample()
+    key, item = grid.find_all([str(options.basket)], "basket"), grid.find_all([str(options.item)], "item")[0]
     spellings: dict[tuple[str, ...], list[str]] = {}
-    for row in (row for row in sample if len(row) > max(key)):
+    for row in (row for row in grid.sample() if len(row) > max(item, *key) and row[item]):
         cells = [re.sub(r"^(\d+)\.0+$", r"\1", row[index]) for index in key]
         other = spellings.setdefault(tuple(map(_loosely, cells)), cells)
         if other != cells:
