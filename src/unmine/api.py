@@ -19,7 +19,8 @@ from unmine.job.result import Result
 from unmine.job.verify import verify_in
 from unmine.keywords import refuse_misspelt, takes_options
 from unmine.methods.registry import find_method
-from unmine.model.thresholds import Thresholds, parse_margin
+from unmine.model.thresholds import USUAL_MARGIN, Thresholds, is_auto, parse_margin
+from unmine.model.views import Groupings
 from unmine.options import (
     File,
     HidingOptions,
@@ -84,7 +85,12 @@ def mine(
     >>> len(found.itemsets), [str(rule) for rule in found.rules]
     (3, ['jam ==> tea'])
     """
-    thresholds, closed, maximal, borders = _thresholds(minable), listing.closed, listing.maximal, listing.borders
+    thresholds, closed, maximal, borders = (
+        _thresholds(minable, optional=False),
+        listing.closed,
+        listing.maximal,
+        listing.borders,
+    )
     check_choice(closed, maximal, borders, secrets is not None)
     source = _read(data, reading, where)
     source.check_minable()
@@ -132,17 +138,19 @@ def hide(
     >>> result.audit.hidden, result.audit.items_removed, result.audit.side_effects
     (True, 2, 0)
     """
+    chosen = find_method(choice.method)
+    margin = USUAL_MARGIN if hiding.margin is None else hiding.margin
     asked = Request(
         thresholds=_thresholds(minable),
         protect=hiding.protect,
-        margin=parse_margin(hiding.margin),
+        margin=parse_margin(margin),
+        erase=is_auto(margin),
+        allow_move=hiding.allow_move,
         seed=hiding.seed,
         allow_add=hiding.allow_add,
-        within=views.within,
-        also_basket=views.also_basket,
+        groupings=Groupings(views.within, views.also_basket),
     )
     parameters = given(tuning) | extra
-    chosen = find_method(choice.method)
     refuse_misspelt(extra, [*inspect.signature(hide).parameters, *chosen.parameters()])
     return hide_in(_read(data, reading, where), secrets, asked, hiding, allowed, chosen, parameters)
 
@@ -178,7 +186,9 @@ def verify(
     """
     original, allow_absent = checking.original, checking.allow_absent
     asked = Request(
-        thresholds=_thresholds(minable), protect=checking.protect, within=views.within, also_basket=views.also_basket
+        thresholds=_thresholds(minable),
+        protect=checking.protect,
+        groupings=Groupings(views.within, views.also_basket),
     )
     before = None if original is None else _read(original, reading, where)
     return verify_in(_read_release(released, before, reading, where), before, secrets, asked, allow_absent)
@@ -213,8 +223,8 @@ def write_report(subject: Result | Audit, path: File, *, force: bool = False, re
     write_html(*parts, Path(path), force, Path(release) if release else None)
 
 
-def _thresholds(options: ThresholdOptions) -> Thresholds:
-    return Thresholds.parse(options.support, options.min_count, options.confidence, options.max_length)
+def _thresholds(options: ThresholdOptions, optional: bool = True) -> Thresholds:
+    return Thresholds.parse(options.support, options.min_count, options.confidence, options.max_length, optional)
 
 
 def _read(data: Any, reading: ReadOptions, where: SparkOptions, proven: bool = False) -> Dataset:

@@ -119,7 +119,8 @@ class SecretOptions(OptionGroup):
 
     title = "Secrets"
     secrets: FileOrLines | None = option(
-        "One itemset (beer, diapers) or rule (tea ==> jam) a line.", example="beer, diapers\ntea ==> jam"
+        "One itemset (beer, diapers), rule (tea ==> jam) or link (beer ~ wine) a line.",
+        example="beer, diapers\ntea ==> jam",
     )
     secret: list[str] = option(
         "One secret, written as a line of --secrets.", list, form="none", cli={"allow_leading_hyphen": True}
@@ -198,8 +199,16 @@ class HidingOptions(_KnowledgeOptions):
     """What is asked of a release, whichever method makes it."""
 
     title = "Hiding"
-    margin: Share = option(
-        "Each secret goes a private random depth under its threshold, up to this share of it.", "10%"
+    margin: Share | None = option(
+        "auto, the default of min-loss: each secret goes under the thresholds, its link is erased and no hole is left. "
+        "A share such as 10%, the default of other methods: it only goes a private random depth under, up to that.",
+        example="auto",
+    )
+    allow_move: bool = option(
+        "Let min-loss move lines to other baskets, so that each item's count stays exact. Some baskets then hold what "
+        "they did not.",
+        False,
+        label="Move lines",
     )
     allow_add: bool = option(
         "Let the method add items too. The release then holds invented facts.", False, label="Add items"
@@ -223,7 +232,7 @@ class UnchangedOptions(OptionGroup):
 class ComparedHidingOptions(HidingOptions):
     """Where `compare` differs from `hide`."""
 
-    margin: Share = option("As in hide, but 0 by default, as in the literature.", 0)
+    margin: Share | None = option("As in hide, but 0 by default, as in the literature.", 0)
     seed: int | None = option("The first repeat's seed; later ones count up from it.")
 
 

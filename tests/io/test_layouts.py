@@ -116,7 +116,9 @@ def test_faults_are_named(saved, content, options, cause):
 def hidden_rows(path, secret, **options):
     result = unmine.hide(path, [secret], margin=0, **options)
     result.write(release := path.with_name("release.csv"))
-    assert unmine.verify(release, [secret], **{k: v for k, v in options.items() if k != "allow_add"}).hidden
+    assert unmine.verify(
+        release, [secret], original=path, **{k: v for k, v in options.items() if k != "allow_add"}
+    ).hidden
     with release.open(newline="") as file:
         return result, list(csv.DictReader(file))
 

@@ -74,7 +74,7 @@ def test_a_customer_loses_every_line_of_one_item_and_the_cheaper_one():
 
 
 def test_one_line_invoices_are_emptied_only_if_nothing_else_helps():
-    data = frame(*["beer", "diapers"] * 3, *["milk"] * 6, Customer=list("xxyyzzabcdef"))
+    data = frame(*["beer", "diapers"] * 3, *["milk tea"] * 6, Customer=list("xxyyzzabcdef"))
     audit = unmine.hide(data, PAIR, **LONG, also_basket="Customer", support="30%", margin=0).audit
     assert (audit.items_removed, audit.changes.rows_dropped) == (1, 1)
 

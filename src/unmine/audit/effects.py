@@ -67,8 +67,9 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
     min_count = thresholds.support.count_for(len(release))
     after, nearby = mine_release(release, min_count, knowledge)
     forward, backward = before.nodes_in(after), after.nodes_in(before)
+    survives = any(secret.antecedent for secret in secrets)  # An erased link may stay frequent by chance.
     lost, ghost = knowledge.innocent & (forward < 0), backward < 0
-    unavoidable = knowledge.unavoidable.copy()
+    unavoidable = knowledge.unavoidable & (forward < 0) if survives else knowledge.unavoidable.copy()
     unavoidable[before.find(Sets.of(secret.items for secret in secrets if not secret.is_rule)).clip(0)] = False
     minable = (len(after) - 1) * knowledge.protects_itemsets
     rules: list[Rules | None] = [None] * 3
@@ -77,7 +78,7 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
         rules = [
             old.take(knowledge.kept_rules & old.missing_from(new, forward)),
             new.take(new.missing_from(old, backward)),
-            old.take(knowledge.unavoidable[old.whole]),
+            old.take(knowledge.unavoidable[old.whole] & (old.missing_from(new, forward) | (not survives))),
         ]
         minable += len(new)
     lost_found, ghost_found, unavoidable_found = (

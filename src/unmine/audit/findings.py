@@ -11,7 +11,7 @@ import numpy as np
 from unmine.audit.changes import Changes
 from unmine.audit.effects import Effects, ratio
 from unmine.audit.exposure import Exposure, measure_exposure
-from unmine.audit.verdict import Counts, SecretStatus
+from unmine.audit.verdict import SecretStatus, Tally
 from unmine.model.baskets import Baskets
 from unmine.model.thresholds import Thresholds
 from unmine.runtime import progress
@@ -40,7 +40,7 @@ class Findings:
     secrets: tuple[SecretStatus, ...]
     thresholds: Thresholds
     release: Baskets
-    counts: Counts
+    tally: Tally
     """The secrets in each view of the release."""
     original: Baskets | None = None
     effects: Effects | None = None
@@ -65,12 +65,12 @@ class Findings:
     @property
     def views(self) -> list[str]:
         """The views that were checked, beside the plain one."""
-        return [view.describe() for view in self.counts if not view.is_plain]
+        return [view.describe() for view in {**self.tally.counts, **self.tally.links} if not view.is_plain]
 
     @property
     def within(self) -> dict[str, int]:
         """The number of groups that each column of `within` makes."""
-        split = (each for view, each in self.counts.items() if view.within and view.whole.is_plain)
+        split = (each for view, each in self.tally.counts.items() if view.within and view.whole.is_plain)
         return {each.view.column: int(np.count_nonzero(each.sizes)) for each in split}
 
     @property

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from unmine.model.links import LinkMeasure, Links
 from unmine.model.measures import Measure, ViewCounts
 from unmine.model.pattern import Pattern
 from unmine.model.views import PLAIN, View
 
 Counts = Mapping[View, ViewCounts]
+Places = dict[int, dict[str, None]]
+"""For each secret that is found somewhere, the views and groups in words."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,28 @@ class SecretStatus:
     exposed_in: tuple[str, ...]
     """The other views, or their groups, in which it can be mined from the release."""
     already_hidden: bool
-    """It could be mined from no view of the original."""
+    """It could be mined from no view of the original, and no link that was to be erased showed."""
+    link: LinkMeasure | None
+    """Its link in the release, as the user reads it; for an itemset, the split that is nearest to chance."""
+    link_before: LinkMeasure | None
+    shows_in: tuple[str, ...]
+    """The other views, or their groups, in which that link shows."""
     _place: int
     _grouped: Sequence[ViewCounts]
 
     @property
     def hidden(self) -> bool:
-        return not self.after.minable and not self.exposed_in
+        return not self.plainly_exposed and not self.exposed_in
+
+    @property
+    def plainly_exposed(self) -> bool:
+        """As the user reads the data."""
+        return self.after.minable or bool(self.secret.is_link and self.link and self.link.shows)
+
+    @property
+    def shows(self) -> bool:
+        """Whether its link shows in any view."""
+        return bool(self.shows_in or (self.link and self.link.shows))
 
     @property
     def groups(self) -> Iterator[tuple[str, str, Measure]]:
@@ -40,13 +58,15 @@ class SecretStatus:
     def to_dict(self) -> dict[str, Any]:
         found: dict[str, Any] = {
             "pattern": self.pattern,
-            "kind": "rule" if self.secret.is_rule else "itemset",
+            "kind": self.secret.kind,
             "hidden": self.hidden,
             "already_hidden": self.already_hidden,
+            "chance": self.link and self.link.chance,
+            "shows": self.shows,
         }
         for when, measured in (("before", self.before), ("after", self.after)):
             found[f"count_{when}"] = measured and measured.count
-            found[f"threshold_{when}"] = measured and measured.threshold
+            found[f"threshold_{when}"] = measured.threshold if measured and not measured.is_link else None
             if self.secret.is_rule:
                 found[f"confidence_{when}"] = measured and float(measured.confidence or 0)
         if self._grouped:
@@ -56,19 +76,38 @@ class SecretStatus:
         return found | ({"exposed_in": list(self.exposed_in)} if self.exposed_in else {})
 
 
-def check_secrets(names: Sequence[str], after: Counts, before: Counts | None = None) -> tuple[SecretStatus, ...]:
-    """The status of each secret, from its counts in the release and in the original."""
-    plain = after[PLAIN]
-    grouped = [counts for view, counts in after.items() if view.within and view.whole.is_plain]
-    now, was = _exposures(after, len(grouped) == 1), _exposures(before or {})
+class Tally(NamedTuple):
+    """The secrets in some lines, in every view."""
+
+    counts: Counts
+    links: Links
+
+
+def check_secrets(
+    names: Sequence[str], after: Tally, before: Tally | None = None, erases: bool = False
+) -> tuple[SecretStatus, ...]:
+    """The status of each secret in the release. If a job `erases` links, one that showed was not hidden already."""
+    plain = after.counts[PLAIN]
+    grouped = [counts for view, counts in after.counts.items() if view.within and view.whole.is_plain]
+    minable, showing, links = (
+        _minable(after.counts, len(grouped) == 1),
+        _showing(after.links),
+        _plain_links(after.links),
+    )
+    was_minable, showed, old_links = (
+        (_minable(before.counts), _showing(before.links), _plain_links(before.links)) if before else ({}, {}, {})
+    )
     return tuple(
         SecretStatus(
             secret.text(names),
             secret,
-            before[PLAIN].measure(0, place) if before else None,
+            before.counts[PLAIN].measure(0, place) if before else None,
             plain.measure(0, place),
-            tuple(filter(None, now.get(place, ()))),
-            before is not None and place not in was,
+            tuple(filter(None, (showing if secret.is_link else minable).get(place, ()))),
+            before is not None and place not in was_minable and not ((erases or secret.is_link) and place in showed),
+            links.get(place),
+            old_links.get(place),
+            tuple(filter(None, showing.get(place, ()))),
             place,
             grouped,
         )
@@ -76,12 +115,28 @@ def check_secrets(names: Sequence[str], after: Counts, before: Counts | None = N
     )
 
 
-def _exposures(counts: Counts, one_column: bool = False) -> dict[int, dict[str, None]]:
-    """For each secret that can be mined, where. The plain view has no name, and a lone column's groups need none."""
-    found: dict[int, dict[str, None]] = {}
+def _minable(counts: Counts, one_column: bool = False) -> Places:
+    """The plain view has no name, and a lone column's groups need none."""
+    found: Places = {}
     for view, each in counts.items():
         for group, phrase in np.argwhere(each.minable).tolist():
             name = each.sums.groups[group]
             where = name if one_column and view.whole.is_plain else view.describe(name)
             found.setdefault(each.phrases[phrase].secret, {})[where] = None
+    return found
+
+
+def _showing(links: Links) -> Places:
+    found: Places = {}
+    for view, each in links.items():
+        for secret, group in each.showing():
+            found.setdefault(secret, {})[view.describe(group)] = None
+    return found
+
+
+def _plain_links(links: Links) -> dict[int, LinkMeasure]:
+    found: dict[int, LinkMeasure] = {}
+    for phrase, owner in enumerate(links[PLAIN].query.owners if links else ()):
+        link = links[PLAIN].measure(0, phrase)
+        found[owner] = min(found.get(owner, link), link, key=lambda each: each.count - each.limit)
     return found

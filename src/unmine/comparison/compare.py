@@ -17,7 +17,7 @@ from unmine.errors import InputError, option_name
 from unmine.keywords import refuse_misspelt, takes_options
 from unmine.methods.method import plain_values
 from unmine.methods.runs import parse_limits
-from unmine.model.thresholds import parse_margin, percent, whole_number
+from unmine.model.thresholds import margin_text, percent, whole_number
 from unmine.options import (
     ComparedHidingOptions,
     ExperimentOptions,
@@ -76,8 +76,9 @@ def compare(
     planner = Planner(given(reading), runner.limits)
     shared = {
         "protect": hiding.protect,
-        "margin": percent(parse_margin(hiding.margin)),
+        "margin": margin_text(hiding.margin or 0),
         "allow_add": hiding.allow_add,
+        "allow_move": hiding.allow_move,
         **given(views),
     }
     experiments = planner.experiments(

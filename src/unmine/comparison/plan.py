@@ -20,7 +20,8 @@ from unmine.job.prepare import Request
 from unmine.methods.method import Method
 from unmine.methods.registry import MethodSpec, find_method, usable_methods
 from unmine.model.lines import LineSource
-from unmine.model.thresholds import parse_margin
+from unmine.model.thresholds import is_auto, parse_margin
+from unmine.model.views import Groupings
 from unmine.runtime.worker import Limits
 from unmine.secrets.load import load_patterns, named_file
 from unmine.secrets.vocabulary import Vocabulary
@@ -81,10 +82,12 @@ class Planner:
                 thresholds=point,
                 protect=options["protect"],
                 margin=margin,
+                erase=is_auto(options["margin"]),
+                allow_move=options["allow_move"],
                 allow_add=options["allow_add"],
                 keep=kept,
-                within=options["within"],
-                also_basket=options["also_basket"],
+                groupings=Groupings(options["within"], options["also_basket"]),
+                categorical=bool(source.attributes),
             )
             for point in points
         ]
@@ -92,7 +95,12 @@ class Planner:
             raise InputError("With --confidence the secrets are rules, which have at least 2 items.", "size")
         name = source.path.name if source.path else "data"
         return Experiment(
-            name, source, source.lines(requests[0].columns), requests, scenarios, *self._find(options["methods"])
+            name,
+            source,
+            source.lines(requests[0].groupings.columns),
+            requests,
+            scenarios,
+            *self._find(options["methods"]),
         )
 
     def _source(self, data: Any) -> Dataset:

@@ -17,6 +17,7 @@ from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines, LineSource
+from unmine.model.views import Groupings
 from unmine.options import ReadOptions
 
 MAX_ITEMS = 5_000_000
@@ -141,6 +142,10 @@ class Dataset(ABC):
         for text, option in columns.items():
             raise InputError(f"{option_name(option)} needs a table with a column {text!r}; this data has none.", option)
         return Lines.of(self.baskets)
+
+    def offered_groupings(self) -> Groupings:
+        """The customers, stores and months that a release would carry."""
+        return Groupings()
 
     def releases(self, column: str) -> bool:
         """Whether a release has all the columns of an attribute."""

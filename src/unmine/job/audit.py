@@ -9,13 +9,16 @@ import numpy as np
 from unmine.audit.changes import Changes, changes_between, changes_from_edits
 from unmine.audit.effects import side_effects
 from unmine.audit.findings import Findings
-from unmine.audit.verdict import check_secrets
-from unmine.job.prepare import Request, check_groups, count_views, knowledge_for
-from unmine.job.solve import Solution, require_hidden
+from unmine.audit.verdict import Tally, check_secrets
+from unmine.job.prepare import Request, check_groups, knowledge_for, tally
+from unmine.job.solve import Solution, require_erased, require_hidden
 from unmine.model.arrays import pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import LineSource
+from unmine.model.problem import Problem
+from unmine.model.views import PLAIN, Views
+from unmine.patterns.link_counts import count_links
 from unmine.patterns.view_counts import judged, sum_views
 from unmine.report import wording
 from unmine.report.notebook import notebook_html
@@ -60,41 +63,52 @@ class Audit(Findings):
         return notebook_html(self)
 
 
-def audit_solution(solution: Solution, source: LineSource) -> Audit:
+def audit_solution(solution: Solution, source: LineSource, erases: bool = False) -> Audit:
     """`source` has the original's lines. If the method saw only an excerpt of them, the whole release is counted."""
     progress.report("Auditing")
-    problem, release, counts = solution.problem, solution.lines.baskets, solution.counts
+    problem, release, counted = solution.problem, solution.lines.baskets, solution.tally
     if problem.is_excerpt:
         edited = source.edited(solution.edits)
-        release = edited.baskets
-        counts = judged(problem.views, sum_views(edited, problem.views), problem.secrets, problem.thresholds)
-        require_hidden(check_secrets(release.names, counts))
+        release, counted = edited.baskets, recount(edited, problem)
+        require_hidden(check_secrets(release.names, counted))
+        require_erased(problem, counted.links)
     changes = changes_from_edits(problem.population, release, solution.edits)
     if problem.lines.origins is not None:
         changes = replace(changes, changed_rows=np.sort(problem.lines.origins[changes.changed_rows]))
     return Audit(
-        check_secrets(release.names, counts, problem.counts),
+        check_secrets(release.names, counted, Tally(problem.counts, problem.links), erases),
         problem.thresholds,
         release,
-        counts,
+        counted,
         problem.population,
         side_effects(problem.knowledge, release, problem.secrets, problem.thresholds),
         changes,
     )
 
 
+def recount(release: LineSource, problem: Problem) -> Tally:
+    """The problem's secrets, in each of its views whose columns the release has."""
+
+    def possible(views: Views) -> Views:
+        return {view: each for view, each in views.items() if {view.basket, view.within} <= {None, *release.columns}}
+
+    views, query = possible(problem.views), problem.links[PLAIN].query
+    counts = judged(views, sum_views(release, views), problem.secrets, problem.thresholds)
+    return Tally(counts, count_links(release, query._replace(views=possible(query.views))))
+
+
 def audit_release(after: LineSource, before: LineSource | None, request: Request, names: Sequence[str]) -> Audit:
     """The items of the request's secrets are positions in `names`, which has all those of both files."""
-    counts, release = count_views(after, request, names), after.baskets.renamed(names)
-    check_groups(counts)
+    counted, release = tally(after, request, names), after.baskets.renamed(names)
+    check_groups(counted.counts)
     if before is None:
-        return Audit(check_secrets(names, counts), request.thresholds, release, counts)
-    original = before.baskets.renamed(names)
-    knowledge = knowledge_for(original, request)
+        return Audit(check_secrets(names, counted), request.thresholds, release, counted)
+    original, statuses = before.baskets.renamed(names), check_secrets(names, counted, tally(before, request, names))
+    erased = {each.secret for each in statuses if each.link_before and each.link_before.shows and not each.shows}
+    knowledge = knowledge_for(original, request, erased=erased)
     progress.report("Auditing")
     effects = side_effects(knowledge, release, request.secrets, request.thresholds)
-    statuses = check_secrets(names, counts, count_views(before, request, names))
-    return Audit(statuses, request.thresholds, release, counts, original, effects, changes_between(original, release))
+    return Audit(statuses, request.thresholds, release, counted, original, effects, changes_between(original, release))
 
 
 def changes_by_key(original: Baskets, release: Baskets, before: Sequence[str], after: Sequence[str]) -> Changes | None:

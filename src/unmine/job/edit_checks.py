@@ -34,7 +34,7 @@ def _impossible(baskets: Baskets, edits: Edits) -> str | None:
 def _forbidden(problem: Problem, method: Method, edits: Edits) -> str | None:
     made = {
         "removes items": len(edits.removed),
-        "adds items": len(edits.added),
+        "adds items": len(edits.added) - len(edits.moves) * problem.allow_move,
         "adds rows": len(edits.new_rows),
     }
     if undeclared := [kind for kind, count in made.items() if count and kind not in method.edits]:

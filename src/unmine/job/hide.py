@@ -7,22 +7,20 @@ from typing import Any
 import numpy as np
 
 from unmine.audit.findings import Provenance
-from unmine.audit.verdict import check_secrets
+from unmine.audit.verdict import Tally, check_secrets
 from unmine.errors import InputError, not_on_spark
 from unmine.io.dataset import Dataset
 from unmine.job.audit import audit_solution
 from unmine.job.layout_limits import solve_for
-from unmine.job.prepare import Request, count_views, prepare
+from unmine.job.prepare import Request, fitted, prepare, tally
 from unmine.job.result import Result
 from unmine.methods.method import Method
 from unmine.methods.min_loss import MIN_LOSS
 from unmine.model.lines import LineSource
-from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
 from unmine.model.remote import RemoteBaskets
 from unmine.model.spelling import merged_name
-from unmine.model.thresholds import percent
-from unmine.model.views import View
+from unmine.model.thresholds import AUTO, percent
 from unmine.options import HidingOptions, UnchangedOptions
 from unmine.report import wording
 from unmine.secrets.load import PatternSpec, load_patterns, named_file
@@ -41,10 +39,12 @@ def hide_in(
     """`asked` has all but the secrets and the patterns to keep."""
     if isinstance(dataset.baskets, RemoteBaskets):
         _require_distributable(method, asked)
-    names, lines, keep = dataset.baskets.names, dataset.lines(asked.columns), hiding.keep
+    names, keep = dataset.baskets.names, hiding.keep
     vocabulary = Vocabulary(names, dataset.aliases, allowed.allow_absent)
     patterns = load_patterns(secrets, vocabulary, asked.thresholds, len(dataset))
     dataset.check_releasable([tuple(vocabulary.names[item] for item in each.items) for each in patterns])
+    asked = fitted(replace(asked, secrets=patterns), dataset)
+    lines = dataset.lines(asked.groupings.columns)
     present, notes = _present(patterns, vocabulary.names, lines)
     kept = (
         ()
@@ -52,13 +52,21 @@ def hide_in(
         else load_patterns(keep, Vocabulary(names, dataset.aliases), asked.thresholds, len(dataset), "keep")
     )
     request = replace(asked, secrets=present, keep=kept)
-    counts = count_views(lines, request, names)
-    _require_work(names, counts, allowed)
-    solution = solve_for(dataset, prepare(lines, request, counts=counts), method, parameters).noting(*notes)
-    settings = {"method": method.name, **parameters, "margin": percent(asked.margin), "allow_add": asked.allow_add}
+    counted = tally(lines, request, names)
+    _require_work(names, counted, request.erase, allowed)
+    solution = solve_for(dataset, prepare(lines, request, counted=counted), method, parameters).noting(*notes)
+    settings = {
+        "method": method.name,
+        **parameters,
+        "margin": AUTO if asked.erase else percent(asked.margin),
+        "allow_move": asked.allow_move,
+        "allow_add": asked.allow_add,
+    }
     files = {"original": dataset.path, "secrets": named_file(secrets), "keep": named_file(keep)}
     provenance = Provenance.of(str(dataset.reading), dataset.labels, settings, **files)
-    return Result(dataset, method, solution, replace(audit_solution(solution, lines), provenance=provenance))
+    return Result(
+        dataset, method, solution, replace(audit_solution(solution, lines, request.erase), provenance=provenance)
+    )
 
 
 def _require_distributable(method: Method, asked: Request) -> None:
@@ -87,12 +95,12 @@ def _present(
     return tuple(each for each in patterns if each.items[-1] < known), [note]
 
 
-def _require_work(names: Sequence[str], counts: Mapping[View, ViewCounts], allowed: UnchangedOptions) -> None:
+def _require_work(names: Sequence[str], counted: Tally, erases: bool, allowed: UnchangedOptions) -> None:
     """A mistyped threshold or secret must not earn a green verdict on a copy of the original."""
-    statuses = check_secrets(names, counts, counts)
+    statuses = check_secrets(names, counted, counted, erases)
     met = {
         each.phrases[place].secret
-        for each in counts.values()
+        for each in counted.counts.values()
         for place in np.flatnonzero(each.counts.any(axis=0)).tolist()
     }
     apart = [status.pattern for place, status in enumerate(statuses) if place not in met]
@@ -101,7 +109,8 @@ def _require_work(names: Sequence[str], counts: Mapping[View, ViewCounts], allow
         raise InputError(f"{fault} Check the secret and how the data is read, or pass --allow-absent.", "allow_absent")
     if all(status.already_hidden for status in statuses) and not allowed.allow_unchanged:
         shown = [
-            f"{each.pattern} has {wording.measured(each.after)}, minable from {wording.threshold(each.after)}"
+            f"{each.pattern} has {wording.measured(each.after)}, "
+            f"{'shows' if each.secret.is_link else 'minable'} from {wording.found_from(each)}"
             for each in statuses
         ]
         raise InputError(

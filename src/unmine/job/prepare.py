@@ -2,14 +2,17 @@
 
 import hashlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
+from unmine.audit.verdict import Tally
 from unmine.errors import InputError
+from unmine.io.dataset import Dataset
+from unmine.job.erasure import with_erasure
 from unmine.model.arrays import Mask
 from unmine.model.baskets import Baskets
 from unmine.model.constraints import ALL_BASKETS, Target
@@ -17,10 +20,11 @@ from unmine.model.lines import Lines, LineSource
 from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Knowledge, Problem
-from unmine.model.thresholds import Thresholds
-from unmine.model.views import Scan, View, Views, combine_views
+from unmine.model.thresholds import Thresholds, no_threshold
+from unmine.model.views import PLAIN, Groupings, Phrase, Scan, View, Views, combine_views
 from unmine.patterns.counting import holders
-from unmine.patterns.knowledge import Mined, knowledge_to_keep, mine_within_budget
+from unmine.patterns.knowledge import Mined, knowledge_to_keep, mine_within_budget, usual_support
+from unmine.patterns.link_counts import count_links, link_query
 from unmine.patterns.view_counts import judged, measure, named_sets, sum_views
 from unmine.runtime import progress
 
@@ -39,8 +43,15 @@ class Request:
     allow_add: bool = False
     keep: tuple[Pattern, ...] = ()
     """A single item here must not be touched; any other pattern must survive."""
-    within: Sequence[str] = ()
-    also_basket: Sequence[str] = ()
+    groupings: Groupings = field(default_factory=Groupings)
+    erase: bool = False
+    """Whether the link behind each itemset and rule is to be erased too."""
+    allow_move: bool = False
+    categorical: bool = False
+
+    @property
+    def has_links(self) -> bool:
+        return any(secret.is_link or (self.erase and len(secret.items) > 1) for secret in self.secrets)
 
     @property
     def protected(self) -> tuple[bool, bool]:
@@ -54,16 +65,35 @@ class Request:
             raise InputError(f"--protect {self.protect} needs --confidence.", "confidence")
         return self.protect != "rules", self.protect != "itemsets"
 
-    @property
-    def columns(self) -> dict[str, str]:
-        """The columns that views need, each with the option that names it."""
-        return dict.fromkeys(self.within, "within") | dict.fromkeys(self.also_basket, "also_basket")
+
+def fitted(request: Request, dataset: Dataset, original: Dataset | None = None) -> Request:
+    """With what the dataset adds: whether it is a table and, for links and moves, the groupings that it offers.
+
+    Links need no threshold, so one is chosen to say what knowledge to keep.
+    """
+    if not request.thresholds.is_given:
+        if not all(secret.is_link for secret in request.secrets):
+            raise no_threshold()
+        request = replace(
+            request, thresholds=replace(request.thresholds, support=usual_support((original or dataset).baskets))
+        )
+    offered = dataset.offered_groupings() if request.has_links or request.allow_move else Groupings()
+    groupings = offered._replace(within=request.groupings.within, also_basket=request.groupings.also_basket)
+    return replace(request, groupings=groupings, categorical=bool(dataset.attributes))
 
 
-def count_views(source: LineSource, request: Request, names: Sequence[str]) -> dict[View, ViewCounts]:
-    """The secrets, whose items are positions in `names`, in every view of the lines."""
-    views = combine_views(source, request.secrets, names, request.within, request.also_basket)
-    return judged(views, sum_views(source, views), request.secrets, request.thresholds)
+def tally(source: LineSource, request: Request, names: Sequence[str]) -> Tally:
+    """The secrets, whose items are positions in `names`, in every view of the lines.
+
+    Links that are only to be reported are counted as the user reads the data.
+    """
+    views = combine_views(source, request.secrets, names, request.groupings.named)
+    query = link_query(source, request.secrets, names, request.groupings, request.categorical)
+    if not request.has_links:
+        query = query._replace(views={PLAIN: query.views[PLAIN]})
+    return Tally(
+        judged(views, sum_views(source, views), request.secrets, request.thresholds), count_links(source, query)
+    )
 
 
 def check_groups(counts: Mapping[View, ViewCounts]) -> None:
@@ -87,16 +117,16 @@ def mine_for(baskets: Baskets, request: Request) -> Mined:
     return mine_within_budget(baskets, thresholds.support.count_for(len(baskets)), confidence, thresholds.max_length)
 
 
-def knowledge_for(baskets: Baskets, request: Request, mined: Mined | None = None) -> Knowledge:
-    return knowledge_to_keep(mined or mine_for(baskets, request), request.secrets, request.protected[0])
+def knowledge_for(
+    baskets: Baskets, request: Request, mined: Mined | None = None, erased: Collection[Pattern] = ()
+) -> Knowledge:
+    return knowledge_to_keep(mined or mine_for(baskets, request), request.secrets, request.protected[0], erased)
 
 
-def prepare(
-    source: LineSource, request: Request, mined: Mined | None = None, counts: dict[View, ViewCounts] | None = None
-) -> Problem:
-    """Pass `mined` or `counts` if they are known already."""
+def prepare(source: LineSource, request: Request, mined: Mined | None = None, counted: Tally | None = None) -> Problem:
+    """Pass `mined` or `counted` if they are known already."""
     baskets, thresholds = source.baskets, request.thresholds
-    counts = counts or count_views(source, request, baskets.names)
+    counts, links = counted or tally(source, request, baskets.names)
     check_groups(counts)
     seed = job_seed(baskets.digest, request)
     keep = tuple(pattern for pattern in request.keep if len(pattern.items) > 1)
@@ -105,22 +135,30 @@ def prepare(
             fault = f"{pattern.text(baskets.names)} cannot be kept: it is not minable in the original."
             raise InputError(fault, "keep")
     views = {view: list(each.phrases) for view, each in counts.items()}
-    return Problem(
+    if request.has_links:  # A hole is closed in the baskets that hold one side alone.
+        for view, each in links.items():
+            sides = (Phrase(one.secret, side, ()) for one in each.phrases for side in (one.antecedent, one.consequent))
+            views[view] = [*views.get(view, ()), *sides]
+    problem = Problem(
         lines=source.excerpt(partial(_holding_keys, views), {view.basket for view in views}),
         population=baskets,
-        counts=counts,
+        counts=dict(counts),
+        links=links,
         thresholds=thresholds,
         targets=tuple(
             t for each in counts.values() for t in draw_targets(each, request.margin, seed, request.allow_add)
         ),
-        knowledge=knowledge_for(baskets, request, mined),
+        knowledge=knowledge_for(baskets, request, mined, set(request.secrets) if request.erase else ()),
         size=len(baskets),
         seed=seed,
         margin=request.margin,
         allow_add=request.allow_add,
+        allow_move=request.allow_move,
+        move_within=(*request.groupings.within, *request.groupings.offered_within),
         keep=keep,
         locked=tuple(pattern.items[0] for pattern in request.keep if len(pattern.items) == 1),
     )
+    return with_erasure(problem, source, request.erase) if request.has_links else problem
 
 
 def _holding_keys(views: Views, lines: Lines, basket: str | None) -> Mask:
@@ -143,6 +181,9 @@ def job_seed(digest: bytes, request: Request) -> int:
 def draw_targets(counts: ViewCounts, margin: Fraction, seed: int, every: bool) -> Iterator[Target]:
     """A target for each secret and group of a view. Unless `every`, only the plain view has any that are infrequent."""
     chosen = np.ones_like(counts.frequent) if every or counts.view.is_plain else counts.frequent
+    chosen = (
+        chosen & [not counts.secrets[phrase.secret].is_link for phrase in counts.phrases] if chosen.size else chosen
+    )
     return (draw_target(counts, group, phrase, margin, seed) for group, phrase in np.argwhere(chosen).tolist())
 
 

@@ -9,12 +9,11 @@ from typing import Any
 from unmine.audit.verdict import check_secrets
 from unmine.errors import CannotHideError, InputError
 from unmine.io.dataset import Dataset
-from unmine.job.audit import Audit
+from unmine.job.audit import Audit, recount
 from unmine.job.edit_list import write_edit_list
-from unmine.job.solve import Solution, require_hidden
+from unmine.job.solve import Solution, require_erased, require_hidden
 from unmine.methods.method import Method
 from unmine.model.edits import Edits
-from unmine.patterns.view_counts import judged, sum_views
 from unmine.report.notebook import notebook_html
 from unmine.runtime import progress
 from unmine.runtime.output import staged
@@ -96,10 +95,9 @@ class Result:
             raise CannotHideError("The written file does not read back as the audited release. Nothing was released.")
         self.source.check_release(release, self.edits)
         columns = {text: "within" for text in problem.lines.columns if self.source.releases(text)}
-        views = {view: each for view, each in problem.views.items() if {view.basket, view.within} <= {None, *columns}}
-        lines = release.lines(columns)
-        counts = judged(views, sum_views(lines, views), problem.secrets, problem.thresholds)
-        require_hidden(check_secrets(problem.baskets.names, counts))
+        counted = recount(release.lines(columns), problem)
+        require_hidden(check_secrets(problem.baskets.names, counted))
+        require_erased(problem, counted.links)
 
     def write_edits(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the list of changes as CSV. It gives the secrets away, so only its owner can read it."""

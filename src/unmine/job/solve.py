@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from unmine.audit.verdict import SecretStatus, check_secrets
+from unmine.audit.verdict import SecretStatus, Tally, check_secrets
 from unmine.errors import CannotHideError, InputError, option_name
 from unmine.job.edit_checks import check_edits
 from unmine.job.prepare import draw_target, draw_targets
@@ -19,10 +19,12 @@ from unmine.methods.registry import all_methods
 from unmine.model.constraints import Target
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
+from unmine.model.links import Links
 from unmine.model.measures import ViewCounts
 from unmine.model.problem import Groups, Problem
 from unmine.model.views import PLAIN, View
 from unmine.patterns.knowledge import knowledge_to_keep, mine_within_budget
+from unmine.patterns.link_counts import count_links, shifted_links
 from unmine.patterns.view_counts import judged, measure, sum_views
 from unmine.runtime import progress
 
@@ -50,6 +52,16 @@ class Solution:
             sums = {view: problem.counts[view].sums + -before[view] + sums[view] for view in views}
         return judged(views, sums, problem.secrets, problem.thresholds)
 
+    @cached_property
+    def links(self) -> Links:
+        problem = self.problem
+        after = count_links(self.lines, query := problem.links[PLAIN].query)
+        return shifted_links(problem.links, count_links(problem.lines, query), after) if problem.is_excerpt else after
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.counts, self.links)
+
     @property
     def size(self) -> int:
         """The release's baskets."""
@@ -57,7 +69,7 @@ class Solution:
 
     def noting(self, *notes: str) -> "Solution":
         noted = replace(self, notes=(*self.notes, *notes))
-        vars(noted).update({name: vars(self)[name] for name in ("lines", "counts") if name in vars(self)})
+        vars(noted).update({name: vars(self)[name] for name in ("lines", "counts", "links") if name in vars(self)})
         return noted
 
 
@@ -67,6 +79,8 @@ def unsuitable(method: Method, problem: Problem) -> str | None:
     if missing := kinds - set(method.hides):
         able = [other.name for other in all_methods() if kinds <= set(other.hides)]
         return f"{method.name} cannot hide {missing.pop()}. Use --method {' or '.join(able[:3])}."
+    if not method.plans_views and (problem.erasure or problem.allow_move):
+        return f"{method.name} cannot take links, --margin auto or --allow-move. Use --method min-loss."
     if method.needs_share and any(target.support.share is None for target in problem.targets):
         return (
             f"{method.name} dilutes the secrets and leaves their counts, so it cannot hide them from --min-count. "
@@ -94,15 +108,27 @@ def amended(solution: Solution, edits: Edits, note: str) -> Solution:
     """The solution with other edits, checked again."""
     changed = Solution(solution.problem, edits, (*solution.notes, note))
     _check_kept(changed)
-    require_hidden(check_secrets(changed.lines.names, changed.counts))
+    require_hidden(check_secrets(changed.lines.names, changed.tally))
+    require_erased(changed.problem, changed.links)
     return changed
 
 
 def require_hidden(statuses: Iterable[SecretStatus]) -> None:
     for status in statuses:
         if not status.hidden:
-            where = "" if status.after.minable else f" ({status.exposed_in[0]})"
+            where = "" if status.plainly_exposed else f" ({status.exposed_in[0]})"
             raise CannotHideError(f"{status.pattern} can be mined from the edited data{where}. Nothing was released.")
+
+
+def require_erased(problem: Problem, links: Links) -> None:
+    for view, counts in links.items() if problem.erasure else ():
+        for secret, group in counts.showing():
+            if problem.erasure and secret in problem.erasure.splits:
+                where = f" ({text})" if (text := view.describe(group)) else ""
+                fault = f"The link in {problem.secrets[secret].text(problem.baskets.names)} still shows{where}."
+                raise CannotHideError(
+                    f"{fault} Try --effort thorough or, for less protection, --margin 10%. Nothing was released."
+                )
 
 
 def _narrowed(problem: Problem) -> Problem:
@@ -140,6 +166,7 @@ def _completed(problem: Problem, narrow: Solution, method: Method) -> Solution:
         lines=solution.lines,
         population=release,
         counts=solution.counts,
+        links=solution.links,
         targets=tuple(
             t for each in solution.counts.values() for t in draw_targets(each, problem.margin, problem.seed, False)
         ),
@@ -191,6 +218,8 @@ def _solve_at_depth(problem: Problem, method: Method, parameters: Mapping[str, A
         unmet, fresh = [each for each in now if not each.is_met(each.count, each.antecedent_count)], _surfaced(solution)
         if not unmet and not fresh:
             _check_kept(solution)
+            if problem.erasure:
+                require_erased(problem, solution.links)
             return solution
         pairs = list(zip(problem.targets, now, strict=True))
         targets = [

@@ -7,7 +7,7 @@ import numpy as np
 from unmine.audit.findings import Provenance
 from unmine.io.dataset import Dataset
 from unmine.job.audit import Audit, audit_release, changes_by_key
-from unmine.job.prepare import Request
+from unmine.job.prepare import Request, fitted
 from unmine.model.lines import Lines, LineSource
 from unmine.secrets.load import PatternSpec, load_with_absent, named_file
 
@@ -20,10 +20,9 @@ def verify_in(
     aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
     patterns, names = load_with_absent(secrets, known, aliases, asked.thresholds, size, allow_absent)
     after.check_releasable([tuple(names[item] for item in each.items) for each in patterns], as_is=True)
-    original = before.lines(asked.columns) if before else None
-    audit = audit_release(
-        _release_lines(after, before, original, asked), original, replace(asked, secrets=patterns), names
-    )
+    asked = fitted(replace(asked, secrets=patterns), after, before)
+    original = before.lines(asked.groupings.columns) if before else None
+    audit = audit_release(_release_lines(after, before, original, asked), original, asked, names)
     if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
         audit = replace(audit, changes=changes_by_key(audit.original, audit.release, old, new) or audit.changes)
     files = {"release": after.path, "original": before.path if before else None, "secrets": named_file(secrets)}
@@ -32,11 +31,11 @@ def verify_in(
 
 def _release_lines(after: Dataset, before: Dataset | None, original: LineSource | None, asked: Request) -> LineSource:
     """A view's column that was dropped from the release is taken from the original, basket by basket."""
-    dropped = [text for text in asked.columns if not after.releases(text)]
+    dropped = [text for text in asked.groupings.columns if not after.releases(text)]
     keys = before.pairing_keys() if before and dropped else None
     if not (keys and isinstance(original, Lines) and (own := after.keys())):
-        return after.lines(asked.columns)
-    lines = after.lines({text: option for text, option in asked.columns.items() if text not in dropped})
+        return after.lines(asked.groupings.columns)
+    lines = after.lines({text: option for text, option in asked.groupings.columns.items() if text not in dropped})
     assert isinstance(lines, Lines)
     places, origins = {key: place for place, key in enumerate(keys)}, np.full(len(lines.items), -1)
     origins[: len(own)] = [places.get(key, -1) for key in own]

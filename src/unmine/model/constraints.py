@@ -1,33 +1,85 @@
 """What a release must meet: a pattern in a view, and bounds on its measure."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Literal, NamedTuple
 
+from unmine.model.arrays import Floats, Ints
 from unmine.model.pattern import Pattern
 from unmine.model.thresholds import Support
 from unmine.model.views import PLAIN, WHOLE, View
 
 ALL_BASKETS = -1
+RESOLUTION = 256
+"""A weighted sum is counted in whole parts of a basket, so many to one."""
+Aim = Literal["threshold", "erase", "chance", "implied", "no gain", "no loss"]
+"""What a constraint is for. "chance" and "implied" close holes; "no gain" and "no loss" make edits into moves."""
+
+
+class Term(NamedTuple):
+    """The baskets of a view that hold an itemset."""
+
+    names: tuple[str, ...]
+    weights: Callable[[Ints], Floats] | None = None
+    """Of some baskets. By default each counts as one."""
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum:
+    terms: tuple[Term, ...]
+
+
+class LinkGoal(NamedTuple):
+    """Where a link is to end. Scores are in standard deviations."""
+
+    link: int
+    """Its position among the links that are counted."""
+    highest: float
+    lowest: float
+    """The bounds on its count, from chance."""
+    implied: float
+    """The bound on how far it falls under what the other items imply."""
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """A pattern that must, or must not, reach a count and a confidence in one group of one view."""
+    """A pattern that must, or must not, reach a count and a confidence in one group of one view.
+
+    With a `total`, it is that sum which must reach the bound, or stay under it. It is counted from the bound.
+    """
 
     pattern: Pattern
-    count: int
-    confidence: Fraction
+    count: int = 0
+    confidence: Fraction = Fraction(0)
     keep: bool = False
     view: View = PLAIN
     group_name: str = WHOLE
     phrase: int = 0
+    total: WeightedSum | None = None
+    aim: Aim = "threshold"
+    headroom: float = 0.0
+    """The baskets by which a search should aim inside the bound of a total."""
+    tolerance: float = 0.0
+    """And by which it may end outside."""
 
     @property
     def is_plain(self) -> bool:
-        return self.view.is_plain
+        return self.view.is_plain and self.total is None
 
-    def is_met(self, count: int, antecedent_count: int) -> bool:
+    @property
+    def is_soft(self) -> bool:
+        """Whether a release may fail it, if the data leaves no other way."""
+        return self.aim in ("chance", "implied", "no loss")
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """The same when its bound and weights are worked out afresh."""
+        return self.aim, self.keep, self.pattern, self.view, self.group_name, self.phrase
+
+    def is_met(self, count: int, antecedent_count: int, tolerances: float = 1) -> bool:
+        count += round(tolerances * self.tolerance * RESOLUTION) * (1 if self.keep else -1)
         return (count >= self.count and count >= self.confidence * antecedent_count) == self.keep
 
 

@@ -46,6 +46,7 @@ class Edits:
         new_places: Ints | Iterable[int] = (),
         facts: Facts | None = None,
         withheld: Ints | Iterable[int] = (),
+        moves: Ints | None = None,
     ) -> None:
         self.removed = _sorted_cells(removed)
         """(row, item) pairs, sorted."""
@@ -56,6 +57,8 @@ class Edits:
         self.facts = facts or Facts()
         self.withheld = distinct(np.fromiter(withheld, np.int64))
         """The ids of left-out lines to remove, which hold a secret for a recipient who mines every row."""
+        self.moves = np.empty((0, 3), np.int64) if moves is None else moves
+        """(row, item, other row): the removals whose lines are the additions of that item to another basket."""
 
     @staticmethod
     def between(old: Ints, new: Ints) -> "Edits":
@@ -71,7 +74,10 @@ class Edits:
         return distinct(np.concatenate([self.removed[:, 0], self.added[:, 0]]))
 
     def with_facts(self, facts: Facts) -> "Edits":
-        return Edits(self.removed, self.added, self.new_rows, self.new_places, facts, self.withheld)
+        return Edits(self.removed, self.added, self.new_rows, self.new_places, facts, self.withheld, self.moves)
+
+    def with_moves(self, moves: Ints) -> "Edits":
+        return Edits(self.removed, self.added, self.new_rows, self.new_places, self.facts, self.withheld, moves)
 
     def then(self, later: "Edits", baskets: Baskets) -> "Edits":
         """These edits of `baskets`, followed by removals from their release."""

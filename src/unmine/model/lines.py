@@ -133,12 +133,13 @@ class Lines:
         origins = np.concatenate([origins, np.flatnonzero(~is_basket)])
         new_key = np.empty(len(self.items), np.int64)
         new_key[origins[origins >= 0]] = np.flatnonzero(origins >= 0)
-        kept = np.flatnonzero(~self._removed_by(edits))
+        kept, keys = self._remaining(edits)
+        added = edits.added[~among(pair_keys(*edits.added.T), np.sort(pair_keys(edits.moves[:, 2], edits.moves[:, 1])))]
         new_rows = np.flatnonzero(origins < 0)[edits.new_rows.owners]
-        keys = np.concatenate([new_key[self.keys_of(kept)], new_key[edits.added[:, 0]], new_rows])
-        models = np.concatenate([kept, self._examples(np.concatenate([edits.added[:, 1], edits.new_rows.indices]))])
+        keys = np.concatenate([new_key[keys], new_key[added[:, 0]], new_rows])
+        models = np.concatenate([kept, self._examples(np.concatenate([added[:, 1], edits.new_rows.indices]))])
         order = np.argsort(keys, kind="stable")
-        models, is_old = models[order], order < len(kept)
+        models, is_old = models[order], keys[order] == new_key[self.keys_of(models[order])]
         return Lines(
             release,
             Sets(offsets(np.bincount(keys, minlength=len(origins))), self.items.indices[models]),
@@ -152,11 +153,17 @@ class Lines:
     def with_attributes(self, attributes: Mapping[str, Attribute]) -> "Lines":
         return replace(self, attributes={**self.attributes, **attributes})
 
-    def _removed_by(self, edits: Edits) -> Mask:
-        removed = among(pair_keys(self.items.owners, self.items.indices), pair_keys(*edits.removed.T))
-        if self.left_out is None:
-            return removed
-        return np.where(self.left_out < 0, removed, among(self.left_out, edits.withheld))
+    def _remaining(self, edits: Edits) -> tuple[Ints, Ints]:
+        """The lines that are not removed, and the key that each then has."""
+        keys, moves = self.items.owners, edits.moves[np.lexsort(edits.moves[:, 1::-1].T)]
+        cells, leaving = pair_keys(keys, self.items.indices), pair_keys(moves[:, 0], moves[:, 1])
+        mined = True if self.left_out is None else self.left_out < 0
+        moved = among(cells, leaving) & mined
+        keys[moved] = moves[np.searchsorted(leaving, cells[moved]), 2]
+        removed = among(cells, pair_keys(*edits.removed.T)) & mined & ~moved
+        if self.left_out is not None:
+            removed |= among(self.left_out, edits.withheld)
+        return np.flatnonzero(~removed), keys[~removed]
 
     def _examples(self, items: Ints) -> Ints:
         """The first mined line of each of these items."""

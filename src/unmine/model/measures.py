@@ -28,6 +28,8 @@ class Measure:
     support: Support
     min_confidence: Fraction | None
     """None for an itemset."""
+    is_link: bool = False
+    """Then no threshold applies to it."""
 
     @property
     def threshold(self) -> int:
@@ -52,7 +54,8 @@ class Measure:
 
     @property
     def minable(self) -> bool:
-        return self.count >= self.threshold and self.count >= (self.min_confidence or 0) * self.antecedent_count
+        is_confident = self.count >= (self.min_confidence or 0) * self.antecedent_count
+        return self.count >= self.threshold and is_confident and not self.is_link
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -101,12 +104,13 @@ class ViewCounts:
 
     @cached_property
     def frequent(self) -> Mask:
-        """By group and phrase."""
+        """By group and phrase. A link never counts as frequent, since no threshold applies to it."""
         sizes, size_of = np.unique(self.sizes, return_inverse=True)
         kinds = {support: place for place, support in enumerate(dict.fromkeys(self.supports))}
         least = np.array([[support.count_for(size) for support in kinds] for size in sizes.tolist()], np.int64)
         by_phrase = least.reshape(len(sizes), len(kinds))[:, [kinds[support] for support in self.supports]]
-        return self.counts >= by_phrase[size_of]
+        is_link = np.array([self.secrets[phrase.secret].is_link for phrase in self.phrases], np.bool_)
+        return (self.counts >= by_phrase[size_of]) & ~is_link
 
     @cached_property
     def minable(self) -> Mask:
@@ -117,8 +121,9 @@ class ViewCounts:
 
     def measure(self, group: int, phrase: int) -> Measure:
         count, left = int(self.counts[group, phrase]), int(self.antecedent_counts[group, phrase])
-        confidence = self.thresholds.confidence if self.phrases[phrase].antecedent else None
-        return Measure(count, left, int(self.sizes[group]), self.supports[phrase], confidence)
+        secret = self.secrets[self.phrases[phrase].secret]
+        confidence = self.thresholds.confidence if secret.is_rule else None
+        return Measure(count, left, int(self.sizes[group]), self.supports[phrase], confidence, secret.is_link)
 
     def measures(self, phrase: int) -> Iterator[tuple[str, Measure]]:
         """In each group that has a basket."""

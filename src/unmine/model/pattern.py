@@ -8,22 +8,27 @@ from unmine.errors import InputError
 from unmine.model.thresholds import Support
 
 ARROW = re.compile(r"==>|->|(?<=\s)(?:=>|→)(?=\s)")
-_NEEDS_QUOTES = re.compile(r'[,;"\t@#→]|=>|->')
+_NEEDS_QUOTES = re.compile(r'[,;"\t@#→]|=>|->|~')
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """An itemset, or a rule if it has an antecedent. Both are sorted item ids."""
+    """An itemset or, if it has an antecedent, a rule or a link between that and the rest. Both are sorted item ids."""
 
     items: tuple[int, ...]
     """All of its items: for a rule, both sides."""
     antecedent: tuple[int, ...] = ()
     support: Support | None = None
     """Its own threshold, if it has one."""
+    is_link: bool = False
 
     @property
     def is_rule(self) -> bool:
-        return bool(self.antecedent)
+        return bool(self.antecedent) and not self.is_link
+
+    @property
+    def kind(self) -> str:
+        return "link" if self.is_link else "rule" if self.antecedent else "itemset"
 
     @property
     def consequent(self) -> tuple[int, ...]:
@@ -31,10 +36,19 @@ class Pattern:
 
     def text(self, names: Sequence[str]) -> str:
         """As a line of a secrets file, less any threshold."""
-        return pattern_text([names[i] for i in self.consequent], [names[i] for i in self.antecedent])
+        return pattern_text(
+            [names[i] for i in self.consequent], [names[i] for i in self.antecedent], is_link=self.is_link
+        )
 
 
-def pattern_text(items: Sequence[str], antecedent: Sequence[str] = (), for_file: bool = False) -> str:
+def joint(is_link: bool) -> str:
+    """What stands between two sides."""
+    return " ~ " if is_link else " ==> "
+
+
+def pattern_text(
+    items: Sequence[str], antecedent: Sequence[str] = (), for_file: bool = False, is_link: bool = False
+) -> str:
     """An itemset, or the rule `antecedent ==> items`, in a form that parses back to the same names.
 
     Alone, the name "a b" is ambiguous if the data also has "a" and "b". `for_file` quotes it to be sure.
@@ -44,9 +58,19 @@ def pattern_text(items: Sequence[str], antecedent: Sequence[str] = (), for_file:
         needed = _NEEDS_QUOTES.search(name) or (for_file and alone and " " in name)
         return '"' + name.replace('"', '""') + '"' if needed else name
 
-    return " ==> ".join(
+    return joint(is_link).join(
         ", ".join(quoted(name, len(side) == 1) for name in side) for side in (antecedent, items) if side
     )
+
+
+def make_link(left: Iterable[int], right: Iterable[int]) -> Pattern:
+    """It has no direction, so the side with the first item is its left."""
+    first, second = sorted((sorted(set(left)), sorted(set(right))))
+    if not first:
+        raise InputError("a link needs an item on each side of its ~.")
+    if set(first) & set(second):
+        raise InputError("a link cannot have the same item on both sides.")
+    return Pattern(tuple(sorted(first + second)), tuple(first), is_link=True)
 
 
 def make_pattern(items: Iterable[int], antecedent: Iterable[int] | None, support: Support | None = None) -> Pattern:

@@ -1,5 +1,6 @@
 """What a method is given."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -7,15 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.model.arrays import Ints, Mask
+from unmine.model.arrays import Ints, Mask, pair_keys
+from unmine.model.associations import Context, Innocents
 from unmine.model.baskets import Baskets
-from unmine.model.constraints import Constraint, Target
+from unmine.model.constraints import Constraint, LinkGoal, Target
 from unmine.model.itemset_tree import ItemsetTree, Rules
 from unmine.model.lines import Lines
+from unmine.model.links import Links
 from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
+from unmine.model.sums import Sums
 from unmine.model.thresholds import Thresholds
-from unmine.model.views import View, Views
+from unmine.model.views import PLAIN, View, Views
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,18 @@ class Groups(NamedTuple):
         return np.bincount(self.codes, minlength=len(self.names))
 
 
+class Erasure(NamedTuple):
+    """The links to erase, and what their goals are measured against."""
+
+    splits: Mapping[int, int]
+    """For each secret, its link."""
+    goals: tuple[LinkGoal, ...]
+    context: Context
+    together: Mapping[View, Sums]
+    """The co-occurrences of the context, under each grouping."""
+    innocents: Innocents
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Baskets, the secrets to hide in them and the knowledge to keep. docs/plugins.md has what a method may use."""
@@ -65,6 +81,8 @@ class Problem:
     """All the baskets."""
     counts: dict[View, ViewCounts]
     """The secrets in each view of the whole original."""
+    links: Links
+    """Likewise for their links."""
     thresholds: Thresholds
     targets: tuple[Target, ...]
     """One for each secret, then those of other views and their groups. Some may be met already."""
@@ -74,6 +92,9 @@ class Problem:
     seed: int
     margin: Fraction = Fraction(0)
     allow_add: bool = False
+    allow_move: bool = False
+    move_within: Sequence[str] = ()
+    erasure: Erasure | None = None
     keep: tuple[Pattern, ...] = ()
     """Patterns that must stay minable."""
     locked: tuple[int, ...] = ()
@@ -84,6 +105,21 @@ class Problem:
     @property
     def baskets(self) -> Baskets:
         return self.lines.baskets
+
+    @property
+    def exchanges(self) -> bool:
+        """Whether a move is an exchange of two rows' values, as in a categorical table."""
+        return self.allow_move and self.links[PLAIN].query.categorical
+
+    @cached_property
+    def strata(self) -> Ints:
+        """A number for each basket, the same for those in the same group of every `within`. No move leaves it."""
+        strata = np.zeros(len(self.baskets), np.int64)
+        for name in self.move_within:
+            strata = np.unique(
+                pair_keys(strata, self.lines.attributes[name].codes[: len(strata)] + 1), return_inverse=True
+            )[1]
+        return strata
 
     @property
     def is_excerpt(self) -> bool:
@@ -100,7 +136,7 @@ class Problem:
 
     @property
     def secrets(self) -> tuple[Pattern, ...]:
-        return tuple(target.pattern for target in self.targets if target.view.is_plain)
+        return tuple(self.counts[PLAIN].secrets)
 
     @cached_property
     def constraints(self) -> tuple[Constraint, ...]:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 class Sums:
     """`values[i]` belongs to `groups[i]`. Groups go by name, so blocks of the data need not agree on their order."""
 
-    groups: Sequence[str]
+    groups: Sequence[Any]
     values: NDArray[Any]
 
     @cached_property
-    def places(self) -> dict[str, int]:
+    def places(self) -> dict[Any, int]:
         return {name: place for place, name in enumerate(self.groups)}
 
     def __add__(self, other: "Sums") -> "Sums":
@@ -27,7 +27,7 @@ class Sums:
     def __neg__(self) -> "Sums":
         return Sums(self.groups, -self.values)
 
-    def over(self, groups: Sequence[str]) -> NDArray[Any]:
+    def over(self, groups: Sequence[Any]) -> NDArray[Any]:
         """The values of these groups, with zeros for any that it lacks."""
         padded = np.concatenate([self.values, np.zeros((1, *self.values.shape[1:]), self.values.dtype)])
         return padded[[self.places.get(name, -1) for name in groups]]

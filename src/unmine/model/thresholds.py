@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
@@ -14,6 +14,9 @@ Share = str | float | Fraction | Decimal
 
 _NUMBER = r"(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?"
 _SHARE = re.compile(rf"({_NUMBER})\s*(%|/\s*\d{{1,30}})?", re.ASCII)
+AUTO = "auto"
+USUAL_MARGIN = "10%"
+"""The default of the published methods, and the depth under `AUTO` wherever no innocent pattern sets one."""
 _LARGEST_COUNT = 2**31 - 1
 
 
@@ -45,6 +48,8 @@ class Thresholds:
     support: Support
     confidence: Fraction | None = None
     max_length: int | None = None
+    is_given: bool = True
+    """Whether the user gave the support."""
 
     @staticmethod
     def parse(
@@ -52,15 +57,22 @@ class Thresholds:
         min_count: int | None = None,
         confidence: Share | None = None,
         max_length: int | None = None,
+        optional: bool = False,
     ) -> "Thresholds":
-        """From what a user typed."""
+        """From what a user typed. If the support is `optional` and left out, it is yet to be chosen."""
+        if optional and support is None and min_count is None:
+            return replace(Thresholds.parse(None, _LARGEST_COUNT, confidence, max_length), is_given=False)
         if (support is None) == (min_count is None):
-            raise InputError("Give one threshold: --support (such as 2%) or --min-count (such as 50).", "support")
+            raise no_threshold()
         return Thresholds(
             Support(count=whole_number(min_count, "min_count")) if support is None else parse_support(support),
             None if confidence is None else _parse_confidence(confidence),
             None if max_length is None else whole_number(max_length, "max_length"),
         )
+
+
+def no_threshold() -> InputError:
+    return InputError("Give one threshold: --support (such as 2%) or --min-count (such as 50).", "support")
 
 
 def parse_support(value: Share) -> Support:
@@ -86,11 +98,19 @@ def _parse_confidence(value: Share) -> Fraction:
     return share
 
 
+def is_auto(margin: Share) -> bool:
+    return isinstance(margin, str) and margin.strip().lower() == AUTO
+
+
+def margin_text(margin: Share) -> str:
+    return AUTO if is_auto(margin) else percent(parse_margin(margin))
+
+
 def parse_margin(value: Share) -> Fraction:
     """How far below its threshold a secret may be sent, as a share of that threshold."""
-    share, _ = _parse_share(value)
+    share, _ = _parse_share(USUAL_MARGIN if is_auto(value) else value)
     if share is None or share >= 1:
-        raise InputError(f"Margin {value} is impossible. Give 0, or a share under 100%, as in 10%.", "margin")
+        raise InputError(f"Margin {value} is impossible. Give auto, 0, or a share under 100%, as in 10%.", "margin")
     return share
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -68,6 +68,38 @@ class Phrase(NamedTuple):
     items: tuple[str, ...]
     antecedent: tuple[str, ...]
 
+    @property
+    def consequent(self) -> tuple[str, ...]:
+        return tuple(name for name in self.items if name not in self.antecedent)
+
+
+class Groupings(NamedTuple):
+    """Attributes by which a recipient may regroup: those that the user names, and others that the release offers."""
+
+    within: Sequence[str] = ()
+    also_basket: Sequence[str] = ()
+    offered_within: Sequence[str] = ()
+    offered_baskets: Sequence[str] = ()
+
+    @property
+    def named(self) -> "Groupings":
+        return Groupings(self.within, self.also_basket)
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Each, with the option that names its kind."""
+        parts = dict.fromkeys((*self.within, *self.offered_within), "within")
+        return parts | dict.fromkeys((*self.also_basket, *self.offered_baskets), "also_basket")
+
+    def combinations(self, names: Mapping[str, str]) -> list[tuple[str | None, str | None]]:
+        """Each `basket` and `within`. Only those that the user names are crossed. `names` are the data's own."""
+        crossed = product((None, *self.also_basket), (None, *self.within))
+        offered = [*((None, each) for each in self.offered_within), *((each, None) for each in self.offered_baskets)]
+        found: dict[tuple[str | None, ...], tuple[str | None, str | None]] = {}
+        for pair in (*crossed, *offered):
+            found.setdefault(tuple(each and names[each] for each in pair), pair)
+        return list(found.values())
+
 
 Views = dict[View, list[Phrase]]
 """The views of a job, the plain one first, each with the secrets that must be checked in it."""
@@ -77,14 +109,13 @@ def combine_views(
     lines: LineSource,
     secrets: Sequence[Pattern],
     names: Sequence[str],
-    within: Sequence[str] = (),
-    also_basket: Sequence[str] = (),
+    groupings: Groupings,
 ) -> Views:
     """Every choice of rows, with every naming of the items, every grouping, and at most one `within`."""
     namings, columns = list(_namings(lines, secrets, names)), lines.columns
     views = {}
-    for basket, (naming, phrases), all_rows, part in product(
-        (None, *also_basket), namings, (False, True)[: 1 + lines.has_left_out], (None, *within)
+    for (basket, part), (naming, phrases), all_rows in product(
+        groupings.combinations(columns), namings, (False, True)[: 1 + lines.has_left_out]
     ):
         title = " and ".join(
             filter(None, (basket and f"baskets by {columns[basket]}", "all rows" * all_rows, naming.title))

@@ -1,10 +1,12 @@
 """Counting given itemsets, and finding the rows that hold them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from unmine.model.arrays import Ints, Sets, Words, distinct, offsets
 from unmine.model.remote import RemoteBaskets
-from unmine.runtime.kernels import ONE, ZERO, helper, kernel, lowest_bit, popcount
+from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
 
 _BLOCK = 1 << 15
 """Rows whose bitsets are held at once, so that memory follows the itemsets' items and not the data."""
@@ -30,8 +32,22 @@ def holders(rows: Sets, itemsets: Sets) -> Sets:
     return Sets(indptr, found)
 
 
+def count_by_class(rows: Sets, itemsets: Sets, classes: Ints, size: int) -> Ints:
+    """By class and itemset: the rows that hold it. `classes` gives each row's, from 0 up to `size`."""
+    counts = np.zeros((len(itemsets), size), np.int64)
+    found = np.empty(_BLOCK, np.int32)
+    for start, bits, members in _blocks(rows, itemsets):
+        _scan_classes(bits, itemsets.indptr, members, classes[start:].astype(np.int32, copy=False), found, counts)
+    return counts.T
+
+
 def _scan_all(rows: Sets, itemsets: Sets, cursor: Ints, found: Ints) -> None:
-    """Run `_scan` over the rows, a block at a time. Only the items of `itemsets` get a bitset, at their slot."""
+    for start, bits, members in _blocks(rows, itemsets):
+        _scan(bits, itemsets.indptr, members, start, cursor, found)
+
+
+def _blocks(rows: Sets, itemsets: Sets) -> Iterator[tuple[int, Words, Ints]]:
+    """Each block's first row, a bitset for each item of `itemsets`, and the slot of each of their entries."""
     items = distinct(itemsets.indices)
     slots = np.full(max(rows.indices.max(initial=0), items.max(initial=0)) + 1, -1, np.int32)
     slots[items] = np.arange(len(items))
@@ -41,7 +57,7 @@ def _scan_all(rows: Sets, itemsets: Sets, cursor: Ints, found: Ints) -> None:
         indptr = rows.indptr[start : start + block + 1]
         bits = np.zeros((len(items) + 2, (len(indptr) + 62) >> 6), np.uint64)
         _mark(indptr, rows.indices, slots, bits)
-        _scan(bits, itemsets.indptr, members, start, cursor, found)
+        yield start, bits, members
 
 
 @kernel
@@ -63,13 +79,7 @@ def _scan(bits: Words, indptr: Ints, members: Ints, first_row: int, cursor: Ints
     """Add each itemset's count to its cursor. Unless `found` is empty, also list its rows there, from the cursor on."""
     held = bits[-1]
     for itemset in range(len(cursor)):
-        every = bits[-2]
-        for word in range(len(held)):
-            held[word] = every[word]
-        for entry in range(indptr[itemset], indptr[itemset + 1]):
-            theirs = bits[members[entry]]
-            for word in range(len(held)):
-                held[word] &= theirs[word]
+        _intersect(bits, members[indptr[itemset] : indptr[itemset + 1]])
         if len(found):
             cursor[itemset] = _list_bits(held, first_row, found, cursor[itemset])
         else:
@@ -77,6 +87,26 @@ def _scan(bits: Words, indptr: Ints, members: Ints, first_row: int, cursor: Ints
             for word in range(len(held)):
                 count += popcount(held[word])
             cursor[itemset] += count
+
+
+@kernel
+def _scan_classes(bits: Words, indptr: Ints, members: Ints, classes: Ints, found: Ints, counts: Ints) -> None:
+    for itemset in range(len(counts)):
+        _intersect(bits, members[indptr[itemset] : indptr[itemset + 1]])
+        for place in range(_list_bits(bits[-1], int64(0), found, int64(0))):
+            counts[itemset, classes[found[place]]] += 1
+
+
+@helper
+def _intersect(bits: Words, slots: Ints) -> None:
+    """Leave in the last bitset the rows that are in all of these."""
+    held, every = bits[-1], bits[-2]
+    for word in range(len(held)):
+        held[word] = every[word]
+    for slot in slots:
+        theirs = bits[slot]
+        for word in range(len(held)):
+            held[word] &= theirs[word]
 
 
 @helper

@@ -1,8 +1,9 @@
 """Mining the knowledge that a release should keep."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import takewhile
 
 import numpy as np
 
@@ -12,11 +13,14 @@ from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree, Rules
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Knowledge
+from unmine.model.thresholds import Support
 from unmine.patterns.itemsets.frequent import frequent_itemsets
 from unmine.patterns.itemsets.rules import confident_rules
 
 BUDGET = 1_000_000
 """The most itemsets, and the most rules, that are protected and audited."""
+_PLENTY = 300
+_LEAST_USUAL_COUNT = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +54,28 @@ def mine_within_budget(baskets: Baskets, min_count: int, confidence: Fraction | 
             return best
 
 
-def knowledge_to_keep(mined: Mined, secrets: Sequence[Pattern], protects_itemsets: bool) -> Knowledge:
-    """Mark which mined patterns should survive: all but the secrets and those that contain a secret itemset."""
+def usual_support(baskets: Baskets) -> Support:
+    """The highest round share at which an analyst would find plenty of itemsets, short of counts that mean little."""
+    shares = [Fraction(step, 10**power) for power in range(1, 6) for step in (5, 2, 1)]
+    chosen = Support(count=min(_LEAST_USUAL_COUNT, max(2, len(baskets) // 2)))
+    for share in takewhile(lambda share: share * len(baskets) >= _LEAST_USUAL_COUNT, shares):
+        chosen = Support(share)
+        try:
+            frequent_itemsets(baskets, chosen.count_for(len(baskets)), limit=_PLENTY)
+        except TooManyPatternsError:
+            break
+    return chosen
+
+
+def knowledge_to_keep(
+    mined: Mined, secrets: Sequence[Pattern], protects_itemsets: bool, erased: Collection[Pattern] = ()
+) -> Knowledge:
+    """Mark which mined patterns should survive: all but the secrets and those that contain a secret itemset or link.
+
+    The rules that are `erased` count as links.
+    """
     tree, rules = mined.itemsets, mined.rules
-    unavoidable = tree.containing(Sets.of(secret.items for secret in secrets if not secret.is_rule))
+    unavoidable = tree.containing(Sets.of(secret.items for secret in secrets if not secret.is_rule or secret in erased))
     kept = np.zeros(0, np.bool_)
     if rules is not None:
         hidden = [secret for secret in secrets if secret.is_rule]

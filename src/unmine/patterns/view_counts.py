@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.model.arrays import Ints, Sets
+from unmine.model.arrays import Sets
 from unmine.model.baskets import Baskets
 from unmine.model.lines import Lines, LineSource
 from unmine.model.measures import Measure, ViewCounts
@@ -14,7 +14,7 @@ from unmine.model.pattern import Pattern
 from unmine.model.sums import Sums
 from unmine.model.thresholds import Thresholds
 from unmine.model.views import PLAIN, WHOLE, Phrase, Scan, View, Views
-from unmine.patterns.counting import count_itemsets, holders
+from unmine.patterns.counting import count_by_class, count_itemsets
 
 MAX_GROUP_COUNTS = 50_000_000
 """Secrets times groups, in one view."""
@@ -74,16 +74,6 @@ def named_sets(baskets: Baskets, itemsets: Iterable[Sequence[str]]) -> Sets:
     return Sets.of({ids.get(name, absent) for name in names} for names in itemsets)
 
 
-def count_by_group(scan: Scan, itemsets: Sets) -> Ints:
-    """By group and itemset."""
-    size = len(scan.group_names)
-    if size == 1:
-        return count_itemsets(scan.baskets, itemsets)[None]
-    found = holders(scan.baskets, itemsets)
-    places = scan.groups[found.indices].astype(np.int64) * len(itemsets) + found.owners
-    return np.bincount(places, minlength=size * len(itemsets)).reshape(size, -1)
-
-
 def _sides(phrases: Sequence[Phrase]) -> list[tuple[str, ...]]:
     return [*(phrase.items for phrase in phrases), *(phrase.antecedent or phrase.items for phrase in phrases)]
 
@@ -92,4 +82,5 @@ def _sum_scan(scan: Scan, phrases: Sequence[Phrase]) -> Sums:
     if len(scan.group_names) * len(phrases) > MAX_GROUP_COUNTS:
         fault = f"{scan.view.column} has {len(scan.group_names):,} groups, and there are {len(phrases):,} secrets"
         raise InputError(f"{fault}: their product may be at most {MAX_GROUP_COUNTS:,}.", "within")
-    return Sums(scan.group_names, count_by_group(scan, named_sets(scan.baskets, [(), *_sides(phrases)])))
+    itemsets = named_sets(scan.baskets, [(), *_sides(phrases)])
+    return Sums(scan.group_names, count_by_class(scan.baskets, itemsets, scan.groups, len(scan.group_names)))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from unmine.model.pattern import Pattern, pattern_text
+from unmine.model.pattern import Pattern, joint, pattern_text
 from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import parse_margin, percent
 
@@ -34,14 +34,16 @@ def rounded_down(share: Fraction, places: int = 1) -> str:
     return f"{int(share * 10 ** (places + 2)) / 10**places:.{places}f}%"
 
 
-def labelled(labels: Mapping[str, str], items: Iterable[str], antecedent: Iterable[str] = ()) -> str:
+def labelled(
+    labels: Mapping[str, str], items: Iterable[str], antecedent: Iterable[str] = (), is_link: bool = False
+) -> str:
     """A pattern, with its readable name beside each item code that has one."""
 
     def item(name: str) -> str:
         label = labels.get(name, name)
         return pattern_text([name]) + ("" if label == name else f" ({label})")
 
-    return " ==> ".join(filter(None, (", ".join(map(item, side)) for side in (antecedent, items))))
+    return joint(is_link).join(filter(None, (", ".join(map(item, side)) for side in (antecedent, items))))
 
 
 def sides(pattern: "Itemset | Rule") -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -56,7 +58,7 @@ def mined_text(labels: Mapping[str, str], pattern: "Itemset | Rule") -> str:
 
 def secret_text(audit: "Findings", secret: Pattern) -> str:
     name = audit.release.names.__getitem__
-    return labelled(audit.provenance.labels, map(name, secret.consequent), map(name, secret.antecedent))
+    return labelled(audit.provenance.labels, map(name, secret.consequent), map(name, secret.antecedent), secret.is_link)
 
 
 def verdict(audit: "Findings") -> str:
@@ -76,8 +78,13 @@ def secret_row(audit: "Findings", status: "SecretStatus") -> tuple[str, ...]:
     if status.hidden:
         state = "already hidden" if status.already_hidden else "hidden"
     else:
-        state = "EXPOSED" if after.minable else f"EXPOSED in {some(status.exposed_in)}"
-    return secret_text(audit, status.secret), measured(status.before), measured(after), threshold(after), state
+        state = "EXPOSED" if status.plainly_exposed else f"EXPOSED in {some(status.exposed_in)}"
+    return secret_text(audit, status.secret), measured(status.before), measured(after), found_from(status), state
+
+
+def found_from(status: "SecretStatus") -> str:
+    """The count from which a secret can be mined, or from which a link shows."""
+    return f"{status.link.limit + 1:,}" if status.secret.is_link and status.link else threshold(status.after)
 
 
 def measured(measure: "Measure | None") -> str:
@@ -132,9 +139,17 @@ def changes(audit: "Findings") -> str:
 def views(audit: "Findings") -> str | None:
     """The other readings that were checked."""
     parts = [f"within {column} ({counted(groups, 'group')})" for column, groups in audit.within.items()]
-    parts += [f"with {title}" for title in dict.fromkeys(view.title for view in audit.counts) if title]
+    parts += [f"with {title}" for title in dict.fromkeys(view.title for view in audit.tally.counts) if title]
     crossed = ", each also within those groups" if audit.within and len(parts) > len(audit.within) else ""
-    return f"Checked too: {some(parts, most=8)}{crossed}." if parts else None
+    others = [view for view in audit.tally.links if view not in audit.tally.counts]
+    offered = dict.fromkeys(
+        f"within {view.column}" if view.within else view.title
+        for view in others
+        if not (view.all_rows or view.by_label or view.merged)
+    )
+    sentences = [f"Checked too: {some(parts, most=8)}{crossed}."] * bool(parts)
+    sentences += [f"Links were checked too in what the release offers: {'; '.join(offered)}."] * bool(offered)
+    return " ".join(sentences) or None
 
 
 def warnings(audit: "Findings") -> list[str]:

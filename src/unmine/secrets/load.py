@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ def load_patterns(
     spec: PatternSpec, vocabulary: Vocabulary, thresholds: Thresholds, baskets: int, field: str = "secrets"
 ) -> tuple[Pattern, ...]:
     """The distinct patterns, in their order. An error names the line at fault."""
-    found: dict[tuple[tuple[int, ...], ...], Pattern] = {}
+    found: dict[Pattern, Pattern] = {}
 
     def threshold(pattern: Pattern) -> int:
         return (pattern.support or thresholds.support).count_for(baskets)
@@ -35,9 +36,11 @@ def load_patterns(
         try:
             pattern = _parse(entry, vocabulary)
             _check(pattern, thresholds, baskets)
+            if pattern.is_link and field == "keep":
+                raise InputError("a link cannot be kept. Write it as an itemset or a rule.")
         except InputError as error:
             raise type(error)(f"{place}: {error}", field) from None
-        key = (pattern.items, pattern.antecedent)
+        key = replace(pattern, support=None)
         found[key] = min(found.get(key, pattern), pattern, key=threshold)
         if len(found) > MAX_SECRETS:
             raise InputError(f"{place}: there are more than {MAX_SECRETS:,} patterns.", field)

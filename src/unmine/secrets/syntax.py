@@ -1,14 +1,16 @@
 """The one-line syntax that secrets are written in."""
 
 import re
+from itertools import islice
 
 from unmine.errors import InputError
-from unmine.model.pattern import ARROW, Pattern, make_pattern
+from unmine.model.pattern import ARROW, Pattern, make_link, make_pattern
 from unmine.model.thresholds import Support, parse_support, whole_number
 from unmine.secrets.vocabulary import Vocabulary
 
 MAX_LINE = 100_000
-_QUOTED = re.compile(r'(?:^|(?<=[\s,;>]))"((?:[^"]|"")*+)"(?=$|[\s,;@#]|==>|->)')
+_MOST_TILDES = 20
+_QUOTED = re.compile(r'(?:^|(?<=[\s,;>~]))"((?:[^"]|"")*+)"(?=$|[\s,;@#~]|==>|->)')
 _MEASURES = re.compile(r"#SUP:", re.IGNORECASE)
 _OWN_THRESHOLD = re.compile(r"@\s*+(?:count\s++(\d{1,12})|([\d.,/]++(?:\s*+%)?))[\s,;]*+$", re.IGNORECASE)
 _SLOT = "\0"
@@ -28,16 +30,42 @@ def parse_pattern(line: str, vocabulary: Vocabulary) -> Pattern:
     quoted = iter([name.replace('""', '"').strip() for name in _QUOTED.findall(line.strip())])
     text = _MEASURES.split(_QUOTED.sub(_SLOT, line.strip()))[0].strip()
     text, support = _split_threshold(text, vocabulary)
+
+    def ids(side: str) -> list[int]:
+        return [vocabulary.require(next(quoted) if name == _SLOT else name) for name in _split_names(side, vocabulary)]
+
     sides = ARROW.split(text)
+    if link := _link_sides(text, vocabulary):
+        if support or len(sides) > 1:
+            raise InputError("a link holds at every threshold and has no direction, so it takes no @ and no arrow.")
+        return make_link(*map(ids, link))
     if len(sides) > 2:
         raise InputError("a rule has one arrow. Put a name that holds an arrow in double quotes.")
     if len(sides) == 2 and any(ARROW.search(p) and vocabulary.find(p) is not None for p in text.split(",")):
         raise InputError("this could be a rule or a name that holds an arrow. Put each name in double quotes.")
-    ids = [
-        [vocabulary.require(next(quoted) if name == _SLOT else name) for name in _split_names(side, vocabulary)]
-        for side in sides
-    ]
-    return make_pattern(ids[-1], ids[0] if len(ids) == 2 else None, support)
+    found = list(map(ids, sides))
+    return make_pattern(found[-1], found[0] if len(found) == 2 else None, support)
+
+
+def _link_sides(text: str, vocabulary: Vocabulary) -> tuple[str, str] | None:
+    """The two sides of a link, if this is one. An item whose name holds a tilde wins over that reading."""
+
+    def is_names(part: str) -> bool:
+        return all(name == _SLOT or vocabulary.find(name) is not None for name in _split_names(part, vocabulary))
+
+    def reads(part: str) -> bool:
+        try:
+            return is_names(part)
+        except InputError:
+            return False
+
+    if "~" not in text or all(map(reads, ARROW.split(text))):
+        return None
+    cuts = [(text[: each.start()], text[each.end() :]) for each in islice(re.finditer("~", text), _MOST_TILDES)]
+    possible = cuts if len(cuts) == 1 else [cut for cut in cuts if all(map(reads, cut))]
+    if len(possible) != 1:
+        raise InputError("a link has one ~. Put a name that holds one in double quotes.")
+    return possible[0]
 
 
 def _split_threshold(text: str, vocabulary: Vocabulary) -> tuple[str, Support | None]:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -19,6 +19,7 @@ from unmine.io.derived.last_check import LastCheck
 from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained
 from unmine.io.derived.roles import sample_baskets
 from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
+from unmine.io.offered import offered_groupings
 from unmine.io.schema import Kind, Role, Schema
 from unmine.io.second_count.cells import RawCells, RowReading, TextColumn
 from unmine.io.second_count.check import Secrets
@@ -26,6 +27,7 @@ from unmine.model.arrays import Ints, Sets, among
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
+from unmine.model.views import Groupings
 from unmine.options import ReadOptions
 
 _KEPT_CELLS = 20_000_000
@@ -279,6 +281,10 @@ class GridDataset(Dataset):
     def rows_by_key(self) -> Sets:
         """The rows that have an item, for each key of the `lines`."""
         return Sets.singles(self.rows)
+
+    def offered_groupings(self) -> Groupings:
+        released = {*self._unedited(), *self.key} - {*self.dropped}
+        return offered_groupings(self.grid, released, cache(self.rows_by_key))
 
     def releases(self, column: str) -> bool:
         try:

@@ -1,216 +1,24 @@
-"""`min-loss`: reduce, search, repair, prove and prune. docs/min-loss.md explains each step."""
+"""`min-loss`, the default method. docs/min-loss.md explains each step."""
 
-from dataclasses import replace
-
-import numpy as np
-
-from unmine.errors import CannotHideError, TooManyPatternsError
-from unmine.methods.min_loss.bounds.conflict_bound import ConflictBound, bound_with_additions
-from unmine.methods.min_loss.bounds.exact import list_options, solve_exactly
-from unmine.methods.min_loss.bounds.infeasible import meet_constraints
-from unmine.methods.min_loss.model.cell_index import NO_CELLS
-from unmine.methods.min_loss.model.cells import cells_of, every_cell, repair_cells, secret_cells
-from unmine.methods.min_loss.model.draft import Draft
-from unmine.methods.min_loss.model.reduce import reduce_problem
-from unmine.methods.min_loss.model.reduced import Model
-from unmine.methods.min_loss.search.cycle import Landscape, meet_greedily, standing
-from unmine.methods.min_loss.search.parts import applied, edit_in_parts, pruned, split
-from unmine.methods.min_loss.search.restarts import Budget, Search
-from unmine.methods.min_loss.search.starts import additive_starts
-from unmine.methods.min_loss.search.tuning import WIDENING
-from unmine.model.arrays import Ints, among, distinct
-from unmine.model.edits import Edits, Facts
+from unmine.methods.min_loss.optimiser import Optimiser
+from unmine.methods.min_loss.rounds import Rounds
+from unmine.methods.min_loss.search.restarts import Budget
+from unmine.model.edits import Edits
 from unmine.model.problem import Problem
-from unmine.patterns.itemsets.frequent import MAX_PATTERNS
-
-_MOST_REPAIRS = 40_000
-"""Cells offered at once."""
-_MOST_CANDIDATES = 3_000_000
-_SMALL = 400
-"""The most cells for which the exact program is given every one."""
-_MOST_PENALTIES = 300
-"""In an exact program."""
 
 
 def min_loss(problem: Problem, *, effort: str = "normal", time_limit: float | None = None) -> Edits:
-    """Hide with the fewest side effects that `effort` finds, and with no needless edit.
+    """Meet every constraint with the fewest side effects that the search finds, and with no needless edit.
 
-    `effort` is fast, normal or thorough: each a fixed amount of work. `time_limit` searches by the clock instead.
+    Parameters
+    ----------
+    effort
+        `fast`, `normal` or `thorough`: each a fixed amount of work.
+    time_limit
+        Seconds to search, by the clock, in place of that work.
     """
-    job = _Job(problem, Budget.of(effort, time_limit))
-    if job.best.unmet:
-        job.remove_items(until=WIDENING.removing_share if problem.allow_add and time_limit else 1.0)
-        if problem.allow_add:
-            job.add_items()
-    if job.best.unmet:
-        job.best = pruned(meet_constraints(job.blank, job.best, job.random), job.random)
-    return job.edits()
-
-
-def _with_rows_to_empty(blank: Draft, random: np.random.Generator) -> Draft:
-    """Where another view's constraint cannot be met with every basket kept, its baskets may be emptied."""
-    others = np.array([not each.is_plain for each in blank.constraints], np.bool_)
-    if blank.expendable is None or not others.any():
-        return blank
-    tried = blank
-    for cells in split(blank, cells_of(blank, others), random):
-        model = reduce_problem(tried, cells, penalised=False)
-        tried = applied(tried, model, meet_greedily(Landscape.of(model, blank)).present)
-    stuck = others & np.isin(np.arange(len(others)), tried.unmet)
-    return (
-        replace(blank, expendable=np.union1d(blank.expendable, cells_of(blank, stuck) >> 32)) if stuck.any() else blank
-    )
-
-
-class _Job:
-    def __init__(self, problem: Problem, budget: Budget) -> None:
-        self.problem, self.budget, self.random = problem, budget, problem.random()
-        self.blank = self.best = _with_rows_to_empty(Draft.blank(problem), self.random)
-        self.search = Search(budget, self.random)
-        self.cells = secret_cells(self.blank)
-        self.bound = 0
-
-    @property
-    def done(self) -> bool:
-        return self.best.score[:2] <= (0, self.bound)
-
-    def remove_items(self, until: float) -> None:
-        """Edit the secrets' own cells, then others that repair rules and ghosts."""
-        problem, blank = self.problem, self.blank
-        conflicts = ConflictBound(problem)
-        self.bound = conflicts.value
-        repairable = problem.knowledge.rules is not None or blank.effects > 0 or any(p.is_rule for p in problem.keep)
-        parts = split(blank, self.cells, self.random)
-        if len(parts) == 1:
-            self._search_whole(until * (0.5 if repairable else 1), repairable, conflicts)
-        else:
-            self.best = edit_in_parts(blank, parts, self.search, until / 2)
-        for _ in range(3):
-            if self.best.unmet and len(parts) > 1:  # The last part alone could not make up the shortfall.
-                self._widen(NO_CELLS, 0, WIDENING.phase_unmet, self.budget.effort.penalties)
-        if self.best.unmet and not problem.allow_add and not repairable:
-            self.best = meet_constraints(blank, self.best, self.random)
-            self._widen(NO_CELLS, until, WIDENING.phase_unmet, self.budget.effort.penalties)
-        if repairable:
-            self._repair(adding=False, until=until)
-            self._prove_small(adding=False)
-        self.best = pruned(self.best, self.random)
-
-    def add_items(self) -> None:
-        """Go on from the best removals, so that adding is never worse than not."""
-        self.bound, self.budget.spent = bound_with_additions(self.problem), 0
-        if not self.done:
-            for start in additive_starts(self.blank, self.budget.effort.nodes > 0, _MOST_CANDIDATES):
-                self._offer(start)
-        self._repair(adding=True, until=1.0)
-        self._prove_small(adding=True)
-        self.best = pruned(self.best, self.random)
-
-    def _offer(self, draft: Draft) -> None:
-        self.best = min(self.best, draft, key=lambda each: each.score)
-
-    def _search_whole(self, until: float, repairable: bool, conflicts: ConflictBound) -> None:
-        """Search briefly; then a proof, if the model is small enough for one, may spare the rest."""
-        effort = self.budget.effort
-        model = reduce_problem(self.blank, self.cells, most_penalties=effort.penalties)
-        landscape = Landscape.of(model, self.blank)
-        found = self.search.run(landscape, self._goal(model), until=0)
-        self._offer(applied(self.blank, model, found.present))
-        if not self.done:
-            self.bound = conflicts.relaxed(effort.relaxed_terms)
-        if model.only_loses and not self.blank.effects:
-            self._prove(self.blank, model)
-        if not self.done and self.budget.used < until:
-            patience = -(-effort.patience // (2 if repairable else 1))
-            found = self.search.run(landscape, self._goal(model), until, start=found, patience=patience)
-            self._offer(applied(self.blank, model, found.present))
-        if not model.complete and not self.done and effort.nodes:
-            self._widen(
-                NO_CELLS, until=0, phase=WIDENING.phase_full, most_penalties=WIDENING.full_penalties * effort.penalties
-            )
-
-    def _goal(self, model: Model) -> int:
-        """The bound in the model's own count. A sample of the penalties cannot tell when that is met."""
-        return self.bound - model.settled if model.complete else 0
-
-    def _repair(self, adding: bool, until: float) -> None:
-        rounds, idle = self.budget.effort.repairs, 0
-        for done in range(rounds):
-            if self.done or (done and (self.budget.used >= until or 3 * idle >= rounds)):
-                return
-            before, cells = self.best.score[:2], repair_cells(self.best, adding, self.random, _MOST_REPAIRS)
-            share = self.budget.used + (until - self.budget.used) / (rounds - done)
-            phases = WIDENING.phases_adding if len(self.best.added) > len(self.best.removed) else WIDENING.phases
-            self._widen(cells, share, self.random.uniform(*phases), self.budget.effort.penalties)
-            idle = 0 if self.best.score[:2] < before else idle + 1
-
-    def _widen(self, extra: Ints, until: float, phase: float, most_penalties: int) -> None:
-        """Search again from the best draft, with more cells to flip."""
-        draft, extra = self._allowing(extra)
-        own = split(draft, distinct(np.concatenate([self.cells, draft.edited])), self.random)
-        cells = distinct(np.concatenate([extra, *own[:1]]))
-        if len(cells):
-            model = reduce_problem(draft, cells, most_penalties=most_penalties)
-            landscape = Landscape.of(model, self.blank, max(1, len(own)))
-            size = max(1, len(model.counts) / self.budget.effort.penalties) ** WIDENING.growth
-            first = self.search.reheat(
-                standing(landscape), phase, WIDENING.work * size, stages=round(20 * (1.2 - phase))
-            )
-            patience = -(-self.budget.effort.patience // 4)
-            found = self.search.run(landscape, self._goal(model), until, first, patience=patience)
-            self._offer(applied(draft, model, found.present))
-
-    def _allowing(self, cells: Ints) -> tuple[Draft, Ints]:
-        """The best draft, watching every ghost that the cells can make; with fewer cells if those are too many."""
-        held = self.best.holds_originally(cells)
-        addable, limit = cells[~held], 4 * len(self.best.candidates.tree) + 50_000
-        while len(addable):
-            try:
-                return self.best.allowing(addable, limit), cells[held | among(cells, addable)]
-            except TooManyPatternsError:
-                addable = addable[self.random.random(len(addable)) < WIDENING.thinning]
-        return self.best, cells[held]
-
-    def _prove_small(self, adding: bool) -> None:
-        """Where any flip may help, a proof needs them all."""
-        baskets = self.problem.baskets
-        size = len(baskets) * len(baskets.names) if adding else len(baskets.indices)
-        if self.done or self.problem.is_excerpt or size > _SMALL or (adding and len(baskets.names) > 8):
-            return
-        cells = every_cell(self.blank, adding)
-        if len(cells):
-            draft = self.blank.allowing(cells[~self.blank.holds_originally(cells)], _SMALL) if adding else self.blank
-            self._prove(draft, reduce_problem(draft, cells))
-
-    def _prove(self, start: Draft, model: Model) -> None:
-        """Raise the bound, and perhaps find a better draft. The model must have every cell that can help."""
-        effort, penalties = self.budget.effort, np.count_nonzero(model.penalties.weight) + len(model.penalties.whole)
-        if self.done or not effort.nodes or not model.complete or penalties > _MOST_PENALTIES:
-            return
-        if min(self.blank.unmet) >= model.constraints.plain or (ways := list_options(model, effort.terms)) is None:
-            return
-        below = np.inf if self.best.unmet else self.best.effects - model.settled
-        seconds = self.budget.seconds and self.budget.seconds * max(0.01, 1 - self.budget.used) / 2
-        answer = solve_exactly(model, ways, self.random, below=below, node_limit=effort.nodes, time_limit=seconds)
-        if answer.bound < np.inf:
-            self.bound = max(self.bound, int(answer.bound) + model.settled)
-        if answer.present is not None:
-            self._offer(pruned(applied(start, model, answer.present), self.random))
-
-    def edits(self) -> Edits:
-        """The best draft, with what is proved about it."""
-        problem, edits = self.problem, self.best.edits
-        rows, losses = np.unique(edits.removed[:, 0], return_counts=True)
-        emptied = rows[losses == problem.baskets.indptr[rows + 1] - problem.baskets.indptr[rows]]
-        size = len(problem.population) - int((~among(emptied, edits.added[:, 0])).sum())
-        if not size:
-            raise CannotHideError("The secrets cannot be hidden without emptying every basket.")
-        support = problem.thresholds.support
-        if problem.size == len(problem.population) and support.count_for(size) == problem.min_count:
-            bound = min(self.bound, self.best.effects)
-            return edits.with_facts(Facts(optimal=bound == self.best.effects, lower_bound=bound))
-        # Emptied baskets moved the threshold, and the bounds hold only for the original one.
-        actual = Draft.blank(replace(problem, size=size))
-        if len(self.best.added):
-            actual = actual.allowing(self.best.added, MAX_PATTERNS)
-        return edits.with_facts(Facts(optimal=actual.flipped(self.best.edited).effects == 0, lower_bound=0))
+    optimiser = Optimiser(problem, Budget.of(effort, time_limit))
+    if problem.erasure or problem.allow_move:
+        return Rounds(optimiser).run()
+    optimiser.hide()
+    return optimiser.edits()

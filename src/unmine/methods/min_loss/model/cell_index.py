@@ -12,15 +12,26 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.methods.min_loss.model.network import FIXED, Network, make_network
-from unmine.model.arrays import Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of, spans
-from unmine.model.constraints import Constraint
+from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of, spans
+from unmine.model.constraints import RESOLUTION, Constraint, Term
 from unmine.model.edits import Edits
+from unmine.model.lines import Lines
 from unmine.model.problem import Problem
 from unmine.model.views import Scan, View
 from unmine.patterns.counting import holders
 from unmine.patterns.view_counts import named_sets
 
 NO_CELLS: Ints = np.empty(0, np.int64)
+
+
+class Scans(dict[View, Scan]):
+    """Each view is scanned once for a job."""
+
+    def __init__(self, lines: Lines) -> None:
+        self._lines = lines
+
+    def __missing__(self, view: View) -> Scan:
+        return self.setdefault(view, Scan(self._lines, view))
 
 
 class _Terms(NamedTuple):
@@ -30,6 +41,8 @@ class _Terms(NamedTuple):
     itemsets: Sets
     counters: Ints
     """By itemset and group: the counter that it feeds, or -1."""
+    weights: Sequence[Callable[[Ints], Floats] | None]
+    is_weighted: Mask
     items: Sets
     """For each of the view's baskets, its lines' items that are in some itemset."""
     cells: Ints
@@ -39,6 +52,8 @@ class _Terms(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class CellIndex:
     problem: Problem
+    constraints: tuple[Constraint, ...]
+    scans: Scans
 
     @cached_property
     def table(self) -> Sets:
@@ -94,7 +109,7 @@ class CellIndex:
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        lines, joined = self.problem.lines, dict.fromkeys(each.view.basket for each in self.problem.constraints)
+        lines, joined = self.problem.lines, dict.fromkeys(each.view.basket for each in self.constraints)
         columns = [lines.attributes[name].codes for name in joined if name]
         if not columns and not lines.has_left_out:
             return None
@@ -109,40 +124,46 @@ class CellIndex:
     @cached_property
     def _views(self) -> list[_Terms]:
         by_view: dict[View, list[tuple[int, Constraint]]] = {}
-        for place, constraint in enumerate(self.problem.constraints):
+        for place, constraint in enumerate(self.constraints):
             if not constraint.is_plain:
                 by_view.setdefault(constraint.view, []).append((place, constraint))
-        return [self._terms(Scan(self.problem.lines, view), chosen) for view, chosen in by_view.items()]
+        return [self._terms(self.scans[view], chosen) for view, chosen in by_view.items()]
 
     def _terms(self, scan: Scan, constraints: Sequence[tuple[int, Constraint]]) -> _Terms:
-        phrases, groups = self.problem.counts[scan.view].phrases, {n: i for i, n in enumerate(scan.group_names)}
-        counters: dict[tuple[int, int], Ints] = {}
+        groups = {name: group for group, name in enumerate(scan.group_names)}
+        counters: dict[tuple[object, ...], Ints] = {}
+        counted: list[tuple[Term, bool]] = []
         for place, each in constraints:
-            for side in range(1 + each.pattern.is_rule) if each.group_name in groups else ():
-                if (each.phrase, side) not in counters:
-                    counters[each.phrase, side] = np.full(len(groups), -1, np.int32)
-                counters[each.phrase, side][groups[each.group_name]] = 2 * place + side
-        sides = (phrases[phrase].antecedent if side else phrases[phrase].items for phrase, side in counters)
-        itemsets = named_sets(scan.baskets, sides)
+            for index, (term, side) in enumerate(self._counted(each)) if each.group_name in groups else ():
+                if (key := (each.total, each.keep, each.phrase, index)) not in counters:
+                    counters[key] = np.full(len(groups), -1, np.int32)
+                    counted.append((term, each.total is not None))
+                counters[key][groups[each.group_name]] = 2 * place + side
+        itemsets = named_sets(scan.baskets, (term.names for term, _ in counted))
         lines, items = scan.lines_with(itemsets.indices)
         baskets = scan.basket_of_key[scan.lines.keys_of(lines)]
         order = np.argsort(baskets, kind="stable")
         by_basket = Sets(offsets(np.bincount(baskets, minlength=len(scan.baskets))), items[order])
         table = np.array(list(counters.values()), np.int32).reshape(len(counters), len(groups))
-        return _Terms(scan, itemsets, table, by_basket, self._cells_of(lines[order]))
+        weights, is_weighted = [term.weights for term, _ in counted], np.array([each for _, each in counted], np.bool_)
+        return _Terms(scan, itemsets, table, weights, is_weighted, by_basket, self._cells_of(lines[order]))
 
-    def holding_cells(self, counters: Mask) -> Ints:
-        """The cells through which some basket of the original adds to one of the marked counters."""
-        found = [NO_CELLS]
+    def _counted(self, constraint: Constraint) -> list[tuple[Term, int]]:
+        """Its terms, each with which of its two counters it feeds."""
+        if constraint.total is not None:
+            return [(term, 0) for term in constraint.total.terms]
+        phrase = self.problem.counts[constraint.view].phrases[constraint.phrase]
+        return [(Term(names), side) for side, names in enumerate((phrase.items, phrase.antecedent)) if names]
+
+    def holding_cells(self, marked: Mask) -> Ints:
+        """The cells of the original whose removal can help one of the marked constraints."""
+        found, rises = [NO_CELLS], np.array([each.keep for each in self.constraints], np.bool_)
         for terms in self._views:
-            entries = pair_keys(terms.items.owners, terms.items.indices)
-            itemset, basket, counter = _conjunctions(terms, terms.items, np.arange(len(terms.items)))
-            chosen = terms.itemsets.take(itemset[counters[counter]])
-            found.append(
-                terms.cells[
-                    among(entries, distinct(pair_keys(basket[counters[counter]][chosen.owners], chosen.indices)))
-                ]
-            )
+            itemset, basket, counter, weight = _conjunctions(terms, terms.items, np.arange(len(terms.items)))
+            helps = marked[counter >> 1] & (counter % 2 == 0) & (rises[counter >> 1] == (weight < 0))
+            chosen = terms.itemsets.take(itemset[helps])
+            wanted = distinct(pair_keys(basket[helps][chosen.owners], chosen.indices))
+            found.append(terms.cells[among(pair_keys(terms.items.owners, terms.items.indices), wanted)])
         return distinct(np.concatenate(found))
 
     def network(self, cells: Ints, added: Ints, is_present: Callable[[Ints], Mask]) -> Network:
@@ -150,14 +171,14 @@ class CellIndex:
         keys = distinct(self.origins(cells)[0])
         parts = [self._clauses(terms, keys, cells, added, is_present) for terms in self._views]
         clauses = Sets.join([Sets.of([]), *(part[0] for part in parts)])
-        sizes, counter = (np.concatenate([NO_CELLS, *(part[place] for part in parts)]) for place in (1, 2))
+        sizes, counter, weight = (np.concatenate([NO_CELLS, *(part[place] for part in parts)]) for place in (1, 2, 3))
         conjunction = np.repeat(np.arange(len(sizes)), sizes)
-        return make_network(clauses, conjunction, counter, np.ones(len(counter), np.int64), len(cells))
+        return make_network(clauses, conjunction, counter, weight, len(cells))
 
     def _clauses(
         self, terms: _Terms, keys: Ints, cells: Ints, added: Ints, is_present: Callable[[Ints], Mask]
-    ) -> tuple[Sets, Ints, Ints]:
-        """One view's clauses, and the size and counter of each conjunction."""
+    ) -> tuple[Sets, Ints, Ints, Ints]:
+        """One view's clauses, and the size, counter and weight of each conjunction."""
         scan = terms.scan
         touched = distinct(scan.basket_of_key[keys])
         touched = touched[touched >= 0]
@@ -176,14 +197,24 @@ class CellIndex:
         places = np.where(flippable, np.searchsorted(cells, behind), FIXED)[possible]
         entries, entry_of = np.unique(entries[possible], return_inverse=True)
         by_entry = Sets.from_pairs(entry_of, places + 1, len(entries))
-        itemset, basket, counter = _conjunctions(terms, Sets.from_cells(entries, np.arange(len(touched))), touched)
+        itemset, basket, counter, weight = _conjunctions(
+            terms, Sets.from_cells(entries, np.arange(len(touched))), touched
+        )
         needed = terms.itemsets.take(itemset)
         clauses = by_entry.take(np.searchsorted(entries, pair_keys(basket[needed.owners], needed.indices)))
-        return Sets(clauses.indptr, clauses.indices - 1), needed.lengths, counter
+        return Sets(clauses.indptr, clauses.indices - 1), needed.lengths, counter, weight
 
 
-def _conjunctions(terms: _Terms, rows: Sets, baskets: Ints) -> tuple[Ints, Ints, Ints]:
-    """The itemset, row and counter of each hold that counts. `baskets` are the view's baskets behind the `rows`."""
+def _conjunctions(terms: _Terms, rows: Sets, baskets: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """The itemset, row, counter and weight of each hold that counts. `baskets` are the view's, behind the `rows`."""
     found = holders(rows, terms.itemsets)
-    itemset, counter = found.owners, terms.counters[found.owners, terms.scan.groups[baskets[found.indices]]]
-    return itemset[counter >= 0], found.indices[counter >= 0], counter[counter >= 0]
+    counter = terms.counters[found.owners, terms.scan.groups[baskets[found.indices]]]
+    found, counter = found.where(counter >= 0), counter[counter >= 0]
+    weight = np.where(terms.is_weighted, RESOLUTION, 1)[found.owners]
+    for itemset, weigh in enumerate(terms.weights):
+        if weigh is not None and len(found[itemset]):
+            weight[found.indptr[itemset] : found.indptr[itemset + 1]] = np.round(
+                RESOLUTION * weigh(baskets[found[itemset]])
+            )
+    counts = weight != 0
+    return found.owners[counts], found.indices[counts], counter[counts], weight[counts]

@@ -38,7 +38,7 @@ def cells_of(draft: Draft, marked: Mask) -> Ints:
     plain = {
         each.pattern.items for each, chosen in zip(draft.constraints, marked, strict=True) if chosen and each.is_plain
     }
-    itemsets, cells = Sets.of(sorted(plain)), [draft.index.holding_cells(np.kron(marked, [True, False]))]
+    itemsets, cells = Sets.of(sorted(plain)), [draft.index.holding_cells(marked)]
     for items, rows in zip(itemsets, holders(draft.problem.baskets, itemsets), strict=True):
         cells.append(pair_keys(rows[:, None], items[None, :]).ravel())
     return draft.index.unlocked(distinct(np.concatenate(cells)))

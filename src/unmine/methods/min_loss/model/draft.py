@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from unmine.methods.min_loss.model.candidates import Candidates, count_shift
-from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex
+from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex, Scans
 from unmine.methods.min_loss.model.emptying import expendable_rows
 from unmine.methods.min_loss.model.network import Network, counter_sums
+from unmine.methods.min_loss.model.reduced import failures
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct
 from unmine.model.constraints import Constraint
 from unmine.model.edits import Edits
@@ -43,12 +44,12 @@ class Draft:
             counts[kept] = count_itemsets(
                 problem.population, counted_sets([problem.constraints[each] for each in kept])
             ).reshape(-1, 2)
-        index, expendable = CellIndex(problem), expendable_rows(problem)
+        index, expendable = CellIndex(problem, problem.constraints, Scans(problem.lines)), expendable_rows(problem)
         return Draft(candidates, index, counts.ravel(), candidates.tree.counts, NO_CELLS, NO_CELLS, expendable)
 
     @property
     def constraints(self) -> tuple[Constraint, ...]:
-        return self.problem.constraints
+        return self.index.constraints
 
     @cached_property
     def plain_sets(self) -> Sets:
@@ -110,8 +111,17 @@ class Draft:
 
     @cached_property
     def unmet(self) -> list[int]:
-        pairs = self.constraint_counts.reshape(-1, 2).tolist()
-        return [index for index, constraint in enumerate(self.constraints) if not constraint.is_met(*pairs[index])]
+        """The hard constraints that fail."""
+        return [place for place in self.failing() if not self.constraints[place].is_soft]
+
+    @cached_property
+    def missed(self) -> list[int]:
+        """The soft ones."""
+        return [place for place in self.failing() if self.constraints[place].is_soft]
+
+    def failing(self, tolerances: float = 1) -> list[int]:
+        pairs = zip(self.constraints, self.constraint_counts.reshape(-1, 2).tolist(), strict=True)
+        return [place for place, (each, (count, left)) in enumerate(pairs) if not each.is_met(count, left, tolerances)]
 
     @cached_property
     def holding(self) -> Rules:
@@ -133,7 +143,7 @@ class Draft:
     @property
     def score(self) -> tuple[int, int, int]:
         """Lower is better."""
-        return len(self.unmet), self.effects, len(self.removed) + len(self.added)
+        return failures(len(self.unmet), len(self.missed)), self.effects, len(self.removed) + len(self.added)
 
 
 def counted_sets(constraints: Sequence[Constraint]) -> Sets:

@@ -11,7 +11,11 @@ from unmine.methods.min_loss.model.network import Network, restricted, unsigned
 from unmine.methods.min_loss.model.reduced import HardConstraints, Layout, Model, Penalties
 from unmine.methods.min_loss.model.risks import Risks, find_risks, merge_keys
 from unmine.model.arrays import Floats, Ints, Mask, Sets, Words, among, distinct, offsets, pair_keys
+from unmine.model.constraints import RESOLUTION
 from unmine.model.thresholds import small_ratio
+
+_PRIORITIES = {"chance": 0.5, "implied": 0.5, "no gain": 0.02, "no loss": 0.02}
+"""A removal comes first, and the other half of its move follows."""
 
 
 def reduce_problem(
@@ -188,16 +192,18 @@ def _constraints(draft: Draft, layout: Layout, bits: Words) -> HardConstraints:
     counters = np.concatenate([places[entries] * 64 + bit, by_cell.indices])
     movers = Sets.from_pairs(counters >> 1, np.concatenate([cells[entries], by_cell.owners]), len(draft.constraints))
     numerator, denominator = np.array([small_ratio(constraint.confidence) for constraint in draft.constraints]).T.copy()
-    counts, keep = (
-        np.array([constraint.count for constraint in draft.constraints]),
-        np.array([constraint.keep for constraint in draft.constraints]),
-    )
+    asked = draft.constraints
     return HardConstraints(
-        counts,
-        numerator,
-        denominator,
-        keep,
-        unsigned(movers.indptr),
-        unsigned(movers.indices),
-        len(draft.plain_sets) // 2,
+        count=np.array([each.count for each in asked]),
+        numerator=numerator,
+        denominator=denominator,
+        keep=np.array([each.keep for each in asked]),
+        cell_ptr=unsigned(movers.indptr),
+        cells=unsigned(movers.indices),
+        plain=len(draft.plain_sets) // 2,
+        unit=np.array([1 / RESOLUTION if each.total else 1.0 for each in asked]),
+        headroom=np.array([each.headroom for each in asked], np.float64),
+        tolerance=np.array([each.tolerance for each in asked], np.float64),
+        soft=np.array([each.is_soft for each in asked]),
+        priority=np.array([_PRIORITIES.get(each.aim, 1.0) for each in asked]),
     )

@@ -14,6 +14,11 @@ from unmine.methods.min_loss.model.network import Network
 from unmine.model.arrays import Floats, Ints, Mask, Words
 
 
+def failures(hard: int, soft: int) -> int:
+    """One number for the constraints that fail, in which any hard one outweighs all the soft."""
+    return (hard << 32) + soft
+
+
 class Layout(NamedTuple):
     """Which counters each flip moves. Rows that hold the same counters form a class and share their bitset."""
 
@@ -74,13 +79,24 @@ class HardConstraints(NamedTuple):
     """The cells that can move each one's counters."""
     plain: int
     """So many come first, and are counted by bitsets."""
+    unit: Floats
+    """The rows that one count of each stands for."""
+    headroom: Floats
+    tolerance: Floats
+    soft: Mask
+    priority: Floats
+    """Which gives way, where a flip that meets one breaks another."""
 
     def excess(self, counts: Ints) -> Floats:
-        """The rows that each is from being met, or has to spare."""
+        """How far each one's count is from being met, or has to spare."""
         whole, left = counts[: 2 * len(self.keep)].reshape(-1, 2).T
         spare = np.minimum(whole - self.count, np.floor(whole - left * (self.numerator / self.denominator)))
         excess: Floats = np.where(self.keep, -spare, spare + 1)
         return excess
+
+    def failures(self, counts: Ints) -> int:
+        failing = self.excess(counts) * self.unit > self.tolerance
+        return failures(int((failing & ~self.soft).sum()), int((failing & self.soft).sum()))
 
     def sampled(self, counts: Ints, share: Floats, scale: int) -> Ints:
         """Counters for a sample of the rows, each standing for `scale`, that has this `share` of each one's network.

@@ -14,7 +14,7 @@ from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.reduced import Model
 from unmine.methods.min_loss.search.levels import alike_order, coarsen
 from unmine.methods.min_loss.search.moves import Record, Sweep, anneal, descend, move_to
-from unmine.methods.min_loss.search.state import EDITS, EFFECTS, UNMET, WORK, Costs, fresh_state
+from unmine.methods.min_loss.search.state import EDITS, EFFECTS, WORK, Costs, fresh_state
 from unmine.methods.min_loss.search.tuning import ANNEALING, DESCENT, LAGRANGIAN, WORK_LIMITS, Ramp
 from unmine.model.arrays import Floats, Ints, Mask
 from unmine.model.pattern import Pattern
@@ -39,12 +39,16 @@ class Landscape:
     @staticmethod
     def of(model: Model, blank: Draft, parts: int = 1) -> "Landscape":
         """For a model that has one of so many like `parts` of the work that `blank` has yet to do."""
-        excess = model.constraints.excess(blank.constraint_counts)
-        need = np.maximum(1, np.where(model.constraints.keep, 1.0, excess) / parts)
+        excess = model.constraints.excess(blank.constraint_counts) * model.constraints.unit / parts
+        by_group: dict[tuple[Pattern, View, str], float] = defaultdict(lambda: 1.0)
+        for each, rows in zip(blank.constraints, excess.tolist(), strict=True):
+            key = each.pattern, each.view, each.group_name
+            by_group[key] = max(by_group[key], 1.0 if each.keep else rows)
+        need = np.array([by_group[each.pattern, each.view, each.group_name] for each in blank.constraints])
         by_view: dict[tuple[Pattern, View], float] = defaultdict(float)
-        for constraint, rows in zip(blank.constraints, need.tolist(), strict=True):
-            by_view[constraint.pattern, constraint.view] += rows
-        by_secret = {pattern: rows for (pattern, _), rows in sorted(by_view.items(), key=lambda entry: entry[1])}
+        for (pattern, view, _), rows in by_group.items():
+            by_view[pattern, view] += rows * (rows > 1 or view.within is None)
+        by_secret = {pattern.items: rows for (pattern, _), rows in sorted(by_view.items(), key=lambda entry: entry[1])}
         depth = float(np.sqrt(np.mean(np.square(list(by_secret.values())))))
         return Landscape(model, need, max(2.0, depth), blank.problem.seed)
 
@@ -91,6 +95,8 @@ class _Chain:
         start, seed = self.model.present[level.cells], random.bit_generator.random_raw(1)
         self.state = fresh_state(*self._parts, level.counts, start, seed)
         self._flat = np.ones(len(self.model.counts))
+        self.allowance = np.zeros(len(self.model.constraints.keep))
+        self._failures: int | None = None
         move_to(*self._parts, self.state, self.strict(_FLAT, 0.0, 0.0), present[level.cells])
 
     @property
@@ -114,8 +120,26 @@ class _Chain:
 
     def strict(self, curve: Floats, step: float, edit: float) -> Costs:
         """Costs under which constraints are met or not, with no price between."""
-        constraints = len(self.model.constraints.keep)
-        return Costs(curve, step, self._flat, edit, np.ones(constraints), np.zeros(constraints))
+        priority = self.model.constraints.priority
+        return Costs(curve, step, self._flat, edit, priority, np.zeros(len(priority)), self.allowance)
+
+    def settle_for_less(self) -> None:
+        """From now on a weighted sum that is not met need only get no worse."""
+        constraints = self.model.constraints
+        excess = constraints.excess(self.state.counts) * constraints.unit
+        self.allowance = np.where(constraints.unit < 1, excess.clip(0), 0.0)
+        self._failures = constraints.failures(self.state.counts)
+
+    def meet_greedily(self, curve: Floats) -> None:
+        """All the constraints or, failing that, the hard ones."""
+        constraints, no_tries = self.model.constraints, Sweep(0, 0, 0.0, np.zeros(1, np.int64), False)
+        for allowance in (self.allowance, np.where(constraints.soft, _NONE, 0.0))[: 1 + int(constraints.soft.any())]:
+            self.descend(
+                self.strict(curve, DESCENT.step.first, DESCENT.edit_cost)._replace(allowance=allowance),
+                no_tries,
+                self.record(),
+            )
+        self.settle_for_less()
 
     def anneal(self, costs: Costs, sweep: Sweep) -> None:
         self._reprice(costs)
@@ -140,10 +164,13 @@ class _Chain:
         return Record(self.state.present.copy(), np.full(2, _NONE), np.empty(4 * cells + 8, np.int64))
 
     def outcome(self, best: Record, work: int = 0, multipliers: dict[float, Floats] | None = None) -> CycleResult:
-        unmet, effects, edits, spent = self.state.totals[[UNMET, EFFECTS, EDITS, WORK]].tolist()
+        effects, edits, spent = self.state.totals[[EFFECTS, EDITS, WORK]].tolist()
+        unmet = self.model.constraints.failures(self.state.counts)
         if best.score[0] == _NONE:
             return CycleResult(self.state.present, (unmet, effects, edits), work + spent, multipliers or {})
-        return CycleResult(best.present, (0, int(best.score[0]), int(best.score[1])), work + spent, multipliers or {})
+        return CycleResult(
+            best.present, (self._failures or 0, int(best.score[0]), int(best.score[1])), work + spent, multipliers or {}
+        )
 
 
 def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> CycleResult:
@@ -152,6 +179,7 @@ def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> Cycle
         np.full(len(landscape.need), LAGRANGIAN.first) if settings.multipliers is None else settings.multipliers
     )
     chain, spent, history = None, 0, {}
+    highest = np.where(landscape.model.constraints.soft, LAGRANGIAN.soft_bound, LAGRANGIAN.bounds[1])
     for stage, phase in enumerate(np.linspace(settings.phase, 1, settings.stages).tolist()):
         step = _coarseness(landscape, phase) if settings.rows is None else 1
         if chain is None or chain.step != step:
@@ -165,7 +193,7 @@ def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> Cycle
             if settings.insist is not None:
                 stress += ANNEALING.stress * (chain.failing & settings.insist)
             factors = (1 + LAGRANGIAN.gain * chain.state.excess / costs.width).clip(*LAGRANGIAN.factor_bounds)
-            multipliers = (multipliers * factors).clip(*LAGRANGIAN.bounds)
+            multipliers = (multipliers * factors).clip(LAGRANGIAN.bounds[0], highest)
         history[phase] = multipliers
     assert chain is not None
     return chain.outcome(_descend(chain, settings), spent, history)
@@ -186,11 +214,13 @@ def _smooth_costs(landscape: Landscape, chain: _Chain, phase: float) -> Costs:
     barrier, power = _barrier(landscape, phase), 1 + phase * (ANNEALING.last_power - 1)
     costs = chain.strict(chain.curve(tail, barrier, power), 0.0, chain.step * ANNEALING.edit_cost / (tail + barrier))
     width = landscape.need * LAGRANGIAN.width_of_need.at(phase) / chain.step
-    return costs._replace(width=np.maximum(LAGRANGIAN.least_width, width))
+    return costs._replace(width=np.maximum(LAGRANGIAN.least_width, width), allowance=-chain.model.constraints.headroom)
 
 
 def _descend(chain: _Chain, settings: CycleSettings) -> Record:
     best, curve = chain.record(), chain.curve(DESCENT.tail, DESCENT.barrier, 1.0)
+    if (chain.model.constraints.unit < 1).any():
+        chain.meet_greedily(curve)
     for part in np.linspace(0, 1, DESCENT.passes).tolist():
         sweep = chain.sweep(settings, (1 - ANNEALING.share) / DESCENT.passes, DESCENT.noise * (1.01 - part))
         chain.descend(chain.strict(curve, DESCENT.step.at(part), DESCENT.edit_cost), sweep, best)
@@ -201,6 +231,7 @@ def undo_needless(landscape: Landscape) -> CycleResult:
     """Take back, in random order, every edit that can go without breaking a constraint or adding a side effect."""
     random = np.random.default_rng(landscape.seed)
     chain = _Chain(landscape, landscape.model.present, random)
+    chain.settle_for_less()
     order, edits = random.permutation(len(landscape.model.present)), _NONE
     # A record that cannot be beaten spares copying the state after every undo.
     unused = chain.record()._replace(score=np.full(2, -1))
@@ -213,9 +244,8 @@ def undo_needless(landscape: Landscape) -> CycleResult:
 def meet_greedily(landscape: Landscape) -> CycleResult:
     """Whatever a greedy pass can meet, with no search."""
     chain = _Chain(landscape, landscape.model.present, np.random.default_rng(landscape.seed))
-    best, no_tries = chain.record(), Sweep(0, 0, 0.0, np.zeros(1, np.int64), False)
-    chain.descend(chain.strict(_FLAT, 1.0, DESCENT.edit_cost), no_tries, best)
-    return chain.outcome(best)
+    chain.meet_greedily(_FLAT)
+    return chain.outcome(chain.record())
 
 
 def failing(landscape: Landscape, present: Mask) -> Mask:

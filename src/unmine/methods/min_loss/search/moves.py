@@ -30,6 +30,8 @@ _FAR, _SECOND_LOOK = 0.08, 30
 """A cell that was last too dear by this share of its prices is priced again in only one of so many tries."""
 _CANDIDATES = 16
 """Cells priced for each remedy."""
+_RETRIES = 30
+"""A constraint that has no remedy must not keep the greedy pass from the others."""
 
 
 class Sweep(NamedTuple):
@@ -268,12 +270,15 @@ def descend(
         if attempt and cause < 0:
             continue
         room, allowed = (sweep.chain, sweep.noise * _uphill(state)) if attempt else (len(best.trail), np.inf)
-        cell, steps, change, undoing = cause, 0, 0.0, False
+        cell, steps, change, undoing, retries = cause, 0, 0.0, False, 0 if attempt else _RETRIES
         # One loop both makes and undoes a move, so that `flip` and `settle` are compiled into it once.
         while True:
             if cell < 0 and not undoing and state.totals[UNMET] and steps < room:
                 cell = _follow_up(layout, state, int64(best.trail[steps - 1]), cause) if steps else -1
                 cell = cell if cell >= 0 else _remedy(layout, constraints, state, costs, cause)
+                if cell < 0 and retries:
+                    retries -= 1
+                    continue
             undoing |= cell < 0 and attempt > 0 and (state.totals[UNMET] > 0 or change >= allowed)
             if undoing and steps:
                 steps -= 1

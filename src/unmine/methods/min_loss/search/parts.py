@@ -9,7 +9,7 @@ from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.network import capacity
 from unmine.methods.min_loss.model.reduce import reduce_problem
 from unmine.methods.min_loss.model.reduced import Model
-from unmine.methods.min_loss.search.cycle import CycleSettings, Landscape, undo_needless
+from unmine.methods.min_loss.search.cycle import CycleResult, CycleSettings, Landscape, undo_needless
 from unmine.methods.min_loss.search.restarts import Search
 from unmine.model.arrays import Ints, Mask, Sets, distinct, offsets, pair_keys
 
@@ -42,8 +42,11 @@ def applied(draft: Draft, model: Model, present: Mask) -> Draft:
     return draft.flipped(model.cells[present != model.present])
 
 
-def edit_in_parts(draft: Draft, parts: list[Ints], search: Search, until: float) -> Draft:
-    """The first part gets the effort, and decides what to give up. The others follow it in one round each."""
+def edit_in_parts(draft: Draft, parts: list[Ints], search: Search, until: float, phase: float | None = None) -> Draft:
+    """The first part gets the effort, and decides what to give up. The others follow it in one round each.
+
+    With a `phase`, each part only reheats the edits that it has.
+    """
     given_up, effort = None, search.budget.effort
     capacities = [capacity(draft.network(cells), len(draft.constraints)) for cells in parts]
     for done, cells in enumerate(parts):
@@ -52,6 +55,8 @@ def edit_in_parts(draft: Draft, parts: list[Ints], search: Search, until: float)
         first = CycleSettings(model.present, effort.cycle)
         if given_up is not None:
             first = CycleSettings(model.present, effort.cycle / 2, tilt=np.where(given_up[model.nodes], _GIVEN_UP, 0.0))
+        if phase is not None:
+            first = search.reheat(CycleResult(model.present, draft.score), phase, 0.25, 8)
         found = search.run(Landscape.of(model, draft, scale), 0, 0 if done else until, first)
         edited = applied(draft, model, found.present)
         draft, given_up = edited, draft.counts + scale * (edited.counts - draft.counts) < draft.problem.min_count

@@ -63,6 +63,8 @@ class Costs(NamedTuple):
     """Each constraint's price where it is just met."""
     width: Floats
     """The excess at which that price doubles. 0 makes it 1 wherever the constraint is unmet, and 0 elsewhere."""
+    allowance: Floats
+    """The rows by which each may be exceeded at no cost; if negative, those that it must have to spare."""
 
 
 def fresh_state(
@@ -355,11 +357,16 @@ def _settle_constraint(constraints: HardConstraints, state: State, costs: Costs,
         constraints.denominator[constraint],
         keep,
     )
-    excess, width, toward = -margin * unit, costs.width[constraint], 1.0 if keep else -1.0
+    own = constraints.unit[constraint]
+    excess, width, toward = (
+        (-margin * own - costs.allowance[constraint]) * unit,
+        costs.width[constraint],
+        1.0 if keep else -1.0,
+    )
     cost = _lagrangian(excess, width) * costs.multiplier[constraint]
     less = _lagrangian(excess + toward, width) * costs.multiplier[constraint] - cost
     more = _lagrangian(excess - toward, width) * costs.multiplier[constraint] - cost
-    change = cost - state.constraint_costs[constraint]
+    change, less, more = cost - state.constraint_costs[constraint], less * own, more * own
     state.totals[UNMET] += int64(excess > 0) - int64(state.excess[constraint] > 0)
     state.excess[constraint] = excess
     state.less[2 * constraint], state.less[2 * constraint + 1] = less, factor * less

@@ -47,6 +47,8 @@ class Lagrangian(NamedTuple):
     """Of the multipliers, in each stage."""
     first: float = 1e-3
     bounds: tuple[float, float] = (1e-7, 1e5)
+    soft_bound: float = 300.0
+    """So that a hard constraint wins against one that may fail."""
     gain: float = 0.7
     """A multiplier grows by this share of itself for an excess of one width."""
     factor_bounds: tuple[float, float] = (0.5, 3.0)
@@ -123,6 +125,8 @@ class Widening(NamedTuple):
     phases_adding: tuple[float, float] = (0.85, 0.95)
     """A deep reheat would take apart the completed left sides, which single flips cannot rebuild."""
     phase_unmet: float = 0.5
+    phase_correcting: float = 0.7
+    """Once the linear constraints have been worked out afresh."""
     phase_full: float = 0.75
     """For the last cycle of a search that ran on a sample of the penalties."""
     full_penalties: int = 16

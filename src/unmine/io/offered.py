@@ -1,0 +1,55 @@
+"""The groupings that a release offers its recipient: its customers, stores and months.
+
+This only adds views to those that the user names, and the summary lists them all.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+
+import numpy as np
+
+from unmine.errors import InputError
+from unmine.io.attributes import read_attribute
+from unmine.io.grid import Grid
+from unmine.model.arrays import Sets
+from unmine.model.views import Groupings
+
+_CUSTOMER = re.compile(r"cust|client|member|user|buyer|shopper|visitor|household|account|card|mail|kund|klant|loyal")
+_STORE = re.compile(r"store|shop\b|shop_|branch|outlet|filial|magasin|tienda|location|site|country|region")
+_NO_KEY = re.compile(r"type|segment|status|total|count\b|since|date|time|accept|name|age\b")
+"""What else a customer's or a store's columns say."""
+_TIME = re.compile(r"date|time|datum|fecha|created|day|_at\b| at\b|^ts$")
+_WRITTEN_DATE = re.compile(r"\d{1,4}[-./ ]\w{1,9}[-./ ]\d{2,4}\b|[A-Za-z]{3,9} \d\d?, \d{4}")
+
+
+def offered_groupings(grid: Grid, columns: Collection[int], rows: Callable[[], Sets]) -> Groupings:
+    """At most one of each kind, among these released `columns`. `rows` gives each basket's rows in the grid."""
+    names = {place: grid.names[place] for place in sorted(columns) if grid.names.count(grid.names[place]) == 1}
+    sample = grid.sample()[:50]
+
+    def named(kind: re.Pattern[str]) -> list[str]:
+        found = (name for name in names.values() if kind.search(name.lower()))
+        return sorted(found, key=lambda name: bool(_NO_KEY.search(name.lower())))
+
+    def is_dated(place: int) -> bool:
+        return any(_WRITTEN_DATE.match(row[place]) for row in sample if place < len(row))
+
+    dates = dict.fromkeys([*(name for place, name in names.items() if is_dated(place)), *named(_TIME)])
+    customers = [name for name in named(_CUSTOMER) if not _NO_KEY.search(name.lower().replace("name", ""))]
+    months = _first(grid, (f"{name}:month" for name in dates), rows)
+    return Groupings(
+        offered_within=(*_first(grid, iter(named(_STORE)), rows), *months),
+        offered_baskets=_first(grid, iter(customers), rows),
+    )
+
+
+def _first(grid: Grid, texts: Iterator[str], rows: Callable[[], Sets]) -> tuple[str, ...]:
+    """The first that has one value a basket, and gathers the baskets into several groups."""
+    for text in texts:
+        try:
+            attribute = read_attribute(grid, text, "within", rows())[0]
+        except InputError:
+            continue
+        if 1 < len(attribute.values) < np.count_nonzero(attribute.codes >= 0):
+            return (text,)
+    return ()

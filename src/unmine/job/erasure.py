@@ -1,0 +1,131 @@
+"""Where each link is to end: a private draw from what the data's innocent pairs look like."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.model.arrays import Floats
+from unmine.model.associations import Associations, Innocents
+from unmine.model.chance import Strata
+from unmine.model.constraints import LinkGoal, Target
+from unmine.model.lines import LineSource
+from unmine.model.problem import Erasure, Problem
+from unmine.model.views import PLAIN
+from unmine.patterns.cooccurrence import context_of, count_together
+from unmine.patterns.link_counts import sum_bands
+from unmine.patterns.view_counts import fold_views, named_sets
+
+
+class Caution(NamedTuple):
+    """The ranges from which a plan draws. Scores are in standard deviations from chance."""
+
+    highest: tuple[float, float]
+    lowest: tuple[float, float]
+    implied: tuple[float, float]
+    """As quantiles of the innocent pairs' partial correlations."""
+    company: tuple[int, int]
+    """The innocent pairs between a pair and its threshold, as multiples of a recipient's guesses."""
+
+
+CAUTIONS = (
+    Caution((0.0, 1.9), (-1.9, -0.9), (0.08, 0.3), (3, 6)),
+    Caution((-0.5, 1.0), (-1.3, -0.6), (0.3, 0.5), (5, 9)),
+    Caution((-0.7, 0.4), (-1.0, -0.5), (0.4, 0.6), (8, 14)),
+)
+"""A secret that stands out is planned again from the next."""
+_GUESSES = 3
+"""That a recipient makes for each secret."""
+_MOST_GUESSES = 60
+_ALIKE = 4.0
+"""Pairs are alike if one's chance is within this factor of the other's."""
+_ENOUGH = 10
+"""With fewer innocent pairs to draw from, the draw is from a normal distribution, as for unrelated items."""
+_THINNING = 5
+"""What a basket over the threshold by chance alone costs, against one that only a link explains."""
+
+
+def with_erasure(problem: Problem, source: LineSource, every: bool) -> Problem:
+    """With a goal for each link secret or, if `every`, for each secret that has a link."""
+    plain, chosen = problem.links[PLAIN], _cheapest_splits(problem, every)
+    phrases = [plain.phrases[link] for link in chosen.values()]
+    context = context_of(
+        problem.population, problem.min_count, (side for each in phrases for side in (each.antecedent, each.consequent))
+    )
+    together = count_together(source, [view for view in problem.links if replace(view, basket=None).is_plain], context)
+    innocents = _innocents(source, problem, Associations.of(context, together[PLAIN]))
+    return redrawn(replace(problem, erasure=Erasure(chosen, (), context, together, innocents)), {})
+
+
+def redrawn(problem: Problem, levels: Mapping[int, int]) -> Problem:
+    """With each secret's goal drawn at its level of caution, which is the first if it has none."""
+    erasure = problem.erasure
+    assert erasure is not None
+
+    def drawn(target: Target) -> Target:
+        is_pair = target.view.is_plain and len(target.pattern.items) == 2 and target.phrase in erasure.splits
+        return _deepened(problem, erasure.innocents, target, levels.get(target.phrase, 0)) if is_pair else target
+
+    goals = tuple(
+        _goal(problem, erasure.innocents, link, levels.get(secret, 0)) for secret, link in erasure.splits.items()
+    )
+    return replace(problem, erasure=erasure._replace(goals=goals), targets=tuple(map(drawn, problem.targets)))
+
+
+def _innocents(source: LineSource, problem: Problem, associations: Associations) -> Innocents:
+    items, query = associations.context.items, problem.links[PLAIN].query
+    columns = [[name] for name in (*items, *query.common)]
+    sums = fold_views(source, [PLAIN], lambda scan: sum_bands(scan, named_sets(scan.baskets, columns)))[PLAIN]
+    chances = Strata.of(sums, len(query.common), query.categorical).all_chances()
+    chosen, places = np.triu(np.ones(chances.shape, np.bool_), 1), {name: place for place, name in enumerate(items)}
+    for phrase in problem.counts[PLAIN].phrases:
+        own = [places[name] for name in phrase.items if name in places]
+        chosen[np.ix_(own, own)] = False
+    counts = associations.together[: len(items), : len(items)]
+    return Innocents(counts[chosen], chances[chosen], associations.direct_scores[chosen])
+
+
+def _goal(problem: Problem, innocents: Innocents, link: int, level: int) -> LinkGoal:
+    plain, caution = problem.links[PLAIN], CAUTIONS[level]
+    random, chance = (
+        np.random.default_rng([problem.seed, 0, level, *plain.query.links[link].items]),
+        plain.chance[0, link],
+    )
+    alike = (innocents.chances < chance * _ALIKE) & (innocents.chances * _ALIKE > chance)
+    alike |= alike.sum() < _ENOUGH**2
+    scores = (innocents.counts - innocents.chances)[alike] / np.sqrt(innocents.chances[alike] + 1)
+    direct = innocents.direct[alike] if alike.sum() >= _ENOUGH else random.normal(size=_ENOUGH**3)
+    implied = min(0.0, float(np.quantile(direct, random.uniform(*caution.implied))))
+    return LinkGoal(link, _draw(scores, caution.highest, random), _draw(scores, caution.lowest, random), implied)
+
+
+def _deepened(problem: Problem, innocents: Innocents, target: Target, level: int) -> Target:
+    """A pair that the threshold holds down takes the count of an innocent one that is not among the nearest."""
+    threshold, counts = target.support.count_for(target.size), innocents.counts
+    under = -np.sort(-counts[(counts < threshold) & (2 * counts >= threshold)])
+    first, last = (min(_MOST_GUESSES, _GUESSES * len(problem.secrets)) * times for times in CAUTIONS[level].company)
+    if target.count < threshold or len(under) <= first:
+        return target
+    count = np.random.default_rng([problem.seed, 1, level, *target.pattern.items]).choice(under[first:last])
+    return replace(target, depth=threshold - int(count))
+
+
+def _draw(scores: Floats, bounds: tuple[float, float], random: np.random.Generator) -> float:
+    inside = scores[(scores >= bounds[0]) & (scores <= bounds[1])]
+    if len(inside) < _ENOUGH:
+        inside = (normal := random.normal(size=_ENOUGH**3))[(normal >= bounds[0]) & (normal <= bounds[1])]
+    return float(random.choice(inside))
+
+
+def _cheapest_splits(problem: Problem, every: bool) -> dict[int, int]:
+    """The split whose chance is highest, unless that leaves the count over the threshold."""
+    plain, secrets = problem.links[PLAIN], problem.secrets
+    limits = {each.phrase: each.limit for each in problem.targets if each.view.is_plain and not each.confidence}
+    best: dict[int, tuple[float, int]] = {}
+    for link, secret in enumerate(plain.query.owners):
+        if every or secrets[secret].is_link:
+            chance, limit = plain.chance[0, link], limits.get(secret, np.inf)
+            cost = _THINNING * max(0, chance - limit) - min(chance, limit)
+            best[secret] = min(best.get(secret, (np.inf, link)), (cost, link))
+    return {secret: link for secret, (_, link) in best.items()}

@@ -1,0 +1,188 @@
+"""Link goals as linear constraints.
+
+A link's count, its chance and what other items imply of it all change with the edits. About a given draft each is
+nearly a weighted sum of the baskets that hold the link, its left side and its right side. The search meets those
+sums; they are then worked out afresh from exact counts, until the release itself meets the goals.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unmine.methods.min_loss.model.cell_index import Scans
+from unmine.model.arrays import Floats, Ints
+from unmine.model.associations import Associations, Prediction
+from unmine.model.constraints import Constraint, LinkGoal, Term, WeightedSum
+from unmine.model.edits import Edits
+from unmine.model.links import SIGNIFICANCE, LinkCounts, highest_by_chance
+from unmine.model.problem import Erasure, Problem
+from unmine.model.sums import Sums
+from unmine.model.views import PLAIN, Scan, View
+from unmine.patterns.cooccurrence import columns_in, count_together
+from unmine.patterns.link_counts import count_links, shifted_links
+
+Bound = tuple[Constraint, float]
+"""A constraint, and by how many baskets its sum is now above its bound."""
+
+_TOLERANCE = 0.25
+"""How far past its bound a sum may end, in standard deviations. The search aims as far inside."""
+_PLAIN_SCORE = 2.4
+"""The most by which a count may exceed the usual shortcut to chance, which is too low for very common items."""
+_HOLE = -2.0
+"""The score under which a count is a hole in any view."""
+_GROUP_SCORES = (1.0, 2.0)
+"""The range of the highest scores in other views. Their goal is only to look like chance."""
+_LEAST_FOR_HOLE = 9.0
+"""Where chance is lower, no count is far under it."""
+_WIDTH = 0.7
+"""The least room between a count's bounds, in standard deviations."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinkBounds:
+    problem: Problem
+    erasure: Erasure
+    scans: Scans
+
+    def about(self, edits: Edits) -> list[Bound]:
+        """Every bound, as it stands in the release that these edits make."""
+        problem, query = self.problem, self.problem.links[PLAIN].query
+        links, together = problem.links, self.erasure.together
+        if len(edits.changed_rows) or len(edits.withheld):
+            lines = problem.lines.edited(edits)
+            links, together = count_links(lines, query), count_together(lines, together, self.erasure.context)
+            if problem.is_excerpt:
+                links = shifted_links(problem.links, count_links(problem.lines, query), links)
+                together = {view: self._elsewhere[view] + sums for view, sums in together.items()}
+        found = [bound for counts in links.values() for bound in self._on_counts(counts)]
+        for view, sums in together.items() if not problem.exchanges else ():
+            found += self._on_residuals(view, Associations.of(self.erasure.context, sums))
+        return found
+
+    @cached_property
+    def _elsewhere(self) -> dict[View, Sums]:
+        together = self.erasure.together
+        return {
+            view: together[view] + -sums
+            for view, sums in count_together(self.problem.lines, together, self.erasure.context).items()
+        }
+
+    @cached_property
+    def _goals(self) -> dict[int, LinkGoal]:
+        return {goal.link: goal for goal in self.erasure.goals}
+
+    def _on_counts(self, now: LinkCounts) -> Iterator[Bound]:
+        before = self.problem.links[now.view]
+        groups = [before.strata.places[name] for name in now.strata.groups]
+        # An exchange gives every value back to the table, so chance stays as it was.
+        chance = before.chance[groups] if self.problem.exchanges else now.chance
+        plain = chance if self.problem.exchanges else now.plain_chance
+        shows_from, deviation = (
+            highest_by_chance(chance, 1.5 * SIGNIFICANCE).clip(bool(now.view.within)),
+            np.sqrt(chance),
+        )
+        was = (before.counts - before.chance)[groups] / np.sqrt(before.chance[groups] + 1e-9)
+        for place, phrase in enumerate(now.phrases):
+            if (goal := self._goals.get(phrase.secret)) is None:
+                continue
+            mean, spread, link = chance[:, place], deviation[:, place], now.query.links[goal.link]
+            highest, lowest = self._scores(goal, now.view, len(before.chance))[:, groups]
+            highest = np.where(before.shows[groups, place], highest, np.maximum(highest, was[:, place]))
+            shortcut = plain[:, place] + _PLAIN_SCORE * np.sqrt(plain[:, place] + 1)
+            upper = np.minimum(mean + highest * spread, np.maximum(shortcut, mean + (_HOLE + _WIDTH) * spread))
+            upper = np.floor(np.minimum(upper, shows_from[:, place])).clip(0)
+            lower = np.minimum(
+                mean + np.minimum(lowest, was[:, place]) * spread, upper - np.maximum(1, _WIDTH * spread)
+            )
+            total, counts = self._excess_over_chance(now, place), now.counts[:, place]
+            for group in np.flatnonzero(self._may_show(before, place)[groups]).tolist():
+                where: dict[str, Any] = {
+                    "view": now.view,
+                    "group_name": now.strata.groups[group],
+                    "phrase": place,
+                    "total": total,
+                }
+                slack = _TOLERANCE * spread[group]
+                room = min(slack, shows_from[group, place] - upper[group])
+                yield (
+                    Constraint(link, **where, aim="erase", headroom=slack, tolerance=room),
+                    counts[group] - upper[group] - 0.5,
+                )
+                if mean[group] >= _LEAST_FOR_HOLE and not self.problem.exchanges:
+                    yield (
+                        Constraint(link, keep=True, **where, aim="chance", headroom=slack, tolerance=2 * slack),
+                        counts[group] - lower[group],
+                    )
+
+    def _scores(self, goal: LinkGoal, view: View, groups: int) -> Floats:
+        """The highest and the lowest score of each group."""
+        if view.is_plain:
+            return np.array([[goal.highest], [goal.lowest]])
+        highest = np.random.default_rng([self.problem.seed, goal.link]).uniform(*_GROUP_SCORES, groups)
+        return np.array([highest, np.full(groups, _HOLE)])
+
+    def _may_show(self, before: LinkCounts, place: int) -> Floats:
+        """Not zero for the groups in which some release could have a count that shows."""
+        if self.problem.allow_add or self.problem.allow_move:
+            return before.chance[:, place] + before.counts[:, place]
+        return before.counts[:, place] * (before.counts[:, place] > bool(before.view.within))
+
+    def _excess_over_chance(self, now: LinkCounts, place: int) -> WeightedSum:
+        """A basket that loses a side takes with it that side's share of its stratum's chance."""
+        phrase, strata, scan = now.phrases[place], now.strata, self.scans[now.view]
+        group_of = np.array([strata.places.get(name, 0) for name in scan.group_names], np.int64)
+
+        def share(side: int) -> Callable[[Ints], Floats]:
+            holding = strata.shares[:, now.columns[place, side]] * strata.baskets
+            each = -now.chance_by_stratum[:, place] / holding.clip(1)
+            indptr = scan.baskets.indptr
+            return lambda rows: each[strata.locate(group_of[scan.groups[rows]], indptr[rows + 1] - indptr[rows])]
+
+        sides = () if self.problem.exchanges else (Term(phrase.antecedent, share(1)), Term(phrase.consequent, share(2)))
+        return WeightedSum((Term(phrase.items), *sides))
+
+    def _on_residuals(self, view: View, now: Associations) -> Iterator[Bound]:
+        """A side that leaves a basket takes with it the other side's predicted presence there."""
+        counts, scan = self.problem.links[view], self.scans[view]
+        before = self._before[view]
+        for place, phrase in enumerate(counts.phrases):
+            left, right = phrase.antecedent, phrase.consequent
+            if (goal := self._goals.get(phrase.secret)) is None or not now.covers(left, right):
+                continue
+            old, new = before.residual(left, right), now.residual(left, right)
+            score = min(goal.implied if view.is_plain else _HOLE, old.total / max(old.deviation, 1e-9))
+            terms = (
+                Term(phrase.items),
+                Term(left, self._predicted(scan, new.right)),
+                Term(right, self._predicted(scan, new.left)),
+            )
+            slack = max(0.5, _TOLERANCE * new.deviation)
+            constraint = Constraint(
+                counts.query.links[goal.link],
+                keep=True,
+                view=view,
+                phrase=place,
+                total=WeightedSum(terms),
+                aim="implied",
+                headroom=slack,
+                tolerance=2 * slack,
+            )
+            yield constraint, new.total - score * new.deviation
+
+    @cached_property
+    def _before(self) -> dict[View, Associations]:
+        together = self.erasure.together
+        return {view: Associations.of(self.erasure.context, sums) for view, sums in together.items()}
+
+    def _predicted(self, scan: Scan, prediction: Prediction) -> Callable[[Ints], Floats]:
+        def weights(rows: Ints) -> Floats:
+            held, slopes = (
+                scan.baskets.take(rows),
+                np.append(prediction.slopes, 0)[columns_in(scan.baskets, self.erasure.context)],
+            )
+            return -prediction.intercept - np.bincount(held.owners, slopes[held.indices], len(rows)).astype(np.float64)
+
+        return weights

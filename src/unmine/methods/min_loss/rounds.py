@@ -1,0 +1,113 @@
+"""Erasing links and moving lines: rounds of search, with the linear constraints worked out afresh before each."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex
+from unmine.methods.min_loss.model.cells import cells_of, secret_cells
+from unmine.methods.min_loss.model.draft import Draft
+from unmine.methods.min_loss.model.link_bounds import Bound, LinkBounds
+from unmine.methods.min_loss.model.moves import Mover
+from unmine.methods.min_loss.optimiser import Optimiser
+from unmine.model.arrays import Ints, distinct
+from unmine.model.constraints import RESOLUTION, Constraint
+from unmine.model.edits import Edits
+from unmine.model.views import PLAIN
+
+_MOST_CORRECTIONS = 8
+_SOFT_CORRECTIONS = 4
+"""After so many, only a link that still shows calls for another."""
+_NEAR = 6
+"""A hole is guarded against once a draft comes within this many times its headroom."""
+
+
+class Rounds:
+    """A rough search finds where the counts will end, the main one plans for that, and short ones correct it."""
+
+    def __init__(self, optimiser: Optimiser) -> None:
+        self.optimiser, self.scans = optimiser, optimiser.blank.index.scans
+        self.problem = problem = optimiser.problem
+        self.links = problem.erasure and LinkBounds(problem, problem.erasure, self.scans)
+        self.mover = (
+            Mover(problem, self.scans, self.optimiser.random) if problem.allow_move and not problem.exchanges else None
+        )
+        self.guarded: set[object] = set()
+        """The keys of the soft constraints that are in force."""
+        self.waived: set[object] = set()
+        self.cells: Ints = NO_CELLS
+        self.destinations: Ints = NO_CELLS
+
+    def run(self) -> Edits:
+        optimiser = self.optimiser
+        self._restate(rough=True)
+        if optimiser.best.unmet:
+            optimiser.correct(fresh=True)
+            self._restate()
+            optimiser.hide()
+            if self._waive_holes():
+                optimiser.hide()
+            self._correct()
+        edits = optimiser.edits()
+        return edits if self.mover is None else edits.with_moves(self.mover.paired(optimiser.best))
+
+    def _correct(self) -> None:
+        for done in range(_MOST_CORRECTIONS):
+            self._restate()
+            best = self.optimiser.best
+            if not best.unmet and (done >= _SOFT_CORRECTIONS or not best.missed):
+                return
+            self.optimiser.correct()
+
+    def _waive_holes(self) -> bool:
+        """Give up on the holes that the search could not close, and start again so as not to pay for the attempt."""
+        best = self.optimiser.best
+        missed = {
+            each.key
+            for each in map(best.constraints.__getitem__, best.failing(_NEAR))
+            if each.aim in ("chance", "implied")
+        }
+        self.waived |= missed
+        if missed:
+            self._restate()
+            self.optimiser.best = self.optimiser.blank
+        return bool(missed)
+
+    def _restate(self, rough: bool = False) -> None:
+        """Give the optimiser the constraints as they stand about its best draft, and the cells that can meet them."""
+        best = self.optimiser.best
+        edits = best.edits if self.mover is None else best.edits.with_moves(self.mover.paired(best))
+        bounds = self.links.about(edits) if self.links else []
+        if not rough:
+            self.guarded |= {each.key for each, above in bounds if each.is_soft and above < _NEAR * each.headroom}
+        bounds = [(each, above) for each, above in bounds if not each.is_soft or each.key in self.guarded - self.waived]
+        draft = self._constrained(best, bounds)
+        wanted = np.array([each.is_soft for each in draft.constraints], np.bool_)
+        self.cells = distinct(np.concatenate([self.cells, secret_cells(draft), cells_of(draft, wanted)]))
+        if self.mover and not rough:
+            self.destinations = np.union1d(self.destinations, self.mover.destinations(draft, self.cells))
+            draft = self._constrained(best, bounds + self.mover.bounds(draft, self.cells, self._thinned(bounds)))
+        self.optimiser.adopt(draft, self.cells, self.destinations)
+
+    def _thinned(self, bounds: list[Bound]) -> set[int]:
+        """The items that moves cannot help: secrets by themselves, and those that meet too often by chance alone."""
+        plain = self.problem.links[PLAIN]
+        chance = {
+            plain.query.owners[goal.link]: plain.chance[0, goal.link]
+            for goal in (self.problem.erasure.goals if self.problem.erasure else ())
+        }
+        targets = (each for each in self.problem.targets if each.view.is_plain and not each.confidence)
+        return {
+            item
+            for each in targets
+            if len(each.pattern.items) == 1 or chance.get(each.phrase, 0) > each.limit
+            for item in each.pattern.items
+        }
+
+    def _constrained(self, draft: Draft, bounds: list[Bound]) -> Draft:
+        own: tuple[Constraint, ...] = self.problem.constraints
+        index = CellIndex(self.problem, (*own, *(each for each, _ in bounds)), self.scans)
+        counters = np.array([(round(above * RESOLUTION), 0) for _, above in bounds], np.int64).ravel()
+        return replace(
+            draft, index=index, constraint_counts=np.concatenate([draft.constraint_counts[: 2 * len(own)], counters])
+        )

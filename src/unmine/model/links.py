@@ -1,0 +1,148 @@
+"""Links: whether two sides meet more often than chance explains."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.model.arrays import Floats, Ints, Mask
+from unmine.model.chance import Strata
+from unmine.model.measures import LEAST_IN_GROUP
+from unmine.model.pattern import Pattern
+from unmine.model.sums import Sums
+from unmine.model.views import Phrase, View, Views
+
+SIGNIFICANCE = 0.01
+"""A link shows if chance would reach its count less often than this."""
+_ALL_SPLITS = 4
+"""A longer itemset is only split into one item and the rest."""
+_MOST_SPLITS = 20
+
+
+def splits_of(secret: Pattern) -> list[Pattern]:
+    """The links that could stand for a secret: its own sides, or an itemset cut in two. A single item has none."""
+    items = secret.items
+    if secret.antecedent:
+        return [Pattern(items, secret.antecedent, is_link=True)]
+    sizes = range(1, len(items) // 2 + 1 if len(items) <= _ALL_SPLITS else 2)
+    lefts = (left for size in sizes for left in combinations(items, size) if 2 * size < len(items) or items[0] in left)
+    return [Pattern(items, left, is_link=True) for left, _ in zip(lefts, range(_MOST_SPLITS), strict=False)]
+
+
+def highest_by_chance(chance: Floats, significance: float | Floats = SIGNIFICANCE) -> Floats:
+    """The highest count that does not show, by the one-sided Poisson tail."""
+    from scipy.special import pdtr, pdtrik
+
+    mean = chance.clip(1e-12)
+    guess = np.floor(np.nan_to_num(pdtrik(1 - significance, mean)))
+    return np.asarray(guess + (pdtr(guess, mean) <= 1 - significance), np.float64)
+
+
+class LinkQuery(NamedTuple):
+    """What to count in order to judge some links."""
+
+    links: Sequence[Pattern]
+    owners: Sequence[int]
+    """The secret that each is a split of."""
+    views: Views
+    """Their phrases refer to `links`."""
+    common: Sequence[str]
+    """The items that take up enough of the baskets to leave less room for others."""
+    common_labels: Sequence[str]
+    categorical: bool
+
+
+class LinkMeasure(NamedTuple):
+    """One link in one set of baskets."""
+
+    link: Pattern
+    count: int  # type: ignore[assignment]
+    chance: float
+    limit: int
+    """The highest count that does not show."""
+
+    @property
+    def shows(self) -> bool:
+        return self.count > self.limit
+
+    @property
+    def times_chance(self) -> float | None:
+        return self.count / self.chance if self.chance > 0 else None
+
+
+def sides_of(phrases: Sequence[Phrase]) -> tuple[list[tuple[str, ...]], Ints]:
+    """The distinct itemsets to count, and for each phrase the places of its whole, its left and its right."""
+    places: dict[tuple[str, ...], int] = {}
+    sides = ((each.items, each.antecedent, each.consequent) for each in phrases)
+    columns = [[places.setdefault(side, len(places)) for side in three] for three in sides]
+    return list(places), np.array(columns, np.int64).reshape(-1, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class LinkCounts:
+    """The links in each group of one view. Arrays are by group and phrase."""
+
+    query: LinkQuery
+    view: View
+    sums: Sums
+
+    @property
+    def phrases(self) -> Sequence[Phrase]:
+        return self.query.views[self.view]
+
+    @cached_property
+    def columns(self) -> Ints:
+        return sides_of(self.phrases)[1]
+
+    @cached_property
+    def strata(self) -> Strata:
+        return Strata.of(self.sums, len(self.query.common), self.query.categorical and not self.view.basket)
+
+    @cached_property
+    def _sides(self) -> tuple[Ints, Ints, Ints]:
+        pairs = [len(each.antecedent) * len(each.consequent) for each in self.phrases]
+        return self.columns[:, 1], self.columns[:, 2], np.array(pairs, np.int64)
+
+    @cached_property
+    def chance_by_stratum(self) -> Floats:
+        return self.strata.chances(*self._sides)
+
+    @cached_property
+    def chance(self) -> Floats:
+        return self.strata.by_group(self.chance_by_stratum)
+
+    @cached_property
+    def plain_chance(self) -> Floats:
+        return self.strata.by_group(self.strata.plain_chances(*self._sides))
+
+    @cached_property
+    def counts(self) -> Floats:
+        return self.strata.by_group(self.strata.shares[:, self.columns[:, 0]] * self.strata.baskets[:, None]).round()
+
+    @cached_property
+    def limits(self) -> Floats:
+        """The highest count that does not show."""
+        return highest_by_chance(self.chance).clip((LEAST_IN_GROUP - 1) * bool(self.view.within))
+
+    @property
+    def shows(self) -> Mask:
+        return self.counts > self.limits
+
+    def measure(self, group: int, phrase: int) -> LinkMeasure:
+        count, chance, limit = (each[group, phrase] for each in (self.counts, self.chance, self.limits))
+        return LinkMeasure(self.query.links[self.phrases[phrase].secret], int(count), float(chance), int(limit))
+
+    def showing(self) -> list[tuple[int, str]]:
+        """Each secret and group in which it shows. An itemset does if each of its splits does."""
+        found: dict[tuple[int, str], set[int]] = {}
+        for group, phrase in np.argwhere(self.shows).tolist():
+            link = self.phrases[phrase].secret
+            found.setdefault((self.query.owners[link], self.strata.groups[group]), set()).add(link)
+        splits = np.bincount(np.array(self.query.owners, np.int64))
+        return [key for key, links in found.items() if len(links) == splits[key[0]]]
+
+
+Links = Mapping[View, LinkCounts]
