@@ -85,14 +85,15 @@ class Export:
             writer.writerows(self.rows)
 
 
-def _baskets(draw):
+def _baskets(draw, layout):
+    """A matrix shows no prices, so there they do not vary."""
     names = [*SECRET, *draw.sample(ITEMS, draw.randint(6, len(ITEMS)))]
     facts = {
         name: (draw.randint(40, 900) / 100, draw.randint(5, 300) / 100, draw.choice(["food", "home", "drink", "baby"]))
         for name in names
     }
     taxes = {name: draw.choice([0.0, 0.07, 0.19]) for name in names}
-    together, longest, sales = draw.uniform(0.1, 0.3), draw.randint(3, 7), draw.choice([0, 0, 0.2])
+    together, longest, sales = draw.uniform(0.1, 0.3), draw.randint(3, 7), draw.choice([0, 0, 0.2]) * (layout == "long")
 
     def line(name):
         price, weight, category = facts[name]
@@ -155,7 +156,7 @@ def generate(seed):
     end, placed = draw.choice([(0, ""), (0, ""), (-1, ""), (0, "0")]), layout == "long" and draw.random() < 0.3
     ends = {form: end for form in forms if placed and form in (*SUMMARIES, *OF_BASKET)}
     split_key = draw.random() < 0.3 or "row in store" in forms
-    export = Export(list(_baskets(draw)), layout, draw.choice(sorted(MONEY)), split_key, forms, ends)
+    export = Export(list(_baskets(draw, layout)), layout, draw.choice(sorted(MONEY)), split_key, forms, ends)
     baskets = list(_rows(export, draw))
     _spoil(export, baskets, draw)
     export.rows = [row for rows in baskets for row in rows]

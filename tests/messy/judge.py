@@ -50,17 +50,22 @@ def _agree(cell, expected):
     return (old[1], old[3]) == (new[1], new[3]) and gap < 1.5 * 10**-decimals
 
 
+def gaps(export, form, baskets):
+    """The baskets on either side of each break in a serial id."""
+    series = defaultdict(list)
+    for number, rows in baskets.items():
+        series[rows[0]["store"] if form == "row in store" else ""] += [(number, row[export.name(form)]) for row in rows]
+    return [
+        {one, other}
+        for cells in series.values()
+        for (one, first), (other, second) in pairwise(cells)
+        if not first or second != SERIAL_IDS[form](int(re.sub(r"\D", "", first)) + 1)
+    ]
+
+
 def odd_baskets(export, form, baskets):
     """Those whose cells are not what their lines imply."""
     name, odd = export.name(form), set()
-    if form in SERIAL_IDS:
-        series = defaultdict(list)
-        for number, rows in baskets.items():
-            series[rows[0]["store"] if form == "row in store" else ""] += [(number, row[name]) for row in rows]
-        for (one, first), (other, second) in (pair for cells in series.values() for pair in pairwise(cells)):
-            if not first or second != SERIAL_IDS[form](int(re.sub(r"\D", "", first)) + 1):
-                odd |= {one, other}
-        return odd
     for basket in (basket for basket in export.baskets if basket.number in baskets):
         rows = baskets[basket.number]
         items = _items(export, rows)
@@ -77,14 +82,15 @@ def judge(export, rows, threshold):
         return "false verdict", ""
     edited = {number for number, rows in after.items() if _items(export, rows) != _items(export, before[number])}
     for form in export.forms:
-        was, now = odd_baskets(export, form, before), odd_baskets(export, form, after)
-        if form in OF_LINE or form in OF_BASKET:
-            if now - was:
-                return "damage", form
-        # One basket more is within what the typos already gave.
-        elif len(now & edited) - len(was & edited) > 1:
+        if form in SERIAL_IDS:
+            was, now = (gaps(export, form, baskets) for baskets in (before, after))
+        else:
+            was, now = ([{each} for each in odd_baskets(export, form, baskets)] for baskets in (before, after))
+        is_own = form in OF_LINE or form in OF_BASKET
+        # One more is within what the typos already gave.
+        if not is_own and sum(bool(each & edited) for each in now) > sum(bool(each & edited) for each in was) + 1:
             return "leak", form
-        elif len((now - was) - edited) > 2 * (form in SERIAL_IDS):
+        if any(each not in was and (is_own or not each & edited) for each in now):
             return "damage", form
     return "released", ""
 

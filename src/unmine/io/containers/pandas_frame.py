@@ -1,6 +1,7 @@
 """A pandas frame as a grid."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -98,7 +99,9 @@ def _is_list(cell: object) -> bool:
 
 
 def _in_form_of(old: Any, new: Any) -> Any:
-    """A list among sets or arrays would mark the edited rows."""
+    """A list among sets or arrays, or text among numbers, would mark the edited rows."""
+    if isinstance(new, str) and type(old) in (Decimal, float, int):
+        return Decimal(new) if type(old) is Decimal else as_number(new)
     if not isinstance(new, list):
         return new
     if isinstance(old, np.ndarray):

@@ -153,7 +153,7 @@ class Counter:
         order = rows[np.lexsort((numbers[rows], series[rows]))]
         same = np.diff(series[order]) == 0
         steps, across = np.diff(numbers[order])[same], (np.diff(baskets[order]) != 0)[same]
-        if not across.any() or share(steps == 0) > 1 - _NEARLY_ALL:
+        if across.sum() < (2 * _FEWEST_STEPS if self.scope else 1) or share(steps[across] == 0) > 1 - _NEARLY_ALL:
             return None
         step, ahead = commonest(steps), share(np.diff(order)[same] > 0)
         in_order = max(ahead, 1 - ahead) >= _NEARLY_ALL

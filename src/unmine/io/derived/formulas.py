@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from unmine.io.derived.excerpt import Cells, Change
-from unmine.io.derived.measures import Measure
+from unmine.io.derived.excerpt import Cells, Change, Excerpt, Texts
+from unmine.io.derived.measures import Measure, Stated
 from unmine.io.derived.statistics import share, shuffled
 from unmine.model.arrays import Floats
 
@@ -120,12 +120,12 @@ class Bands:
     """Where each band but the first starts."""
     texts: tuple[str, ...]
 
+    def of(self, lines: Excerpt) -> Texts:
+        """What each line's cell would be."""
+        return np.array(self.texts, object)[np.searchsorted(self.edges, self.measure.of(lines).round(6), "right")]
+
     def apply(self, column: int, change: Change) -> Cells:
-        texts, cells = np.array(self.texts, object), change.after[column]
-        old, new = (
-            texts[np.searchsorted(self.edges, self.measure.of(lines).round(6), "right")]
-            for lines in (change.before, change.after)
-        )
+        cells, old, new = change.after[column], self.of(change.before), self.of(change.after)
         lines = np.flatnonzero((cells.texts == old[change.origins]) & (cells.texts != new))
         return cells.put(lines, Cells.of(new[lines].tolist()))
 
@@ -142,7 +142,8 @@ def fit_bands(measure: Measure, levels: Floats, cells: Cells) -> Bands | None:
     bands.sort()
     sizes = [int(counts[code]) for *_, code in bands]
     surprise = math.lgamma(sum(sizes) + 1) - sum(math.lgamma(size + 1) for size in sizes) - math.lgamma(len(sizes) + 1)
-    if surprise < _SURPRISE or 2 * sum(sizes) < len(levels) or len(np.unique(levels)) < FEWEST_LEVELS:
+    varied = isinstance(measure, Stated) or len(np.unique(levels)) >= FEWEST_LEVELS
+    if surprise < _SURPRISE or 2 * sum(sizes) < len(levels) or not varied:
         return None
 
     edges = tuple(_edge(levels[cells.codes == upper[2]], lower[1], levels) for lower, upper in pairwise(bands))

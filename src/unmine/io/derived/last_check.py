@@ -14,16 +14,17 @@ from unmine.io.derived.excerpt import ITEM, Change, Excerpt
 from unmine.io.derived.formulas import FEWEST_LEVELS
 from unmine.io.derived.measures import Measure, Stated, Window, terms_of
 from unmine.io.derived.places import find_end, is_shared
-from unmine.io.derived.statistics import commonest, determination, rank_correlations, share, shuffled
+from unmine.io.derived.statistics import commonest, determination, items_implying, rank_correlations, share, shuffled
 from unmine.io.grid import Column
-from unmine.model.arrays import Floats, Ints, Mask, distinct, pair_keys
+from unmine.model.arrays import Floats, Ints, Mask
 
 Test = Callable[[Excerpt], Mask]
 """Marks the baskets that break a regularity."""
-_LIFT = 4
-"""How many times likelier than any other an edited basket must be to stand out."""
-_SHARE = 0.25
-"""The share of the edited baskets that must newly stand out."""
+_ALARMS = (4, 0.25, 2), (12, 0.05, 4)
+"""Edited baskets stand out so many times as often as others, and at least this share and number of them newly do."""
+_BROKEN = 0.05
+"""Shuffling must break a regularity in this share of baskets, beyond thrice the share that broke it anyway."""
+_MANY = 0.25
 _FEWEST = 8
 """Baskets from which anything is learnt."""
 _PARTS = re.compile(r"\s*[,;|+/>=?&\[\]{}\"']\s*")
@@ -33,7 +34,10 @@ def picks_out(before: Mask, after: Mask, edited: Mask) -> bool:
     """Whether the baskets that stand out `after` are the edited ones, far more than those that did `before`."""
     count, was, now = edited.sum(), before[edited].sum(), after[edited].sum()
     expected = max(was, count * share(after[~edited]))
-    return bool(now - was >= max(2, _SHARE * count) and now >= _LIFT * expected + 2 * np.sqrt(expected))
+    return any(
+        now - was >= max(fewest, part * count) and now >= lift * expected + 2 * np.sqrt(expected)
+        for lift, part, fewest in _ALARMS
+    )
 
 
 class LastCheck:
@@ -51,7 +55,7 @@ class LastCheck:
         mixed[column] = before[column].take(shuffled(len(before)))
         for fault, test in self._tests(column):
             was = test(before)
-            if picks_out(was, test(self._after), edited) and picks_out(was, test(mixed) & edited, edited):
+            if picks_out(was, test(self._after), edited) and share(test(mixed)) > 3 * share(was) + _BROKEN:
                 return fault
         return "a spelling that the original does not have" if self._respelt(column) else None
 
@@ -151,23 +155,19 @@ class LastCheck:
         was, texts = self._stated(column, before), self._stated(column, lines)
         for text in self._common(column):
             low, high = np.quantile(old[(was == text) & ~self._edited], [0.01, 0.99], method="closest_observation")
-            # Some basket with another value must have had that level, or it is only the basket that is unusual.
             others = old[(was != text) & ~self._edited]
-            below, above = share(others < low) > _SHARE, share(others > high) > _SHARE
-            odd |= (texts == text) & ((levels < low) & below | (levels > high) & above)
+            # Some basket with another value must have had that level, or it is only the basket that is unusual.
+            below, above = share(others < low), share(others > high)
+            if below + above > 1 - _MANY:
+                odd |= (texts == text) & ((levels < low) & (below > _MANY) | (levels > high) & (above > _MANY))
         return odd
 
     def _implied(self, column: int) -> Iterator[tuple[str, set[str]]]:
-        """Each common value, with the items that hardly occur without it, as `has wine` has the wines."""
+        """Each common value, with the items that hardly occur without it."""
         before, items = self._before, self._before[ITEM]
-        pairs, stated = distinct(pair_keys(before.basket, items.codes)), self._stated(column, before)
-        baskets, codes = pairs >> 32, pairs.astype(np.int32)
-        counts = np.bincount(codes)
         for text in self._common(column)[:4]:
-            inside = np.bincount(codes, (stated == text)[baskets])
-            sure = (inside >= 0.95 * counts) & (share(stated == text) ** inside < 1e-3)
-            if sure.any():
-                yield text, {items.distinct[code] for code in np.flatnonzero(sure).tolist()}
+            if len(found := items_implying(before.basket, items.codes, self._stated(column, before) == text)):
+                yield text, {items.distinct[code] for code in found.tolist()}
 
     def _lacks_items(self, column: int, text: str, items: set[str], lines: Excerpt) -> Mask:
         lacking: Mask = lines.sums(lines[ITEM].where(items.__contains__)) == 0

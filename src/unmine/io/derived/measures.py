@@ -30,15 +30,18 @@ class Term:
     factors: tuple[Factor, ...] = ()
     weights: Mapping[str, float] | None = None
     """A factor for each item that no column shows, such as its price or its rate of tax."""
+    otherwise: float = np.nan
+    """The weight of an item that the sample did not have."""
 
     def of(self, lines: Excerpt) -> Floats:
         values = np.ones(len(lines))
         for column, base, scale in self.factors:
             values *= base + scale * np.nan_to_num(lines.numbers(column))
         if self.weights is not None:
-            if not self.weights.keys() >= set(lines[ITEM].distinct):
+            weights = np.array([self.weights.get(name, self.otherwise) for name in lines[ITEM].distinct])
+            if np.isnan(weights).any():
                 raise NoValueError
-            values *= np.array([self.weights[name] for name in lines[ITEM].distinct])[lines[ITEM].codes]
+            values *= weights[lines[ITEM].codes]
         return values
 
     def reads(self, column: int) -> bool:
@@ -160,9 +163,9 @@ class Stated:
 
 @dataclass(frozen=True)
 class Sum:
-    """Measures with signs, such as subtotal - discount + freight."""
+    """Measures with factors, such as subtotal - discount + freight."""
 
-    parts: tuple[tuple[int, "Measure"], ...]
+    parts: tuple[tuple[float, "Measure"], ...]
     name = "total"
 
     def of(self, lines: Excerpt) -> Floats:

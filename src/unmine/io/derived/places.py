@@ -12,7 +12,7 @@ from unmine.io.derived.measures import ONE, Term
 from unmine.io.derived.statistics import chance_of_match, commonest, determination, share, shuffled
 from unmine.model.arrays import Ints, Mask
 
-_PADDING = re.compile(r"\W*0*([.,]0+)?\W*|false|f|no|n|n/?a|nan|null|none", re.IGNORECASE)
+PADDING = re.compile(r"\W*0*([.,]0+)?\W*|false|f|no|n|n/?a|nan|null|none", re.IGNORECASE)
 _SURE = 0.8
 _CLEARLY = 0.25
 """How much better one explanation must be than another."""
@@ -48,7 +48,7 @@ def is_shared(lines: Excerpt, column: int) -> bool:
 def find_end(lines: Excerpt, column: int) -> Place | None:
     """If the column has values on a basket's first line alone, or on its last."""
     cells = lines[column]
-    filled = ~cells.where(_PADDING.fullmatch)
+    filled = ~cells.where(PADDING.fullmatch)
     for from_end in (False, True):
         inner = lines.ranks(from_end) > 0
         ends = ~inner & (lines.sizes > 1)
@@ -106,10 +106,33 @@ class Neighbour:
         known[new < 0] = np.flatnonzero(old < 0)
         stale = (old[change.origins] != targets) | (change.arrived[new] & (new >= 0))
         if self.which not in ("previous", "next"):
-            stale &= ~cells.where(_PADDING.fullmatch)
+            stale &= ~cells.where(PADDING.fullmatch)
         copied, spelt = np.flatnonzero(stale & (known >= 0)), np.flatnonzero(stale & (known < 0))
         cells = cells.put(copied, before[column].take(known[copied]))
-        return cells.put(spelt, self._spelt(after[self.source].take(new[spelt])))
+        cells = cells.put(spelt, self._spelt(after[self.source].take(new[spelt])))
+        return self._without_removed(cells, new, change) if self.source == ITEM else cells
+
+    def _items(self, texts: Sequence[str]) -> list[str]:
+        """The item that each of the column's texts stands for, if it stands for just one."""
+        if self.spellings is None:
+            return list(texts)
+        uses = Counter(self.spellings.values())
+        items = {text: item for item, text in self.spellings.items() if uses[text] == 1}
+        return [items.get(text, "") for text in texts]
+
+    def _without_removed(self, cells: Cells, picks: Ints, change: Change) -> Cells:
+        """A cell that was an exception, as after a click on Back, must not name a removed item either."""
+        had, has = (
+            set(zip(lines.basket.tolist(), lines[ITEM].texts, strict=True)) for lines in (change.before, change.after)
+        )
+        named = zip(change.after.basket.tolist(), self._items(cells.texts.tolist()), strict=True)
+        lost = np.fromiter(map((had - has).__contains__, named), np.bool_)
+        inner, outer = np.flatnonzero(lost & (picks >= 0)), np.flatnonzero(lost & (picks < 0))
+        cells = cells.put(inner, self._spelt(change.after[ITEM].take(picks[inner])))
+        names = {name for _, name in had}
+        others = cells.texts[picks < 0].tolist()
+        neutral = Counter(text for text, item in zip(others, self._items(others), strict=True) if item not in names)
+        return cells.put(outer, Cells.of([max(neutral, key=neutral.__getitem__, default="")] * len(outer)))
 
     def _spelt(self, sources: Cells) -> Cells:
         if self.spellings is None:
@@ -155,6 +178,7 @@ def _agreement(lines: Excerpt, column: int, option: Neighbour) -> tuple[float, b
     once = at if option.which in ("previous", "next") else at[np.unique(lines.basket[at], return_index=True)[1]]
     told = determination(source.codes[picks[once]], cells.codes[once], 2 * _FEWEST_PAIRS)
     told = told - determination(source.codes[once], cells.codes[once]) if told >= _SURE else 0.0
+    told *= len(cells.distinct) > 2  # A yes or no is more likely about the whole basket.
     return max(inside, told), False
 
 

@@ -1,5 +1,6 @@
 """Applying the columns' roles to edits. Only a counter that runs through the file needs unedited baskets."""
 
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,7 +16,8 @@ from unmine.model.arrays import Ints
 
 def cannot_release(name: str, fault: str) -> InputError:
     """The error for a column that would show the edits."""
-    remedy = f"Leave it out with --drop-column {name!r}, or release it as it is with --carry {name!r}."
+    quoted = shlex.quote(name)
+    remedy = f"Leave it out with --drop-column {quoted}, or release it as it is with --carry {quoted}."
     return InputError(f"The column {name} {fault}. {remedy}", "drop_column")
 
 

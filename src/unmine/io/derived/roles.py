@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmine.io.derived.aggregates import accumulates, summed_over
 from unmine.io.derived.counters import Counter, find_counter
 from unmine.io.derived.excerpt import ITEM, Excerpt
 from unmine.io.derived.measures import terms_of, title
@@ -57,12 +58,35 @@ def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -
     return roles
 
 
+def running_roles(lines: Excerpt, roles: Mapping[int, Role]) -> dict[int, Role]:
+    """For those of a basket's columns that run on from one basket to the next. `lines` are consecutive baskets."""
+    plain = (
+        column
+        for column, role in roles.items()
+        if role.kind in (Kind.OF_BASKET, Kind.DERIVED)
+        and not role.counter
+        and all(type(r) is Place for r in role.rules)
+    )
+    return {
+        column: replace(_DEPENDS, detail="builds up from basket to basket")
+        for column in plain
+        if lines.style(column).numeric
+        and not lines.is_time(column)
+        and accumulates(lines.numbers(column)[lines.stated(column)], lines.counts)
+    }
+
+
+def first_baskets(sizes: Ints) -> Ints:
+    """As many consecutive baskets as `running_roles` needs."""
+    return np.flatnonzero(sizes)[:_FEWEST_BASKETS]
+
+
 def counted(counter: Counter) -> Role:
     return Role(Kind.DERIVED, counter.title, travels=False, counter=counter)
 
 
-def line_roles(grid: Grid, baskets: Ints, lines: Excerpt, columns: Sequence[int]) -> dict[int, Role]:
-    """For the columns of a long file. `baskets` has each row's, and `lines` are a sample of them."""
+def line_roles(grid: Grid, baskets: Ints, items: Ints, lines: Excerpt, columns: Sequence[int]) -> dict[int, Role]:
+    """For the columns of a long file. `baskets` and `items` have each row's, and `lines` are a sample."""
     shared = [column for column in columns if is_shared(lines, column)]
     varying = [column for column in columns if column not in shared]
     by_item = {column: determination(lines[ITEM].codes, lines[column].codes) for column in varying}
@@ -84,6 +108,9 @@ def line_roles(grid: Grid, baskets: Ints, lines: Excerpt, columns: Sequence[int]
     for column in ends:
         lines[column] = lines[column].take(lines.stated(column)[lines.basket])
     found = basket_roles(lines, {each: grid.names[each] for each in (*shared, *ends) if each not in counters}, own)
+    plain = [column for column, role in (found | roles).items() if not role.rules and not role.counter]
+    sums = summed_over(grid, items, lines, plain, own) if plain else {}
+    roles |= {column: replace(_DEPENDS, detail=f"sums up {rows}") for column, rows in sums.items()}
     return {column: _at_end(role, ends[column]) if column in ends else role for column, role in found.items()} | roles
 
 

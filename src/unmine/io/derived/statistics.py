@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unmine.model.arrays import Floats, Ints, Mask
+from unmine.model.arrays import Floats, Ints, Mask, distinct, pair_keys
 
 
 def share(marked: Mask) -> float:
@@ -37,6 +37,13 @@ def determination(causes: Ints, effects: Ints, fewest: int = 1) -> float:
     if paired.sum() < fewest or (chance := chance_of_match(effects)) == 1:
         return 0.0
     return (share((effects[order[1:]] == effects[order[:-1]])[paired]) - chance) / (1 - chance)
+
+
+def items_implying(baskets: Ints, items: Ints, marked: Mask) -> Ints:
+    """The items that hardly occur outside the `marked` baskets, as wines outside those flagged `has wine`."""
+    pairs = distinct(pair_keys(baskets, items))
+    counts, inside = (np.bincount(pairs.astype(np.int32), each) for each in (None, marked[pairs >> 32]))
+    return np.flatnonzero((inside >= 0.9 * counts) & (share(marked) ** (3 * inside - 2 * counts).clip(0) < 1e-3))
 
 
 def rank_correlations(values: Floats, others: Floats) -> Floats:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.io.derived.excerpt import ITEM, Excerpt
+from unmine.io.derived.excerpt import ITEM, Cells, Excerpt
 from unmine.io.derived.formulas import Bands, Linear, fit_bands, fit_straights
 from unmine.io.derived.measures import Distinct, Factor, Measure, Stated, Sum, Term, Window, terms_of
-from unmine.io.derived.statistics import rank_correlations, share, shuffled
+from unmine.io.derived.places import PADDING
+from unmine.io.derived.statistics import items_implying, rank_correlations, share, shuffled
 from unmine.model.arrays import Floats, Ints
 
 SUMMARY_NAME = re.compile(r"total|size|count(?!r|y)|sum\b|items|item\(s\)|lines|length|^n$", re.IGNORECASE)
@@ -28,6 +29,7 @@ _MOST_PARTS = 6
 _SPREAD = 1.5
 """A total with no formula keeps its own ratio if, in four baskets of five, the ratios are within this factor."""
 _MOST_WEIGHTS = 400
+_SMALL = 20
 
 
 class Finding(NamedTuple):
@@ -88,6 +90,8 @@ class Totals:
         fits = {}
         for column in left:
             fits[column] = fit = self._fit(column)
+            if self._is_count(column) and self._related(column) and not (fit and fit.rule.straights == ((1, 0),)):
+                fit = _Fit(1, weighted) if (weighted := self._weighted(column)) else fit
             if fit and fit.explained >= _EXACT:
                 return column, Finding(fit.rule)
             if bands := self._bands(column):
@@ -97,6 +101,10 @@ class Totals:
         column, fit = left[0], fits[left[0]]
         rule = self._weighted(column) or (fit.rule if fit and fit.explained >= _ROUGH else self._proportional(column))
         return column, Finding(rule, self._dependent(column, names[column]))
+
+    def _is_count(self, column: int) -> bool:
+        """Small whole numbers are within a half of many straight lines by chance, so more is asked of their formula."""
+        return not self._lines.style(column).most and bool(np.abs(self._level(Stated(column))).mean() < _SMALL)
 
     def _values(self, column: int) -> tuple[Floats, Ints]:
         """The column's numbers that are not zero, and their baskets."""
@@ -134,7 +142,13 @@ class Totals:
             if best and best.explained > 0.97:
                 break
             values, at = self._values(column)
-            straights, explained = fit_straights(self._level(measure)[at], values, self._lines.style(column).tolerance)
+            levels, style = self._level(measure)[at], self._lines.style(column)
+            is_count = self._is_count(column)
+            straights, explained = fit_straights(
+                levels, values, 1e-6 if is_count and not (levels % 1).any() else style.tolerance
+            )
+            if is_count and (len(straights) > 1 or explained < _EXACT or measure.name == "share"):
+                continue
             # Each further straight line must earn its place, or many would be preferred to the one right one.
             explained -= 0.005 * len(straights)
             if straights and explained > (best.explained + 0.01 if best else 0):
@@ -150,6 +164,9 @@ class Totals:
         for measure in measures if several.any() else ():
             levels = self._level(measure)[at]
             equal = np.abs(levels - values) <= tolerance
+            # A count that is wrong more often than typos would make it counts something else.
+            if self._is_count(column) and (~equal).sum() > max(2, (1 - _EXACT) * len(equal)):
+                continue
             if (explained := min(share(equal), share(equal[several]))) >= _ROUGH:
                 by_chance = share(np.abs(levels[shuffled(len(at))] - values) <= tolerance) > _ROUGH
                 if not by_chance or (explained >= _EXACT and measure.name == "total" and isinstance(measure, Window)):
@@ -187,8 +204,24 @@ class Totals:
         second = cells.codes == np.argsort(np.bincount(cells.codes))[-2]
         either = np.flatnonzero(commonest | second)
         levels = np.array([self._level(measure)[either] for measure in measures])
-        best = measures[np.abs(rank_correlations(commonest[either].astype(np.float64), levels)).argmax()]
-        return fit_bands(best, self._level(best), cells)
+        strengths = np.abs(rank_correlations(commonest[either].astype(np.float64), levels))
+        closest = [
+            measures[each] for each in np.argsort(-strengths, kind="stable")[:_BEST] if strengths[each] > _RELATED
+        ]
+        found = filter(None, [*(fit_bands(each, self._level(each), cells) for each in closest), self._flag(cells)])
+        firsts = self._lines.firsts
+        return max(found, key=lambda bands: share(bands.of(self._lines)[firsts] == cells.texts), default=None)
+
+    def _flag(self, cells: Cells) -> Bands | None:
+        """Yes or no, by whether the basket has one of some items."""
+        lines, texts = self._lines, [cells.distinct[code] for code in np.argsort(-np.bincount(cells.codes))[:2]]
+        no, yes = sorted(texts, key=lambda text: not PADDING.fullmatch(text))
+        if not PADDING.fullmatch(no) or PADDING.fullmatch(yes):
+            return None
+        items = items_implying(lines.basket, lines[ITEM].codes, cells.texts == yes)
+        measure = Window("total", Term((), {lines[ITEM].distinct[item]: 1 for item in items.tolist()}, otherwise=0))
+        explained = share(self._level(measure)[cells.texts == yes] > 0)
+        return Bands(measure, (1,), (no, yes)) if explained >= _EXACT else None
 
     def _weighted(self, column: int) -> Linear | None:
         """A total of something that each item has and no column shows, by least absolute deviations."""
@@ -197,14 +230,17 @@ class Totals:
         if len(items.distinct) > min(_MOST_WEIGHTS, 0.6 * known.sum()):
             return None
         related = [each.term for each in self._related(column) if isinstance(each, Window) and each.name == "total"]
+        parts = [part for part in self._parts(column) if part in self._settled and part not in self._derived]
+        style, count = lines.style(column), len(items.distinct)
         for term in dict.fromkeys([*related[:2], *self._terms[:3]]):
-            amounts = np.zeros((len(values), len(items.distinct)))
+            amounts = np.column_stack([np.zeros((len(values), count)), *map(self._level, parts)])
             np.add.at(amounts, (lines.basket, items.codes), term.of(lines))
-            weights = _robust_weights(amounts[known], values[known], tolerance := lines.style(column).tolerance)
-            close = np.abs(amounts @ weights - values) <= (2 * tolerance if lines.style(column).most else 0.01)
+            weights = _robust_weights(amounts[known], values[known], style.tolerance if style.most else 0.001)
+            close = np.abs(amounts @ weights - values) <= (2 * style.tolerance if style.most else 0.01)
             if share(close[known]) >= _EXACT - 0.05:
-                named = dict(zip(items.distinct, weights.tolist(), strict=True))
-                return Linear(Window("total", Term(term.factors, named)))
+                named = dict(zip(items.distinct, weights[:count].tolist(), strict=True))
+                added = zip(weights[count:].tolist(), parts, strict=True)
+                return Linear(Sum(((1, Window("total", Term(term.factors, named))), *added)))
         return None
 
     def _proportional(self, column: int) -> Linear | None:

@@ -14,7 +14,7 @@ from unmine.io.conditions import matching
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
 from unmine.io.derived.recompute import cannot_release
-from unmine.io.derived.roles import line_roles, sample_baskets
+from unmine.io.derived.roles import first_baskets, line_roles, running_roles, sample_baskets
 from unmine.io.grid import Column, Patch, marked
 from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
 from unmine.io.layouts.keys import check_filled_in, read_items, read_keys
@@ -204,9 +204,14 @@ class LongTable(GridDataset):
     def _infer(self, styles: Styles, columns: Sequence[int]) -> dict[int, Role]:
         if not columns:
             return {}
-        rows = _rows_of(self._groups, sample_baskets(np.bincount(self._groups[self._keyed])))
-        sample = self._excerpt(self._groups[rows], rows, rows, self._read_rows, styles)
-        roles = line_roles(self.grid, self._groups, sample, columns) | dict.fromkeys(self.key, Role(Kind.KEY))
+
+        def excerpt(groups: Ints) -> Excerpt:
+            rows = _rows_of(self._groups, groups)
+            return self._excerpt(self._groups[rows], rows, rows, self._read_rows, styles)
+
+        sizes = np.bincount(self._groups[self._keyed])
+        roles = line_roles(self.grid, self._groups, self._codes, excerpt(sample_baskets(sizes)), columns)
+        roles |= running_roles(excerpt(first_baskets(sizes)), roles) | dict.fromkeys(self.key, Role(Kind.KEY))
         return roles | {index: Role(Kind.LABEL) for index in columns if index == self._label}
 
     def _excerpt(self, groups: Ints, sources: Ints, rows: Ints, read: ReadRows, styles: Styles) -> Excerpt:

@@ -9,7 +9,7 @@ import numpy as np
 
 from unmine.io.derived.counters import Placement, find_row_counter
 from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
-from unmine.io.derived.roles import basket_roles, counted, sample_baskets
+from unmine.io.derived.roles import basket_roles, counted, first_baskets, running_roles, sample_baskets
 from unmine.io.grid import Patch
 from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
 from unmine.io.schema import Kind, Role
@@ -56,10 +56,14 @@ class RowDataset(GridDataset):
         roles = {index: counted(counter) for index, counter in counters.items() if counter}
         if not (names := {index: self.grid.names[index] for index in columns if index not in self.key}):
             return roles
-        lines = self._lines_in(self.rows[sample_baskets(self.baskets.lengths)])
-        rows = self._lines.rows[lines]
-        sample = self._excerpt(np.unique(rows, return_inverse=True)[1], lines, rows, self._read_rows, styles)
-        found = basket_roles(sample, names, self._amounts)
+
+        def excerpt(baskets: Ints) -> Excerpt:
+            lines = self._lines_in(self.rows[baskets])
+            rows = self._lines.rows[lines]
+            return self._excerpt(np.unique(rows, return_inverse=True)[1], lines, rows, self._read_rows, styles)
+
+        found = basket_roles(excerpt(sample_baskets(self.baskets.lengths)), names, self._amounts)
+        found |= running_roles(excerpt(first_baskets(self.baskets.lengths)), found)
         return found | {index: role for index, role in roles.items() if not found.get(index, role).rules}
 
     def _lines_in(self, rows: Ints) -> Ints:

@@ -46,7 +46,7 @@ def check_columns(where: str, cells: RawCells, secrets: Secrets, labels: Mapping
         counter.learn_labels(column, rows)
     for name, column in cells.columns.items():
         found = counter.in_column(column, rows)
-        if found and ((as_is and found.is_new) or not cells.is_edited(name)):
+        if found and (found.is_new or not cells.is_edited(name)):
             drop = "Delete it, or hide again" if as_is else "Leave it out of the release"
             raise InputError(
                 f"{where}: the column {name} is not mined, but gives baskets the item {found.item!r}, as in "
