@@ -1,8 +1,6 @@
 import json
 import math
-from dataclasses import replace
 from fractions import Fraction
-from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -11,8 +9,7 @@ from hypothesis import given
 
 import unmine
 from tests import naive, strategies
-from unmine.audit import crowds, exposure, nearby, related
-from unmine.audit.findings import Provenance
+from unmine.audit import crowds, exposure
 from unmine.patterns import knowledge
 from unmine.report.summary import show_secrets
 
@@ -99,19 +96,6 @@ def test_related_rules_are_all_found_and_one_line_hides_them(job):
             assert not any(naive.minable(release, rule, **thresholds) for rule in expected)
 
 
-@given(JOBS)
-def test_sharing_one_mining_run_changes_no_figure(job):
-    rows, secrets, thresholds = job
-    audits = []
-    for entries in (0, 10**9):
-        with patch.object(nearby, "ENTRIES_A_PATTERN", entries):
-            audits.append(verified(rows[2:], secrets, original=rows, **thresholds))
-    shared, apart = audits
-    assert (shared.effects.nearby is not None, apart.effects.nearby) == (True, None)
-    assert shared.to_dict() == apart.to_dict()
-    assert set(shared.effects.ghost) == set(apart.effects.ghost)
-
-
 def pairs(counts):
     """Baskets in which pair `i`, of the items `a{i}` and `b{i}`, has the `i`th count, and every item has 200."""
     rows = []
@@ -120,20 +104,14 @@ def pairs(counts):
     return rows
 
 
-def test_a_secret_in_a_crowd_draws_no_warning():
-    audit = unmine.verify(pairs([95] + [97] * 8), ["a0, b0"], min_count=100)
-    assert (audit.exposure[0].crowd.size, audit.exposure[0].crowd.rank, audit.warnings) == (8, 9, [])
+def test_a_secret_has_its_rank_in_its_crowd():
+    crowd = unmine.verify(pairs([95] + [97] * 8), ["a0, b0"], min_count=100).exposure[0].crowd
+    assert (crowd.size, crowd.rank, crowd.alone) == (8, 9, False)
 
 
-def test_a_lonely_secret_is_told_the_margin_that_reaches_company():
-    audit = unmine.verify(pairs([99] + [85] * 8), ["a0, b0"], min_count=100)
-    assert audit.exposure[0].alone
-    assert "--margin 50%" in audit.warnings[0]
-    assert "another --seed" in replace(audit, provenance=Provenance(settings={"margin": "60%"})).warnings[0]
-
-
-def test_a_secret_with_no_company_in_reach_is_told_to_add_decoys():
-    assert "decoys" in unmine.verify(pairs([99, 10]), ["a0, b0"], min_count=100).warnings[0]
+def test_a_lonely_secret_has_the_margin_that_reaches_company():
+    found = unmine.verify(pairs([99] + [85] * 8), ["a0, b0"], min_count=100).to_dict()["secrets"][0]["exposure"]
+    assert (found["alone"], found["suggested_margin"]) == (True, "50%")
 
 
 def test_too_many_patterns_leave_the_crowd_uncounted(monkeypatch):
@@ -145,17 +123,19 @@ def test_too_many_patterns_leave_the_crowd_uncounted(monkeypatch):
 
 def test_too_many_related_rules_are_counted_in_part():
     wide = [f"x{item}" for item in range(40)]
-    audit = unmine.verify([["a", "b", *wide]] * 2 + [["a"]] * 8, ["a ==> b"], min_count=2, confidence="50%")
-    assert audit.exposure[0].related == related.Related(1 + 40 + 780, audit.exposure[0].related.examples, False)
-    assert "at least 821 related rules can be mined, such as b ==> a" in audit.warnings[-1]
+    rows = [["a", "b", *wide]] * 2 + [["a"]] * 8
+    found = unmine.verify(rows, ["a ==> b"], min_count=2, confidence="50%").exposure[0].related
+    assert (found.total, found.complete) == (1 + 40 + 780, False)
 
 
-def test_exposure_is_not_measured_until_it_is_asked_for(monkeypatch):
+def test_crowds_are_not_measured_until_they_are_asked_for(monkeypatch):
     calls = []
     monkeypatch.setattr(exposure, "find_crowds", lambda *given: calls.append(1) or crowds.find_crowds(*given))
-    audit = unmine.hide(pairs([120, 95]), ["a0, b0"], min_count=100).audit
+    audit = unmine.hide(pairs([120, 95]), ["a0, b0"], min_count=100, margin=0).audit
+    show_secrets(audit)
+    assert audit.warnings
     assert not calls
-    assert audit.exposure is audit.exposure
+    assert audit.exposure[0].crowd is audit.exposure[0].crowd
     assert calls == [1]
 
 

@@ -82,7 +82,7 @@ def test_the_whole_path_on_a_basket_file(page, tmp_path):
     rows = [line.split(",") for line in hide_and_repeat(page, tmp_path).read_text().splitlines()]
     assert not naive.minable(rows, frozenset({"tea", "jam"}), support="1/5")
     assert naive.minable(rows, frozenset({"tea", "oil"}), support="1/5")
-    expect(page.frame_locator("#report").locator("h1")).to_have_text("Hidden: 2 of 2 secrets.")
+    expect(page.frame_locator("#report").locator("h1")).to_contain_text("Hidden: 2 of 2 secrets.")
     assert "jam, tea" in download(page, "Download the private report", tmp_path).read_text()
 
     go(page, "Secrets")

@@ -1,28 +1,24 @@
-"""Whether a hidden secret stands out to a recipient who mines a little under the threshold.
+"""A hidden secret's crowd: the innocent patterns that also just fail the threshold, and its rank among them.
 
-Such a recipient finds the secret among innocent patterns that also just fail: its crowd. If few of those come as close
-to the threshold, the secret is easy to guess.
+These figures are for programs that read them. What users are told comes from `recipients`.
 """
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
 import numpy as np
 
-from unmine.audit.effects import Effects
-from unmine.audit.nearby import NEAR, lowest_count
 from unmine.audit.verdict import SecretStatus
-from unmine.errors import TooManyPatternsError
 from unmine.model.arrays import Floats, Sets, among, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.thresholds import Thresholds, small_ratio
-from unmine.patterns.itemsets.rules import confident_rules
-from unmine.patterns.knowledge import BUDGET, Mined, mine_within_budget
+from unmine.patterns.knowledge import Mined, mine_within_budget
 
+NEAR = Fraction(1, 10)
+"""How far under the threshold is "just under", as a share of it."""
 FAR = Fraction(1, 2)
 """How far under the threshold to look, as a share of it, if `NEAR` finds too few innocent patterns."""
 _MOST_ENTRIES_FOR_FAR = 5_000_000
@@ -47,26 +43,22 @@ class Crowd:
     """The secret lies under all that were listed, so its rank is at least `rank`."""
     margin: Fraction | None
     """If it stands alone: a margin at which it would most likely not, if one was found."""
-    looked_far: bool
-    """Whether innocent patterns were sought down to `FAR`, and not only to `NEAR`."""
 
     @property
     def alone(self) -> bool:
         return not self.deeper and self.rank <= COMPANY
 
 
-def find_crowds(
-    release: Baskets, ranked: Sequence[SecretStatus], thresholds: Thresholds, effects: Effects | None
-) -> list[Crowd | None]:
+def find_crowds(release: Baskets, ranked: Sequence[SecretStatus], thresholds: Thresholds) -> list[Crowd | None]:
     """The crowd of each secret, all of which are hidden. None if the patterns of its length are too many to list."""
     if not ranked:
         return []
     near = _View(thresholds.support.count_for(len(release)), thresholds.confidence or Fraction(1), NEAR)
-    crowds = near.crowds(near.mine(release, ranked, effects), ranked, ranked)
+    crowds = near.crowds(near.mine(release, ranked), ranked, ranked)
     thin = [place for place, crowd in enumerate(crowds) if crowd and crowd.rank <= COMPANY and not crowd.margin]
     if thin and release.item_counts.sum() <= _MOST_ENTRIES_FOR_FAR:
         far, wanted = replace(near, reach=FAR), [ranked[place] for place in thin]
-        for place, crowd in zip(thin, far.crowds(far.mine(release, wanted, None), wanted, ranked), strict=True):
+        for place, crowd in zip(thin, far.crowds(far.mine(release, wanted), wanted, ranked), strict=True):
             crowds[place] = crowd or crowds[place]
     return crowds
 
@@ -85,18 +77,14 @@ class _View:
     def floor(self, scale: Scale, share: Fraction) -> Fraction:
         """The lowest that a margin of `share` sends a secret."""
         if scale == "count":
-            return Fraction(lowest_count(self.count, share))
+            return Fraction(max(1, self.count - 1 - math.floor(share * self.count)))
         return self.confidence * (1 - share)
 
-    def mine(self, release: Baskets, wanted: Sequence[SecretStatus], effects: Effects | None) -> Mined:
+    def mine(self, release: Baskets, wanted: Sequence[SecretStatus]) -> Mined:
         """All that the crowds of these secrets are drawn from."""
         scales, longest = set(map(self.scale, wanted)), max(len(status.secret.items) for status in wanted)
         confidence = self.floor("confidence", self.reach) if "confidence" in scales else None
-        if effects and effects.nearby and longest <= (effects.knowledge.max_length or longest):
-            with suppress(TooManyPatternsError):
-                rules = confident_rules(effects.nearby, confidence, limit=BUDGET) if confidence else None
-                return Mined(effects.nearby, rules, longest, shortened=False)
-        min_count = lowest_count(self.count, self.reach) if "count" in scales else self.count
+        min_count = int(self.floor("count", self.reach)) if "count" in scales else self.count
         return mine_within_budget(release, min_count, confidence, longest)
 
     def crowds(
@@ -144,4 +132,4 @@ class _View:
             # Depths are drawn at random, so most of the span must lie under the company.
             needed = 1 - ascending[-COMPANY] / float(self.count if scale == "count" else self.confidence)
             margin = Fraction(min(max(math.ceil(needed * 30), 2), 9), 10)
-        return Crowd(scale, at_least(self.floor(scale, NEAR)), rank, deeper, margin, self.reach == FAR)
+        return Crowd(scale, at_least(self.floor(scale, NEAR)), rank, deeper, margin)

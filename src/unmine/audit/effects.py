@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from unmine.audit.nearby import mine_release
 from unmine.model.arrays import Ints, Sets, among
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree, Rules
@@ -14,6 +13,7 @@ from unmine.model.pattern import Pattern
 from unmine.model.problem import Knowledge
 from unmine.model.thresholds import Thresholds
 from unmine.patterns.itemsets.borders import positive_border
+from unmine.patterns.itemsets.frequent import frequent_itemsets
 from unmine.patterns.itemsets.rules import confident_rules
 from unmine.patterns.listing import Patterns
 
@@ -33,8 +33,6 @@ class Effects:
     minable_after: int
     knowledge: Knowledge
     after: ItemsetTree
-    nearby: ItemsetTree | None = None
-    """`after` and the itemsets just under the threshold, if they were mined along with it."""
 
     @property
     def to_keep(self) -> int:
@@ -65,7 +63,7 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
     """Mine the release, with its own number of baskets, and compare."""
     before = knowledge.itemsets
     min_count = thresholds.support.count_for(len(release))
-    after, nearby = mine_release(release, min_count, knowledge)
+    after = frequent_itemsets(release, min_count, knowledge.max_length, order=before.order)
     forward, backward = before.nodes_in(after), after.nodes_in(before)
     survives = any(secret.antecedent for secret in secrets)  # An erased link may stay frequent by chance.
     lost, ghost = knowledge.innocent & (forward < 0), backward < 0
@@ -85,4 +83,4 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
         Patterns.of_tree(tree, release.names, np.flatnonzero(nodes & knowledge.protects_itemsets), found)
         for tree, nodes, found in zip((before, after, before), (lost, ghost, unavoidable), rules, strict=True)
     )
-    return Effects(lost_found, ghost_found, unavoidable_found, minable, knowledge, after, nearby)
+    return Effects(lost_found, ghost_found, unavoidable_found, minable, knowledge, after)

@@ -133,7 +133,8 @@ class Findings:
             "baskets_before": self.original and len(self.original),
             "baskets_after": len(self.release),
             "secrets": [
-                each.status.to_dict() | {"exposure": each.to_dict(self.release.names)} for each in self.exposure
+                each.status.to_dict() | {"stands_out": each.stands_out, "exposure": each.to_dict(self.release.names)}
+                for each in self.exposure
             ],
             "within": next(({"column": column, "pooled": []} for column in self.within), None),
             "views": self.views,

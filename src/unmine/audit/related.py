@@ -6,11 +6,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from unmine.audit.verdict import SecretStatus
 from unmine.errors import TooManyPatternsError
-from unmine.model.arrays import Ints, Sets, offsets
+from unmine.model.arrays import Floats, Ints, Sets, offsets
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree
-from unmine.model.measures import Measure
+from unmine.model.links import highest_by_chance
 from unmine.model.pattern import Pattern, make_pattern
 from unmine.model.thresholds import small_ratio
 from unmine.patterns.counting import count_itemsets
@@ -35,33 +36,48 @@ class Related:
 
     total: int = 0
     examples: tuple[RelatedRule, ...] = ()
-    """The reverse first, then the shortest and commonest."""
+    """The revealing ones first; among those the reverse, then the shortest and commonest."""
     complete: bool = True
     """False if the rules with many further items were too many to count, so that `total` is a lower bound."""
+    revealing: int = 0
+    """How many of them tell of the secret. Once its link is erased, a rule can be there by chance alone."""
 
 
 def related_rules(
-    release: Baskets, rule: Pattern, after: Measure, consequent_count: int, left_rows: Ints, whole_rows: Ints
+    release: Baskets, status: SecretStatus, consequent_count: int, left_rows: Ints, whole_rows: Ints
 ) -> Related:
-    """The minable rules that give away `rule`, which is hidden by its confidence but still frequent.
+    """The minable rules that are related to a secret rule, which is hidden by its confidence but still frequent.
 
-    `after` is its measure in the release, and `consequent_count` the count of its right side. `left_rows` are the rows
-    that hold its left side, and `whole_rows` those that hold all its items.
+    `consequent_count` is the count of its right side. `left_rows` are the rows that hold its left side, and
+    `whole_rows` those that hold all its items.
     """
-    confidence = after.min_confidence or Fraction(1)
-    found = []
-    if after.count >= confidence * consequent_count:
-        reverse = make_pattern(rule.antecedent, rule.consequent)
-        found.append(RelatedRule(reverse, after.count, after.count / consequent_count))
+    rule, after = status.secret, status.after
     extras, complete = _extras(_without(release.select(whole_rows), rule.items), after.threshold)
     left = count_itemsets(release.take(left_rows), extras.sets)
-    numerator, denominator = small_ratio(confidence)
-    nodes = 1 + np.flatnonzero((extras.counts * denominator >= left * numerator)[1:])
-    total = len(found) + len(nodes)
-    for node in nodes[np.lexsort((-extras.counts[nodes], extras.lengths[nodes]))][: _EXAMPLES - len(found)]:
+    left[0] = consequent_count  # The empty set of further items stands for the reverse.
+    numerator, denominator = small_ratio(after.min_confidence or Fraction(1))
+    nodes = np.flatnonzero(extras.counts * denominator >= left * numerator)
+    counts, further = extras.counts[nodes], extras.sets.take(nodes)
+    revealing = np.full(len(nodes), status.shows)
+    if len(nodes) and not status.shows:
+        revealing = (nodes > 0) & (
+            counts > highest_by_chance(left[nodes] * _usual_confidence(release, status, further))
+        )
+
+    def example(node: int) -> RelatedRule:
         longer = make_pattern(rule.consequent, [*rule.antecedent, *extras.sets[node].tolist()])
-        found.append(RelatedRule(longer, int(extras.counts[node]), float(extras.counts[node] / left[node])))
-    return Related(total, tuple(found), complete)
+        found = longer if node else make_pattern(rule.antecedent, rule.consequent)
+        return RelatedRule(found, int(extras.counts[node]), float(extras.counts[node] / left[node]))
+
+    first = nodes[np.lexsort((-counts, further.lengths, ~revealing))][:_EXAMPLES]
+    return Related(len(nodes), tuple(map(example, first.tolist())), complete, int(revealing.sum()))
+
+
+def _usual_confidence(release: Baskets, status: SecretStatus, further: Sets) -> Floats:
+    """How often the rule's right side would follow if its left side had no effect: by chance, or by these items."""
+    with_right = Sets.of([*items.tolist(), *status.secret.consequent] for items in further)
+    alone, both = count_itemsets(release, Sets.join([further, with_right])).reshape(2, -1)
+    return np.maximum(both / alone, status.link.chance / status.after.antecedent_count if status.link else 0)
 
 
 def _without(rows: Baskets, items: tuple[int, ...]) -> Baskets:

@@ -20,7 +20,7 @@ from unmine.model.problem import Problem
 from unmine.model.views import PLAIN, Views
 from unmine.patterns.link_counts import count_links
 from unmine.patterns.view_counts import judged, sum_views
-from unmine.report import wording
+from unmine.report import advice
 from unmine.report.notebook import notebook_html
 from unmine.runtime import progress
 
@@ -53,7 +53,7 @@ class Audit(Findings):
     @property
     def warnings(self) -> list[str]:
         """The exposure that a steward should act on, in words."""
-        return wording.warnings(self)
+        return advice.warnings(self)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

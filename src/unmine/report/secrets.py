@@ -19,8 +19,8 @@ class SecretRow(NamedTuple):
     cells: tuple[str, ...]
     exposure: Exposure
     before: float | None
-    """Its place on the gauge."""
-    after: float
+    after: float | None
+    """Its places on the gauge. A link has none, since no threshold applies to it."""
     related: list[tuple[str, int, float]]
     itemset: str
     """The secret that would hide the related rules too."""
@@ -28,33 +28,33 @@ class SecretRow(NamedTuple):
 
 def secret_rows(audit: Findings) -> list[SecretRow]:
     """Those that need attention come first."""
-    ordered = sorted(audit.exposure, key=lambda each: (each.status.hidden, not each.alone))
-    return [_row(audit, each) for each in ordered[:_MOST_SECRETS]]
+    return [_row(audit, each) for each in wording.worst_first(audit)[:_MOST_SECRETS]]
 
 
 def _row(audit: Findings, exposure: Exposure) -> SecretRow:
-    status, after = exposure.status, exposure.status.after
-    examples = exposure.related.examples if exposure.related else ()
+    status, related = exposure.status, exposure.related
+    examples = related.examples[: related.revealing] if related else ()
     return SecretRow(
-        wording.secret_row(audit, status),
+        wording.secret_row(audit, exposure),
         exposure,
-        _gauge(status.before) if status.before else None,
-        _gauge(after),
+        _gauge(status.before),
+        _gauge(status.after),
         [(wording.secret_text(audit, each.rule), each.count, each.confidence) for each in examples],
         Pattern(status.secret.items).text(audit.release.names),
     )
 
 
-def _gauge(measure: Measure) -> float:
-    return round(min(100, THRESHOLD_AT * float(measure.nearness)), 1)
+def _gauge(measure: Measure | None) -> float | None:
+    return round(min(100, THRESHOLD_AT * float(measure.nearness)), 1) if measure and not measure.is_link else None
 
 
 def group_rows(audit: Findings) -> list[tuple[str, str, Measure]]:
-    """Each secret in each group. If those are too many, the ones that come nearest to their thresholds."""
+    """Each itemset and rule in each group. If those are too many, the ones that come nearest to their thresholds."""
     several, room = len(audit.within) > 1, _MOST_GROUP_ROWS
     cells = (
         (status, f"{column} {name}" if several else name, each)
         for status in audit.secrets
+        if not status.secret.is_link
         for column, name, each in status.groups
     )
     fit = sum(audit.within.values()) * len(audit.secrets) <= room

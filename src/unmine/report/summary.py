@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _MOST_SECRETS = 60
 _EXAMPLES = 3
+_STYLES = {"good": "bold green", "warn": "bold yellow", "bad": "bold red"}
 
 
 def show_reading(source: "Dataset") -> None:
@@ -20,11 +21,11 @@ def show_reading(source: "Dataset") -> None:
 
 
 def show_secrets(audit: "Findings") -> None:
-    """The verdict, then each secret against its threshold; exposed ones first."""
-    say(wording.verdict(audit), "bold green" if audit.hidden else "bold red")
+    """The verdict, then each secret against its threshold and against chance, the worst first."""
+    say(wording.verdict(audit), _STYLES[wording.tone(audit)])
     say()
-    shown = wording.exposed_first(audit)[:_MOST_SECRETS]
-    table(wording.SECRET_COLUMNS, (wording.secret_row(audit, status) for status in shown), numbers=(1, 2, 3))
+    shown = wording.worst_first(audit)[:_MOST_SECRETS]
+    table(wording.secret_columns(audit), (wording.secret_row(audit, each) for each in shown), numbers=(1, 2, 3, 4))
     if len(audit.secrets) > len(shown):
         say(f"  ... and {len(audit.secrets) - len(shown):,} more, which --json lists.")
     say()

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+from unmine.audit.recipients import Sign
 from unmine.model.pattern import Pattern, joint, pattern_text
-from unmine.model.remote import RemoteBaskets
-from unmine.model.thresholds import parse_margin, percent
 
 if TYPE_CHECKING:
     from unmine.audit.exposure import Exposure
     from unmine.audit.findings import Findings
     from unmine.audit.verdict import SecretStatus
+    from unmine.model.links import LinkMeasure
     from unmine.model.measures import Measure
     from unmine.patterns.listing import Itemset, Rule
 
-SECRET_COLUMNS = ("Secret", "Before", "After", "Minable from", "")
-_NAMED = 3
+NAMED = 3
+"""The most things that one sentence names."""
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some(texts: Sequence[str], separator: str = "; ", most: int = _NAMED) -> str:
+def some(texts: Sequence[str], separator: str = "; ", most: int = NAMED) -> str:
     """The first few, and how many more there are."""
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return separator.join(texts[:most]) + more
@@ -62,24 +62,75 @@ def secret_text(audit: "Findings", secret: Pattern) -> str:
 
 
 def verdict(audit: "Findings") -> str:
+    """The first line. It carries whatever weakens a release in which every secret is hidden."""
     total = counted(len(audit.secrets), "secret")
     if audit.hidden:
-        return f"Hidden: {len(audit.secrets):,} of {total}."
-    return f"EXPOSED: {audit.exposed:,} of {total} can still be mined."
+        *others, last = caveats(audit) or [""]
+        but = f" But {', '.join(others)}{' and ' * bool(others)}{last}." * bool(last)
+        return f"Hidden: {len(audit.secrets):,} of {total}.{but}"
+    are_links = {status.secret.is_link for status in audit.secrets if not status.hidden}
+    ways = ["can still be mined"] * (False in are_links)
+    ways += [f"still {agreeing(audit.exposed, 'show')}"] * (True in are_links)
+    return f"EXPOSED: {audit.exposed:,} of {total} {' or '.join(ways)}."
 
 
-def exposed_first(audit: "Findings") -> list["SecretStatus"]:
-    return sorted(audit.secrets, key=lambda status: status.hidden)
+def agreeing(number: int, verb: str) -> str:
+    return verb + "s" * (number == 1)
 
 
-def secret_row(audit: "Findings", status: "SecretStatus") -> tuple[str, ...]:
-    """The cells under `SECRET_COLUMNS`."""
-    after = status.after
+def caveats(audit: "Findings") -> list[str]:
+    """What a recipient could make of the hidden secrets, in a few words each."""
+    shown = sum(status.shows for status in audit.secrets)
+    holes = sum(Sign.HOLE in each.signs for each in audit.exposure)
+    others = sum(each.stands_out and not each.status.shows and Sign.HOLE not in each.signs for each in audit.exposure)
+    found = {
+        f"{counted(shown, 'link')} still {agreeing(shown, 'show')}": shown,
+        f"{counted(holes, 'hole')} {'is' if holes == 1 else 'are'} open": holes,
+        f"{counted(others, 'secret')} {agreeing(others, 'stand')} out": others,
+        "the data is too small to hide among": any(each.too_small for each in audit.exposure[:1]),
+    }
+    return [text for text, holds in found.items() if holds]
+
+
+def tone(audit: "Findings") -> Literal["good", "warn", "bad"]:
+    return "bad" if not audit.hidden else "warn" if caveats(audit) else "good"
+
+
+def worst_first(audit: "Findings") -> list["Exposure"]:
+    return sorted(audit.exposure, key=lambda each: (each.status.hidden, not each.status.shows, not each.stands_out))
+
+
+def secret_columns(audit: "Findings") -> tuple[str, ...]:
+    limit = "Shows from" if _only_links(audit) else "Minable from"
+    return "Secret", "Before", "After", limit, "Times chance", "Stands out", ""
+
+
+def _only_links(audit: "Findings") -> bool:
+    return all(status.secret.is_link for status in audit.secrets)
+
+
+def secret_row(audit: "Findings", exposure: "Exposure") -> tuple[str, ...]:
+    """The cells under `secret_columns`."""
+    status = exposure.status
     if status.hidden:
         state = "already hidden" if status.already_hidden else "hidden"
     else:
         state = "EXPOSED" if status.plainly_exposed else f"EXPOSED in {some(status.exposed_in)}"
-    return secret_text(audit, status.secret), measured(status.before), measured(after), found_from(status), state
+    standing = f"yes: {', '.join(exposure.signs)}" if exposure.stands_out else "no"
+    return (
+        secret_text(audit, status.secret),
+        measured(status.before),
+        measured(status.after),
+        "shows from " * (status.secret.is_link and not _only_links(audit)) + found_from(status),
+        " to ".join(times_chance(link) for link in (status.link_before, status.link) if link) or "-",
+        "-" if status.plainly_exposed else standing,
+        state,
+    )
+
+
+def times_chance(link: "LinkMeasure | None") -> str:
+    times = link.times_chance if link else None
+    return "-" if times is None else f"{times:,.{1 if times < 100 else 0}f}"
 
 
 def found_from(status: "SecretStatus") -> str:
@@ -150,48 +201,3 @@ def views(audit: "Findings") -> str | None:
     sentences = [f"Checked too: {some(parts, most=8)}{crossed}."] * bool(parts)
     sentences += [f"Links were checked too in what the release offers: {'; '.join(offered)}."] * bool(offered)
     return " ".join(sentences) or None
-
-
-def warnings(audit: "Findings") -> list[str]:
-    """What a recipient could still work out, and the change that would help."""
-    alone: dict[str, list[str]] = {}
-    lonely = [each for each in audit.exposure if each.alone]
-    widest = max((each.crowd.margin for each in lonely if each.crowd and each.crowd.margin), default=None)
-    for each in lonely:
-        alone.setdefault(remedy(audit, each, widest), []).append(secret_text(audit, each.status.secret))
-    found = [
-        f"{counted(len(texts), 'secret')} {'stands' if len(texts) == 1 else 'stand'} nearly alone under the "
-        f"threshold, where a recipient would look first: {some(texts)}. {advice}"
-        for advice, texts in alone.items()
-    ]
-    betrayed = [(each.status.secret, each.related) for each in audit.exposure if each.related and each.related.total]
-    for secret, related in betrayed[:_NAMED]:
-        found.append(
-            f"{secret_text(audit, secret)} is hidden, but {'' if related.complete else 'at least '}"
-            f"{counted(related.total, 'related rule')} can be mined, such as "
-            f"{secret_text(audit, related.examples[0].rule)}. To hide them all, add the secret: "
-            f"{Pattern(secret.items).text(audit.release.names)}"
-        )
-    if len(betrayed) > _NAMED:
-        found.append(f"The same goes for {counted(len(betrayed) - _NAMED, 'more rule')}.")
-    hidden_rules = (each for each in audit.exposure if each.status.secret.is_rule and each.status.hidden)
-    if isinstance(audit.release, RemoteBaskets) and any(each.related is None for each in hidden_rules):
-        found.append(
-            "Related rules are not looked for on Spark: a hidden rule's reverse, or one with more on its left, may "
-            "still hold. To hide them all, add the rule's items as a secret itemset."
-        )
-    return found
-
-
-def remedy(audit: "Findings", exposure: "Exposure", margin: Fraction | None = None) -> str:
-    """What would help a secret that stands alone. `margin` replaces the one that it needs itself."""
-    if exposure.status.already_hidden:
-        return "No margin moves what was hidden already: give it a lower threshold of its own, with @."
-    used = parse_margin(audit.provenance.settings.get("margin", 0))
-    if exposure.crowd and exposure.crowd.margin:
-        if (needed := margin or exposure.crowd.margin) <= used:
-            return "The margin is wide enough, but the depth drawn was small: try another --seed, before you share."
-        return f"A wider margin would help: --margin {percent(needed)}."
-    if exposure.crowd and not exposure.crowd.looked_far and used < Fraction(1, 2):
-        return "A wider margin may help, such as --margin 50%."
-    return "Too few innocent patterns lie near for a margin to help: add some with --secret, as decoys."
