@@ -11,7 +11,7 @@ import unmine
 from tests import naive, strategies
 from unmine.audit import peers
 from unmine.audit.findings import Provenance
-from unmine.audit.recipients import Sign
+from unmine.audit.reasons import Sign
 from unmine.model.baskets import Baskets
 from unmine.patterns.itemsets.frequent import frequent_itemsets
 from unmine.report import wording

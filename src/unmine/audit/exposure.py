@@ -10,7 +10,8 @@ from typing import Any
 
 from unmine.audit.crowds import Crowd, find_crowds
 from unmine.audit.effects import Effects
-from unmine.audit.recipients import LONGEST, Panel, Reason, Sign
+from unmine.audit.reasons import Reason, Sign
+from unmine.audit.recipients import LONGEST, Panel
 from unmine.audit.related import Related, related_rules
 from unmine.audit.verdict import SecretStatus
 from unmine.model.arrays import Sets

@@ -8,7 +8,6 @@ that measure: something always ranks first, even where nothing is remarkable.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ import numpy as np
 from unmine.audit import peers
 from unmine.audit.effects import Effects
 from unmine.audit.peers import Figures, Peers
+from unmine.audit.reasons import Reason, Sign
 from unmine.audit.verdict import SecretStatus
 from unmine.model.arrays import Floats, Ints, Mask
 from unmine.model.baskets import Baskets
@@ -40,20 +40,6 @@ LEAST_PEERS, PEERS_A_SECRET = 50, 10
 """With fewer innocent pairs than either, blind guesses do well."""
 _LEAST_COUNT = 5
 """A rarer item has too few baskets to give a secret any company."""
-
-
-class Sign(StrEnum):
-    """The kinds of thing that give a secret away."""
-
-    NEAR = "near the threshold"
-    LINKED = "still linked"
-    HOLE = "a hole"
-
-
-class Reason(NamedTuple):
-    sign: Sign
-    text: str
-    """It finishes the sentence "The secret is ..."."""
 
 
 class Suspects(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from unmine.audit.recipients import Sign
+from unmine.audit.reasons import Sign
 from unmine.model.pattern import Pattern
 from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import AUTO

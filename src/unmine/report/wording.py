@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal
 
-from unmine.audit.recipients import Sign
+from unmine.audit.reasons import Sign
 from unmine.model.pattern import Pattern, joint, pattern_text
 
 if TYPE_CHECKING:
