@@ -2,9 +2,13 @@
 
 import csv
 import json
+import random
 import subprocess
 import sys
+from itertools import count, groupby
+from operator import itemgetter
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -72,7 +76,7 @@ def test_the_edits_are_the_same_on_any_partitions(spark, small_sample, monkeypat
     check(rows, after, result.audit, SECRETS, **JOB)
     assert result.lower_bound <= result.audit.side_effects
 
-    monkeypatch.setattr("unmine.spark.release.MAX_BROADCAST", 0)
+    monkeypatch.setattr("unmine.spark.session.MAX_BROADCAST", 0)
     again = unmine.hide(frame.orderBy("id", ascending=False).coalesce(1), lines, **JOB, effort="fast")
     assert rows_of(again.data) == after[::-1]
 
@@ -155,6 +159,7 @@ def test_only_the_audited_rows_are_released(spark, tmp_path, monkeypatch):
     ("options", "message"),
     [
         ({"allow_add": True}, "--allow-add is not available"),
+        ({"allow_move": True}, "--allow-move is not available"),
         ({"header": False}, "--no-header is not available"),
         ({"layout": "onehot"}, "--layout onehot is not available"),
         ({"method": "fhsar"}, "fhsar needs every basket in memory"),
@@ -171,10 +176,12 @@ def test_what_spark_cannot_do_is_refused(spark, options, message):
 def test_bad_data_is_refused(spark, tmp_path):
     with pytest.raises(unmine.InputError, match="allow-absent"):
         unmine.verify(frame_of(spark, [["tea"]]), ["tae"], min_count=1)
+    with pytest.raises(unmine.InputError, match="or neither"):
+        unmine.verify([["tea"]], ["tea"], min_count=1, original=frame_of(spark, [["tea"]]))
     with pytest.raises(unmine.InputError, match="no baskets"):
         unmine.mine(frame_of(spark, [[]]), min_count=1)
-    lines = spark.createDataFrame(pa.table({"id": ["1", None], "item": ["a", "b"]}))
-    with pytest.raises(unmine.InputError, match="an item but no id"):
+    lines = spark.createDataFrame(pa.table({"id": ["1", "1", None], "item": ["a", "c", "b"]}))
+    with pytest.raises(unmine.InputError, match=r"row \(, b\) has an item but no id"):
         unmine.mine(lines, min_count=1, basket="id", item="item")
     (tmp_path / "broken.parquet").write_text("not Parquet")
     with pytest.raises(unmine.InputError, match="not a Parquet file"):
@@ -207,6 +214,124 @@ def test_any_views_give_the_verdicts_of_one_machine(spark, small_sample, small_b
     after = result.data.toArrow().to_pylist()
     assert after == [row for row in job.rows if row in after]
     assert not any(viewed.exposed(job, after))
+
+
+LONG = {"basket": "Invoice", "item": "Item"}
+FOLDER = {"spark": "local[2]", **LONG}
+
+
+def saved(folder, *files):
+    """A folder of CSV files, each given as its rows."""
+    folder.mkdir()
+    for number, rows in enumerate(files):
+        with (folder / f"{number}.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(rows)
+    return folder
+
+
+def invoices(size):
+    """With a row number that has one old gap, line numbers, and each invoice's total."""
+    chance, rows = random.Random(0), []
+    for invoice, items in enumerate(shop(size), 1000):
+        amounts = [chance.randint(1, 90) for _ in items]
+        for line, (item, amount) in enumerate(zip(items, amounts, strict=True), 1):
+            number = len(rows) + 1 + (invoice > 1010)
+            cells = {"Row": number, "Ref": f"L{number:05}", "Invoice": invoice, "Line": line, "Item": item}
+            rows.append(cells | {"Amount": amount, "Sum": sum(amounts)})
+    return rows
+
+
+def test_an_untidy_export_is_read_as_on_one_machine(spark, small_blocks, tmp_path):
+    header, spellings = ["Invoice", "Item", "Qty"], ["{}", "{}.0", "\xa0{}"]
+    rows = [
+        [spellings[line % 3].format(invoice), item, "2"]
+        for invoice, items in enumerate(shop(60), 1000)
+        for line, item in enumerate(items)
+    ]
+    whole = [header, *rows[:50], header, *rows[50:], ["Total", "", "999"]]
+    file = saved(tmp_path / "one", whole) / "0.csv"
+    folder = saved(tmp_path / "two", [*whole[:80], ["Total", "", "77"]], [header, *whole[80:]])
+    result = unmine.hide(folder, ["a, b"], support="20%", effort="fast", **FOLDER)
+    assert result.audit.secrets[0].before == unmine.verify(file, ["a, b"], support="20%", **LONG).secrets[0].after
+    assert result.audit.secrets[0].before.count == naive.count(shop(60), "ab")
+    assert result.source.reading.details["rows of totals"] == 2
+    assert "Total" not in result.data.toArrow()["Invoice"].to_pylist()
+
+
+def test_misread_data_gets_no_verdict(spark, tmp_path):
+    rows = [["Invoice", "Item"], *([number, item] for number in range(9) for item in ("beer;diapers", "tea"))]
+    folder = saved(tmp_path / "lists", [*rows, [9, "beer"], [9, "diapers"]])
+    with pytest.raises(unmine.InputError, match="'beer;diapers' was read as one item"):
+        unmine.verify(folder, ["beer, diapers"], support="50%", **FOLDER)
+    with pytest.raises(unmine.InputError, match="No row meets --leave-out"):
+        unmine.mine(folder, min_count=2, leave_out="Item=TEA", **FOLDER)
+    (folder / "_delta_log").mkdir()
+    for path in (folder, saved(folder / "day=1", rows)):
+        with pytest.raises(unmine.InputError, match="Delta"):
+            unmine.mine(path, min_count=2, **FOLDER)
+
+
+def test_the_whole_column_settles_how_each_block_reads_it(spark, small_blocks):
+    rows = [
+        {"Invoice": number, "Item": item, "Date": f"0{1 + number % 2}/03/2024", "Store": ["1", "1.0"][number > 0]}
+        for number in range(100)
+        for item in "ab"
+    ]
+    rows[0]["Date"] = rows[1]["Date"] = "13/02/2024"
+    rows += [{"Invoice": 100, "Item": "c", "Date": "01/03/2024", "Store": "2"}]
+    audit = unmine.verify(lines_of(spark, rows), ["a, b"], min_count=5, within=["Date:month", "Store"], **LONG)
+    assert audit.within == {"Date:month": 2, "Store": 2}
+    with pytest.raises(unmine.InputError, match="day or its month first"):
+        unmine.verify(lines_of(spark, rows[2:]), ["a, b"], min_count=5, within="Date:month", **LONG)
+
+
+def test_row_numbers_and_totals_are_brought_into_line(spark, small_sample, monkeypatch, tmp_path):
+    monkeypatch.setattr("unmine.spark.roles.SAMPLE_BASKETS", 120)
+    rows = invoices(400)
+    frame = lines_of(spark, rows)
+    result = unmine.hide(frame, ["a, b"], support="30%", keep=["b"], effort="fast", **LONG)
+    after = result.data.toArrow().to_pylist()
+    assert result.data.schema == frame.schema
+    assert [row["Row"] for row in after] == [place + (row["Invoice"] > 1010) for place, row in enumerate(after, 1)]
+    assert all(row["Ref"] == f"L{row['Row']:05}" for row in after)
+    for _, group in groupby(after, itemgetter("Invoice")):
+        lines = list(group)
+        assert [row["Line"] for row in lines] == list(range(1, len(lines) + 1))
+        assert {row["Sum"] for row in lines} == {sum(row["Amount"] for row in lines)}
+    gone = sorted({(row["Invoice"], row["Item"]) for row in rows} - {(row["Invoice"], row["Item"]) for row in after})
+    result.write_edits(tmp_path / "edits.csv")
+    listed = list(csv.reader((tmp_path / "edits.csv").read_text("utf-8-sig").splitlines()))[1:]
+    assert listed == [["removed", str(invoice - 999), str(invoice), "a", ""] for invoice, _ in gone]
+    assert result.audit.changes.changed_rows.tolist() == [invoice - 1000 for invoice, _ in gone]
+    result.write(tmp_path / "out")
+    unmine.write_report(result, tmp_path / "report.html", release=tmp_path / "out")
+    assert "Hidden: 1 of 1" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_counter_for_each_store_stops_the_job_until_it_is_dropped(spark):
+    rows, counters = [], {"north": count(1), "south": count(1)}
+    for row in invoices(100):
+        store = ["north", "south"][row["Invoice"] % 2]
+        rows.append({"Invoice": row["Invoice"], "Item": row["Item"], "Store": store, "Seq": next(counters[store])})
+    job = {"support": "30%", "effort": "fast", **LONG}
+    with pytest.raises(unmine.InputError, match=r"--drop-column 'Seq'.*--carry 'Seq'"):
+        unmine.hide(lines_of(spark, rows), ["a, b"], **job)
+    result = unmine.hide(lines_of(spark, rows), ["a, b"], **job, drop_column=["Seq", "Store"], within="Store")
+    assert result.data.columns == ["Invoice", "Item"]
+    assert result.audit.within == {"Store": 2}
+
+
+def test_a_link_is_erased_in_the_groupings_that_the_data_offers(spark, small_sample, tmp_path):
+    chance, rows = random.Random(0), []
+    for number in range(600):
+        items = {*chance.sample("cdefghijklmnop", 3), *chance.choice(["ab", "a", "a", "b", "b", *"qrstuvwxyz" * 2])}
+        items |= set("ab") if number % 12 == 0 else set()
+        basket = {"Invoice": number, "Customer": f"c{number % 400}", "Store": "NS"[number % 2]}
+        rows += [basket | {"Region": "NS"[place % 2], "Item": item} for place, item in enumerate(sorted(items))]
+    result = unmine.hide(lines_of(spark, rows), ["a ~ b"], support="2%", effort="fast", **LONG)
+    before, after = (unmine.verify(pl.DataFrame(each), ["a ~ b"], **LONG) for each in (rows, result.data.toArrow()))
+    assert (before.hidden, after.hidden) == (False, True)
+    assert result.audit.views == after.views == ["each Store", "baskets by Customer"]
 
 
 def test_no_other_job_imports_spark():

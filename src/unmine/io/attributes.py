@@ -53,7 +53,7 @@ def read_attribute(grid: Grid, text: str, option: str, rows: Sets) -> tuple[Attr
             raise InputError(f"{fault}, so the basket is in no one group of it.", option)
         pinned[firsts[rows.owners[odd]]] = True
         blank = _outside(cells, rows, grid.elsewhere.get(place, Elsewhere()).repeats)
-        part = Attribute(name, np.where(firsts < 0, -1, cells.codes[firsts]), cells.values, blank)
+        part = Attribute(name, np.append(cells.codes, -1)[firsts], cells.values, blank)
         attribute = part if attribute is None else _crossed(attribute, part)
     assert attribute is not None
     return _in_order(attribute), pinned
@@ -106,7 +106,7 @@ def _first_values(cells: Column, rows: Sets) -> tuple[Ints, Mask]:
     """Each key's first line that has a value, or -1; and the lines that have another value."""
     filled, owners, firsts = np.flatnonzero(~cells.blank), rows.owners, np.full(len(rows), -1)
     firsts[owners[filled[::-1]]] = filled[::-1]
-    return firsts, ~cells.blank & (cells.codes != cells.codes[firsts][owners])
+    return firsts, ~cells.blank & (cells.codes != cells.codes[firsts[owners]])
 
 
 def _outside(cells: Column, rows: Sets, repeats_elsewhere: bool) -> Mask | None:

@@ -4,7 +4,8 @@ This only adds views to those that the user names, and the summary lists them al
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable
+from itertools import islice
 
 import numpy as np
 
@@ -22,8 +23,8 @@ _TIME = re.compile(r"date|time|datum|fecha|created|day|_at\b| at\b|^ts$")
 _WRITTEN_DATE = re.compile(r"\d{1,4}[-./ ]\w{1,9}[-./ ]\d{2,4}\b|[A-Za-z]{3,9} \d\d?, \d{4}")
 
 
-def offered_groupings(grid: Grid, columns: Collection[int], rows: Callable[[], Sets]) -> Groupings:
-    """At most one of each kind, among these released `columns`. `rows` gives each basket's rows in the grid."""
+def offered_groupings(grid: Grid, columns: Collection[int], usable: Callable[[str], bool]) -> Groupings:
+    """At most one of each kind, among these released `columns`. `usable` is `gathers_baskets` on all the data."""
     names = {place: grid.names[place] for place in sorted(columns) if grid.names.count(grid.names[place]) == 1}
     sample = grid.sample()[:50]
 
@@ -36,20 +37,21 @@ def offered_groupings(grid: Grid, columns: Collection[int], rows: Callable[[], S
 
     dates = dict.fromkeys([*(name for place, name in names.items() if is_dated(place)), *named(_TIME)])
     customers = [name for name in named(_CUSTOMER) if not _NO_KEY.search(name.lower().replace("name", ""))]
-    months = _first(grid, (f"{name}:month" for name in dates), rows)
+    months = _first((f"{name}:month" for name in dates), usable)
     return Groupings(
-        offered_within=(*_first(grid, iter(named(_STORE)), rows), *months),
-        offered_baskets=_first(grid, iter(customers), rows),
+        offered_within=(*_first(named(_STORE), usable), *months),
+        offered_baskets=_first(customers, usable),
     )
 
 
-def _first(grid: Grid, texts: Iterator[str], rows: Callable[[], Sets]) -> tuple[str, ...]:
-    """The first that has one value a basket, and gathers the baskets into several groups."""
-    for text in texts:
-        try:
-            attribute = read_attribute(grid, text, "within", rows())[0]
-        except InputError:
-            continue
-        if 1 < len(attribute.values) < np.count_nonzero(attribute.codes >= 0):
-            return (text,)
-    return ()
+def gathers_baskets(grid: Grid, text: str, rows: Sets) -> bool:
+    """Whether a column has one value a basket, and gathers the baskets into several groups. `rows` are each one's."""
+    try:
+        attribute = read_attribute(grid, text, "within", rows)[0]
+    except InputError:
+        return False
+    return bool(1 < len(attribute.values) < np.count_nonzero(attribute.codes >= 0))
+
+
+def _first(texts: Iterable[str], usable: Callable[[str], bool]) -> tuple[str, ...]:
+    return tuple(islice(filter(usable, texts), 1))

@@ -70,12 +70,12 @@ def hide_in(
 
 
 def _require_distributable(method: Method, asked: Request) -> None:
-    """Only the baskets that hold a secret are fetched, which is enough for no other method, nor for additions."""
+    """Only the baskets that hold a secret are fetched, which is enough for no other method, nor to add or move."""
     if method is not MIN_LOSS:
         fault = f"{method.name} needs every basket in memory, so it is not available on Spark."
         raise InputError(f"{fault} Use --method {MIN_LOSS.name}.", "method")
-    if asked.allow_add:
-        raise not_on_spark("allow_add")
+    if asked.allow_add or asked.allow_move:
+        raise not_on_spark("allow_add" if asked.allow_add else "allow_move")
 
 
 def _present(

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.audit.findings import Provenance
+from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.job.audit import Audit, audit_release, changes_by_key
 from unmine.job.prepare import Request, fitted
 from unmine.model.lines import Lines, LineSource
+from unmine.model.remote import RemoteBaskets
 from unmine.secrets.load import PatternSpec, load_with_absent, named_file
 
 
@@ -16,6 +18,8 @@ def verify_in(
     after: Dataset, before: Dataset | None, secrets: PatternSpec, asked: Request, allow_absent: bool
 ) -> Audit:
     """`asked` has all but the secrets."""
+    if before and isinstance(before.baskets, RemoteBaskets) != isinstance(after.baskets, RemoteBaskets):
+        raise InputError("Give both the release and the original as Spark DataFrames, or neither.", "original")
     known = after.baskets.renamed(before.baskets.names if before else ()).names
     aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
     patterns, names = load_with_absent(secrets, known, aliases, asked.thresholds, size, allow_absent)

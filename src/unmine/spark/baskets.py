@@ -71,6 +71,11 @@ def renumbered(baskets: Baskets, whole: Baskets) -> Baskets:
     return Baskets(baskets.indptr, whole.items_named(baskets.names)[baskets.indices], whole.names)
 
 
+def text_hashes(texts: Iterable[str]) -> Ints:
+    """The same in every task, unlike `hash`."""
+    return np.frombuffer(b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts), np.int64)
+
+
 class SparkBaskets(RemoteBaskets):
     """The stored blocks, and what the driver knows of them."""
 
@@ -174,8 +179,8 @@ def _summed(counts: Blocks[Ints], size: int) -> Ints:
 
 def _hashes(baskets: Baskets) -> Words:
     """Of each basket's names."""
-    salts = b"".join(hashlib.blake2b(name.encode(), digest_size=8).digest() for name in baskets.names)
-    return _mixed(np.add.reduceat(np.frombuffer(salts, np.uint64)[baskets.indices], baskets.indptr[:-1]))
+    salts = text_hashes(baskets.names).view(np.uint64)
+    return _mixed(np.add.reduceat(salts[baskets.indices], baskets.indptr[:-1]))
 
 
 def _mixed(words: Words) -> Words:

@@ -13,7 +13,7 @@ from pyspark.sql import functions as sql
 from unmine.errors import CannotHideError, InputError, not_on_spark
 from unmine.io.conditions import check_all_met
 from unmine.io.dataset import Dataset
-from unmine.io.inference.misreads import check_items_meet
+from unmine.io.inference.misreads import check_items_meet, check_keys_spelt_alike
 from unmine.io.inference.totals import TOTALS_NOTE
 from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.layouts.long import labels_and_aliases
@@ -22,6 +22,7 @@ from unmine.io.schema import Schema
 from unmine.io.second_count.check import Secrets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
+from unmine.model.views import Groupings
 from unmine.options import ReadOptions
 from unmine.runtime.output import check_folder
 from unmine.spark.baskets import SparkBaskets, read_baskets
@@ -86,8 +87,12 @@ class SparkDataset(Dataset):
         """Stop if the options cannot be those that were meant. Any block can then say why."""
         if unmet := [each for each in self.options.leave_out or () if not self._summary.conditions[each]]:
             self._check_blocks(lambda block: check_all_met(block.grid, unmet))
-        if self.baskets.item_counts.sum() == len(self) and not self.options.as_read:
+        if self.options.as_read:
+            return
+        if self.baskets.item_counts.sum() == len(self):
             self._check_blocks(lambda block: check_items_meet(block, block.grid))
+        if self._table.is_long:
+            check_keys_spelt_alike(self._table.first_rows.grid, self.options)
 
     def check_releasable(self, secrets: Secrets, as_is: bool = False) -> None:
         self._check_blocks(lambda block: block.check_releasable(secrets, as_is), None if as_is else self._roles.schema)
@@ -110,6 +115,9 @@ class SparkDataset(Dataset):
     def _roles(self) -> Roles:
         with explained():
             return infer_roles(self._table)
+
+    def offered_groupings(self) -> Groupings:
+        return self._table.first_rows.groupings_among(lambda text: self.lines({text: "within"}).gathers_baskets(text))
 
     def releases(self, column: str) -> bool:
         return self._table.head.releases(column)

@@ -12,7 +12,7 @@ from unmine.errors import InputError
 from unmine.io.inference.separators import separator_named
 
 _FORMATS = {".parquet": "parquet", ".csv": "csv", ".tsv": "csv"}
-_TABLE_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
+_TABLE_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/snap-*.avro"}
 _CSV = {
     "header": "true",
     # Spark's defaults would split a quoted line break, trim fields and pad ragged lines without a word.

@@ -1,6 +1,5 @@
 """Lines that stay on the executors, and the excerpt of them that a method edits on the driver."""
 
-import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
@@ -18,10 +17,10 @@ from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
 from unmine.model.sums import Sums
-from unmine.spark.baskets import SparkBaskets, Summary, no_rows, read_baskets, renumbered
+from unmine.spark.baskets import SparkBaskets, Summary, no_rows, read_baskets, renumbered, text_hashes
 from unmine.spark.blocks import Blocks
 from unmine.spark.reader import GROUP, KEY, PLACE, Block, Reader
-from unmine.spark.session import explained, pinned
+from unmine.spark.session import explained, joined, pinned
 from unmine.spark.table import Table, grouped
 
 MAX_EXCERPT_ROWS = 20_000_000
@@ -104,6 +103,20 @@ class SparkLines:
         return replace(by_key, frame=self._regrouped[basket])
 
     @explained()
+    def gathers_baskets(self, column: str) -> bool:
+        """What `gathers_baskets` says on one machine, of one of the columns that were asked for."""
+        try:
+            attributes = self._blocks(None).map(self._lines_of).map(lambda lines: lines.attributes[column])
+            attributes.run()
+        except InputError as error:
+            if error.field == "spark":
+                raise
+            return False
+        groups = attributes.map(lambda each: {GROUP: text_hashes(each.values)[each.codes[each.codes >= 0]]})
+        keys, values = groups.scan(iter, f"{GROUP} long").agg(sql.count(GROUP), sql.count_distinct(GROUP)).collect()[0]
+        return bool(1 < values < keys)
+
+    @explained()
     def fold(self, function: Callable[[Lines], list[Sums]], basket: str | None) -> list[Sums]:
         sums = self._blocks(basket).map(self._lines_of).map(function)
         return sums.reduce(lambda one, other: [left + right for left, right in zip(one, other, strict=True)])
@@ -112,7 +125,8 @@ class SparkLines:
     def excerpt(self, wanted: Wanted, baskets: Collection[str | None]) -> Lines:
         """Its keys are in the order of `Table.rank`, so the edits do not depend on partitions."""
         table = self._table
-        rows = table.keyed.join(self._keys(wanted, baskets), KEY).select(*table.keyed.columns, _LOCKED)
+        chosen = pinned(self._keys(wanted, baskets), eager=False)
+        rows = joined(table.keyed, chosen, chosen.count(), KEY).select(*table.keyed.columns, _LOCKED)
         rows = pinned(rows.withColumn(_RANK, table.rank), eager=False)
         if (size := rows.count()) > MAX_EXCERPT_ROWS:
             fault = (
@@ -121,7 +135,7 @@ class SparkLines:
             raise InputError(f"{fault}. Split the data, as by year, and hide the secrets in each part.", "data")
         block = self._reader.read(rows.toArrow().sort_by([(_RANK, "ascending"), (PLACE, "ascending")]))
         lines, keys = self._lines_of(block), block.data.rows_by_key()
-        locked = np.zeros(len(keys), np.bool_)
+        locked = np.zeros(len(lines.items), np.bool_)
         locked[keys.owners] = block.rows[_LOCKED].to_numpy()[keys.indices]
         locked = np.repeat(locked, lines.items.lengths)
         lines = replace(
@@ -162,9 +176,8 @@ class SparkLines:
 def _grouped_by(basket: str, lines_of: _LineReader, block: Block) -> pa.Table:
     """The rows that have an item, with their value of `basket` as `GROUP`. A key with no value is a group alone."""
     attribute, keys = lines_of(block).attributes[basket], block.data.rows_by_key()
-    hashes = b"".join(hashlib.blake2b(value.encode(), digest_size=8).digest() for value in (*attribute.values, ""))
     rows, codes = block.rows.take(keys.indices), attribute.codes[keys.owners]
-    groups = np.where(codes < 0, rows[KEY].to_numpy(), np.frombuffer(hashes, np.int64)[codes])
+    groups = np.where(codes < 0, rows[KEY].to_numpy(), text_hashes([*attribute.values, ""])[codes])
     place = rows.schema.get_field_index(GROUP)
     return rows.set_column(place, rows.field(place), pa.array(groups))
 

@@ -17,13 +17,11 @@ from unmine.io.schema import Kind
 from unmine.model.arrays import Ints
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
+from unmine.spark import session
 from unmine.spark.reader import PLACE, Block
 from unmine.spark.roles import Roles
-from unmine.spark.session import pinned
 from unmine.spark.table import Table, mapped
 
-MAX_BROADCAST = 1_000_000
-"""Changed rows that are sent to every executor, which spares shuffling the data."""
 _CHANGED, _ORDER = "changed", "order"
 
 
@@ -49,7 +47,7 @@ def release_of(table: Table, roles: Roles, block: Block, excerpt: Lines, edits: 
         closed_up = mapped(index, partial(number.closed_up, np.sort(number.numbers(gone[index]))), old.dataType)
         rows = _replaced(rows, old, closed_up)
         notes += recomputed_notes(data.grid.names[index], roles.schema.roles[index])
-    release = table.holding(pinned(rows))
+    release = table.holding(session.pinned(rows))
     if len(roles.schema.columns(Kind.KEY, Kind.ITEM, Kind.DROPPED)) < len(table.columns):
         data.check_grid(_stored_grid(release, block.rows[PLACE].to_numpy()[patch.order]), own)
     assert excerpt.origins is not None
@@ -60,22 +58,21 @@ def release_of(table: Table, roles: Roles, block: Block, excerpt: Lines, edits: 
 def _patched(table: Table, block: Block, patch: Patch, gone: pa.Table) -> DataFrame:
     """The rows keep their order, and a cell that does not change never leaves Spark."""
     changed = np.array(sorted({row for index in patch.touched for row in patch.changes(index)}), np.int64)
-    few = len(gone) + len(changed) <= MAX_BROADCAST
-
-    def joined(rows: DataFrame, columns: dict[str, Any], how: str) -> DataFrame:
-        frame = rows.sparkSession.createDataFrame(pa.table(columns))
-        return rows.join(sql.broadcast(frame) if few else frame, PLACE, how)
-
-    rows = joined(table.rows, {PLACE: gone[PLACE]}, "anti")
+    size = len(gone) + len(changed)
+    rows = _joined(table.rows, {PLACE: gone[PLACE]}, size, "anti")
     if len(changed):
         released, kinds = block.data.grid.released(replace(patch, dropped=()))[changed], table.reader.columns.types
         cells = {f"new{index}": released.to_series(index).to_arrow().cast(kinds[index]) for index in patch.touched}
         marks = {PLACE: block.rows[PLACE].take(patch.order[changed]), _CHANGED: np.ones(len(changed), np.bool_)}
-        rows = joined(rows, marks | cells, "left")
+        rows = _joined(rows, marks | cells, size, "left")
         for name, old in zip(cells, map(table.rows.schema.__getitem__, patch.touched), strict=True):
             rows = _replaced(rows, old, sql.when(sql.col(_CHANGED), sql.col(name)).otherwise(sql.col(old.name)))
     rows = rows.select(*table.rows.columns)
-    return rows if few else rows.orderBy(PLACE)
+    return rows if size <= session.MAX_BROADCAST else rows.orderBy(PLACE)
+
+
+def _joined(rows: DataFrame, columns: dict[str, Any], size: int, how: str) -> DataFrame:
+    return session.joined(rows, rows.sparkSession.createDataFrame(pa.table(columns)), size, PLACE, how)
 
 
 def _replaced(rows: DataFrame, old: StructField, cells: Column) -> DataFrame:
@@ -86,8 +83,6 @@ def _replaced(rows: DataFrame, old: StructField, cells: Column) -> DataFrame:
 
 def _stored_grid(release: Table, places: Ints) -> Grid:
     """These rows of a release, as they are handed out."""
-    wanted = release.rows.sparkSession.createDataFrame(pa.table({PLACE: places, _ORDER: np.arange(len(places))}))
-    grid = release.reader.grid(
-        release.rows.join(wanted, PLACE).select(*release.columns, _ORDER).toArrow().sort_by(_ORDER)
-    )
+    rows = _joined(release.rows, {PLACE: places, _ORDER: np.arange(len(places))}, len(places), "inner")
+    grid = release.reader.grid(rows.select(*release.columns, _ORDER).toArrow().sort_by(_ORDER))
     return PolarsFrame(grid.released(Patch(np.arange(grid.height), dropped=release.head.dropped)))

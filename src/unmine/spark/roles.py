@@ -20,7 +20,7 @@ from unmine.spark.reader import KEY, PLACE
 from unmine.spark.table import Table, mapped
 
 SAMPLE_BASKETS = 2000
-_NEARLY_ALL = 0.9
+_MOST, _NEARLY_ALL = 0.6, 0.9
 _COUNT_ERROR = 0.02
 """Of the estimate of a column's distinct numbers."""
 _DENSE = 0.5
@@ -59,6 +59,9 @@ class Roles(NamedTuple):
 
 
 def infer_roles(table: Table) -> Roles:
+    """The same for any order or partitioning of the baskets."""
+    if len(table.columns) == 1 + table.is_long:  # There is only the item, and any key.
+        return Roles(table.head.schema, {})
     rows = table.keyed.join(sql.broadcast(table.sample(SAMPLE_BASKETS)), KEY, "semi").select(*table.keyed.columns)
     sample = table.reader.read(rows.toArrow().sort_by(PLACE))
     data, is_whole = sample.data, len(sample.rows[KEY].unique()) < SAMPLE_BASKETS
@@ -92,7 +95,7 @@ def _starts_alike(sample: GridDataset, index: int, counter: Counter) -> bool:
     column, rows = sample.grid.column(index), sample.rows_by_key()
     numbers = counter.split(column.values)[0][column.codes[rows.indices]]
     starts = np.fmin.reduceat(numbers, rows.indptr[:-1][rows.lengths > 0])
-    return share(starts == commonest(starts)) > _DENSE
+    return share(starts == commonest(starts)) > _MOST
 
 
 def _confirmed(table: Table, sample: GridDataset, index: int, counter: Counter) -> RowNumber | None:
@@ -104,10 +107,10 @@ def _confirmed(table: Table, sample: GridDataset, index: int, counter: Counter) 
     count, distinct, span = (
         table.rows.select(_numbers(found, index).alias("n")).agg(*_figures(sql.col("n"))).collect()[0]
     )
-    is_unique = distinct >= _NEARLY_ALL * count
+    is_unique, is_dense = distinct >= _NEARLY_ALL * count, distinct * step >= _DENSE * span
     if not sample.schema.roles[index].counter:
-        return found if is_unique and distinct * step >= _DENSE * span else None
-    if not is_unique or (counter.step != step and sample.options.layout == "long"):
+        return found if is_unique and is_dense else None
+    if not is_unique or not (is_dense or counter.step == step):
         raise cannot_release(sample.grid.names[index], "counts rows in a way that cannot be closed up on Spark")
     return found
 

@@ -13,6 +13,8 @@ from pyspark.sql import DataFrame, SparkSession
 
 from unmine.errors import InputError
 
+MAX_BROADCAST = 1_000_000
+"""Rows that are sent to every executor for a join, which spares shuffling the data."""
 _ON_ONE_MACHINE = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -21,6 +23,8 @@ _ON_ONE_MACHINE = {
 _EVERYWHERE = {
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "OFF",
+    # The excerpt has a limit of its own.
+    "spark.driver.maxResultSize": "0",
     # Storing rows holds on to the last hundred, and each of ours is a block of many megabytes.
     "spark.serializer.objectStreamReset": "2",
     # A folder named store=007 must not become the number 7.
@@ -52,6 +56,11 @@ def pinned(frame: DataFrame, eager: bool = True) -> DataFrame:
     if frame.sparkSession.sparkContext.getCheckpointDir():
         return frame.checkpoint()
     return frame.localCheckpoint(eager, StorageLevel.DISK_ONLY)
+
+
+def joined(rows: DataFrame, other: DataFrame, size: int, on: str, how: str = "inner") -> DataFrame:
+    """`other` has `size` rows, which Spark cannot tell of a stored frame."""
+    return rows.join(other.hint("broadcast") if size <= MAX_BROADCAST else other, on, how)
 
 
 @contextmanager

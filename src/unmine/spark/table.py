@@ -13,12 +13,13 @@ from pyspark.sql.types import DataType, IntegralType
 
 from unmine.errors import InputError
 from unmine.io.containers.series import column_of
+from unmine.io.grid import SAMPLE_ROWS
 from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.layouts.keys import plain_key
 from unmine.options import ReadOptions
 from unmine.spark.blocks import Blocks
 from unmine.spark.reader import GROUP, KEY, PLACE, Block, Reader
-from unmine.spark.session import pinned
+from unmine.spark.session import explained, pinned
 
 BLOCK_BYTES = 32 << 20
 """The Arrow data that a task holds at once."""
@@ -76,6 +77,12 @@ class Table:
         rows = self.rows.withColumn(KEY, sql.xxhash64(*map(self._key_text, self.head.key)))
         return grouped(rows.withColumn(GROUP, sql.col(KEY)))
 
+    @cached_property
+    def first_rows(self) -> GridDataset:
+        """As many as one machine looks at to tell what a column is."""
+        with explained():
+            return self.reader.read(self.rows.limit(SAMPLE_ROWS).toArrow()).data
+
     @property
     def blocks(self) -> Blocks[Block]:
         return self.blocks_read_by(self.reader)
@@ -90,7 +97,8 @@ class Table:
 
     def sample(self, size: int) -> DataFrame:
         """The `KEY` of so many baskets, the first by `rank`."""
-        return self.keyed.select(KEY, self.rank.alias(GROUP)).distinct().orderBy(GROUP, KEY).limit(size).select(KEY)
+        ranked = self.keyed.select(KEY, self.rank.alias(GROUP))
+        return (ranked.distinct() if self.is_long else ranked).orderBy(GROUP, KEY).limit(size).select(KEY)
 
     def holding(self, rows: DataFrame) -> "Table":
         """Other rows, read in the same way."""

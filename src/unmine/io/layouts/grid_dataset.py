@@ -19,7 +19,7 @@ from unmine.io.derived.last_check import LastCheck
 from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained
 from unmine.io.derived.roles import sample_baskets
 from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
-from unmine.io.offered import offered_groupings
+from unmine.io.offered import gathers_baskets, offered_groupings
 from unmine.io.schema import Kind, Role, Schema
 from unmine.io.second_count.cells import RawCells, RowReading, TextColumn
 from unmine.io.second_count.check import Secrets
@@ -283,8 +283,12 @@ class GridDataset(Dataset):
         return Sets.singles(self.rows)
 
     def offered_groupings(self) -> Groupings:
-        released = {*self._unedited(), *self.key} - {*self.dropped}
-        return offered_groupings(self.grid, released, cache(self.rows_by_key))
+        rows = cache(self.rows_by_key)
+        return self.groupings_among(lambda text: gathers_baskets(self.grid, text, rows()))
+
+    def groupings_among(self, usable: Callable[[str], bool]) -> Groupings:
+        """The `offered_groupings`, where only the caller knows all the rows."""
+        return offered_groupings(self.grid, {*self._unedited(), *self.key} - {*self.dropped}, usable)
 
     def releases(self, column: str) -> bool:
         try:
