@@ -19,7 +19,7 @@ from unmine.job.result import Result
 from unmine.job.verify import verify_in
 from unmine.keywords import refuse_misspelt, takes_options
 from unmine.methods.registry import find_method
-from unmine.model.thresholds import USUAL_MARGIN, Thresholds, is_auto, parse_margin
+from unmine.model.thresholds import AUTO, USUAL_MARGIN, Thresholds, is_auto, parse_margin
 from unmine.model.views import Groupings
 from unmine.options import (
     File,
@@ -139,7 +139,7 @@ def hide(
     (True, 2, 0)
     """
     chosen = find_method(choice.method)
-    margin = USUAL_MARGIN if hiding.margin is None else hiding.margin
+    margin = (AUTO if chosen.plans_views else USUAL_MARGIN) if hiding.margin is None else hiding.margin
     asked = Request(
         thresholds=_thresholds(minable),
         protect=hiding.protect,

@@ -22,17 +22,17 @@ class Caution(NamedTuple):
     """The ranges from which a plan draws. Scores are in standard deviations from chance."""
 
     highest: tuple[float, float]
-    lowest: tuple[float, float]
-    implied: tuple[float, float]
-    """As quantiles of the innocent pairs' partial correlations."""
+    """The score that its count may keep."""
+    low: tuple[float, float]
+    """How far under chance, and under what other items imply, it may go: as quantiles of like innocent pairs."""
     company: tuple[int, int]
     """The innocent pairs between a pair and its threshold, as multiples of a recipient's guesses."""
 
 
 CAUTIONS = (
-    Caution((0.0, 1.9), (-1.9, -0.9), (0.08, 0.3), (3, 6)),
-    Caution((-0.5, 1.0), (-1.3, -0.6), (0.3, 0.5), (5, 9)),
-    Caution((-0.7, 0.4), (-1.0, -0.5), (0.4, 0.6), (8, 14)),
+    Caution((0.5, 2.1), (0.01, 0.06), (3, 6)),
+    Caution((-0.3, 1.2), (0.12, 0.35), (5, 9)),
+    Caution((-0.7, 0.4), (0.35, 0.5), (8, 14)),
 )
 """A secret that stands out is planned again from the next."""
 _GUESSES = 3
@@ -95,16 +95,24 @@ def _goal(problem: Problem, innocents: Innocents, link: int, level: int) -> Link
     alike = (innocents.chances < chance * _ALIKE) & (innocents.chances * _ALIKE > chance)
     alike |= alike.sum() < _ENOUGH**2
     scores = (innocents.counts - innocents.chances)[alike] / np.sqrt(innocents.chances[alike] + 1)
-    direct = innocents.direct[alike] if alike.sum() >= _ENOUGH else random.normal(size=_ENOUGH**3)
-    implied = min(0.0, float(np.quantile(direct, random.uniform(*caution.implied))))
-    return LinkGoal(link, _draw(scores, caution.highest, random), _draw(scores, caution.lowest, random), implied)
+    # Where pairs are few, enough of them must be lower to use up a recipient's guesses.
+    least = min(0.5 - caution.low[1], _guesses(problem) / max(1, len(innocents.counts)))
+    pools = (
+        each if len(each) >= _ENOUGH else random.normal(size=_ENOUGH**3) for each in (scores, innocents.direct[alike])
+    )
+    lowest, implied = (min(0.0, float(np.quantile(pool, least + random.uniform(*caution.low)))) for pool in pools)
+    return LinkGoal(link, _draw(scores, caution.highest, random), lowest, implied)
+
+
+def _guesses(problem: Problem) -> int:
+    return min(_MOST_GUESSES, _GUESSES * len(problem.secrets))
 
 
 def _deepened(problem: Problem, innocents: Innocents, target: Target, level: int) -> Target:
     """A pair that the threshold holds down takes the count of an innocent one that is not among the nearest."""
     threshold, counts = target.support.count_for(target.size), innocents.counts
     under = -np.sort(-counts[(counts < threshold) & (2 * counts >= threshold)])
-    first, last = (min(_MOST_GUESSES, _GUESSES * len(problem.secrets)) * times for times in CAUTIONS[level].company)
+    first, last = (_guesses(problem) * times for times in CAUTIONS[level].company)
     if target.count < threshold or len(under) <= first:
         return target
     count = np.random.default_rng([problem.seed, 1, level, *target.pattern.items]).choice(under[first:last])

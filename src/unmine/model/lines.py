@@ -128,11 +128,7 @@ class Lines:
         release, origins = edits.apply(self.baskets), edits.origins(self.baskets)
         if self.items is self.baskets:
             return Lines.of(release, self._attributes_of(origins, None))
-        is_basket = np.zeros(len(self.items), np.bool_)
-        is_basket[origins[origins >= 0]] = True
-        origins = np.concatenate([origins, np.flatnonzero(~is_basket)])
-        new_key = np.empty(len(self.items), np.int64)
-        new_key[origins[origins >= 0]] = np.flatnonzero(origins >= 0)
+        origins, new_key = self.keys_after(edits)
         kept, keys = self._remaining(edits)
         added = edits.added[~among(pair_keys(*edits.added.T), np.sort(pair_keys(edits.moves[:, 2], edits.moves[:, 1])))]
         new_rows = np.flatnonzero(origins < 0)[edits.new_rows.owners]
@@ -149,6 +145,18 @@ class Lines:
             self._attributes_of(origins, lambda blank: blank[models] & is_old),
             None if self.locked is None else self.locked[models] & is_old,
         )
+
+    def keys_after(self, edits: Edits) -> tuple[Ints, Ints]:
+        """The key that each key of the release had, or -1 for a new basket; and the key that each has there.
+
+        A basket that is emptied comes after the others. It is no key at all if the lines are the baskets' own.
+        """
+        origins, is_basket = edits.origins(self.baskets), np.zeros(len(self.items), np.bool_)
+        is_basket[origins[origins >= 0]] = True
+        origins = np.concatenate([origins, np.flatnonzero(~is_basket)])
+        new_key = np.empty(len(self.items), np.int64)
+        new_key[origins[origins >= 0]] = np.flatnonzero(origins >= 0)
+        return origins, new_key
 
     def with_attributes(self, attributes: Mapping[str, Attribute]) -> "Lines":
         return replace(self, attributes={**self.attributes, **attributes})

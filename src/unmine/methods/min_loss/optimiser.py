@@ -68,21 +68,23 @@ class Optimiser:
         self.best, self.destinations = self._allowing(NO_CELLS)
         self.blank, self.cells = self.best.flipped(self.best.edited), np.union1d(cells, self.destinations)
 
-    def hide(self) -> None:
-        """The main search, from the original."""
-        self.budget.spent = 0
+    def hide(self, share: float = 1.0) -> None:
+        """The main search, from the original, on this share of the budget."""
+        self.budget.spent, self.search.multipliers = 0, {}
         if self.blank.unmet:
-            self.remove_items(until=WIDENING.removing_share if self.problem.allow_add and self.budget.seconds else 1.0)
+            self.remove_items(
+                share * (WIDENING.removing_share if self.problem.allow_add and self.budget.seconds else 1.0)
+            )
             if self.problem.allow_add:
                 self.add_items()
 
-    def correct(self, fresh: bool = False) -> None:
-        """One short round, from the original if `fresh`, and otherwise from the best draft."""
+    def correct(self, phase: float) -> None:
+        """One short round from the best draft, reheated to this phase."""
         parts = split(self.best, np.union1d(self.cells, self.best.edited), self.random)
         if len(parts) > 1:
-            self.best = edit_in_parts(self.best, parts, self.search, 0, None if fresh else WIDENING.phase_correcting)
+            self.best = edit_in_parts(self.best, parts, self.search, 0, phase or None)
         elif parts:
-            self._widen(NO_CELLS, 0, 0.0 if fresh else WIDENING.phase_correcting, self.budget.effort.penalties)
+            self._widen(NO_CELLS, 0, phase, self.budget.effort.penalties)
         self.best = pruned(self.best, self.random)
 
     @property

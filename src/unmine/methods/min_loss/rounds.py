@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex
-from unmine.methods.min_loss.model.cells import cells_of, secret_cells
+from unmine.methods.min_loss.model.cells import secret_cells
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.link_bounds import Bound, LinkBounds
 from unmine.methods.min_loss.model.moves import Mover
@@ -15,11 +15,16 @@ from unmine.model.constraints import RESOLUTION, Constraint
 from unmine.model.edits import Edits
 from unmine.model.views import PLAIN
 
-_MOST_CORRECTIONS = 8
-_SOFT_CORRECTIONS = 4
+_CORRECTIONS = (0.6, 0.75, 0.85, 0.9, 0.95, 0.95, 0.95, 0.95)
+"""The phase of each. The less is shaken loose, the truer the linear constraints stay."""
+_SOFT_CORRECTIONS = 6
 """After so many, only a link that still shows calls for another."""
+_MAIN_SHARE = 0.6
+"""Of the effort. The other rounds take about the rest."""
 _NEAR = 6
 """A hole is guarded against once a draft comes within this many times its headroom."""
+_SPARE = 1.2
+"""The cells that are offered to close a hole could close one so many times as deep."""
 
 
 class Rounds:
@@ -35,6 +40,8 @@ class Rounds:
         self.guarded: set[object] = set()
         """The keys of the soft constraints that are in force."""
         self.waived: set[object] = set()
+        self.depths: dict[object, float] = {}
+        """How deep a hole the cells that are offered for each could close."""
         self.cells: Ints = NO_CELLS
         self.destinations: Ints = NO_CELLS
 
@@ -42,22 +49,25 @@ class Rounds:
         optimiser = self.optimiser
         self._restate(rough=True)
         if optimiser.best.unmet:
-            optimiser.correct(fresh=True)
+            optimiser.correct(0.0)
             self._restate()
-            optimiser.hide()
+            if optimiser.best.missed:
+                optimiser.correct(0.0)
+                self._restate()
+            optimiser.hide(_MAIN_SHARE)
             if self._waive_holes():
-                optimiser.hide()
+                optimiser.hide(_MAIN_SHARE)
             self._correct()
         edits = optimiser.edits()
         return edits if self.mover is None else edits.with_moves(self.mover.paired(optimiser.best))
 
     def _correct(self) -> None:
-        for done in range(_MOST_CORRECTIONS):
+        for done, phase in enumerate(_CORRECTIONS):
             self._restate()
             best = self.optimiser.best
             if not best.unmet and (done >= _SOFT_CORRECTIONS or not best.missed):
                 return
-            self.optimiser.correct()
+            self.optimiser.correct(phase)
 
     def _waive_holes(self) -> bool:
         """Give up on the holes that the search could not close, and start again so as not to pay for the attempt."""
@@ -82,8 +92,14 @@ class Rounds:
             self.guarded |= {each.key for each, above in bounds if each.is_soft and above < _NEAR * each.headroom}
         bounds = [(each, above) for each, above in bounds if not each.is_soft or each.key in self.guarded - self.waived]
         draft = self._constrained(best, bounds)
-        wanted = np.array([each.is_soft for each in draft.constraints], np.bool_)
-        self.cells = distinct(np.concatenate([self.cells, secret_cells(draft), cells_of(draft, wanted)]))
+        for each, above in bounds:
+            if each.is_soft and above < each.headroom:
+                self.depths[each.key] = self.depths.get(each.key, 0.0) + _SPARE * (_NEAR * each.headroom - above)
+        depths = np.array(
+            [self.depths.get(each.key, _NEAR * each.headroom) * each.is_soft for each in draft.constraints]
+        )
+        thinning = draft.index.unlocked(draft.index.holding_cells(depths > 0, depths))
+        self.cells = distinct(np.concatenate([self.cells, secret_cells(draft), thinning]))
         if self.mover and not rough:
             self.destinations = np.union1d(self.destinations, self.mover.destinations(draft, self.cells))
             draft = self._constrained(best, bounds + self.mover.bounds(draft, self.cells, self._thinned(bounds)))

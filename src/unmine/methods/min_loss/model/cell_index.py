@@ -22,6 +22,11 @@ from unmine.patterns.counting import holders
 from unmine.patterns.view_counts import named_sets
 
 NO_CELLS: Ints = np.empty(0, np.int64)
+_THRESHOLD_PRICE = 7.0
+"""Where links are erased, editing as many lines as the threshold counts as so many side effects.
+
+Otherwise the search would remove thousands of a common item's lines to save one pattern.
+"""
 
 
 class Scans(dict[View, Scan]):
@@ -91,6 +96,10 @@ class CellIndex:
         withheld = () if left_out is None else left_out[lines[among(self._cells_of(lines), removed)]]
         return Edits(pairs_of(removed[removed >> 32 < len(self.problem.baskets)]), pairs_of(added), withheld=withheld)
 
+    def prices(self, cells: Ints) -> Floats:
+        """What editing each costs, in side effects."""
+        return np.full(len(cells), _THRESHOLD_PRICE / self.problem.min_count if self.problem.erasure else 0.0)
+
     def unlocked(self, cells: Ints) -> Ints:
         free = ~among(self.origins(cells)[1], np.array(sorted(self.problem.locked), np.int32))
         return cells[free & ~among(cells, self._locked_cells)]
@@ -155,12 +164,17 @@ class CellIndex:
         phrase = self.problem.counts[constraint.view].phrases[constraint.phrase]
         return [(Term(names), side) for side, names in enumerate((phrase.items, phrase.antecedent)) if names]
 
-    def holding_cells(self, marked: Mask) -> Ints:
-        """The cells of the original whose removal can help one of the marked constraints."""
-        found, rises = [NO_CELLS], np.array([each.keep for each in self.constraints], np.bool_)
+    def holding_cells(self, marked: Mask, rises: Floats | None = None) -> Ints:
+        """The cells of the original whose removal can help one of the marked constraints.
+
+        Given how far each one's sum should be able to rise, only the cells that raise it most.
+        """
+        found, keep = [NO_CELLS], np.array([each.keep for each in self.constraints], np.bool_)
         for terms in self._views:
             itemset, basket, counter, weight = _conjunctions(terms, terms.items, np.arange(len(terms.items)))
-            helps = marked[counter >> 1] & (counter % 2 == 0) & (rises[counter >> 1] == (weight < 0))
+            helps = np.flatnonzero(marked[counter >> 1] & (counter % 2 == 0) & (keep[counter >> 1] == (weight < 0)))
+            if rises is not None:
+                helps = helps[_heaviest(counter[helps] >> 1, itemset[helps], -weight[helps], RESOLUTION * rises)]
             chosen = terms.itemsets.take(itemset[helps])
             wanted = distinct(pair_keys(basket[helps][chosen.owners], chosen.indices))
             found.append(terms.cells[among(pair_keys(terms.items.owners, terms.items.indices), wanted)])
@@ -203,6 +217,18 @@ class CellIndex:
         needed = terms.itemsets.take(itemset)
         clauses = by_entry.take(np.searchsorted(entries, pair_keys(basket[needed.owners], needed.indices)))
         return Sets(clauses.indptr, clauses.indices - 1), needed.lengths, counter, weight
+
+
+def _heaviest(constraint: Ints, term: Ints, weight: Ints, needs: Floats) -> Mask:
+    """From each term, twice as many of its heaviest as the heaviest of all terms take to reach a constraint's need."""
+    order = np.lexsort((-weight, constraint))
+    before = np.cumsum(weight[order]) - weight[order]
+    before -= before[np.searchsorted(constraint[order], constraint[order])]
+    quota = 2 * np.bincount(constraint[order][before < needs[constraint[order]]], minlength=len(needs))
+    kinds = pair_keys(constraint, term)
+    order, chosen = np.lexsort((-weight, kinds)), np.zeros(len(weight), np.bool_)
+    chosen[order] = np.arange(len(order)) - np.searchsorted(kinds[order], kinds[order]) < quota[constraint[order]]
+    return chosen
 
 
 def _conjunctions(terms: _Terms, rows: Sets, baskets: Ints) -> tuple[Ints, Ints, Ints, Ints]:

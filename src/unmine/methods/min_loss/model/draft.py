@@ -141,9 +141,13 @@ class Draft:
         return int(self.bad_itemsets.sum() + self.problem.knowledge.kept_rules.sum() - signs.sum())
 
     @property
-    def score(self) -> tuple[int, int, int]:
+    def score(self) -> tuple[int, float, int]:
         """Lower is better."""
-        return failures(len(self.unmet), len(self.missed)), self.effects, len(self.removed) + len(self.added)
+        return (
+            failures(len(self.unmet), len(self.missed)),
+            self.effects + float(self.index.prices(self.edited).sum()),
+            len(self.removed) + len(self.added),
+        )
 
 
 def counted_sets(constraints: Sequence[Constraint]) -> Sets:

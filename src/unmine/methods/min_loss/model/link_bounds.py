@@ -7,16 +7,17 @@ sums; they are then worked out afresh from exact counts, until the release itsel
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import Scans
-from unmine.model.arrays import Floats, Ints
+from unmine.model.arrays import Floats, Ints, Sets
 from unmine.model.associations import Associations, Prediction
 from unmine.model.constraints import Constraint, LinkGoal, Term, WeightedSum
 from unmine.model.edits import Edits
+from unmine.model.lines import Lines
 from unmine.model.links import SIGNIFICANCE, LinkCounts, highest_by_chance
 from unmine.model.problem import Erasure, Problem
 from unmine.model.sums import Sums
@@ -50,7 +51,7 @@ class LinkBounds:
     def about(self, edits: Edits) -> list[Bound]:
         """Every bound, as it stands in the release that these edits make."""
         problem, query = self.problem, self.problem.links[PLAIN].query
-        links, together = problem.links, self.erasure.together
+        links, together, lines = problem.links, self.erasure.together, problem.lines
         if len(edits.changed_rows) or len(edits.withheld):
             lines = problem.lines.edited(edits)
             links, together = count_links(lines, query), count_together(lines, together, self.erasure.context)
@@ -59,8 +60,23 @@ class LinkBounds:
                 together = {view: self._elsewhere[view] + sums for view, sums in together.items()}
         found = [bound for counts in links.values() for bound in self._on_counts(counts)]
         for view, sums in together.items() if not problem.exchanges else ():
-            found += self._on_residuals(view, Associations.of(self.erasure.context, sums))
+            found += self._on_residuals(
+                view, Associations.of(self.erasure.context, sums), self._contents(view, lines, edits)
+            )
         return found
+
+    def _contents(self, view: View, lines: Lines, edits: Edits) -> Callable[[Ints], Sets]:
+        """Gives the columns of the context that some of a view's original baskets hold after the edits."""
+        before, after = self.scans[view], Scan(lines, view)
+        new_key, basket = self.problem.lines.keys_after(edits)[1], np.full(len(before.baskets) + 1, -1)
+        basket[before.basket_of_key] = np.append(after.basket_of_key, -1)[new_key.clip(max=len(lines.items))]
+        columns = columns_in(after.baskets, self.erasure.context)
+
+        def contents(rows: Ints) -> Sets:
+            held = after.baskets.take(basket[rows].clip(0))
+            return Sets(held.indptr, np.where((basket[rows] >= 0)[held.owners], columns[held.indices], -1))
+
+        return contents
 
     @cached_property
     def _elsewhere(self) -> dict[View, Sums]:
@@ -144,10 +160,9 @@ class LinkBounds:
         sides = () if self.problem.exchanges else (Term(phrase.antecedent, share(1)), Term(phrase.consequent, share(2)))
         return WeightedSum((Term(phrase.items), *sides))
 
-    def _on_residuals(self, view: View, now: Associations) -> Iterator[Bound]:
+    def _on_residuals(self, view: View, now: Associations, contents: Callable[[Ints], Sets]) -> Iterator[Bound]:
         """A side that leaves a basket takes with it the other side's predicted presence there."""
-        counts, scan = self.problem.links[view], self.scans[view]
-        before = self._before[view]
+        counts, before = self.problem.links[view], self._before[view]
         for place, phrase in enumerate(counts.phrases):
             left, right = phrase.antecedent, phrase.consequent
             if (goal := self._goals.get(phrase.secret)) is None or not now.covers(left, right):
@@ -156,8 +171,8 @@ class LinkBounds:
             score = min(goal.implied if view.is_plain else _HOLE, old.total / max(old.deviation, 1e-9))
             terms = (
                 Term(phrase.items),
-                Term(left, self._predicted(scan, new.right)),
-                Term(right, self._predicted(scan, new.left)),
+                Term(left, partial(_against, contents, new.right)),
+                Term(right, partial(_against, contents, new.left)),
             )
             slack = max(0.5, _TOLERANCE * new.deviation)
             constraint = Constraint(
@@ -177,12 +192,10 @@ class LinkBounds:
         together = self.erasure.together
         return {view: Associations.of(self.erasure.context, sums) for view, sums in together.items()}
 
-    def _predicted(self, scan: Scan, prediction: Prediction) -> Callable[[Ints], Floats]:
-        def weights(rows: Ints) -> Floats:
-            held, slopes = (
-                scan.baskets.take(rows),
-                np.append(prediction.slopes, 0)[columns_in(scan.baskets, self.erasure.context)],
-            )
-            return -prediction.intercept - np.bincount(held.owners, slopes[held.indices], len(rows)).astype(np.float64)
 
-        return weights
+def _against(contents: Callable[[Ints], Sets], prediction: Prediction, rows: Ints) -> Floats:
+    """Less the prediction for each of these baskets."""
+    held = contents(rows)
+    return -prediction.intercept - np.bincount(
+        held.owners, np.append(prediction.slopes, 0)[held.indices], len(rows)
+    ).astype(np.float64)

@@ -48,7 +48,18 @@ def reduce_problem(
     bits = rows_by_counter(grid, itemsets, len(rows))
     least = _must_not_empty(draft, rows, by_row, current, present)
     network = _network(draft, cells, present, (least & (by_row.lengths == 1))[by_row.owners])
-    layout = _layout(by_row, least, present, original, itemsets, bits, _whole_words(len(plain)) >> 6, scale, network)
+    layout = _layout(
+        by_row,
+        least,
+        present,
+        original,
+        itemsets,
+        bits,
+        _whole_words(len(plain)) >> 6,
+        scale,
+        network,
+        draft.index.prices(cells),
+    )
     constraints = _constraints(draft, layout, bits)
     layout, end = _with_constraint_words(layout, first >> 6), first + len(nodes)
     penalties = _penalties(draft, risks, counter_of, end)
@@ -123,6 +134,7 @@ def _layout(
     first_word: int,
     scale: int,
     network: Network,
+    price: Floats,
 ) -> Layout:
     items, owners = distinct(cells.indices), cells.owners
     slots = np.searchsorted(items, cells.indices)
@@ -151,6 +163,7 @@ def _layout(
         first_word,
         scale,
         network,
+        price,
     )
 
 

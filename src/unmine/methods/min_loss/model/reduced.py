@@ -47,6 +47,8 @@ class Layout(NamedTuple):
     """The number of baskets that each row stands for."""
     network: Network
     """What moves the counters of constraints in other views, which no bitset has."""
+    price: Floats
+    """What editing each cell costs, in side effects."""
 
 
 class Penalties(NamedTuple):

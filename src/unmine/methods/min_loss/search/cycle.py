@@ -78,8 +78,8 @@ class CycleSettings:
 @dataclass(frozen=True, eq=False)
 class CycleResult:
     present: Mask
-    score: tuple[int, int, int]
-    """Unmet constraints, side effects in the model, and edits."""
+    score: tuple[int, float, int]
+    """Failed constraints, side effects in the model plus the prices paid, and edits."""
     work: int = 0
     multipliers: dict[float, Floats] = field(default_factory=dict)
     """As they stood at each phase."""
@@ -161,15 +161,20 @@ class _Chain:
 
     def record(self) -> Record:
         cells = len(self.state.present)
-        return Record(self.state.present.copy(), np.full(2, _NONE), np.empty(4 * cells + 8, np.int64))
+        return Record(self.state.present.copy(), np.full(2, float(_NONE)), np.empty(4 * cells + 8, np.int64))
 
     def outcome(self, best: Record, work: int = 0, multipliers: dict[float, Floats] | None = None) -> CycleResult:
         effects, edits, spent = self.state.totals[[EFFECTS, EDITS, WORK]].tolist()
         unmet = self.model.constraints.failures(self.state.counts)
         if best.score[0] == _NONE:
-            return CycleResult(self.state.present, (unmet, effects, edits), work + spent, multipliers or {})
+            return CycleResult(
+                self.state.present, (unmet, effects + float(self.state.paid[0]), edits), work + spent, multipliers or {}
+            )
         return CycleResult(
-            best.present, (self._failures or 0, int(best.score[0]), int(best.score[1])), work + spent, multipliers or {}
+            best.present,
+            (self._failures or 0, float(best.score[0]), int(best.score[1])),
+            work + spent,
+            multipliers or {},
         )
 
 
@@ -234,7 +239,7 @@ def undo_needless(landscape: Landscape) -> CycleResult:
     chain.settle_for_less()
     order, edits = random.permutation(len(landscape.model.present)), _NONE
     # A record that cannot be beaten spares copying the state after every undo.
-    unused = chain.record()._replace(score=np.full(2, -1))
+    unused = chain.record()._replace(score=np.full(2, -1.0))
     while chain.state.totals[EDITS] < edits:
         edits = chain.state.totals[EDITS]
         chain.descend(chain.strict(_FLAT, 1.0, 0.5), Sweep(_NONE, len(order), 0.0, order, False, 1), unused)

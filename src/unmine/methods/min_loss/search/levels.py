@@ -57,6 +57,7 @@ def coarsen(model: Model, order: Ints, step: int) -> Level:
         cell_row=unsigned(owners),
         cell_slot=layout.cell_slot[cells],
         original=layout.original[cells],
+        price=layout.price[cells],
         scale=layout.scale * step,
         network=restricted(layout.network, cells, model.present),
     )

@@ -22,7 +22,7 @@ from unmine.methods.min_loss.search.state import (
     price,
     settle,
 )
-from unmine.model.arrays import Ints, Mask
+from unmine.model.arrays import Floats, Ints, Mask
 from unmine.runtime.kernels import helper, int64, kernel
 
 _FINE = 1 << 20
@@ -51,8 +51,8 @@ class Record(NamedTuple):
     """The best state so far that meets every constraint."""
 
     present: Mask
-    score: Ints
-    """Its side effects and edits."""
+    score: Floats
+    """Its side effects plus the prices paid, and its edits."""
     trail: Ints
     """Room for the flips of one move."""
 
@@ -83,7 +83,8 @@ def _can_flip(layout: Layout, state: State, cell: int) -> bool:
 
 @helper
 def _edit_price(layout: Layout, state: State, costs: Costs, cell: int) -> float:
-    return costs.edit if state.present[cell] == layout.original[cell] else -costs.edit
+    cost = float(costs.edit + layout.scale * layout.price[cell])
+    return cost if state.present[cell] == layout.original[cell] else -cost
 
 
 @helper
@@ -297,7 +298,7 @@ def descend(
 
 @helper
 def _keep_if_best(state: State, best: Record) -> None:
-    effects, edits = state.totals[EFFECTS], state.totals[EDITS]
+    effects, edits = state.totals[EFFECTS] + state.paid[0], state.totals[EDITS]
     if not state.totals[UNMET] and (effects < best.score[0] or (effects == best.score[0] and edits < best.score[1])):
         best.score[0], best.score[1] = effects, edits
         for cell in range(len(state.present)):

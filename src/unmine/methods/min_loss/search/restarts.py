@@ -8,7 +8,7 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.methods.bits import unpacked
 from unmine.methods.min_loss.search.cycle import CycleResult, CycleSettings, Landscape, failing, run_cycle, standing
-from unmine.methods.min_loss.search.tuning import RESTARTS, Reheat
+from unmine.methods.min_loss.search.tuning import RESTARTS, WORK_LIMITS, Reheat
 from unmine.model.arrays import Floats
 from unmine.model.thresholds import positive_seconds
 from unmine.runtime import progress
@@ -114,7 +114,7 @@ class Search:
             tasks = zip(lanes, self.random.integers(2**62, size=_LANES).tolist(), strict=True)
             outcomes = list(in_parallel(lambda task: run_cycle(landscape, *task), tasks))
             found = min(outcomes, key=lambda outcome: outcome.score)
-            self.budget.spent += max(outcome.work for outcome in outcomes)
+            self.budget.spent += max(outcome.work for outcome in outcomes) * _slowness(landscape)
             progress.report("Hiding", min(1.0, self.budget.used))
             idle, rounds = (0 if found.score[:2] < best.score[:2] else idle + 1), rounds + 1
             if found.score <= best.score:
@@ -192,6 +192,13 @@ class Search:
         layout = landscape.model.layout
         is_victim = (best.present != layout.original)[layout.cell_slot == slot].mean() > RESTARTS.victim
         return _counters_with(landscape, slot) * self.random.uniform(*RESTARTS.tilt) * (1 if is_victim else -1)
+
+
+def _slowness(landscape: Landscape) -> float:
+    """A network that does not fit the processor's cache makes each unit of work take longer."""
+    return min(
+        WORK_LIMITS.most_slowness, 1 + len(landscape.model.layout.network.cell_clauses) / WORK_LIMITS.cached_clauses
+    )
 
 
 def _counters_with(landscape: Landscape, slot: int) -> Floats:

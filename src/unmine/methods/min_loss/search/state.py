@@ -45,6 +45,8 @@ class State(NamedTuple):
     """The false clauses of each conjunction."""
     move: Ints
     """Room for the cells of one move."""
+    paid: Floats
+    """The prices of the edited cells, in one element."""
     totals: Ints
     random: Words
 
@@ -89,6 +91,7 @@ def fresh_state(
         supply=supply,
         missing=missing,
         move=np.zeros(2 + int(np.diff(layout.network.clause_ptr).max(initial=0)), np.int64),
+        paid=layout.price[present != layout.original].sum(keepdims=True) * layout.scale,
         totals=np.zeros(5, np.int64),
         random=seed,
     )
@@ -165,7 +168,7 @@ def network_price(network: Network, state: State, cell: int, leaving: int) -> fl
                 continue
         if state.missing[conjunction] == (0 if removing else 1) and (removing or supply == 0):
             total += clause_price(network, state, clause, removing) / max(supply, 1)
-    state.totals[WORK] += 3 * (last - first)
+    state.totals[WORK] += 8 * (last - first)
     return total
 
 
@@ -175,7 +178,7 @@ def _flip_in_network(layout: Layout, state: State, cell: int) -> None:
     for entry in range(network.cell_ptr[cell], network.cell_ptr[cell + 1]):
         clause = network.cell_clauses[entry]
         state.supply[clause] += step
-        state.totals[WORK] += 3
+        state.totals[WORK] += 8
         if state.supply[clause] == (step > 0):
             conjunction = network.conjunction[clause]
             state.missing[conjunction] -= step
@@ -226,7 +229,8 @@ def flip(layout: Layout, state: State, costs: Costs, cell: int) -> float:
     _record(layout, state, cell)
     edits = -1 if state.present[cell] == layout.original[cell] else 1
     state.totals[EDITS] += edits
-    return edits * costs.edit
+    state.paid[0] += edits * layout.scale * layout.price[cell]
+    return float(edits * (costs.edit + layout.scale * layout.price[cell]))
 
 
 @helper

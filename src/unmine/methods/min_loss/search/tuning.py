@@ -79,6 +79,9 @@ class Work(NamedTuple):
     """For each cell in a cycle: a large model needs that much, whatever the effort."""
     call: int = 40_000
     """What a kernel call costs in Python."""
+    cached_clauses: int = 50_000
+    """A network of this size takes twice as long for the same work."""
+    most_slowness: float = 5.0
 
 
 class Reheat(NamedTuple):
@@ -125,8 +128,6 @@ class Widening(NamedTuple):
     phases_adding: tuple[float, float] = (0.85, 0.95)
     """A deep reheat would take apart the completed left sides, which single flips cannot rebuild."""
     phase_unmet: float = 0.5
-    phase_correcting: float = 0.7
-    """Once the linear constraints have been worked out afresh."""
     phase_full: float = 0.75
     """For the last cycle of a search that ran on a sample of the penalties."""
     full_penalties: int = 16
