@@ -98,6 +98,7 @@ def test_a_secret_stays_hidden_under_the_threshold_that_emptied_baskets_leave(sp
     result = unmine.hide(frame_of(spark, rows), ["a"], support="1/5", margin=0, effort="fast", as_read=True)
     after = rows_of(result.data)
     assert all(after)
+    assert [row.id for row in result.data.collect()] == list(range(len(after)))
     assert len(after) < 60
     check(rows, after, result.audit, [frozenset("a")], support="1/5")
 
@@ -171,6 +172,12 @@ def test_only_the_audited_rows_are_released(spark, tmp_path, monkeypatch):
 def test_what_spark_cannot_do_is_refused(spark, options, message):
     with pytest.raises(unmine.InputError, match=message):
         unmine.hide(frame_of(spark, [["a", "b"]]), ["a, b"], min_count=1, **options)
+
+
+def test_an_excerpt_that_is_too_large_is_not_fetched(spark, small_sample, monkeypatch):
+    monkeypatch.setattr("unmine.spark.lines.MAX_EXCERPT_ROWS", 9)
+    with pytest.raises(unmine.InputError, match="have 10 rows, and the driver edits up to 9"):
+        unmine.hide(frame_of(spark, [["a", "b"]] * 10), ["a, b"], min_count=2)
 
 
 def test_bad_data_is_refused(spark, tmp_path):

@@ -132,7 +132,8 @@ class SparkLines:
             fault = (
                 f"The baskets that hold a secret have {size:,} rows, and the driver edits up to {MAX_EXCERPT_ROWS:,}"
             )
-            raise InputError(f"{fault}. Split the data, as by year, and hide the secrets in each part.", "data")
+            remedy = "Hide the secrets in parts of the data, such as years"
+            raise InputError(f"{fault}. {remedy}, or try --margin 10% in place of auto.", "data")
         block = self._reader.read(rows.toArrow().sort_by([(_RANK, "ascending"), (PLACE, "ascending")]))
         lines, keys = self._lines_of(block), block.data.rows_by_key()
         locked = np.zeros(len(lines.items), np.bool_)
