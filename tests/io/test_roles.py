@@ -332,3 +332,28 @@ def test_inspect_shows_the_roles(saved, capsys):
 def test_numbers_are_spelt_as_their_column_spells_them(texts, first, spelt):
     style = NumberStyle.of(texts)
     assert (style.read(texts[0]), style.spell(2000.1, texts[0])) == (first, spelt)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shop_with_many_rates_and_carriers_is_released_and_adds_up(seed):
+    draw = random.Random(seed)
+    prices = {f"item {number}": draw.randint(199, 4999) / 100 for number in range(500)} | PRICES
+    rates, rows = [draw.randint(400, 1025) / 10_000 for _ in range(60)] + [0] * 20, []
+    for number in range(1500):
+        items = {*draw.sample(sorted(prices), draw.randint(1, 4)), *["tea", "jam"] * (number % 4 == 0)}
+        lines = [
+            {"id": f"#{number}", "item": each, "n": draw.randint(1, 3), "price": prices[each]} for each in sorted(items)
+        ]
+        gross = sum(line["n"] * line["price"] for line in lines)
+        discount = round(draw.choice([0, 0, 0, 0, 0, 1.5, gross / 10, gross * 0.15]), 2)
+        net = round(gross - discount, 2)
+        freight, tax = 0 if net >= 75 else draw.choice([4.9, 6.9, 9.9, 15]), round(net * draw.choice(rates), 2)
+        order = {"Subtotal": net, "Shipping": freight, "Taxes": tax, "Total": round(net + freight + tax, 2)}
+        rows += [lines[0] | order | {"Discount Amount": discount, "Tax 1 Value": tax or None}, *lines[1:]]
+    release = unmine.hide(pd.DataFrame(rows), **JOB, **LONG).data
+    orders = release.assign(gross=release["n"] * release["price"]).groupby("id").sum(numeric_only=True)
+    assert (orders["gross"] - orders["Discount Amount"] - orders["Subtotal"]).abs().max() < 0.006
+    assert (orders["Subtotal"] + orders["Shipping"] + orders["Taxes"] - orders["Total"]).abs().max() < 0.006
+    assert (orders["Taxes"] == orders["Tax 1 Value"]).all()
+    assert (orders["Taxes"] <= 0.1025 * orders["Subtotal"] + 0.01).all()
+    assert ((orders["Shipping"] == 0) == (orders["Subtotal"] >= 75)).all()

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import unmine
 from tests.messy.exports import SECRET, generate
-from tests.messy.forms import OF_BASKET, OF_LINE, SERIAL_IDS
+from tests.messy.forms import OF_BASKET, OF_LINE, SERIAL_IDS, SUMMARIES
 
 OUTCOMES = ("released", "stopped", "false verdict", "leak", "damage")
 
@@ -85,7 +85,10 @@ def judge(export, rows, threshold):
         if form in SERIAL_IDS:
             was, now = (gaps(export, form, baskets) for baskets in (before, after))
         else:
-            was, now = ([{each} for each in odd_baskets(export, form, baskets)] for baskets in (before, after))
+            # A grand total cannot be held to a tax that was mistyped.
+            parts = [part for part in SUMMARIES.get(form, (None, ()))[1] if part in SUMMARIES]
+            spoilt = set().union(*(odd_baskets(export, part, before) for part in parts))
+            was, now = ([{each} for each in odd_baskets(export, form, rows) - spoilt] for rows in (before, after))
         is_own = form in OF_LINE or form in OF_BASKET
         # One more is within what the typos already gave.
         if not is_own and sum(bool(each & edited) for each in now) > sum(bool(each & edited) for each in was) + 1:

@@ -18,6 +18,8 @@ from unmine.model.arrays import Floats, Ints, Mask
 
 SAMPLE_ROWS = 1000
 _SAMPLE_CELLS = 20_000
+_LOOKUP_COST = 4
+"""Looking up one cell takes about as long as spelling this many of a column's values."""
 FENCE = "```"
 """Starts the lines that Markdown puts around pasted text."""
 COMMENTS_LEFT_OUT = "Left out of the release, as they may describe the original: the comments."
@@ -194,6 +196,17 @@ class Grid(ABC):
     def released(self, patch: Patch) -> Any:
         """The release in memory, or None for a file."""
         return None
+
+    def texts(self, index: int, rows: Ints, column: Column | None = None) -> list[str]:
+        """Some of a column's cells. Pass the `column` if it has been read."""
+        column = column or self.column(index)
+        codes, firsts, places = np.unique(column.codes[rows], return_index=True, return_inverse=True)
+        if len(column.empty) <= _LOOKUP_COST * len(codes):
+            texts = [column.values[code] for code in codes.tolist()]
+        else:
+            found = zip(column.empty[codes].tolist(), rows[firsts].tolist(), strict=True)
+            texts = ["" if empty else cell_text(self.value(Cell(row, index))) for empty, row in found]
+        return [texts[place] for place in places.tolist()]
 
     def new_values(self, patch: Patch, index: int) -> list[Any]:
         """A column's new `cells`, with the value of each one that is a copy."""

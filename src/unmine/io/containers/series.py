@@ -22,6 +22,10 @@ class PolarsGrid(Grid):
     def column(self, index: int) -> Column:
         return column_of(self.frame.to_series(index))
 
+    def texts(self, index: int, rows: Ints, column: Column | None = None) -> list[str]:
+        part = column_of(self.frame.to_series(index).gather(rows))
+        return [part.values[code] for code in part.codes.tolist()]
+
     def value(self, cell: Cell) -> Any:
         value = self.frame.item(int(cell.row), cell.column)
         return value.to_list() if isinstance(value, pl.Series) else value

@@ -83,12 +83,8 @@ class Counter:
             exists = numbers[found] == new[changed]
             donors[changed[exists]], changed = found[exists], changed[~exists]
         patch.copies[index] = donors
-        rows = hosts[changed].tolist()
-        if len(rows) > len(column.empty) // 10:
-            texts = [column.values[code] for code in column.codes[rows].tolist()]
-        else:
-            texts = [cell_text(grid.value(Cell(row, index))) for row in rows]
-        width = self.padding(cell_text(grid.value(Cell(int(np.nanargmin(numbers)), index)))) if rows else 0
+        texts = grid.texts(index, hosts[changed], column)
+        width = self.padding(cell_text(grid.value(Cell(int(np.nanargmin(numbers)), index)))) if texts else 0
         for place, value, text in zip(changed.tolist(), new[changed].tolist(), texts, strict=True):
             if spelt := self.respell(text, value, width):
                 patch.cells[index][place] = spelt

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unmine.io.derived.numbers import NumberStyle
-from unmine.io.grid import Cell, Column, Grid, cell_text
+from unmine.io.grid import Column, Grid
 from unmine.model.arrays import Floats, Ints, Mask, offsets
 
 Texts = NDArray[np.object_]
@@ -20,8 +20,6 @@ NEW = -1
 """The row of a cell that the original does not have."""
 _UNIX_TIMES = 1.1e9, 2e9
 """From 2004 to 2033."""
-_SPELL_ALL = 4
-"""Looking up one cell takes about as long as spelling this many of a column's values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +37,7 @@ class Cells:
 
     @staticmethod
     def read(grid: Grid, index: int, column: Column, rows: Ints) -> "Cells":
-        codes, firsts, places = np.unique(column.codes[rows], return_index=True, return_inverse=True)
-        if len(column.empty) <= _SPELL_ALL * len(codes):
-            texts = [column.values[code] for code in codes.tolist()]
-        else:
-            found = zip(column.empty[codes].tolist(), rows[firsts].tolist(), strict=True)
-            texts = ["" if empty else cell_text(grid.value(Cell(row, index))) for empty, row in found]
-        return Cells(np.array(texts, object)[places], rows, np.full(len(rows), index))
+        return Cells(np.array(grid.texts(index, rows, column), object), rows, np.full(len(rows), index))
 
     def take(self, lines: Ints) -> "Cells":
         return Cells(self.texts[lines], self.rows[lines], self.columns[lines])

@@ -8,7 +8,7 @@ import numpy as np
 
 from unmine.io.derived.excerpt import Cells, Change, Excerpt, Texts
 from unmine.io.derived.measures import Measure, Stated
-from unmine.io.derived.statistics import share, shuffled
+from unmine.io.derived.statistics import commonest, share, shuffled
 from unmine.model.arrays import Floats
 
 Straight = tuple[float, float]
@@ -22,9 +22,9 @@ _CHANCE = 0.35
 _MOST_BANDS = 12
 _STRAYS = 0.03
 """The share of a band's baskets, at each end, that may be slips."""
-_SURPRISE = 14
+_SURPRISE = 12
 """Bands must be e to this power less likely than chance, since many columns and measures are tried."""
-FEWEST_LEVELS = 5
+FEWEST_LEVELS = 4
 """With fewer values of a measure, baskets come in a few types, and any column seems to follow from it."""
 
 
@@ -76,13 +76,19 @@ def fit_straights(measure: Floats, values: Floats, tolerance: float) -> tuple[tu
     sloped = [each for each in chosen if slopes[each]]
     others = measure[shuffled(len(measure))]
     chance = (np.abs(slopes[sloped, None] * others + offsets[sloped, None] - values) <= tolerance).any(axis=0)
-    if not sloped or share((chance & (others != measure))[~fixed]) > _CHANCE:
+    # Lines that each have their own slope and offset are tangents to a curve.
+    shifted = [slopes[each] for each in sloped if offsets[each]]
+    if (
+        not sloped
+        or len(set(shifted)) > max(2, len(shifted) // 2)
+        or share((chance & (others != measure))[~fixed]) > _CHANCE
+    ):
         return (), 0.0
     return tuple(zip(slopes[chosen].tolist(), offsets[chosen].tolist(), strict=True)), share(~left[~fixed])
 
 
 def _candidates(measure: Floats, values: Floats, tolerance: float) -> tuple[Floats, Floats]:
-    """Simplest first: ratios, offsets, constants, ratios that are rounded down, and lines through two points."""
+    """Simplest first: ratios, ratios that are rounded down, offsets, constants, and lines through two points."""
     usable = np.flatnonzero(measure)
     picks = usable[shuffled(len(usable))[:_TRIED]]
     x, y = measure[picks], values[picks]
@@ -92,12 +98,14 @@ def _candidates(measure: Floats, values: Floats, tolerance: float) -> tuple[Floa
     one, other = one[x[one] != x[other]], other[x[one] != x[other]]
     run = x[one] - x[other]
     slopes = _shortest((y[one] - y[other]) / run, 2 * tolerance / np.abs(run))
+    usual = commonest(np.append(slopes[slopes != 0], 1))
     kinds = [
         (ratios, 0 * x),
+        (floors, 0 * x - tolerance + 2e-9),
         (1 + 0 * x, (y - x).round(6)),
         (0 * x, y),
-        (floors, 0 * x - tolerance + 2e-9),
         (y / x, 0 * x),
+        (usual + 0 * x, _shortest(y - usual * x, tolerance)),
         (slopes, _shortest(y[one] - slopes * x[one], tolerance)),
     ]
     return np.concatenate([[1.0], *(kind[0] for kind in kinds)]), np.concatenate([[0.0], *(kind[1] for kind in kinds)])
@@ -143,7 +151,7 @@ def fit_bands(measure: Measure, levels: Floats, cells: Cells) -> Bands | None:
     sizes = [int(counts[code]) for *_, code in bands]
     surprise = math.lgamma(sum(sizes) + 1) - sum(math.lgamma(size + 1) for size in sizes) - math.lgamma(len(sizes) + 1)
     varied = isinstance(measure, Stated) or len(np.unique(levels)) >= FEWEST_LEVELS
-    if surprise < _SURPRISE or 2 * sum(sizes) < len(levels) or not varied:
+    if surprise < _SURPRISE or 3 * sum(sizes) < len(levels) or not varied:
         return None
 
     edges = tuple(_edge(levels[cells.codes == upper[2]], lower[1], levels) for lower, upper in pairwise(bands))

@@ -5,7 +5,7 @@ shuffling the column destroys, and sees whether the edited baskets, which obeyed
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import cached_property, partial
 
 import numpy as np
@@ -43,7 +43,7 @@ def picks_out(before: Mask, after: Mask, edited: Mask) -> bool:
 class LastCheck:
     """`change` has edited baskets and others, as in the original and as written."""
 
-    def __init__(self, change: Change, edited: Mask, amounts: Sequence[int], items: Collection[str]) -> None:
+    def __init__(self, change: Change, edited: Mask, amounts: Sequence[int], items: Set[str]) -> None:
         """`amounts` are the columns that a total could add up."""
         self._before, self._after, self._edited = change.before, change.after, edited
         self._amounts, self._items = amounts, items
@@ -69,23 +69,16 @@ class LastCheck:
 
     def _tests(self, column: int) -> Iterator[tuple[str, Test]]:
         before = self._before
-        for skip_first in (False, True):
-            yield "an item that the basket lacks", partial(self._names_absent_item, column, skip_first)
+        texts = {*before[column].distinct, *self._after[column].distinct}
+        named = {text: names for text in texts if (names := self._items & {text, *_PARTS.split(text)})}
+        for skip_first in (False, True) if named else ():
+            yield "an item that the basket lacks", partial(_names_absent_item, column, named, skip_first)
         if (~self._edited).sum() < _FEWEST:
             return
         if (shared := is_shared(before, column)) or find_end(before, column):
             yield from (("a value that does not fit the basket's lines", test) for test in self._relations(column))
         if not shared and determination(before[ITEM].codes, before[column].codes) < 0.5:
             yield from (("a break in the run of a basket's lines", test) for test in self._runs(column))
-
-    def _names_absent_item(self, column: int, skip_first: bool, lines: Excerpt) -> Mask:
-        cells, odd = lines[column], np.zeros(len(lines.counts), np.bool_)
-        named = [[part for part in {text, *_PARTS.split(text)} if part in self._items] for text in cells.distinct]
-        at = np.flatnonzero(np.array(list(map(bool, named)))[cells.codes] & (lines.ranks() >= skip_first))
-        held = set(zip(lines.basket.tolist(), lines[ITEM].texts.tolist(), strict=True)) if len(at) else set()
-        for basket, code in zip(lines.basket[at].tolist(), cells.codes[at].tolist(), strict=True):
-            odd[basket] |= any((basket, name) not in held for name in named[code])
-        return odd
 
     def _runs(self, column: int) -> Iterator[Test]:
         """Something about a basket's cells is nearly always the same."""
@@ -182,6 +175,16 @@ class LastCheck:
         shapes = set(map(_shape, old.distinct))
         odd = self._after.sums(new.where(lambda text: text in fresh and _shape(text) not in shapes)) > 0
         return picks_out(np.zeros_like(odd), odd, self._edited)
+
+
+def _names_absent_item(column: int, named: Mapping[str, Set[str]], skip_first: bool, lines: Excerpt) -> Mask:
+    """`named` has the items in each of the column's texts."""
+    cells, odd = lines[column], np.zeros(len(lines.counts), np.bool_)
+    at = np.flatnonzero(cells.where(named.__contains__) & (lines.ranks() >= skip_first))
+    held = [set(items) for items in np.split(lines[ITEM].texts, lines.firsts[1:])]
+    for basket, text in zip(lines.basket[at].tolist(), cells.texts[at], strict=True):
+        odd[basket] |= not named[text] <= held[basket]
+    return odd
 
 
 def _beside_gaps(lines: Excerpt, index: int, column: Column) -> Mask:

@@ -41,6 +41,7 @@ def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -
     options = [Neighbour(which, source) for which in ("first", "last") for source in (ITEM, *own)]
     options += [Neighbour("largest", ITEM, term) for term in terms[1:10]]
     head = _head(lines)
+    spelt: list[int] = []
     for column in (
         column for column in names if len(lines[column].distinct) > 1 or len(lines.counts) < _FEWEST_BASKETS
     ):
@@ -48,8 +49,13 @@ def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -
             roles[column] = _LISTS
         elif neighbour := find_neighbour(head, column, options):
             roles[column] = Role(Kind.DERIVED, f"a value of the {neighbour.which} line", False, (neighbour,))
+            spelt += [column] * (neighbour.spellings is not None)
+    # A number that the dearest item tells is better worked out as a maximum, if it is one.
+    told = {each: roles.pop(each) for each in names if each in spelt and lines.style(each).numeric}
     for column, (rule, dependent) in Totals(lines, own).explain({c: names[c] for c in names if c not in roles}):
-        if rule:
+        if column in told and not rule:
+            roles[column] = told[column]
+        elif rule:
             roles[column] = Role(Kind.DERIVED, title(rule.measure), False, (rule,))
         elif dependent:
             roles[column] = _DEPENDS
@@ -105,13 +111,15 @@ def line_roles(grid: Grid, baskets: Ints, items: Ints, lines: Excerpt, columns: 
     roles = _roles_among_lines(lines, left, amounts, counters, by_item)
     roles |= {column: counted(counters[column]) for column in counters if column not in roles}
     own = [column for column in left if not roles[column].rules and not roles[column].counter]
-    for column in ends:
-        lines[column] = lines[column].take(lines.stated(column)[lines.basket])
+    for column, end in ends.items():
+        lines[column] = lines[column].take((lines.lasts if end.from_end else lines.firsts)[lines.basket])
     found = basket_roles(lines, {each: grid.names[each] for each in (*shared, *ends) if each not in counters}, own)
     plain = [column for column, role in (found | roles).items() if not role.rules and not role.counter]
     sums = summed_over(grid, items, lines, plain, own) if plain else {}
     roles |= {column: replace(_DEPENDS, detail=f"sums up {rows}") for column, rows in sums.items()}
-    return {column: _at_end(role, ends[column]) if column in ends else role for column, role in found.items()} | roles
+    found = {column: _at_end(role, ends[column]) if column in ends else role for column, role in found.items()}
+    # A place's cell needs no other column, and others may read it.
+    return {column: role for column, role in roles.items() if Place in map(type, role.rules)} | found | roles
 
 
 def _at_end(role: Role, end: Place) -> Role:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Cells, Excerpt
-from unmine.io.derived.formulas import Bands, Linear, fit_bands, fit_straights
+from unmine.io.derived.formulas import FEWEST_LEVELS, Bands, Linear, fit_bands, fit_straights
 from unmine.io.derived.measures import Distinct, Factor, Measure, Stated, Sum, Term, Window, terms_of
 from unmine.io.derived.places import PADDING
 from unmine.io.derived.statistics import items_implying, rank_correlations, share, shuffled
 from unmine.model.arrays import Floats, Ints
 
 SUMMARY_NAME = re.compile(r"total|size|count(?!r|y)|sum\b|items|item\(s\)|lines|length|^n$", re.IGNORECASE)
+_RATE_NAME = re.compile(r"tax|vat\b|discount|rebate|fee\b|tip\b|commission|refund", re.IGNORECASE)
 _EXACT, _ROUGH = 0.9, 0.6
 """The share of baskets that a formula must explain at first, and when no column is left that it explains so well."""
 _RELATED = 0.3
@@ -75,7 +76,7 @@ class Totals:
     def explain(self, names: dict[int, str]) -> Iterator[tuple[int, Finding]]:
         """Each of these columns comes after those that its rule reads."""
         numeric = [column for column in names if self._lines.style(column).numeric]
-        left = sorted(numeric, key=lambda column: np.abs(self._level(Stated(column))).mean())
+        left = sorted(numeric, key=lambda column: np.quantile(np.abs(self._level(Stated(column))), 0.75))
         # Columns that go with nothing come first, as they can be parts of a total.
         left.sort(key=lambda column: bool(self._related(column)))
         while left:
@@ -95,12 +96,21 @@ class Totals:
             if fit and fit.explained >= _EXACT:
                 return column, Finding(fit.rule)
             if bands := self._bands(column):
-                return column, Finding(bands)
+                # The bands may be those of a subtotal that is still to come.
+                return next(self._multiples(left[left.index(column) + 1 :]), (column, Finding(bands)))
             if not fit and not self._related(column):
                 return column, Finding(None, self._dependent(column, names[column]))
         column, fit = left[0], fits[left[0]]
-        rule = self._weighted(column) or (fit.rule if fit and fit.explained >= _ROUGH else self._proportional(column))
+        rough = fit.rule if fit and fit.explained >= _ROUGH else None
+        rule = self._weighted(column) or rough or self._proportional(column, names[column])
         return column, Finding(rule, self._dependent(column, names[column]))
+
+    def _multiples(self, columns: Sequence[int]) -> Iterator[tuple[int, Finding]]:
+        """Those that follow from a measure with no offset, so that no unsettled column can be a part of them."""
+        for column in columns:
+            fit = self._fit(column)
+            if fit and fit.explained >= _EXACT and not any(slope and offset for slope, offset in fit.rule.straights):
+                yield column, Finding(fit.rule)
 
     def _is_count(self, column: int) -> bool:
         """Small whole numbers are within a half of many straight lines by chance, so more is asked of their formula."""
@@ -129,6 +139,21 @@ class Totals:
             strength = np.abs(rank_correlations(values[at], levels[:, at])).max()
             clues = strength >= _DEPENDENT, strength * np.sqrt(len(at)) >= _SIGMAS, bool(SUMMARY_NAME.search(name))
             if strength >= _RELATED and sum(map(bool, clues)) >= 2:
+                return True
+        return self._told_by_items(column)
+
+    def _told_by_items(self, column: int) -> bool:
+        """Whether an amount can be predicted from which items a basket has, as their mean or highest price can."""
+        lines, (values, at), count = self._lines, self._values(column), len(self._lines[ITEM].distinct)
+        if not lines.style(column).most or len(np.unique(values)) < FEWEST_LEVELS or 2.5 * count > len(at):
+            return False
+        held = np.zeros((len(lines.counts), count))
+        held[lines.basket, lines[ITEM].codes] = 1
+        ranks = np.searchsorted(np.sort(values), values).astype(np.float64)
+        for shares in (held[at], held[at] / lines.counts[at, None]):
+            terms = np.column_stack([shares, np.ones(len(at))])
+            errors = ranks - terms @ np.linalg.lstsq(terms, ranks)[0]
+            if errors @ errors / (len(at) - count - 1) < _DEPENDENT * ranks.var():
                 return True
         return False
 
@@ -199,10 +224,9 @@ class Totals:
         if not 1 < len(cells.distinct) <= len(cells.texts) // 4:
             return None
         measures = [*self._derived, *(each for each in self._measures if each.name in ("total", "size"))]
-        commonest = cells.codes == np.bincount(cells.codes).argmax()
-        # A band in the middle has no correlation, but then the second commonest is at an end.
-        second = cells.codes == np.argsort(np.bincount(cells.codes))[-2]
-        either = np.flatnonzero(commonest | second)
+        # A band in the middle has no correlation, but the two commonest values alone have.
+        second, top = np.argsort(np.bincount(cells.codes))[-2:]
+        commonest, either = cells.codes == top, np.flatnonzero(np.isin(cells.codes, [top, second]))
         levels = np.array([self._level(measure)[either] for measure in measures])
         strengths = np.abs(rank_correlations(commonest[either].astype(np.float64), levels))
         closest = [
@@ -243,18 +267,23 @@ class Totals:
                 return Linear(Sum(((1, Window("total", Term(term.factors, named))), *added)))
         return None
 
-    def _proportional(self, column: int) -> Linear | None:
-        """A total with a discount or a charge of its own in each basket."""
+    def _proportional(self, column: int, name: str) -> Linear | None:
+        """A total with a discount or a charge of its own in each basket, or a tax with very many rates."""
         values, at = self._values(column)
+        closeness, spread = (_DEPENDENT, np.inf) if _RATE_NAME.search(name) else (_EXACT, _SPREAD)
         for measure in self._related(column) if 3 * len(np.unique(values)) > len(values) else ():
             levels = self._level(measure)[at]
-            if measure.name == "total" and levels.all() and self._correlations(column, [measure])[0] >= _EXACT:
-                low, high = np.quantile(values / levels, [0.1, 0.9])
-                gaps = values - levels
-                if abs(rank_correlations(gaps, levels[None])[0]) < _RELATED and np.std(gaps) < np.std(levels):
-                    return Linear(measure, keeps_offset=True)
-                if 0 < high <= _SPREAD * low:
-                    return Linear(measure)
+            # Against a mere count, the ratio would be made of the items' own prices.
+            priced = (levels % 1).any() or np.median(levels) > 10 * _SMALL
+            if measure.name != "total" or not (priced and levels.all()):
+                continue
+            gaps, ratios = values - levels, values / levels
+            by_value, by_gap, by_ratio = np.abs(rank_correlations(levels, np.array([values, gaps, ratios])))
+            low, high = np.quantile(np.abs(ratios), [0.1, 0.9])
+            if by_value >= _EXACT and by_gap < _RELATED and 4 * np.std(gaps) < np.std(levels):
+                return Linear(measure, keeps_offset=True)
+            if by_value >= closeness and by_ratio < _DEPENDENT and high <= spread * low:
+                return Linear(measure)
         return None
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -172,20 +172,21 @@ class GridDataset(Dataset):
             return
         if written.height != len(draft.patch.order):
             raise CannotHideError("The written file does not have the rows of the release. Nothing was released.")
-        column = lru_cache(1)(lambda index: written.column(kept.index(index)))
         sizes = np.bincount(self._groups[self._groups >= 0])
         is_edited = among(np.arange(len(sizes)), draft.edited)
         groups = np.union1d(sample_baskets(sizes * is_edited), sample_baskets(sizes * ~is_edited))
         change, places = self._change(
-            draft, groups, lambda index, rows: Cells.read(written, kept.index(index), column(index), rows)
+            draft, groups, lambda index, rows: Cells.of(written.texts(kept.index(index), rows))
         )
         if not len(places):
             return
         hosts = draft.placement.hosts[places[change.after.firsts]]
         edited = is_edited[self._groups[hosts]]
-        check = LastCheck(change, edited, [*columns, *self._amounts], self.baskets.ids)
+        check = LastCheck(change, edited, [*columns, *self._amounts], self.baskets.ids.keys())
         for index in columns:
-            if fault := check.finding(index) or check.gaps(index, self._column, column):
+            if fault := check.finding(index) or check.gaps(
+                index, self._column, lambda each: written.column(kept.index(each))
+            ):
                 raise cannot_release(self.grid.names[index], f"would pick out the edited baskets, by {fault}")
 
     def _unedited(self) -> list[int]:
