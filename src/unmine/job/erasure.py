@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -23,18 +24,22 @@ class Caution(NamedTuple):
 
     highest: tuple[float, float]
     """The score that its count may keep."""
-    low: tuple[float, float]
-    """How far under chance, and under what other items imply, it may go: as quantiles of like innocent pairs."""
+    lowest: tuple[float, float]
+    """The score to which it may fall."""
+    implied: tuple[float, float]
+    """How far under what other items imply it may go: as quantiles of like innocent pairs."""
     company: tuple[int, int]
     """The innocent pairs between a pair and its threshold, as multiples of a recipient's guesses."""
 
 
 CAUTIONS = (
-    Caution((0.5, 2.1), (0.01, 0.06), (3, 6)),
-    Caution((-0.3, 1.2), (0.12, 0.35), (5, 9)),
-    Caution((-0.7, 0.4), (0.35, 0.5), (8, 14)),
+    Caution((0.5, 2.1), (-2.7, -1.9), (0.01, 0.06), (3, 6)),
+    Caution((0.3, 1.6), (-2.2, -1.4), (0.12, 0.35), (4, 8)),
+    Caution((0.0, 1.2), (-1.5, -0.7), (0.5, 0.8), (8, 14)),
 )
 """A secret that stands out is planned again from the next."""
+_STEP = Fraction(1, 10)
+"""How much further under its thresholds each level sends a secret whose depth no innocent pair sets."""
 _GUESSES = 3
 """That a recipient makes for each secret."""
 _MOST_GUESSES = 60
@@ -64,8 +69,16 @@ def redrawn(problem: Problem, levels: Mapping[int, int]) -> Problem:
     assert erasure is not None
 
     def drawn(target: Target) -> Target:
-        is_pair = target.view.is_plain and len(target.pattern.items) == 2 and target.phrase in erasure.splits
-        return _deepened(problem, erasure.innocents, target, levels.get(target.phrase, 0)) if is_pair else target
+        if not target.view.is_plain or target.phrase not in erasure.splits:
+            return target
+        level = levels.get(target.phrase, 0)
+        deeper = _STEP * level
+        target = replace(
+            target,
+            depth=target.depth + int(deeper * target.support.count_for(target.size)),
+            confidence=target.confidence and target.confidence * (1 - deeper),
+        )
+        return _deepened(problem, erasure.innocents, target, level) if len(target.pattern.items) == 2 else target
 
     goals = tuple(
         _goal(problem, erasure.innocents, link, levels.get(secret, 0)) for secret, link in erasure.splits.items()
@@ -96,12 +109,17 @@ def _goal(problem: Problem, innocents: Innocents, link: int, level: int) -> Link
     alike |= alike.sum() < _ENOUGH**2
     scores = (innocents.counts - innocents.chances)[alike] / np.sqrt(innocents.chances[alike] + 1)
     # Where pairs are few, enough of them must be lower to use up a recipient's guesses.
-    least = min(0.5 - caution.low[1], _guesses(problem) / max(1, len(innocents.counts)))
-    pools = (
-        each if len(each) >= _ENOUGH else random.normal(size=_ENOUGH**3) for each in (scores, innocents.direct[alike])
+    least = min(0.2, _guesses(problem) / max(1, len(innocents.counts)))
+    direct = innocents.direct[alike] if alike.sum() >= _ENOUGH else random.normal(size=_ENOUGH**3)
+    implied, lowest = (
+        float(np.quantile(direct, least + random.uniform(*caution.implied))),
+        _draw(scores, caution.lowest, random),
     )
-    lowest, implied = (min(0.0, float(np.quantile(pool, least + random.uniform(*caution.low)))) for pool in pools)
-    return LinkGoal(link, _draw(scores, caution.highest, random), lowest, implied)
+    # A count that the threshold holds down is among the few that a recipient looks at first.
+    held_down = not problem.secrets[plain.query.owners[link]].is_link and chance > problem.min_count
+    return LinkGoal(
+        link, _draw(scores, caution.highest, random), lowest, max(implied, lowest) if held_down else implied
+    )
 
 
 def _guesses(problem: Problem) -> int:

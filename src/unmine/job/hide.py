@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from unmine.audit.findings import Provenance
 from unmine.audit.verdict import Tally, check_secrets
 from unmine.errors import InputError, not_on_spark
 from unmine.io.dataset import Dataset
+from unmine.job.attempts import Attempt, best_attempt, cheaper_lines, cheaper_margin
 from unmine.job.audit import audit_solution
 from unmine.job.layout_limits import solve_for
 from unmine.job.prepare import Request, fitted, prepare, tally
@@ -18,6 +20,7 @@ from unmine.methods.method import Method
 from unmine.methods.min_loss import MIN_LOSS
 from unmine.model.lines import LineSource
 from unmine.model.pattern import Pattern
+from unmine.model.problem import Problem
 from unmine.model.remote import RemoteBaskets
 from unmine.model.spelling import merged_name
 from unmine.model.thresholds import AUTO, percent
@@ -54,7 +57,18 @@ def hide_in(
     request = replace(asked, secrets=present, keep=kept)
     counted = tally(lines, request, names)
     _require_work(names, counted, request.erase, allowed)
-    solution = solve_for(dataset, prepare(lines, request, counted=counted), method, parameters).noting(*notes)
+    problem = prepare(lines, request, counted=counted)
+
+    def attempt(posed: Problem, **changed: Any) -> Attempt:
+        solution = solve_for(dataset, posed, method, {**parameters, **changed})
+        return Attempt(solution, audit_solution(solution, lines, request.erase))
+
+    solution, audit = best_attempt(problem, attempt)
+    if not request.thresholds.is_given:
+        notes.append(
+            f"No threshold was given, so the knowledge to keep is what is frequent at {request.thresholds.support}."
+        )
+    notes += [*cheaper_lines(problem), *cheaper_margin(problem, audit, partial(attempt, effort="fast"))]
     settings = {
         "method": method.name,
         **parameters,
@@ -64,9 +78,7 @@ def hide_in(
     }
     files = {"original": dataset.path, "secrets": named_file(secrets), "keep": named_file(keep)}
     provenance = Provenance.of(str(dataset.reading), dataset.labels, settings, **files)
-    return Result(
-        dataset, method, solution, replace(audit_solution(solution, lines, request.erase), provenance=provenance)
-    )
+    return Result(dataset, method, solution.noting(*notes), replace(audit, provenance=provenance))
 
 
 def _require_distributable(method: Method, asked: Request) -> None:

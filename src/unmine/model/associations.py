@@ -83,6 +83,9 @@ class Associations:
         own = self._covariance[:size, :size]
         return np.asarray(np.linalg.inv(own + np.diag(_RIDGE * np.diag(own) + 1e-9)), np.float64)
 
+    def column(self, name: str) -> int:
+        return self._columns[frozenset([name])]
+
     def covers(self, *sides: Sequence[str]) -> bool:
         return all(frozenset(side) in self._columns for side in sides)
 
@@ -93,12 +96,10 @@ class Associations:
         return np.asarray(-self._precision / np.outer(scale, scale) * np.sqrt(self.baskets))
 
     def residual(self, left: Sequence[str], right: Sequence[str]) -> Residual:
-        """Neither side is predicted from an item of either."""
+        """A side of several items is predicted from those too, so what is left is the link beyond its parts' own."""
         size, precision = len(self.context.items), self._precision
-        both, own = (
-            [self._columns[frozenset(each)] for each in sides]
-            for sides in ((left, right), [[name] for name in (*left, *right)])
-        )
+        both = [self._columns[frozenset(side)] for side in (left, right)]
+        own = [column for column in both if column < size]
         related = self._covariance[:size, both]
         slopes = precision @ related
         slopes -= precision[:, own] @ np.linalg.solve(precision[np.ix_(own, own)], slopes[own])

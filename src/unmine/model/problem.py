@@ -12,6 +12,7 @@ from unmine.model.arrays import Ints, Mask, pair_keys
 from unmine.model.associations import Context, Innocents
 from unmine.model.baskets import Baskets
 from unmine.model.constraints import Constraint, LinkGoal, Target
+from unmine.model.edits import Edits
 from unmine.model.itemset_tree import ItemsetTree, Rules
 from unmine.model.lines import Lines
 from unmine.model.links import Links
@@ -95,6 +96,8 @@ class Problem:
     allow_move: bool = False
     move_within: Sequence[str] = ()
     erasure: Erasure | None = None
+    start: Edits | None = None
+    """An earlier plan for nearly the same goals."""
     keep: tuple[Pattern, ...] = ()
     """Patterns that must stay minable."""
     locked: tuple[int, ...] = ()

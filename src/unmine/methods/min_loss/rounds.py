@@ -10,7 +10,7 @@ from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.link_bounds import Bound, LinkBounds
 from unmine.methods.min_loss.model.moves import Mover
 from unmine.methods.min_loss.optimiser import Optimiser
-from unmine.model.arrays import Ints, distinct
+from unmine.model.arrays import Ints, distinct, pair_keys
 from unmine.model.constraints import RESOLUTION, Constraint
 from unmine.model.edits import Edits
 from unmine.model.views import PLAIN
@@ -21,6 +21,8 @@ _SOFT_CORRECTIONS = 6
 """After so many, only a link that still shows calls for another."""
 _MAIN_SHARE = 0.6
 """Of the effort. The other rounds take about the rest."""
+_RESUMED = 0.3
+"""The phase to which an earlier plan is reheated."""
 _NEAR = 6
 """A hole is guarded against once a draft comes within this many times its headroom."""
 _SPARE = 1.2
@@ -47,19 +49,35 @@ class Rounds:
 
     def run(self) -> Edits:
         optimiser = self.optimiser
-        self._restate(rough=True)
-        if optimiser.best.unmet:
-            optimiser.correct(0.0)
-            self._restate()
-            if optimiser.best.missed:
-                optimiser.correct(0.0)
-                self._restate()
-            optimiser.hide(_MAIN_SHARE)
-            if self._waive_holes():
-                optimiser.hide(_MAIN_SHARE)
-            self._correct()
+        if self.problem.start is not None:
+            self._resume(self.problem.start)
+        else:
+            self._restate(rough=True)
+            if optimiser.best.unmet:
+                self._plan()
         edits = optimiser.edits()
         return edits if self.mover is None else edits.with_moves(self.mover.paired(optimiser.best))
+
+    def _plan(self) -> None:
+        optimiser = self.optimiser
+        for _ in range(2):  # The second time with the holes that the first has left.
+            if optimiser.best.failing():
+                optimiser.correct(0.0)
+                self._restate()
+        optimiser.hide(_MAIN_SHARE)
+        if self._waive_holes():
+            optimiser.hide(_MAIN_SHARE)
+        self._correct()
+
+    def _resume(self, edits: Edits) -> None:
+        optimiser = self.optimiser
+        self._restate(rough=True)
+        self.destinations = pair_keys(*edits.added.T)
+        optimiser.adopt(optimiser.best, self.cells, self.destinations)
+        optimiser.best = optimiser.best.flipped(optimiser.best.index.cells(edits))
+        self._restate()
+        optimiser.correct(_RESUMED)
+        self._correct()
 
     def _correct(self) -> None:
         for done, phase in enumerate(_CORRECTIONS):

@@ -96,6 +96,12 @@ class CellIndex:
         withheld = () if left_out is None else left_out[lines[among(self._cells_of(lines), removed)]]
         return Edits(pairs_of(removed[removed >> 32 < len(self.problem.baskets)]), pairs_of(added), withheld=withheld)
 
+    def cells(self, edits: Edits) -> Ints:
+        """The cells that `edits` flips."""
+        left_out, lines = self.problem.lines.left_out, self._left_out_lines
+        withheld = NO_CELLS if left_out is None else self._cells_of(lines[among(left_out[lines], edits.withheld)])
+        return distinct(np.concatenate([pair_keys(*edits.removed.T), pair_keys(*edits.added.T), withheld]))
+
     def prices(self, cells: Ints) -> Floats:
         """What editing each costs, in side effects."""
         return np.full(len(cells), _THRESHOLD_PRICE / self.problem.min_count if self.problem.erasure else 0.0)

@@ -5,23 +5,25 @@ nearly a weighted sum of the baskets that hold the link, its left side and its r
 sums; they are then worked out afresh from exact counts, until the release itself meets the goals.
 """
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import Scans
 from unmine.model.arrays import Floats, Ints, Sets
-from unmine.model.associations import Associations, Prediction
+from unmine.model.associations import Associations, Prediction, Residual
 from unmine.model.constraints import Constraint, LinkGoal, Term, WeightedSum
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
 from unmine.model.links import SIGNIFICANCE, LinkCounts, highest_by_chance
 from unmine.model.problem import Erasure, Problem
 from unmine.model.sums import Sums
-from unmine.model.views import PLAIN, Scan, View
+from unmine.model.views import PLAIN, Phrase, Scan, View
 from unmine.patterns.cooccurrence import columns_in, count_together
 from unmine.patterns.link_counts import count_links, shifted_links
 
@@ -38,6 +40,7 @@ _GROUP_SCORES = (1.0, 2.0)
 """The range of the highest scores in other views. Their goal is only to look like chance."""
 _LEAST_FOR_HOLE = 9.0
 """Where chance is lower, no count is far under it."""
+_NEGLIGIBLE = 1e-6
 _WIDTH = 0.7
 """The least room between a count's bounds, in standard deviations."""
 
@@ -169,11 +172,7 @@ class LinkBounds:
                 continue
             old, new = before.residual(left, right), now.residual(left, right)
             score = min(goal.implied if view.is_plain else _HOLE, old.total / max(old.deviation, 1e-9))
-            terms = (
-                Term(phrase.items),
-                Term(left, partial(_against, contents, new.right)),
-                Term(right, partial(_against, contents, new.left)),
-            )
+            terms = _product_of_errors(phrase, new, now, contents)
             slack = max(0.5, _TOLERANCE * new.deviation)
             constraint = Constraint(
                 counts.query.links[goal.link],
@@ -193,9 +192,36 @@ class LinkBounds:
         return {view: Associations.of(self.erasure.context, sums) for view, sums in together.items()}
 
 
-def _against(contents: Callable[[Ints], Sets], prediction: Prediction, rows: Ints) -> Floats:
-    """Less the prediction for each of these baskets."""
-    held = contents(rows)
-    return -prediction.intercept - np.bincount(
-        held.owners, np.append(prediction.slopes, 0)[held.indices], len(rows)
-    ).astype(np.float64)
+def _product_of_errors(
+    phrase: Phrase, residual: Residual, now: Associations, contents: Callable[[Ints], Sets]
+) -> tuple[Term, ...]:
+    """A side's error is its presence, less what the link's own items predict, less what the basket's others do.
+
+    Multiplied out, the two errors give a weight to each union of a side or an item with another.
+    """
+    own = {name: now.column(name) for name in phrase.items}
+    errors, others = [], []
+    for side, prediction in ((phrase.antecedent, residual.left), (phrase.consequent, residual.right)):
+        parts = {frozenset([name]): -float(prediction.slopes[column]) for name, column in own.items()}
+        errors.append(
+            {names: part for names, part in parts.items() if abs(part) > _NEGLIGIBLE} | {frozenset(side): 1.0}
+        )
+        slopes = np.append(prediction.slopes, 0)
+        slopes[list(own.values())] = 0
+        others.append(Prediction(prediction.intercept, slopes))
+    factors: dict[frozenset[str], Floats] = defaultdict(lambda: np.zeros(3))
+    for (one, first), (other, second) in product(errors[0].items(), errors[1].items()):
+        factors[one | other][2] += first * second
+    for side, error in enumerate(errors):
+        for names, part in error.items():
+            factors[names][1 - side] -= part
+    return tuple(
+        Term(tuple(sorted(names)), partial(_weights, contents, others, each)) for names, each in factors.items()
+    )
+
+
+def _weights(contents: Callable[[Ints], Sets], others: Sequence[Prediction], factors: Floats, rows: Ints) -> Floats:
+    """For each of these baskets: a factor on each side's prediction, and a constant."""
+    held, slopes = contents(rows), factors[0] * others[0].slopes + factors[1] * others[1].slopes
+    constant = factors @ [others[0].intercept, others[1].intercept, 1]
+    return np.asarray(constant + np.bincount(held.owners, slopes[held.indices], len(rows)), np.float64)
