@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.model.arrays import Floats
-from unmine.model.associations import Associations, Innocents
+from unmine.model.associations import Associations, Innocents, likeness
 from unmine.model.chance import Strata
 from unmine.model.constraints import LinkGoal, Target
 from unmine.model.lines import LineSource
@@ -34,12 +34,14 @@ class Caution(NamedTuple):
 
 CAUTIONS = (
     Caution((0.5, 2.1), (-2.7, -1.9), (0.01, 0.06), (3, 6)),
-    Caution((0.3, 1.6), (-2.2, -1.4), (0.12, 0.35), (4, 8)),
-    Caution((0.0, 1.2), (-1.5, -0.7), (0.5, 0.8), (8, 14)),
+    Caution((0.3, 1.6), (-2.2, -1.4), (0.06, 0.2), (4, 8)),
+    Caution((0.0, 1.2), (-1.5, -0.7), (0.3, 0.6), (8, 14)),
 )
 """A secret that stands out is planned again from the next."""
 _STEP = Fraction(1, 10)
 """How much further under its thresholds each level sends a secret whose depth no innocent pair sets."""
+_UNRELATED = (0.25, 0.33)
+"""The likeness that unrelated items reach."""
 _GUESSES = 3
 """That a recipient makes for each secret."""
 _MOST_GUESSES = 60
@@ -96,7 +98,9 @@ def _innocents(source: LineSource, problem: Problem, associations: Associations)
         own = [places[name] for name in phrase.items if name in places]
         chosen[np.ix_(own, own)] = False
     counts = associations.together[: len(items), : len(items)]
-    return Innocents(counts[chosen], chances[chosen], associations.direct_scores[chosen])
+    return Innocents(
+        counts[chosen], chances[chosen], associations.direct_scores[chosen], likeness(associations.friends)[chosen]
+    )
 
 
 def _goal(problem: Problem, innocents: Innocents, link: int, level: int) -> LinkGoal:
@@ -117,8 +121,16 @@ def _goal(problem: Problem, innocents: Innocents, link: int, level: int) -> Link
     )
     # A count that the threshold holds down is among the few that a recipient looks at first.
     held_down = not problem.secrets[plain.query.owners[link]].is_link and chance > problem.min_count
-    return LinkGoal(
-        link, _draw(scores, caution.highest, random), lowest, max(implied, lowest) if held_down else implied
+    bounds = _draw(scores, caution.highest, random), lowest, max(implied, lowest) if held_down else implied
+    return LinkGoal(link, *bounds, _likeness(problem, innocents, random) if level else 1.0)
+
+
+def _likeness(problem: Problem, innocents: Innocents, random: np.random.Generator) -> float:
+    """That of an innocent pair which is no commoner than chance, and not among the most alike of those."""
+    apart = -np.sort(-innocents.likeness[innocents.counts < innocents.chances + np.sqrt(innocents.chances)])
+    return max(
+        random.uniform(*_UNRELATED),
+        float(random.choice(apart[_guesses(problem) : 3 * _guesses(problem)].tolist() or [0.0])),
     )
 
 

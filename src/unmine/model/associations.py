@@ -12,6 +12,8 @@ from unmine.model.sums import Sums
 
 _RIDGE = 1e-3
 """A share of each variance. Without it, the values of one column of a table would predict each other exactly."""
+_NOISE = 20.0
+"""What chance adds to the sum of an item's squared scores. Friends that weigh less make no likeness."""
 
 
 class Context(NamedTuple):
@@ -30,6 +32,7 @@ class Innocents(NamedTuple):
     chances: Floats
     direct: Floats
     """Their partial correlations, in standard errors."""
+    likeness: Floats
 
 
 class Prediction(NamedTuple):
@@ -95,6 +98,20 @@ class Associations:
         scale = np.sqrt(np.diag(self._precision))
         return np.asarray(-self._precision / np.outer(scale, scale) * np.sqrt(self.baskets))
 
+    @cached_property
+    def expected(self) -> Floats:
+        """How often each two items would meet, if each kept its number of meetings but had no preference."""
+        size = len(self.context.items)
+        meetings = self.together[:size, :size].sum(axis=1) - np.diag(self.together)[:size]
+        return np.asarray(np.outer(meetings, meetings) / max(1.0, meetings.sum()))
+
+    @cached_property
+    def friends(self) -> Floats:
+        """By how many standard deviations each two items meet more often than `expected`, if they do."""
+        size = len(self.context.items)
+        scores = (self.together[:size, :size] - self.expected) / np.sqrt(self.expected + 1)
+        return np.asarray(scores.clip(0) * (1 - np.eye(size)))
+
     def residual(self, left: Sequence[str], right: Sequence[str]) -> Residual:
         """A side of several items is predicted from those too, so what is left is the link beyond its parts' own."""
         size, precision = len(self.context.items), self._precision
@@ -108,3 +125,9 @@ class Associations:
         deviation = np.sqrt(self.baskets * max(errors[0, 0], 0) * max(errors[1, 1], 0))
         predictions = (Prediction(float(intercepts[side]), slopes[:, side]) for side in (0, 1))
         return Residual(next(predictions), next(predictions), self.baskets * float(errors[0, 1]), float(deviation))
+
+
+def likeness(friends: Floats) -> Floats:
+    """For each two rows of `friends`, from 0 to 1: how far their items go with the same others."""
+    unit = friends / np.sqrt((friends**2).sum(axis=1, keepdims=True) + _NOISE)
+    return np.asarray(unit @ unit.T)

@@ -14,8 +14,9 @@ from unmine.model.views import PLAIN, WHOLE, View
 ALL_BASKETS = -1
 RESOLUTION = 256
 """A weighted sum is counted in whole parts of a basket, so many to one."""
-Aim = Literal["threshold", "erase", "chance", "implied", "no gain", "no loss"]
-"""What a constraint is for. "chance" and "implied" close holes; "no gain" and "no loss" make edits into moves."""
+Aim = Literal["threshold", "erase", "chance", "implied", "unlike", "no gain", "no loss"]
+"""What a constraint is for. After "erase", three close holes; the last two make edits into moves."""
+HOLES = ("chance", "implied", "unlike")
 
 
 class Term(NamedTuple):
@@ -41,6 +42,8 @@ class LinkGoal(NamedTuple):
     """The bounds on its count, from chance."""
     implied: float
     """The bound on how far it falls under what the other items imply."""
+    likeness: float
+    """The bound, from 0 to 1, on how far a pair's items go with the same others."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Constraint:
     @property
     def is_soft(self) -> bool:
         """Whether a release may fail it, if the data leaves no other way."""
-        return self.aim in ("chance", "implied", "no loss")
+        return self.aim in (*HOLES, "no loss")
 
     @property
     def key(self) -> tuple[object, ...]:

@@ -11,7 +11,7 @@ from unmine.methods.min_loss.model.link_bounds import Bound, LinkBounds
 from unmine.methods.min_loss.model.moves import Mover
 from unmine.methods.min_loss.optimiser import Optimiser
 from unmine.model.arrays import Ints, distinct, pair_keys
-from unmine.model.constraints import RESOLUTION, Constraint
+from unmine.model.constraints import HOLES, RESOLUTION, Constraint
 from unmine.model.edits import Edits
 from unmine.model.views import PLAIN
 
@@ -90,11 +90,7 @@ class Rounds:
     def _waive_holes(self) -> bool:
         """Give up on the holes that the search could not close, and start again so as not to pay for the attempt."""
         best = self.optimiser.best
-        missed = {
-            each.key
-            for each in map(best.constraints.__getitem__, best.failing(_NEAR))
-            if each.aim in ("chance", "implied")
-        }
+        missed = {each.key for each in map(best.constraints.__getitem__, best.failing(_NEAR)) if each.aim in HOLES}
         self.waived |= missed
         if missed:
             self._restate()

@@ -22,7 +22,7 @@ from unmine.patterns.counting import holders
 from unmine.patterns.view_counts import named_sets
 
 NO_CELLS: Ints = np.empty(0, np.int64)
-_THRESHOLD_PRICE = 7.0
+_THRESHOLD_PRICE = 5.0
 """Where links are erased, editing as many lines as the threshold counts as so many side effects.
 
 Otherwise the search would remove thousands of a common item's lines to save one pattern.

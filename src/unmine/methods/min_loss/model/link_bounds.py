@@ -7,7 +7,7 @@ sums; they are then worked out afresh from exact counts, until the release itsel
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import Scans
 from unmine.model.arrays import Floats, Ints, Sets
-from unmine.model.associations import Associations, Prediction, Residual
+from unmine.model.associations import Associations, Prediction, Residual, likeness
 from unmine.model.constraints import Constraint, LinkGoal, Term, WeightedSum
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
@@ -41,6 +41,7 @@ _GROUP_SCORES = (1.0, 2.0)
 _LEAST_FOR_HOLE = 9.0
 """Where chance is lower, no count is far under it."""
 _NEGLIGIBLE = 1e-6
+_KEPT = np.linspace(1.5, 0, 31).tolist()
 _WIDTH = 0.7
 """The least room between a count's bounds, in standard deviations."""
 
@@ -185,6 +186,9 @@ class LinkBounds:
                 tolerance=2 * slack,
             )
             yield constraint, new.total - score * new.deviation
+            if view.is_plain and len(phrase.items) == 2 and goal.likeness < 1:
+                total, slack, spare = _shared_friends(phrase, goal.likeness, now, contents)
+                yield replace(constraint, total=total, aim="unlike", headroom=slack, tolerance=2 * slack), spare
 
     @cached_property
     def _before(self) -> dict[View, Associations]:
@@ -212,12 +216,37 @@ def _product_of_errors(
     factors: dict[frozenset[str], Floats] = defaultdict(lambda: np.zeros(3))
     for (one, first), (other, second) in product(errors[0].items(), errors[1].items()):
         factors[one | other][2] += first * second
-    for side, error in enumerate(errors):
+    for place, error in enumerate(errors):
         for names, part in error.items():
-            factors[names][1 - side] -= part
+            factors[names][1 - place] -= part
     return tuple(
         Term(tuple(sorted(names)), partial(_weights, contents, others, each)) for names, each in factors.items()
     )
+
+
+def _shared_friends(
+    phrase: Phrase, bound: float, now: Associations, contents: Callable[[Ints], Sets]
+) -> tuple[WeightedSum, float, float]:
+    """Less the product of a pair's links with each other item; the headroom for that sum, and what it has to spare.
+
+    Likeness is a ratio, so the bound on the product is where it would be met if one item lost the shared links evenly.
+    """
+    pair = [now.column(name) for name in phrase.items]
+    friends, expected = now.friends[pair], now.expected[pair]
+    shared = (friends > 0).all(axis=0)
+    kept = next((part for part in _KEPT if likeness(friends * np.where(shared, [[part], [1]], 1))[0, 1] <= bound), 0.0)
+    slopes = friends[::-1] * (friends > 0) / np.sqrt(expected + 1)
+    unit = max(1e-9, slopes.max())
+    # A basket that goes also lowers what is expected of every pair of its item.
+    slopes -= (slopes * expected).sum(axis=1, keepdims=True) / expected.sum(axis=1, keepdims=True).clip(1)
+    terms = (
+        Term(
+            (name,), partial(_weights, contents, [Prediction(0.0, np.append(each, 0))] * 2, np.array([-1 / unit, 0, 0]))
+        )
+        for name, each in zip(phrase.items, slopes, strict=True)
+    )
+    total = float(friends[0] @ friends[1]) / unit
+    return WeightedSum(tuple(terms)), max(0.5, _TOLERANCE**2 * total), (kept - 1) * total
 
 
 def _weights(contents: Callable[[Ints], Sets], others: Sequence[Prediction], factors: Floats, rows: Ints) -> Floats:

@@ -11,10 +11,10 @@ from unmine.methods.min_loss.model.network import Network, restricted, unsigned
 from unmine.methods.min_loss.model.reduced import HardConstraints, Layout, Model, Penalties
 from unmine.methods.min_loss.model.risks import Risks, find_risks, merge_keys
 from unmine.model.arrays import Floats, Ints, Mask, Sets, Words, among, distinct, offsets, pair_keys
-from unmine.model.constraints import RESOLUTION
+from unmine.model.constraints import HOLES, RESOLUTION
 from unmine.model.thresholds import small_ratio
 
-_PRIORITIES = {"chance": 0.5, "implied": 0.5, "no gain": 0.02, "no loss": 0.02}
+_PRIORITIES = dict.fromkeys(HOLES, 0.5) | {"no gain": 0.02, "no loss": 0.02}
 """A removal comes first, and the other half of its move follows."""
 
 
