@@ -13,6 +13,8 @@ from unmine.audit import peers
 from unmine.audit.findings import Provenance
 from unmine.audit.reasons import Sign
 from unmine.model.baskets import Baskets
+from unmine.model.remote import RemoteBaskets
+from unmine.patterns.counting import count_itemsets
 from unmine.patterns.itemsets.frequent import frequent_itemsets
 from unmine.report import wording
 from unmine.report.summary import show_secrets
@@ -90,6 +92,33 @@ def test_a_triple_far_under_what_its_pairs_imply_is_a_hole(held):
     held[:, C] &= ~(held[:, A] & held[:, B]) | (DRAWS[0] < 0.1)
     audit = verified(held, "a, b, c", min_count=100)
     assert "far rarer than its items' other links imply" in reasons(audit)
+    auto = replace(audit, provenance=Provenance(settings={"margin": "auto"}))
+    assert "hide the link between two of its items too" in auto.warnings[0]
+
+
+class Elsewhere(RemoteBaskets):
+    """Baskets that answer only what a cluster does."""
+
+    def __init__(self, local):
+        vars(self).update(local=local, names=local.names, item_counts=local.item_counts)
+
+    def __len__(self):
+        return len(self.local)
+
+    def count(self, itemsets):
+        return count_itemsets(self.local, itemsets)
+
+    def mine(self, min_count, max_length, order, limit):
+        return frequent_itemsets(self.local, min_count, max_length, order=order, limit=limit)
+
+
+def test_the_panel_needs_no_rows(held):
+    held[:, C] &= ~(held[:, A] & held[:, B])
+    held[:, 3] &= ~held[:, 4]
+    audit = verified(held, "a, b, c", "x3 ~ x4", "x5 ==> x6", min_count=100, confidence="50%")
+    remote = replace(audit, release=Elsewhere(audit.release))
+    assert [each.signs for each in remote.exposure] == [[Sign.HOLE], [Sign.HOLE], []]
+    assert [each.reasons for each in remote.exposure] == [each.reasons for each in audit.exposure]
 
 
 def test_a_single_item_is_ranked_among_items(held):

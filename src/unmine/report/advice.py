@@ -89,6 +89,8 @@ def remedy(audit: "Findings", exposure: "Exposure") -> str:
         return _use_auto(audit)
     if status.already_hidden:
         return "It was so in the original. If that is a risk, leave one of its items out of the data."
+    if is_hole and len(status.secret.items) > 2:
+        return "Its parts are still linked: hide the link between two of its items too, with ~."
     moves = "" if settings.get("allow_move") or not is_hole else ", or --allow-move"
     return f"Before you share it, try another --seed{moves}."
 
