@@ -99,6 +99,8 @@ def test_a_triple_far_under_what_its_pairs_imply_is_a_hole(held):
 class Elsewhere(RemoteBaskets):
     """Baskets that answer only what a cluster does."""
 
+    unmatched = None
+
     def __init__(self, local):
         vars(self).update(local=local, names=local.names, item_counts=local.item_counts)
 
