@@ -18,6 +18,8 @@ _MOST = 0.8
 _STRAYS = 0.05
 """The share of values whose number of decimals may be a slip."""
 _EXAMPLES = 200
+_LARGEST = 1e40
+"""Beyond this a cell is no amount, and products of a few would overflow."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class NumberStyle:
             value = float(body.replace(self.mark, "."))
         except ValueError:
             return math.nan
-        if not math.isfinite(value):
+        if value and not 1 / _LARGEST < value < _LARGEST:
             return math.nan
         return -value if "-" in found[1] or "(" in found[1] or found[3] == "-" else value
 
