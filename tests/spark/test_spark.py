@@ -67,7 +67,7 @@ def test_the_other_lists_agree_with_one_machine(spark, kind):
 def test_the_edits_are_the_same_on_any_partitions(spark, small_sample, monkeypatch):
     rows, lines = shop(300), list(map(naive.text, SECRETS))
     frame = frame_of(spark, rows)
-    result = unmine.hide(frame, lines, **JOB, effort="fast")
+    result = unmine.hide(frame, lines, **JOB, margin="10%", effort="fast")
     after = rows_of(result.data)
     assert result.data.schema == frame.schema
     assert len(after) == len(rows)
@@ -77,7 +77,7 @@ def test_the_edits_are_the_same_on_any_partitions(spark, small_sample, monkeypat
     assert result.lower_bound <= result.audit.side_effects
 
     monkeypatch.setattr("unmine.spark.session.MAX_BROADCAST", 0)
-    again = unmine.hide(frame.orderBy("id", ascending=False).coalesce(1), lines, **JOB, effort="fast")
+    again = unmine.hide(frame.orderBy("id", ascending=False).coalesce(1), lines, **JOB, margin="10%", effort="fast")
     assert rows_of(again.data) == after[::-1]
 
 
@@ -143,7 +143,7 @@ def test_the_commands_give_back_a_csv_folder_with_only_lines_missing(spark, tmp_
 def test_only_the_audited_rows_are_released(spark, tmp_path, monkeypatch):
     rows = [["a", None, "b ", "a"]] * 10 + [None, [], [" "], ["c"]]
     frame = frame_of(spark, rows)
-    result = unmine.hide(frame, ["a, b"], min_count=1, effort="fast")
+    result = unmine.hide(frame, ["a, b"], min_count=1, margin=0, effort="fast")
     assert len(result.audit.release) == 11
     with monkeypatch.context() as patch:
         patch.setattr(result.source, "released", lambda edits: frame)
@@ -321,7 +321,7 @@ def test_a_counter_for_each_store_stops_the_job_until_it_is_dropped(spark):
         store = ["north", "south"][row["Invoice"] % 2]
         rows.append({"Invoice": row["Invoice"], "Item": row["Item"], "Store": store, "Seq": next(counters[store])})
     job = {"support": "30%", "effort": "fast", **LONG}
-    with pytest.raises(unmine.InputError, match=r"--drop-column 'Seq'.*--carry 'Seq'"):
+    with pytest.raises(unmine.InputError, match=r"--drop-column Seq.*--carry Seq"):
         unmine.hide(lines_of(spark, rows), ["a, b"], **job)
     result = unmine.hide(lines_of(spark, rows), ["a, b"], **job, drop_column=["Seq", "Store"], within="Store")
     assert result.data.columns == ["Invoice", "Item"]
@@ -350,7 +350,7 @@ def test_two_executor_processes_hide_a_long_frame(start, small_sample):
     spark, rows = start("local-cluster[2,1,1024]"), shop(200)
     lines = [{"id": place, "item": item} for place, row in enumerate(rows) for item in row]
     frame = spark.createDataFrame(pa.Table.from_pylist(lines)).repartition(2)
-    result = unmine.hide(frame, map(naive.text, SECRETS), **JOB, basket="id", item="item", effort="fast")
+    result = unmine.hide(frame, map(naive.text, SECRETS), **JOB, basket="id", item="item", margin="10%", effort="fast")
     after = [[] for _ in rows]
     for line in result.data.collect():
         after[line.id].append(line.item)
