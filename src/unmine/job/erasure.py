@@ -1,5 +1,6 @@
 """Where each link is to end: a private draw from what the data's innocent pairs look like."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -15,6 +16,7 @@ from unmine.model.lines import LineSource
 from unmine.model.problem import Erasure, Problem
 from unmine.model.views import PLAIN
 from unmine.patterns.cooccurrence import context_of, count_together
+from unmine.patterns.knowledge import mine_within_budget
 from unmine.patterns.link_counts import sum_bands
 from unmine.patterns.view_counts import fold_views, named_sets
 
@@ -42,6 +44,9 @@ _STEP = Fraction(1, 10)
 """How much further under its thresholds each level sends a secret whose depth no innocent pair sets."""
 _UNRELATED = (0.25, 0.33)
 """The likeness that unrelated items reach."""
+_NEAR = Fraction(3, 20)
+"""How far under the threshold a recipient looks first, as a share of it."""
+_PAST_NEAR = (0.13, 0.2)
 _GUESSES = 3
 """That a recipient makes for each secret."""
 _MOST_GUESSES = 60
@@ -62,7 +67,12 @@ def with_erasure(problem: Problem, source: LineSource, every: bool) -> Problem:
     )
     together = count_together(source, [view for view in problem.links if replace(view, basket=None).is_plain], context)
     innocents = _innocents(source, problem, Associations.of(context, together[PLAIN]))
-    return redrawn(replace(problem, erasure=Erasure(chosen, (), context, together, innocents)), {})
+    return redrawn(
+        replace(
+            problem, erasure=Erasure(chosen, (), context, together, innocents, _just_under(problem, innocents, chosen))
+        ),
+        {},
+    )
 
 
 def redrawn(problem: Problem, levels: Mapping[int, int]) -> Problem:
@@ -80,7 +90,7 @@ def redrawn(problem: Problem, levels: Mapping[int, int]) -> Problem:
             depth=target.depth + int(deeper * target.support.count_for(target.size)),
             confidence=target.confidence and target.confidence * (1 - deeper),
         )
-        return _deepened(problem, erasure.innocents, target, level) if len(target.pattern.items) == 2 else target
+        return _deepened(problem, erasure.just_under.get(len(target.pattern.items)), target, level)
 
     goals = tuple(
         _goal(problem, erasure.innocents, link, levels.get(secret, 0)) for secret, link in erasure.splits.items()
@@ -138,15 +148,37 @@ def _guesses(problem: Problem) -> int:
     return min(_MOST_GUESSES, _GUESSES * len(problem.secrets))
 
 
-def _deepened(problem: Problem, innocents: Innocents, target: Target, level: int) -> Target:
-    """A pair that the threshold holds down takes the count of an innocent one that is not among the nearest."""
-    threshold, counts = target.support.count_for(target.size), innocents.counts
-    under = -np.sort(-counts[(counts < threshold) & (2 * counts >= threshold)])
-    first, last = (_guesses(problem) * times for times in CAUTIONS[level].company)
-    if target.count < threshold or len(under) <= first:
+def _just_under(problem: Problem, innocents: Innocents, splits: Mapping[int, int]) -> dict[int, Floats]:
+    """By length, highest first: the counts of the innocent itemsets that a miner finds a little under the threshold.
+
+    Longer ones take a mining run, so they are sought only if chance would leave a secret among them.
+    """
+    threshold, chance = problem.min_count, problem.links[PLAIN].chance[0]
+    floor, counts = max(1, math.ceil(threshold * (1 - _NEAR))), {2: innocents.counts}
+    lengths = {len(problem.secrets[secret].items) for secret, link in splits.items() if chance[link] >= floor} - {2}
+    if lengths:
+        tree = mine_within_budget(problem.population, floor, None, max(lengths)).itemsets
+        failing = np.flatnonzero(tree.counts < threshold)
+        parts = tree.subsets.take(failing)
+        listed = failing[parts.sums(tree.counts[parts.indices] < threshold) == 0]
+        counts |= {length: tree.counts[listed[tree.lengths[listed] == length]].astype(np.float64) for length in lengths}
+    return {length: -np.sort(-each[(each < threshold) & (each >= floor)]) for length, each in counts.items()}
+
+
+def _deepened(problem: Problem, under: Floats | None, target: Target, level: int) -> Target:
+    """A secret that the threshold holds down takes the count of an innocent itemset that is not among the nearest.
+
+    If too few are near the threshold, it goes just past them all.
+    """
+    threshold = target.support.count_for(target.size)
+    if under is None or target.count < threshold or threshold != problem.min_count:
         return target
-    count = np.random.default_rng([problem.seed, 1, level, *target.pattern.items]).choice(under[first:last])
-    return replace(target, depth=threshold - int(count))
+    random = np.random.default_rng([problem.seed, 1, level, *target.pattern.items])
+    alike = sum(len(each.items) == len(target.pattern.items) for each in problem.secrets)
+    first, last = (min(_MOST_GUESSES, _GUESSES * alike) * times for times in CAUTIONS[level].company)
+    if len(under) > first:
+        return replace(target, depth=threshold - int(random.choice(under[first:last])))
+    return replace(target, depth=int(threshold * (random.uniform(*_PAST_NEAR) + _STEP * level)))
 
 
 def _draw(scores: Floats, bounds: tuple[float, float], random: np.random.Generator) -> float:

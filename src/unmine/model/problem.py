@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.model.arrays import Ints, Mask, pair_keys
+from unmine.model.arrays import Floats, Ints, Mask, pair_keys
 from unmine.model.associations import Context, Innocents
 from unmine.model.baskets import Baskets
 from unmine.model.constraints import Constraint, LinkGoal, Target
@@ -70,6 +70,8 @@ class Erasure(NamedTuple):
     together: Mapping[View, Sums]
     """The co-occurrences of the context, under each grouping."""
     innocents: Innocents
+    just_under: Mapping[int, Floats]
+    """By length: the counts of the innocent itemsets that just fail the threshold."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from unmine.methods.min_loss.model.reduce import reduce_problem
 from unmine.methods.min_loss.model.reduced import Model
 from unmine.methods.min_loss.search.cycle import Landscape, meet_greedily, standing
 from unmine.methods.min_loss.search.parts import applied, edit_in_parts, pruned, split
-from unmine.methods.min_loss.search.restarts import Budget, Search
+from unmine.methods.min_loss.search.restarts import EFFORTS, Budget, Search
 from unmine.methods.min_loss.search.starts import additive_starts
 from unmine.methods.min_loss.search.tuning import LAGRANGIAN, WIDENING
 from unmine.model.arrays import Ints, among, distinct
@@ -32,19 +32,28 @@ _MOST_PENALTIES = 300
 """In an exact program."""
 
 
+def _met_greedily(draft: Draft, cells: Ints, random: np.random.Generator, penalised: bool) -> Draft:
+    for part in split(draft, cells, random):
+        model = reduce_problem(draft, part, penalised=penalised, most_penalties=EFFORTS["fast"].penalties)
+        draft = applied(draft, model, meet_greedily(Landscape.of(model, draft)).present)
+    return draft
+
+
+def _emptying_for(draft: Draft, unmet: list[int]) -> Draft:
+    """With leave to empty the baskets of those that are in other views, such as a customer's one-line invoices."""
+    stuck = np.zeros(len(draft.constraints), np.bool_)
+    stuck[unmet] = [not draft.constraints[place].is_plain for place in unmet]
+    if draft.expendable is None or not stuck.any():
+        return draft
+    return replace(draft, expendable=np.union1d(draft.expendable, cells_of(draft, stuck) >> 32))
+
+
 def _with_rows_to_empty(blank: Draft, random: np.random.Generator) -> Draft:
-    """Where another view's constraint cannot be met with every basket kept, its baskets may be emptied."""
+    """A basket may be emptied only for a constraint that a greedy pass cannot meet with every basket kept."""
     others = np.array([not each.is_plain for each in blank.constraints], np.bool_)
     if blank.expendable is None or not others.any():
         return blank
-    tried = blank
-    for cells in split(blank, cells_of(blank, others), random):
-        model = reduce_problem(tried, cells, penalised=False)
-        tried = applied(tried, model, meet_greedily(Landscape.of(model, blank)).present)
-    stuck = others & np.isin(np.arange(len(others)), tried.unmet)
-    return (
-        replace(blank, expendable=np.union1d(blank.expendable, cells_of(blank, stuck) >> 32)) if stuck.any() else blank
-    )
+    return _emptying_for(blank, _met_greedily(blank, cells_of(blank, others), random, penalised=False).unmet)
 
 
 class Optimiser:
@@ -86,6 +95,13 @@ class Optimiser:
         elif parts:
             self._widen(NO_CELLS, 0, phase, self.budget.effort.penalties)
         self.best = pruned(self.best, self.random)
+
+    def force(self) -> None:
+        """Meet the hard constraints by further removals alone, with no search that could disturb the others."""
+        hard = np.array([not each.is_soft for each in self.best.constraints], np.bool_)
+        cells = np.union1d(np.setdiff1d(cells_of(self.best, hard), self.best.removed), self.best.added)
+        self.best = _met_greedily(self.best, cells, self.random, penalised=True)
+        self.best = _emptying_for(self.best, self.best.unmet)
 
     @property
     def done(self) -> bool:

@@ -15,10 +15,10 @@ from unmine.model.constraints import HOLES, RESOLUTION, Constraint
 from unmine.model.edits import Edits
 from unmine.model.views import PLAIN
 
-_CORRECTIONS = (0.6, 0.75, 0.85, 0.9, 0.95, 0.95, 0.95, 0.95)
+_CORRECTIONS = (0.6, 0.75, 0.9, 0.95)
 """The phase of each. The less is shaken loose, the truer the linear constraints stay."""
-_SOFT_CORRECTIONS = 6
-"""After so many, only a link that still shows calls for another."""
+_MOST_FORCED = 10
+"""Greedy passes after those, for a link that still shows."""
 _MAIN_SHARE = 0.6
 """Of the effort. The other rounds take about the rest."""
 _RESUMED = 0.3
@@ -80,12 +80,16 @@ class Rounds:
         self._correct()
 
     def _correct(self) -> None:
-        for done, phase in enumerate(_CORRECTIONS):
+        for phase in _CORRECTIONS:
             self._restate()
-            best = self.optimiser.best
-            if not best.unmet and (done >= _SOFT_CORRECTIONS or not best.missed):
+            if not self.optimiser.best.failing():
                 return
             self.optimiser.correct(phase)
+        for _ in range(_MOST_FORCED):
+            self._restate()
+            if not self.optimiser.best.unmet:
+                return
+            self.optimiser.force()
 
     def _waive_holes(self) -> bool:
         """Give up on the holes that the search could not close, and start again so as not to pay for the attempt."""
