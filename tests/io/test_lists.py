@@ -11,7 +11,7 @@ import unmine
 from unmine.errors import InputError
 
 BASKETS = [["tea", "jam"], ["jam", "tea", "green oil"], ["jam"], ["green oil", "tea"], ["tea", "jam", "thé"]]
-AFTER = [["jam"], ["jam", "green oil"], ["jam"], ["green oil", "tea", "thé"], BASKETS[4]]
+AFTER = [["jam"], ["jam", "green oil"], ["jam"], ["thé", "green oil", "tea"], BASKETS[4]]
 EDITS = {"removed": [(0, "tea"), (1, "tea")], "added": [(3, "thé")]}
 SPELLINGS = {
     "python": repr,

@@ -63,20 +63,20 @@ def gaps(export, form, baskets):
     ]
 
 
-def odd_baskets(export, form, baskets):
+def odd_baskets(export, form, baskets, moved):
     """Those whose cells are not what their lines imply."""
     name, odd = export.name(form), set()
     for basket in (basket for basket in export.baskets if basket.number in baskets):
         rows = baskets[basket.number]
-        items = _items(export, rows)
-        left = replace(basket, lines=[line for line in basket.lines if line.item in items])
+        lines = {line.item: line for line in (*basket.lines, *moved.get(basket.number, ()))}
+        left = replace(basket, lines=[lines[item] for item in _items(export, rows)])
         if not all(map(_agree, (row[name] for row in rows), export.cells(form, left))):
             odd.add(basket.number)
     return odd
 
 
-def judge(export, rows, threshold):
-    """An outcome, and the form of the column that is at fault."""
+def judge(export, rows, threshold, moved=None):
+    """An outcome, and the form of the column that is at fault. `moved` has the lines that each basket gained."""
     before, after = _by_basket(export, export.rows), _by_basket(export, rows)
     if secret_count(export, after) >= threshold:
         return "false verdict", ""
@@ -87,8 +87,10 @@ def judge(export, rows, threshold):
         else:
             # A grand total cannot be held to a tax that was mistyped.
             parts = [part for part in SUMMARIES.get(form, (None, ()))[1] if part in SUMMARIES]
-            spoilt = set().union(*(odd_baskets(export, part, before) for part in parts))
-            was, now = ([{each} for each in odd_baskets(export, form, rows) - spoilt] for rows in (before, after))
+            spoilt = set().union(*(odd_baskets(export, part, before, {}) for part in parts))
+            was, now = (
+                [{each} for each in odd_baskets(export, form, rows, moved or {}) - spoilt] for rows in (before, after)
+            )
         is_own = form in OF_LINE or form in OF_BASKET
         # One more is within what the typos already gave.
         if not is_own and sum(bool(each & edited) for each in now) > sum(bool(each & edited) for each in was) + 1:
@@ -98,19 +100,27 @@ def judge(export, rows, threshold):
     return "released", ""
 
 
-def run(seed, folder):
+def _moved(export, result):
+    moved = defaultdict(list)
+    for source, item, target in result.edits.moves.tolist():
+        name = result.source.baskets.names[item]
+        moved[export.baskets[target].number] += [line for line in export.baskets[source].lines if line.item == name]
+    return moved
+
+
+def run(seed, folder, **options):
     """Generate an export, hide its secret, and judge the release."""
     export, data, release = generate(seed), folder / f"{seed}.csv", folder / f"{seed}-release.csv"
     export.save(data)
     threshold = max(2, secret_count(export, _by_basket(export, export.rows)) // (2 + seed % 3))
     try:
-        unmine.hide(data, [SECRET], min_count=threshold, margin=0, effort="fast", max_length=3, **export.options).write(
-            release
-        )
+        options |= {"min_count": threshold, "margin": 0, "effort": "fast", "max_length": 3, **export.options}
+        result = unmine.hide(data, [SECRET], **options)
+        result.write(release)
     except unmine.InputError as error:
         assert "--drop-column" in str(error), error
         assert not release.exists()
         named = re.search(r"\bc(\d+)\b", str(error))
         return "stopped", export.forms[int(named[1])] if named else str(error)
     with release.open(newline="", encoding="utf-8") as file:
-        return judge(export, list(csv.DictReader(file)), threshold)
+        return judge(export, list(csv.DictReader(file)), threshold, _moved(export, result))

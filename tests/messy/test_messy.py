@@ -16,6 +16,12 @@ def test_no_release_is_false_or_shows_its_edits_and_few_jobs_stop(tmp_path):
     assert Counter(outcome for outcome, _ in outcomes.values())["stopped"] < len(outcomes) / 6
 
 
+def test_moved_lines_do_not_show_either(tmp_path):
+    outcomes = Counter(run(seed, tmp_path, allow_move=True)[0] for seed in range(60, 100))
+    assert outcomes.keys() <= {"released", "stopped"}
+    assert outcomes["released"] >= 30
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_the_detector_sees_rows_that_were_simply_deleted(seed):
     export = generate(seed)

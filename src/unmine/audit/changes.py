@@ -18,17 +18,26 @@ class Changes:
     removed_by_item: Ints
     added_by_item: Ints
     """The items of new rows among them."""
+    moved_by_item: Ints
+    """These are neither removed nor added."""
     changed_rows: Ints
     """Rows of the original that were edited or dropped."""
     rows_added: int
     rows_dropped: int
 
 
-def changes_from_edits(original: Baskets, release: Baskets, edits: Edits) -> Changes:
-    items = len(original.names)
+def changes_from_edits(original: Baskets, release: Baskets, edits: Edits, inferred: bool = False) -> Changes:
+    """Edits that were `inferred` from two files name no moves, so an item's removals and additions are paired off."""
+    removed, added, moved, in_new_rows = (
+        np.bincount(items, minlength=len(original.names))
+        for items in (edits.removed[:, 1], edits.added[:, 1], edits.moves[:, 1], edits.new_rows.indices)
+    )
+    if inferred:
+        moved = np.minimum(removed, added)
     return Changes(
-        np.bincount(edits.removed[:, 1], minlength=items),
-        np.bincount(np.concatenate([edits.added[:, 1], edits.new_rows.indices]), minlength=items),
+        removed - moved,
+        added - moved + in_new_rows,
+        moved,
         edits.changed_rows,
         len(edits.new_rows),
         len(original) + len(edits.new_rows) - len(release),
@@ -42,14 +51,16 @@ def changes_between(original: Baskets, release: Baskets) -> Changes:
     before, after = _row_hashes(original), _row_hashes(release)
     if len(before) == len(after):
         rows = np.flatnonzero(before != after)
-        return changes_from_edits(original, release, Edits.between(original.cells(rows), release.cells(rows)))
+        return changes_from_edits(
+            original, release, Edits.between(original.cells(rows), release.cells(rows)), inferred=True
+        )
     return net_changes(original, release, _unmatched(before, after))
 
 
 def net_changes(original: Baskets, release: Baskets, changed_rows: Ints) -> Changes:
     """From the counts alone, in which a removal and an addition of one item cancel."""
     net, grown = release.item_counts - original.item_counts, len(release) - len(original)
-    return Changes((-net).clip(0), net.clip(0), changed_rows, max(grown, 0), max(-grown, 0))
+    return Changes((-net).clip(0), net.clip(0), np.zeros_like(net), changed_rows, max(grown, 0), max(-grown, 0))
 
 
 def _unmatched(before: Words, after: Words) -> Ints:

@@ -98,6 +98,10 @@ class Findings:
         return int(self.changes.added_by_item.sum()) if self.changes else None
 
     @property
+    def items_moved(self) -> int | None:
+        return int(self.changes.moved_by_item.sum()) if self.changes else None
+
+    @property
     def rows_changed(self) -> int | None:
         return len(self.changes.changed_rows) if self.changes else None
 
@@ -124,7 +128,7 @@ class Findings:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         figures = ("hidden", "exposed", "lost", "ghost", "side_effects", "unavoidable")
-        edits = ("items_removed", "items_added", "rows_changed", "rows_added")
+        edits = ("items_removed", "items_added", "items_moved", "rows_changed", "rows_added")
         return {
             **{name: getattr(self, name) for name in (*figures, *edits)},
             "rows_dropped": self.changes and self.changes.rows_dropped,

@@ -40,6 +40,7 @@ class Row:
     edits: int | None = None
     items_removed: int | None = None
     items_added: int | None = None
+    items_moved: int | None = None
     rows_changed: int | None = None
     rows_added: int | None = None
     hiding_failure: float | None = None

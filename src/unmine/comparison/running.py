@@ -24,7 +24,7 @@ from unmine.runtime.stopwatch import Stopwatch
 from unmine.runtime.worker import Limits, RunFailedError, Worker
 
 _COUNTS = ("exposed", "lost", "ghost", "side_effects", "unavoidable")
-_CHANGES = ("items_removed", "items_added", "rows_changed", "rows_added")
+_CHANGES = ("items_removed", "items_added", "items_moved", "rows_changed", "rows_added")
 
 
 @dataclass
@@ -159,7 +159,7 @@ def _audited(row: Row, solution: Solution) -> Row:
         row,
         status=status,
         message=" ".join([*solution.notes, *facts.notes]),
-        edits=figures["items_removed"] + figures["items_added"],
+        edits=figures["items_removed"] + figures["items_added"] + figures["items_moved"],
         lower_bound=facts.lower_bound,
         optimal=facts.optimal,
         details=dict(facts.details),

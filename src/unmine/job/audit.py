@@ -37,7 +37,7 @@ class Audit(Findings):
         For each: `pattern`, `hidden`, and its measures `before` and `after`.
     lost, ghost, side_effects, unavoidable
         Numbers of patterns. `effects` has the patterns themselves.
-    items_removed, items_added, rows_changed, rows_added, metrics
+    items_removed, items_added, items_moved, rows_changed, rows_added, metrics
         The edits and the literature's ratios, as docs/metrics.md defines them.
     exposure, warnings
         What the release still gives away.
@@ -122,4 +122,4 @@ def changes_by_key(original: Baskets, release: Baskets, before: Sequence[str], a
     new = np.sort(pair_keys(origins[paired][part.owners], part.indices))
     inside = Edits.between(pair_keys(original.owners, original.indices), new)
     edits = Edits(inside.removed, inside.added, release.take(fresh), np.zeros_like(fresh))
-    return changes_from_edits(original, release, edits)
+    return changes_from_edits(original, release, edits, inferred=True)

@@ -14,7 +14,11 @@ def check_edits(problem: Problem, method: Method, edits: object) -> None:
     """Refuse edits that make no sense, or that the method or the user did not allow."""
     if not isinstance(edits, Edits):
         raise CannotHideError(f"{method.name} returned a {type(edits).__name__}, not Edits.")
-    if fault := _impossible(problem.baskets, edits) or _forbidden(problem, method, edits):
+    if (
+        fault := _impossible(problem.baskets, edits)
+        or _unsound_moves(problem, edits)
+        or _forbidden(problem, method, edits)
+    ):
         raise CannotHideError(f"{method.name} {fault}. Nothing was released.")
 
 
@@ -31,10 +35,22 @@ def _impossible(baskets: Baskets, edits: Edits) -> str | None:
     return "added an empty row" if (edits.new_rows.lengths == 0).any() else None
 
 
+def _unsound_moves(problem: Problem, edits: Edits) -> str | None:
+    if not len(edits.moves):
+        return None
+    if not problem.allow_move:
+        return "moved lines, which needs --allow-move and --method min-loss"
+    if not len(edits.removed) - len(edits.deleted) == len(edits.added) - len(edits.invented) == len(edits.moves):
+        return "made a move that has no removal and addition of its own"
+    sources, _, targets = edits.moves.T
+    leaves = problem.strata[sources] != problem.strata[targets]
+    return "moved a line out of its month or its group of --within" if leaves.any() else None
+
+
 def _forbidden(problem: Problem, method: Method, edits: Edits) -> str | None:
     made = {
         "removes items": len(edits.removed),
-        "adds items": len(edits.added) - len(edits.moves) * problem.allow_move,
+        "adds items": len(edits.invented),
         "adds rows": len(edits.new_rows),
     }
     if undeclared := [kind for kind, count in made.items() if count and kind not in method.edits]:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from unmine.errors import InputError
+from unmine.errors import CannotHideError, InputError
 from unmine.io.dataset import Dataset
+from unmine.job.exchanges import exchange_values
 from unmine.job.solve import Solution, solve
 from unmine.job.swaps import fill_holes
 from unmine.methods.method import Method
@@ -14,22 +15,28 @@ from unmine.model.problem import Problem
 
 
 def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
-    """In a categorical table, a removed value is blanked or swapped, as the user chose."""
+    """In a categorical table, a removed value is exchanged, swapped or blanked, as the user chose."""
     attributes, blank = dataset.attributes, bool(dataset.options.blank)
     swaps = bool(attributes) and problem.allow_add
     undecided = bool(attributes) and not (swaps or blank)
-    if undecided and any(
-        set(target.pattern.items) <= attributes.keys() and not target.is_met(target.count, target.antecedent_count)
-        for target in problem.targets
+    if (
+        undecided
+        and not problem.exchanges
+        and any(
+            set(target.pattern.items) <= attributes.keys() and not target.is_met(target.count, target.antecedent_count)
+            for target in problem.targets
+        )
     ):
         raise _choice()
     problem, notes = _allowed(dataset, problem, method)
     if attributes and method.takes_constraints:
         problem = replace(problem, locked=tuple(sorted({*problem.locked, *_fixed(dataset, problem)})))
     solution = solve(problem, method, parameters).noting(*notes)
-    if attributes and attributes.keys() & set(solution.edits.removed[:, 1].tolist()):
+    if problem.exchanges:
+        solution = exchange_values(solution, attributes)
+    if holes := [item for item in solution.edits.deleted[:, 1].tolist() if item in attributes]:
         if undecided:
-            raise _choice()
+            raise _no_partner(problem.baskets.names[holes[0]], len(holes)) if problem.exchanges else _choice()
         if swaps:
             solution = fill_holes(solution, attributes, blank)
     return solution
@@ -37,9 +44,16 @@ def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Ma
 
 def _choice() -> InputError:
     return InputError(
-        "In a categorical table an empty cell points at the edit. Choose --allow-add, which swaps in another value "
-        "of the column, or --blank, which leaves the cell empty.",
+        "In a categorical table an empty cell points at the edit. Choose --allow-move, which exchanges it with another "
+        "row's value, --allow-add, which swaps in another value of the column, or --blank, which leaves it empty.",
         "blank",
+    )
+
+
+def _no_partner(name: str, count: int) -> CannotHideError:
+    return CannotHideError(
+        f"Exchanges alone cannot hide the secrets: no row can take {name} without showing one (cells left: {count:,}). "
+        "Add --allow-add, which swaps in another value of the column there, or --blank. Nothing was released."
     )
 
 

@@ -75,6 +75,10 @@ class Result:
     def notes(self) -> list[str]:
         """What a steward should know before sharing the release."""
         notes = [*self.solution.notes, *self.edits.facts.notes, *self.source.notes(self.edits)]
+        if self.audit.items_moved:
+            notes.append(f"Some baskets now hold what they did not. Items moved: {self.audit.items_moved:,}.")
+        if self.solution.problem.allow_move and self.audit.items_removed:
+            notes.append(f"Items that had to be removed, as no move would do: {self.audit.items_removed:,}.")
         if self.audit.items_added:
             notes.append("The release holds invented facts: items or rows that were never in the data.")
         return notes

@@ -104,9 +104,9 @@ def solve(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> So
     return _completed(problem, _at_some_depth(_narrowed(problem), method, parameters), method)
 
 
-def amended(solution: Solution, edits: Edits, note: str) -> Solution:
+def amended(solution: Solution, edits: Edits, *notes: str) -> Solution:
     """The solution with other edits, checked again."""
-    changed = Solution(solution.problem, edits, (*solution.notes, note))
+    changed = Solution(solution.problem, edits, (*solution.notes, *notes))
     _check_kept(changed)
     require_hidden(check_secrets(changed.lines.names, changed.tally))
     require_erased(changed.problem, changed.links)
@@ -218,7 +218,7 @@ def _solve_at_depth(problem: Problem, method: Method, parameters: Mapping[str, A
         unmet, fresh = [each for each in now if not each.is_met(each.count, each.antecedent_count)], _surfaced(solution)
         if not unmet and not fresh:
             _check_kept(solution)
-            if problem.erasure:
+            if problem.erasure and not problem.exchanges:  # Chance is what it was only once the values are back.
                 require_erased(problem, solution.links)
             return solution
         pairs = list(zip(problem.targets, now, strict=True))

@@ -1,6 +1,6 @@
 """Filling the holes in a categorical table with other values of their columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -21,14 +21,17 @@ def fill_holes(solution: Solution, attributes: Mapping[int, int], may_blank: boo
     problem, edits = solution.problem, solution.edits
     filler = _Filler(problem, attributes, may_blank)
     facts = Facts(notes=edits.facts.notes)
-    tries = [Edits(edits.removed, filler.fill(edits, likely), facts=facts) for likely in (True, False)]
+    fills = ([*edits.added.tolist(), *filler.fill(edits, likely)] for likely in (True, False))
+    best = fewest_side_effects(problem, [Edits(edits.removed, each, facts=facts, moves=edits.moves) for each in fills])
+    return amended(solution, best, f"Swapped in another value of the column for {len(best.invented):,} removed ones.")
 
+
+def fewest_side_effects(problem: Problem, tries: Sequence[Edits]) -> Edits:
     def cost(tried: Edits) -> int:
         effects = side_effects(problem.knowledge, tried.apply(problem.baskets), problem.secrets, problem.thresholds)
         return len(effects.lost) + len(effects.ghost)
 
-    best = min(tries, key=cost)
-    return amended(solution, best, f"Swapped in another value of the column for {len(best.added):,} removed ones.")
+    return min(tries, key=cost)
 
 
 class _Filler:
@@ -50,7 +53,7 @@ class _Filler:
         rows = dict(
             zip(edits.changed_rows.tolist(), (set(row.tolist()) for row in edits.rewritten(baskets)), strict=True)
         )
-        for row, gone in self._problem.random().permutation(edits.removed).tolist():
+        for row, gone in self._problem.random().permutation(edits.deleted).tolist():
             if gone in self._attributes and (safe := self._safe(gone, rows[row])):
                 held = np.array(sorted(rows[row]), np.int64)
                 item = max(safe, key=lambda each: self._likelihood(each, held) if likely else -counts[each])

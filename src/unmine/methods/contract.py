@@ -157,6 +157,7 @@ def _plain(edits: Edits) -> Edits:
             details=json.loads(json.dumps(dict(facts.details), allow_nan=False, default=_listed)),
             program=facts.program if type(facts.program) is Program else None,
         ),
+        moves=edits.moves,
     )
 
 

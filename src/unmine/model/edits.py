@@ -57,7 +57,7 @@ class Edits:
         self.facts = facts or Facts()
         self.withheld = distinct(np.fromiter(withheld, np.int64))
         """The ids of left-out lines to remove, which hold a secret for a recipient who mines every row."""
-        self.moves = np.empty((0, 3), np.int64) if moves is None else moves
+        self.moves = np.empty((0, 3), np.int64) if moves is None else np.array(moves, np.int64).reshape(-1, 3)
         """(row, item, other row): the removals whose lines are the additions of that item to another basket."""
 
     @staticmethod
@@ -66,7 +66,18 @@ class Edits:
         return Edits(pairs_of(old[~among(old, new)]), pairs_of(new[~among(new, old)]))
 
     def __repr__(self) -> str:
-        return f"Edits({len(self.removed)} removed, {len(self.added)} added, {len(self.new_rows)} new rows)"
+        moved = f"{len(self.moves)} moved, " * bool(len(self.moves))
+        return f"Edits({len(self.deleted)} removed, {len(self.invented)} added, {moved}{len(self.new_rows)} new rows)"
+
+    @property
+    def deleted(self) -> Ints:
+        """The `removed` pairs that are no part of a move."""
+        return _without(self.removed, self.moves[:, :2])
+
+    @property
+    def invented(self) -> Ints:
+        """The `added` pairs that are no part of a move."""
+        return _without(self.added, self.moves[:, [2, 1]])
 
     @property
     def changed_rows(self) -> Ints:
@@ -94,6 +105,7 @@ class Edits:
             self.new_places[left],
             self.facts,
             np.concatenate([self.withheld, later.withheld]),
+            self.moves[~among(pair_keys(self.moves[:, 2], self.moves[:, 1]), gone)],
         )
 
     def rewritten(self, baskets: Baskets) -> Sets:
@@ -124,6 +136,10 @@ class Edits:
         indices = np.empty(indptr[-1], np.int32)
         _gather(baskets.indptr, baskets.indices, fresh.indptr, fresh.indices, picks, indices)
         return baskets.with_rows(Sets(indptr, indices))
+
+
+def _without(cells: Ints, others: Ints) -> Ints:
+    return cells[~among(pair_keys(*cells.T), np.sort(pair_keys(*others.T)))]
 
 
 def _sorted_cells(cells: Cells) -> Ints:

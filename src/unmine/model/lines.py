@@ -34,6 +34,23 @@ class Labels(NamedTuple):
     values: Sequence[str]
 
 
+class Room(NamedTuple):
+    """For data whose baskets have only so many slots."""
+
+    free: Ints
+    """Each basket's empty ones."""
+    needs: Ints
+    """The most that each item takes up in one basket."""
+
+    @staticmethod
+    def of(items: Sets, slots: int, names: int) -> "Room":
+        """`items` has the item of each basket's lines."""
+        cells, repeats = np.unique(pair_keys(items.owners, items.indices), return_counts=True)
+        needs = np.ones(names, np.int64)
+        np.maximum.at(needs, cells.astype(np.int32), repeats)
+        return Room(slots - items.lengths, needs)
+
+
 class LineSource(Protocol):
     """Lines wherever they are stored. `Lines` are those in memory; Spark's stay on its executors."""
 
@@ -87,6 +104,8 @@ class Lines:
     """Marks the lines that no edit should remove."""
     origins: Ints | None = None
     """In an excerpt, each basket's position among all the baskets."""
+    room: Callable[[], Room] | None = None
+    """Tells which baskets can take another line, if not all can."""
 
     @staticmethod
     def of(baskets: Baskets, attributes: Mapping[str, Attribute] | None = None) -> "Lines":
@@ -130,7 +149,7 @@ class Lines:
             return Lines.of(release, self._attributes_of(origins, None))
         origins, new_key = self.keys_after(edits)
         kept, keys = self._remaining(edits)
-        added = edits.added[~among(pair_keys(*edits.added.T), np.sort(pair_keys(edits.moves[:, 2], edits.moves[:, 1])))]
+        added = edits.invented
         new_rows = np.flatnonzero(origins < 0)[edits.new_rows.owners]
         keys = np.concatenate([new_key[keys], new_key[added[:, 0]], new_rows])
         models = np.concatenate([kept, self._examples(np.concatenate([added[:, 1], edits.new_rows.indices]))])

@@ -31,6 +31,14 @@ class Placement(NamedTuple):
     arrived: Mask
     """Marks the rows that were added, or moved to another basket."""
 
+    def by_position(self) -> "Placement":
+        """An arrival that is not next to its host, as in a file that is sorted by item, gets one that it is next to."""
+        old, new = np.flatnonzero(~self.arrived), np.flatnonzero(self.arrived)
+        above, below = (self.hosts[old.take(np.searchsorted(old, new) - back, mode="clip")] for back in (1, 0))
+        hosts = self.hosts.copy()
+        hosts[new] = np.where(hosts[new] == below, below, above)
+        return Placement(hosts, self.arrived)
+
 
 @dataclass(frozen=True)
 class Counter:
@@ -72,6 +80,8 @@ class Counter:
 
     def renumber(self, grid: Grid, index: int, baskets: Ints, patch: Patch, placement: Placement) -> None:
         """Close up behind each row that goes, and make room for each that arrives. `baskets` has each row's."""
+        if self.scope == () and self.in_order:
+            placement = placement.by_position()
         column, hosts = grid.column(index), placement.hosts
         numbers, series = self._read(grid, column, baskets)
         new = self._shifted(self._filled(numbers, series), series, placement)

@@ -3,8 +3,9 @@
 import re
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -18,9 +19,11 @@ from unmine.io.dataset import Dataset, Reading, check_size
 from unmine.io.grid import COMMENTS_LEFT_OUT, FENCE, cell_text
 from unmine.io.inference.separators import separator_name, without_quoted
 from unmine.io.layouts.basket_splice import Plan, Style, rewrite
-from unmine.model.arrays import Bytes, Ints, Sets, among, offsets, pair_keys
+from unmine.io.layouts.edited_lines import EditedLines
+from unmine.model.arrays import Bytes, Ints, Sets, among, distinct, offsets, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.model.lines import Lines, Room
 from unmine.options import ReadOptions
 from unmine.runtime.threads import in_parallel
 
@@ -49,7 +52,7 @@ class BasketFile(Dataset):
         spaced, bare = f"{self._separator} ".encode(), without_quoted(sample)
         self._gap = spaced if 2 * bare.count(spaced) > bare.count(spaced[:1]) else spaced[:1]
         self._codes: dict[bytes, int] = {}
-        self._padded = False
+        self._padded, self._width = False, 0
         self.comment_like: set[str] = set()
         """The names that start a line among the baskets as a comment would."""
         self.baskets, self._lines = self._read()
@@ -110,6 +113,7 @@ class BasketFile(Dataset):
             # Refuse now: tidying and sorting millions of names takes far longer than reading them.
             check_size(self._text.path, len(self._codes), filled.max(initial=0))
             lengths += filled.data
+            self._width = max(self._width, int(chunk.fields.width.max(initial=0)))
             self._padded |= bool(((chunk.fields.width - filled)[filled > 0] > 1).any())
             self._padded |= _same_width(chunk.fields.width[filled > 0], filled[filled > 0])
         self._padded &= self._separator != " "
@@ -123,6 +127,28 @@ class BasketFile(Dataset):
         self.comment_like.update(self._name(spelling) for spelling in leading if spelling[1:2] == b" ")
         if is_first and 0 in lines[:1] and 2 * len(lines) < len(marks):  # A heading such as #exported.
             self.comment_like.add(self._name(chunk.spellings[chunk.fields.code[0]]))
+
+    @cached_property
+    def _items(self) -> Ints:
+        """The item of each spelling, or -1."""
+        return self.baskets.items_named(map(self._name, self._codes))
+
+    def _spellings_of(self, chunk: _Chunk) -> Ints:
+        return np.array([self._codes.get(spelling, -1) for spelling in chunk.spellings], np.int32)[chunk.fields.code]
+
+    def _spelt(self) -> Sets:
+        """The spellings of each basket's items, in their order. It reads the file again."""
+        lines = Sets.join([Sets(chunk.fields.line_ptr, self._spellings_of(chunk)) for _, chunk in self._chunks()])
+        return lines.where(self._items[lines.indices] >= 0).take(self._lines)
+
+    def lines(self, columns: Mapping[str, str]) -> Lines:
+        lines = super().lines(columns)
+        assert isinstance(lines, Lines)
+        return replace(lines, room=self._room) if self._padded else lines
+
+    def _room(self) -> Room:
+        spelt = self._spelt()
+        return Room.of(Sets(spelt.indptr, self._items[spelt.indices]), self._width, len(self.baskets.names))
 
     def reopen(self, path: Path, edits: Edits) -> Dataset:
         return BasketFile(TextFile(path, self._text.encoding), self.options)
@@ -148,15 +174,16 @@ class BasketFile(Dataset):
         yield from chunks
 
     def _edited(self, edits: Edits) -> Iterator[bytes]:
-        items = {spelling: self.baskets.ids.get(self._name(spelling), -1) for spelling in self._codes}
-        style = self._style(items)
+        style = self._style()
         lines, is_new, added = self._steps(edits)
-        removed = pair_keys(self._lines[edits.removed[:, 0]], edits.removed[:, 1])
+        # A line that gains an item is spelt out afresh.
+        cells = np.union1d(pair_keys(*edits.removed.T), self.baskets.cells(distinct(edits.added[:, 0])))
+        removed = pair_keys(self._lines[cells >> 32], cells.astype(np.int32))
         for before, chunk in self._chunks():
             fields = chunk.fields
             steps = np.arange(*np.searchsorted(lines, [before, before + len(fields.width)]))
             local = lines[steps] - before
-            item = np.array([items.get(spelling, -1) for spelling in chunk.spellings], np.int32)[fields.code]
+            item = np.append(self._items, np.int32(-1))[self._spellings_of(chunk)]
             touched = Sets(fields.line_ptr, np.arange(len(item))).take(local)
             gone = among(pair_keys(lines[steps][touched.owners], item[touched.indices]), removed)
             item[touched.indices[gone]] = -1
@@ -166,17 +193,28 @@ class BasketFile(Dataset):
             yield out.removesuffix(chunk.line_end)
 
     def _steps(self, edits: Edits) -> tuple[Ints, Ints, Sets]:
-        """The line, kind and added items of each step of a `Plan` for the whole file."""
+        """The line, kind and added spellings of each step of a `Plan` for the whole file."""
         rows, places, size = edits.changed_rows, edits.new_places, len(self.baskets)
-        gains = Sets.from_pairs(np.searchsorted(rows, edits.added[:, 0]), edits.added[:, 1], len(rows))
+        firsts = np.unique(self._items, return_index=True)[1][-len(self.baskets.names) :].astype(np.int32)
+        new_rows = Sets(edits.new_rows.indptr, firsts[edits.new_rows.indices])
         lines = self._lines[np.concatenate([rows, np.minimum(places, size - 1)])].astype(np.int64)
         is_new = np.concatenate([np.zeros(len(rows), np.int64), 1 + (places == size)])
         order = np.lexsort((np.array([1, 0, 2])[is_new], lines))
-        return lines[order], is_new[order], Sets.join([gains, edits.new_rows]).take(order)
+        return lines[order], is_new[order], Sets.join([self._gaining(edits), new_rows]).take(order)
 
-    def _style(self, items: dict[bytes, int]) -> Style:
-        first = {item: spelling for spelling, item in reversed(items.items())}
-        parts = [*(first[item] for item in range(len(self.baskets.names))), self._gap]
+    def _gaining(self, edits: Edits) -> Sets:
+        """For each of the `changed_rows`, all its spellings if it gains an item, and else none."""
+        rows, gaining = edits.changed_rows, set(edits.added[:, 0].tolist())
+        if not gaining:
+            return Sets(np.zeros(len(rows) + 1, np.int64), np.empty(0, np.int32))
+        spelt = self._spelt()
+        edited = EditedLines(self.baskets, Sets(spelt.indptr, self._items[spelt.indices]), edits)
+        now = zip(rows.tolist(), edits.rewritten(self.baskets), strict=True)
+        lines = [edited.of(row, items.tolist()) if row in gaining else [] for row, items in now]
+        return Sets(offsets(list(map(len, lines))), spelt.indices[list(chain.from_iterable(lines))])
+
+    def _style(self) -> Style:
+        parts = [*self._codes, self._gap]
         spelling = np.frombuffer(b"".join(parts), np.uint8)
         return Style(offsets([len(part) for part in parts]), spelling, ord(self._separator), self._padded)
 

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from unmine.io.containers.text import TextFile
 from unmine.io.dataset import Dataset, Reading
 from unmine.io.grid import cell_text
 from unmine.io.layouts.basket_file import BasketFile
-from unmine.model.arrays import offsets
+from unmine.io.layouts.edited_lines import EditedLines
+from unmine.model.arrays import Sets, offsets
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.options import ReadOptions
@@ -44,17 +45,20 @@ class BasketLists(Dataset):
         except TypeError:
             raise InputError("Each basket must be a list of names or numbers.", "data") from None
         self._objects = {cell_text(item): item for _, item in reversed(codes)}
-        self.baskets, self._places = Baskets.build(indptr, flat, [cell_text(item) for _, item in codes])
+        names = [cell_text(item) for _, item in codes]
+        self.baskets, self._places = Baskets.build(indptr.copy(), flat.copy(), names)
+        items = self.baskets.items_named(names)[flat]
+        self._is_item = items >= 0
+        self._items = Sets(indptr, items).where(self._is_item).take(self._places)
         self.reading = Reading("baskets")
 
     def released(self, edits: Edits) -> list[list[Any]]:
         names = self.baskets.names
         rows = [[list(row)] for row in self.rows] + [[]]
-        for row, items in zip(edits.changed_rows, edits.rewritten(self.baskets), strict=True):
-            now, place = [names[item] for item in items], self._places[row]
-            had, wanted = {cell_text(item) for item in self.rows[place]}, set(now)
-            kept = [item for item in self.rows[place] if cell_text(item) in wanted]
-            rows[place] = [kept + [self._objects[name] for name in now if name not in had]] if now else []
+        objects = list(compress(chain.from_iterable(self.rows), self._is_item.tolist()))
+        edited = EditedLines(self.baskets, self._items, edits)
+        for row, items in zip(edits.changed_rows.tolist(), edits.rewritten(self.baskets), strict=True):
+            rows[self._places[row]] = [[objects[line] for line in edited.of(row, items.tolist())]] * bool(len(items))
         for before, items in zip(edits.new_places, edits.new_rows, strict=True):
             place = self._places[before] if before < len(self) else -1
             rows[place].insert(0, [self._objects[names[item]] for item in items])

@@ -1,8 +1,9 @@
 """A basket a row, with its items in cells side by side or in one cell that is a list."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,22 +11,15 @@ from unmine.errors import InputError
 from unmine.io.derived.excerpt import ITEM
 from unmine.io.derived.statistics import share
 from unmine.io.grid import Cell, Patch, cell_text
-from unmine.io.layouts.companions import amount_columns, companion_columns, companion_lists
+from unmine.io.layouts.companions import Series, amount_columns, companion_columns, companion_lists
 from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
 from unmine.io.schema import Kind, Role
 from unmine.model.arrays import Ints
 from unmine.model.assemble import Entries, gather_columns, is_item
+from unmine.model.lines import Lines, Room
 from unmine.options import ReadOptions
 
 _MOST = 0.8
-
-
-class _Held(NamedTuple):
-    item: int
-    place: int
-    """Among the row's slots, or in its list."""
-    value: Any
-    """As it can be written elsewhere."""
 
 
 class BasketRows(RowDataset):
@@ -100,41 +94,28 @@ class BasketRows(RowDataset):
             return f"an added item would need a made-up {self.named(companions)}. Leave that out with --drop-column"
         return super().why_no_additions(rows)
 
-    def _held(self, row: int) -> list[_Held]:
-        if self._list is None:
-            values: list[Any] = [Cell(row, index) for index in self._slots]
-            names = [cell_text(self.grid.value(cell)) for cell in values]
-        else:
-            values = list(self.grid.value(Cell(row, self._list)))
-            names = list(map(cell_text, values))
-        ids = self.baskets.ids
-        return [_Held(ids[name], place, values[place]) for place, name in enumerate(names) if name in ids]
+    def lines(self, columns: Mapping[str, str]) -> Lines:
+        return replace(super().lines(columns), room=self._room if self._list is None else None)
 
-    def _example(self, item: int) -> Any:
-        basket = np.searchsorted(self.baskets.indptr, (self.baskets.indices == item).argmax(), "right") - 1
-        return {held.item: held.value for held in self._held(int(self.rows[basket]))}[item]
+    def _room(self) -> Room:
+        return Room.of(self._items_by_basket, len(self._slots), len(self.baskets.names))
 
     def _rewrite(self, patch: Patch, rewritten: Rewritten) -> None:
-        example, filler = cache(self._example), self._filler()
-        for place, (row, items) in rewritten.items():
-            kept = [held for held in self._held(row) if held.item in items]
-            values = [held.value for held in kept] + list(map(example, sorted({*items} - {held.item for held in kept})))
+        elements = cache(lambda row, index: list(self.grid.value(Cell(row, index))))
+        series = [Series(self._slots, self._filler()), *self._beside_slots]
+        for place, lines in rewritten.items():
+            held = list(zip(self._lines.rows[lines].tolist(), self._lines.places[lines].tolist(), strict=True))
             if self._list is not None:
-                patch.cells[self._list][place] = values
-            elif len(values) > len(self._slots):
-                raise InputError(f"{self.grid.place(row)} has no free column for an added item.", "allow_add")
+                for index in (self._list, *self._beside_list):
+                    patch.cells[index][place] = [elements(row, index)[at] for row, at in held]
+            elif len(held) > len(self._slots):
+                where = self.grid.place(int(patch.order[place]))
+                raise InputError(f"{where} has no free column for an added item.", "allow_add")
             else:
-                _close_up(patch, place, self._slots, values, filler)
-            self._move_companions(patch, place, row, [held.place for held in kept])
+                for columns, padding in series:
+                    _close_up(patch, place, columns, [Cell(row, columns[at]) for row, at in held], padding)
         if rewritten and self._companions:
             patch.notes.append(f"Each removed item took its value in {self.named(self._companions)} with it.")
-
-    def _move_companions(self, patch: Patch, place: int, row: int, kept: list[int]) -> None:
-        for index in self._beside_list:
-            values = list(self.grid.value(Cell(row, index)))
-            patch.cells[index][place] = [values[each] for each in kept]
-        for columns, padding in self._beside_slots:
-            _close_up(patch, place, columns, [Cell(row, columns[each]) for each in kept], padding)
 
     def _filler(self) -> Cell | None:
         """The padding of the last column, if it is spelt out."""

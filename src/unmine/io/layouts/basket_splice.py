@@ -17,7 +17,7 @@ class Plan(NamedTuple):
     """1 for a new line, which goes before `line` and copies its margins; 2 for one that goes after it."""
     added_ptr: Ints
     added: Ints
-    """Each one's extra items, as CSR."""
+    """The spellings that each one has after its own fields, as CSR."""
     item: Ints
     """For each field of the chunk, its item; -1 drops it from a rewritten line."""
 
@@ -27,7 +27,7 @@ class Style(NamedTuple):
 
     spelling_ptr: Ints
     spelling: Bytes
-    """Each item as the file spells it, and last the usual gap between two fields."""
+    """Every spelling of an item in the file, and last the usual gap between two fields."""
     separator: int
     padded: bool
 
@@ -69,8 +69,7 @@ def _write_line(text: Bytes, fields: Fields, plan: Plan, style: Style, step: int
         if written:
             end = _copy(style.spelling, style.spelling_ptr[gap], style.spelling_ptr[gap + 1], out, end)
         written += 1
-        # An added item goes where it keeps an ordered line in order.
-        if extra < plan.added_ptr[step + 1] and (field == stop or plan.added[extra] < plan.item[field]):
+        if field == stop:
             item = plan.added[extra]
             end = _copy(style.spelling, style.spelling_ptr[item], style.spelling_ptr[item + 1], out, end)
             extra += 1

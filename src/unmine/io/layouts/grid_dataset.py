@@ -44,6 +44,8 @@ class Draft(NamedTuple):
     placement: Placement
     edited: Ints
     """The groups of rows, as in `_groups`, that lose or gain a line."""
+    lines: Mapping[int, list[int]] = {}
+    """Where a row is a basket: the lines of each row of the release that is edited or new."""
 
 
 class GridDataset(Dataset):

@@ -1,6 +1,6 @@
 """The long layout: a row for each basket and item."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +16,10 @@ from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
 from unmine.io.derived.recompute import cannot_release
 from unmine.io.derived.roles import first_baskets, line_roles, running_roles, sample_baskets
 from unmine.io.grid import Column, Patch, marked
+from unmine.io.layouts.edited_lines import EditedLines
 from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
 from unmine.io.layouts.keys import check_filled_in, read_items, read_keys
+from unmine.io.layouts.line_order import SortKey, sorted_places
 from unmine.io.schema import Kind, Role
 from unmine.io.second_count.cells import RowReading
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
@@ -134,6 +136,8 @@ class LongTable(GridDataset):
 
     def _surviving(self, edits: Edits) -> Mask:
         kept = ~among(self._cell, pair_keys(*edits.removed.T)) if len(edits.removed) else np.ones_like(self._holds)
+        if len(edits.moves):  # Only the mined lines move.
+            kept |= among(self._cell, np.sort(pair_keys(*edits.moves.T[:2]))) & ~self._mined
         kept[edits.withheld] = False
         return kept
 
@@ -250,16 +254,41 @@ class LongTable(GridDataset):
         return Draft(edits, patch, Placement(hosts, hosts != order), edited)
 
     def _with_added(self, order: Ints, edits: Edits) -> tuple[Ints, Ints]:
-        """A new line copies a real line of its item, and stands beside a host. Returns both for each row."""
-        for name in (name for name, role in self.schema if role.unique and role.kind != Kind.DROPPED):
+        """A moved line is its own row, and an added one copies a real line of its item. Each has a host in its basket.
+
+        Returns both for each row of the release.
+        """
+        unique = (name for name, role in self.schema if role.unique and role.kind != Kind.DROPPED)
+        for name in unique if len(edits.invented) else ():
             raise cannot_release(name, "has no value twice, so an added line would need a made-up one")
-        random = np.random.default_rng(list(self.baskets.digest))
-        shuffled = random.permutation(np.flatnonzero(self._mined))
-        donors = _any_of(self._cell.astype(np.int32), shuffled, edits.added[:, 1], random)
-        hosts = _any_of(self._basket, shuffled, edits.added[:, 0], random)
-        donors, hosts = donors[np.argsort(hosts, kind="stable")], np.sort(hosts)
-        before = np.searchsorted(order, hosts + random.integers(2, size=self.grid.height)[hosts])
-        return np.insert(order, before, donors), np.insert(order, before, hosts)
+        mined = np.flatnonzero(self._mined)
+        rows = Sets.from_pairs(self._basket[mined], mined, len(self))
+        own = [index for index in self._unedited() if self.schema.roles[index].travels]
+        keys = [self._sort_key(index, rows.indices) for index in own if not self.schema.roles[index].unique]
+        edited = EditedLines(self.baskets, Sets(rows.indptr, self._cell[rows.indices].astype(np.int32)), edits, keys)
+        donors, hosts, before = np.array(list(_arrivals(edited, rows, self.baskets, edits))).T
+        if not self._keeps_baskets_together:
+            before = self._places_in_file(donors, hosts, edited.random)
+        turns = np.argsort(before, kind="stable")
+        places = np.searchsorted(order, before[turns])
+        return np.insert(order, places, donors[turns]), np.insert(order, places, hosts[turns])
+
+    def _sort_key(self, index: int, rows: Ints) -> SortKey:
+        column = self._column(index)
+        return SortKey(column.codes[rows], column.values)
+
+    @property
+    def _keeps_baskets_together(self) -> bool:
+        """Whether most lines that are not their basket's first come straight after another of it."""
+        return 2 * int(np.count_nonzero(np.diff(self._owner) == 0)) >= self.grid.height - len(self._firsts)
+
+    def _places_in_file(self, donors: Ints, hosts: Ints, random: np.random.Generator) -> Ints:
+        keys = [
+            self._sort_key(index, np.append(np.arange(self.grid.height), donors if role.travels else hosts))
+            for index, role in self.schema.roles.items()
+            if index in self.key or not role.counter
+        ]
+        return sorted_places(keys, donors, random)
 
     def release_options(self) -> ReadOptions:
         label = None if self._label is None else self._positions([self._label])
@@ -291,7 +320,15 @@ def labels_and_aliases(counts: Mapping[tuple[str, str], int]) -> tuple[dict[str,
     return labels, {label: min(names) for label, names in meanings.items() if len(names) == 1}
 
 
-def _any_of(kinds: Ints, rows: Ints, wanted: Ints, random: np.random.Generator) -> Ints:
-    """For each wanted kind, one of the `rows` that has it."""
-    rows = rows[np.argsort(kinds[rows], kind="stable")]
-    return rows[random.integers(np.searchsorted(kinds[rows], wanted), np.searchsorted(kinds[rows], wanted, "right"))]
+def _arrivals(edited: EditedLines, rows: Sets, baskets: Baskets, edits: Edits) -> Iterator[tuple[int, int, int]]:
+    """For each line that joins a basket: its row, its host, and the row that it goes before."""
+    gaining = set(edits.added[:, 0].tolist())
+    for basket, items in zip(edits.changed_rows.tolist(), edits.rewritten(baskets), strict=True):
+        if basket in gaining:
+            now, own = rows.indices[edited.of(basket, items.tolist())].tolist(), set(rows[basket].tolist())
+            host = before = next((row for row in now if row in own), min(own))
+            for row in now:
+                if row in own:
+                    host, before = row, row + 1
+                else:
+                    yield row, host, before

@@ -1,8 +1,9 @@
 """What the layouts with a basket a row share. Their other columns describe the row's basket, or count the rows."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,14 @@ from unmine.io.derived.counters import Placement, find_row_counter
 from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
 from unmine.io.derived.roles import basket_roles, counted, first_baskets, running_roles, sample_baskets
 from unmine.io.grid import Patch
+from unmine.io.layouts.edited_lines import EditedLines
 from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
 from unmine.io.schema import Kind, Role
-from unmine.model.arrays import Ints, Sets, among, pair_keys, spans
+from unmine.model.arrays import Ints, Sets, among, offsets, spans
 from unmine.model.edits import Edits
 
-Rewritten = dict[int, tuple[int, list[int]]]
-"""For each row of the release that is edited or new: the row that it starts from, and its items."""
+Rewritten = Mapping[int, list[int]]
+"""For each row of the release that is edited or new, its lines: positions in the original's `RowLines`."""
 
 
 class RowLines(NamedTuple):
@@ -46,6 +48,10 @@ class RowDataset(GridDataset):
     @cached_property
     def _lines(self) -> RowLines:
         return self._row_lines()
+
+    @property
+    def _items_by_basket(self) -> Sets:
+        return Sets(np.append(np.searchsorted(self._lines.rows, self.rows), len(self._lines.rows)), self._lines.items)
 
     @cached_property
     def _groups(self) -> Ints:
@@ -87,21 +93,17 @@ class RowDataset(GridDataset):
         hosts = draft.placement.hosts
         places = np.flatnonzero(np.isin(hosts, groups) & np.isin(hosts, self.rows))
         old = self._lines_in(hosts[places])
-        counts = np.diff(np.searchsorted(self._lines.rows, [hosts[places], hosts[places] + 1]), axis=0)[0]
-        basket = np.repeat(np.arange(len(places)), counts)
-        release = draft.edits.apply(self.baskets)
-        wanted = release.take(np.cumsum(np.isin(hosts, self.rows))[places] - 1)
-        had, now = pair_keys(basket, self._lines.items[old]), np.sort(pair_keys(wanted.owners, wanted.indices))
-        kept, added = np.flatnonzero(among(had, now)), now[~among(now, np.sort(had))]
-        donors = np.empty(len(self.baskets.names), np.int64)
-        donors[self._lines.items] = np.arange(len(self._lines.items))
-        origins = np.append(kept, np.searchsorted(basket, added >> 32, "right") - 1)
-        order = np.argsort(basket[origins], kind="stable")
-        lines, origins = np.append(old[kept], donors[added.astype(np.int32)])[order], origins[order]
+        starts, stops = np.searchsorted(self._lines.rows, [hosts[places], hosts[places] + 1])
+        spanned = zip(places.tolist(), starts.tolist(), stops.tolist(), strict=True)
+        now = [draft.lines.get(place, range(start, stop)) for place, start, stop in spanned]
+        lines = np.fromiter(chain.from_iterable(now), np.int64)
+        was_in, is_in = (np.repeat(np.arange(len(now)), each) for each in (stops - starts, list(map(len, now))))
+        arrived = self._lines.rows[lines] != hosts[places][is_in]
+        origins = offsets(stops - starts)[is_in] + np.where(arrived, stops[is_in] - 1, lines) - starts[is_in]
         styles = dict(self.schema.styles)
-        before = self._excerpt(basket, old, hosts[places][basket], self._read_rows, styles)
-        after = self._excerpt(basket[origins], lines, places[basket[origins]], read, styles)
-        return Change(before, after, origins, order >= len(kept)), places[basket[origins]]
+        before = self._excerpt(was_in, old, hosts[places][was_in], self._read_rows, styles)
+        after = self._excerpt(is_in, lines, places[is_in], read, styles)
+        return Change(before, after, origins, arrived), places[is_in]
 
     def pairing_keys(self) -> list[str] | None:
         return None if any(self.schema.roles[index].counter for index in self.key) else self.keys()
@@ -126,6 +128,8 @@ class RowDataset(GridDataset):
         origins[new] = models
         patch = Patch(origins)
         sets = [items.tolist() for items in Sets.join([now, edits.new_rows]) if len(items)]
-        rows = zip(places.tolist(), sets, strict=True)
-        self._rewrite(patch, {place: (int(origins[place]), items) for place, items in rows})
-        return Draft(edits, patch, Placement(origins, new), np.union1d(changed, models))
+        edited = EditedLines(self.baskets, self._items_by_basket, edits)
+        rows = zip(places.tolist(), np.searchsorted(self.rows, origins[places]).tolist(), sets, strict=True)
+        rewritten = {place: edited.of(basket, items) for place, basket, items in rows}
+        self._rewrite(patch, rewritten)
+        return Draft(edits, patch, Placement(origins, new), np.union1d(changed, models), rewritten)

@@ -29,8 +29,6 @@ class WideTable(RowDataset):
         grid = self.grid
         grid.check_width()
         self._columns: dict[str, list[int]] = {}
-        self._present: dict[str, int] = {}
-        """A row that holds each item."""
         self._absent: dict[int, Cell | str | None] = {}
         """How each flag column says no."""
         self._sums, self._counts = np.zeros(grid.height), np.zeros(grid.height)
@@ -108,12 +106,9 @@ class WideTable(RowDataset):
 
     def _enter(self, index: int, codes: Ints, names: list[str]) -> None:
         rows = np.flatnonzero(is_item(names)[codes]).astype(np.int32)
-        examples = np.full(len(names), -1)
-        examples[codes[rows]] = rows
-        for name, row in zip(names, examples.tolist(), strict=True):
-            if row >= 0 and index not in self._columns.setdefault(name, []):
+        for name in (names[code] for code in np.flatnonzero(np.bincount(codes[rows])).tolist()):
+            if index not in self._columns.setdefault(name, []):
                 self._columns[name].append(index)
-                self._present.setdefault(name, row)
         self._entries.append((rows, codes[rows], names))
 
     @property
@@ -134,12 +129,13 @@ class WideTable(RowDataset):
         return "1" if text.lower() in _PRESENT else text
 
     def _rewrite(self, patch: Patch, rewritten: Rewritten) -> None:
-        names = self.baskets.names
-        for place, (row, items) in rewritten.items():
+        names, (rows, items, _) = self.baskets.names, self._lines
+        for place, lines in rewritten.items():
+            row = int(patch.order[place])
             had = set(self.baskets[int(np.searchsorted(self.rows, row))].tolist())
-            for item in had - set(items):
+            for item in had - set(items[lines].tolist()):
                 for index in self._columns[names[item]]:
                     patch.cells[index][place] = self._absent.get(index)
-            for item in set(items) - had:
-                donor = Cell(self._present[names[item]], self._columns[names[item]][0])
-                patch.cells[donor.column][place] = donor
+            for line in (line for line in lines if rows[line] != row):
+                for index in self._columns[names[items[line]]]:
+                    patch.cells[index][place] = Cell(int(rows[line]), index)

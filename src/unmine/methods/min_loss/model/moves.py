@@ -14,7 +14,7 @@ from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.link_bounds import Bound
 from unmine.model.arrays import Ints, Sets, distinct, pair_keys
 from unmine.model.constraints import Constraint, Term, WeightedSum
-from unmine.model.lines import Attribute
+from unmine.model.lines import Attribute, Room
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
 from unmine.model.views import Scan, View
@@ -43,6 +43,12 @@ class Mover:
         column = Attribute("", codes, [str(code) for code in range(self.strata.max() + 1)])
         return self.scans.setdefault(_STRATA, Scan(lines.with_attributes({str(_STRATA.within): column}), _STRATA))
 
+    @cached_property
+    def _room(self) -> Room:
+        """What is left if every destination that was offered is taken."""
+        baskets, room = self.problem.baskets, self.problem.lines.room
+        return room() if room else Room(np.zeros(len(baskets), np.int64), np.zeros(len(baskets.names), np.int64))
+
     def _kinds(self, cells: Ints) -> Ints:
         """The item and stratum of each cell that is in a basket."""
         cells = cells[cells >> 32 < len(self.strata)]
@@ -56,16 +62,19 @@ class Mover:
         """
         baskets, found, kinds = self.problem.baskets, [NO_CELLS], distinct(self._kinds(cells))
         wanted = _OFFERED * self._unplaced(draft, kinds).clip(0) + _LEAST_OFFERED
+        free, needs = self._room
         for item in distinct(kinds >> 32).tolist():
             partners = {other for each in self.problem.secrets if item in each.items for other in each.items}
             lots = self.random.exponential(size=len(baskets)) / baskets.lengths
             lots[holders(baskets, Sets.of([other] for other in partners)).indices] += lots.max()
             lots[holders(baskets, Sets.of([[item]])).indices] = np.inf
+            lots[free < needs[item]] = np.inf
             order = np.lexsort((lots, self.strata))
             ranks = np.arange(len(order)) - np.searchsorted(self.strata[order], self.strata[order])
             quota = np.zeros(self.strata.max() + 1, np.int64)
             quota[kinds[kinds >> 32 == item].astype(np.int32)] = wanted[kinds >> 32 == item]
             rows = order[(ranks < quota[self.strata[order]]) & (lots[order] < np.inf)]
+            free[rows] -= needs[item]
             found.append(pair_keys(rows, np.full(len(rows), item)))
         return distinct(np.concatenate(found))
 
