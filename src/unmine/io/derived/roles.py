@@ -161,6 +161,7 @@ def _roles_among_lines(
                 read = [each for each in own if each not in roles and each != column]
                 role = _from_other_lines(ordered, column, found, read, [*roles], by_item[column], column in counters)
                 roles |= {column: replace(role, order=order)} if role else {}
+    roles = dict(reversed(roles.items()))  # Each may read those that were found after it.
     for column in (column for column in columns if column not in roles):
         assert windows
         numeric = lines.style(column).numeric and not lines.is_time(column)
