@@ -176,6 +176,7 @@ def shortened(audit: "Findings") -> str | None:
 def changes(audit: "Findings") -> str:
     edits = [f"{counted(audit.items_removed or 0, 'item')} removed"]
     for number, noun, verb in (
+        (audit.items_moved, "item", "moved"),
         (audit.items_added, "item", "added"),
         (audit.rows_added, "basket", "added"),
         (audit.changes and audit.changes.rows_dropped, "basket", "emptied and dropped"),
