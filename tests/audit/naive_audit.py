@@ -48,13 +48,17 @@ def figures(before, after, secrets, support=None, min_count=None, confidence=Non
     }
 
 
-def changes(before, aligned, new_rows=()):
-    """`aligned` is what became of each row of `before`, which may be nothing."""
+def changes(before, aligned, new_rows=(), paired=False):
+    """`aligned` is what became of each row of `before`, which may be nothing. `paired` edits are moves."""
     pairs = [(set(old), set(new)) for old, new in zip(before, aligned, strict=True)]
     changed = sum(old != new for old, new in pairs)
+    lost = Counter(item for old, new in pairs for item in old - new)
+    gained = Counter(item for old, new in pairs for item in new - old)
+    moved = lost & gained if paired else Counter()
     return {
-        "items_removed": sum(len(old - new) for old, new in pairs),
-        "items_added": sum(len(new - old) for old, new in pairs) + sum(map(len, new_rows)),
+        "items_removed": (lost - moved).total(),
+        "items_added": (gained - moved).total() + sum(map(len, new_rows)),
+        "items_moved": moved.total(),
         "rows_changed": changed,
         "rows_added": len(new_rows),
         "rows_dropped": sum(not new for _, new in pairs),

@@ -26,7 +26,7 @@ def test_every_figure(job, max_length, data):
     exposed = [naive.minable(after, secret, **thresholds) for secret in secrets]
     expected = naive_audit.figures(before, after, secrets, **thresholds)
     expected |= {"exposed": sum(exposed), "hiding_failure": sum(exposed) / len(secrets)}
-    expected |= naive_audit.changes(before, after) if lined_up else {}
+    expected |= naive_audit.changes(before, after, paired=True) if lined_up else {}
     assert naive_audit.reported(audit, expected) == pytest.approx(expected)
     assert bool(audit) == audit.hidden == (not any(exposed))
     for secret, status, minable in zip(secrets, audit.secrets, exposed, strict=True):
