@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from unmine.job.exchange_risks import Risks, Watched
 from unmine.job.solve import Solution, amended
 from unmine.job.swaps import fewest_side_effects
 from unmine.model.arrays import Ints, Mask, Sets
@@ -13,16 +14,19 @@ from unmine.model.problem import Problem
 _EMPTY = -1
 _POOL = 4096
 """Rows among which a partner is sought first."""
-_RARITY = (0.0, 4.0)
-"""For each try, how many differing columns it accepts for a partner with a rare value, which few patterns have."""
+_SHORTLIST = 24
+"""So many of the most similar rows are weighed, and as many others."""
+_DRIFTS = (0.05, 0.3)
+"""For each try, how far it expects a count to drift with each exchange that is still to come."""
 
 
 def exchange_values(solution: Solution, attributes: Mapping[int, int]) -> Solution:
     """A removal for which no row will do stays one. The method's bound was for removals alone, and goes."""
     problem, edits = solution.problem, solution.edits
     facts, tries = Facts(notes=edits.facts.notes), []
-    for rarity in _RARITY:
-        moves = _Table(problem, attributes, edits.removed, rarity).moves()
+    watched = Watched.of(problem, solution.lines.baskets, len(edits.removed))
+    for drift in _DRIFTS:
+        moves = _Table(problem, attributes, edits.removed, watched).moves(drift)
         removed = np.concatenate([edits.removed, moves[:, :2]])
         tries.append(Edits(removed, moves[:, [2, 1]], facts=facts, moves=moves))
     fewest = min(len(each.removed) - len(each.moves) for each in tries)
@@ -33,7 +37,7 @@ def exchange_values(solution: Solution, attributes: Mapping[int, int]) -> Soluti
 class _Table:
     """The items by row and column. An item that is no value of a column has one to itself."""
 
-    def __init__(self, problem: Problem, attributes: Mapping[int, int], removed: Ints, rarity: float) -> None:
+    def __init__(self, problem: Problem, attributes: Mapping[int, int], removed: Ints, watched: Watched) -> None:
         baskets, self._problem, self._removed = problem.baskets, problem, removed
         columns = np.array([attributes.get(item, ~item) for item in range(len(baskets.names))])
         self._is_flag, self._column = columns < 0, np.unique(columns, return_inverse=True)[1]
@@ -41,7 +45,7 @@ class _Table:
         self._old[baskets.owners, self._column[baskets.indices]] = baskets.indices
         self._now, self._settled = self._old.copy(), np.zeros(self._old.shape, np.bool_)
         self._now[removed[:, 0], self._column[removed[:, 1]]] = _EMPTY
-        self._price = np.append(rarity * baskets.item_counts / len(baskets), 0)
+        self._risks = Risks(watched, self._column)
         self._random = problem.random()
         self._strata = Sets.singles(problem.strata).transposed(problem.strata.max() + 1)
         secrets, keep = problem.secrets, problem.keep
@@ -58,27 +62,33 @@ class _Table:
                 found.setdefault(int(self._column[item]), []).append((item, rest))
         return found
 
-    def moves(self) -> Ints:
+    def moves(self, drift: float) -> Ints:
         """The `Edits.moves`, two for each exchange."""
         found = []
-        for row, item in self._random.permutation(self._removed).tolist():
-            column = self._column[item]
-            if not self._settled[row, column] and (partner := self._partner(row, item)) is not None:
-                other = int(self._old[partner, column])
+        for done, (row, item) in enumerate(self._random.permutation(self._removed).tolist()):
+            column = int(self._column[item])
+            if not self._settled[row, column] and len(partners := self._shortlist(row, item)):
+                offered = self._old[partners, column]
+                shifts = self._risks.shifts(self._now[partners], column, np.array([item]))
+                shifts += self._risks.shifts(self._now[[row]], column, offered)
+                best = self._risks.costs(shifts, column, 1 + drift * (len(self._removed) - done)).argmin()
+                self._risks.apply(shifts[best], column)
+                partner, other = int(partners[best]), int(offered[best])
                 self._now[[row, partner], column], self._settled[[row, partner], column] = (other, item), True
                 found += [(row, item, partner)] + [(partner, other, row)] * (other != _EMPTY)
         return np.array(found, np.int64).reshape(-1, 3)
 
-    def _partner(self, row: int, item: int) -> int | None:
-        """The row most like this one, since the patterns that both hold keep their counts."""
+    def _shortlist(self, row: int, item: int) -> Ints:
+        """Rows that could take the item. Similar ones come first, as the patterns that both hold keep their counts."""
         column, rows = self._column[item], self._strata[self._problem.strata[row]]
-        for pool in [self._random.choice(rows, _POOL), rows] if len(rows) > _POOL else [rows]:
+        for size in sorted({min(_POOL, len(rows)), len(rows)}):
+            pool = self._random.choice(rows, size, replace=False)
             if len(able := pool[self._able(row, item, pool)]):
-                costs = (self._old[able] != self._old[row]).sum(axis=1) + self._price[self._old[able, column]]
-                # A row that has to give its value up anyway costs no further edit.
-                costs -= self._old.shape[1] * (self._now[able, column] != self._old[able, column])
-                return int(self._random.choice(able[costs == costs.min()]))
-        return None
+                break
+        distances = (self._old[able] != self._old[row]).sum(axis=1)
+        # A row that has to give its value up anyway costs no further edit.
+        distances -= self._old.shape[1] * (self._now[able, column] != self._old[able, column])
+        return np.append(able[np.argsort(distances, kind="stable")[:_SHORTLIST]], able[:_SHORTLIST])
 
     def _able(self, row: int, item: int, rows: Ints) -> Mask:
         column, own = int(self._column[item]), np.array([row])
