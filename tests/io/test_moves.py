@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 import unmine
+from unmine.errors import InputError
 from unmine.model.edits import Edits
 
 ITEMS = ["beer", "diapers", *(f"item{number}" for number in range(30))]
@@ -94,16 +95,35 @@ def test_a_sorted_file_stays_sorted_and_its_rows_numbered(columns, ascending):
 
 
 def test_in_a_shuffled_file_a_line_stays_in_its_row():
-    before = sales().sample(frac=1, random_state=0, ignore_index=True)
+    before = sales().sample(frac=1, random_state=0)
     after = unmine.hide(before, **LONG).data
     assert after.tag.tolist() == before.tag.tolist()
-    assert (after.order != before.order).sum() > 10
+    assert (after.order != before.order.to_numpy()).sum() > 10
+    assert after.index.tolist() == list(range(len(after)))  # The old labels tell each line's old basket.
+
+
+def timed(steps):
+    """The sales, with one of these numbers of seconds before each line."""
+    frame = sales()
+    seconds = pd.Series(np.random.default_rng(0).choice(steps, len(frame))).groupby(frame.order).cumsum()
+    return frame.assign(date=(pd.to_datetime(frame.date) + pd.to_timedelta(seconds + 36_000, "s")).astype(str))
+
+
+@pytest.mark.parametrize(
+    ("data", "fault"),
+    [
+        (lambda: timed(range(1, 90)), "date .* two lines with one time"),
+        (lambda: sales().assign(tag=lambda frame: frame.order + "/" + frame.tag), "tag .* another basket"),
+        (lambda: sales().assign(tag=lambda frame: frame.tag + "/" + frame.order), "tag .* another basket"),
+    ],
+)
+def test_a_column_that_would_point_at_the_moved_lines_stops_the_job(data, fault):
+    with pytest.raises(InputError, match=f"{fault}.*--drop-column"):
+        _ = unmine.hide(data(), **LONG).data
 
 
 def test_times_stay_in_order_and_each_basket_starts_when_it_did():
-    before, draw = sales(), np.random.default_rng(0)
-    seconds = pd.Series(draw.integers(0, 90, len(before))).groupby(before.order).cumsum()
-    before["date"] = (pd.to_datetime(before.date) + pd.to_timedelta(seconds + 36_000, "s")).astype(str)
+    before = timed([0, 0, 60, 120, 180])
     after = unmine.hide(before, **LONG).data
     assert after.groupby("order").date.is_monotonic_increasing.all()
     lost_first = before.groupby("order").tag.first().map(after.set_index("tag").order).pipe(lambda to: to != to.index)

@@ -134,6 +134,8 @@ class Patch:
     """By column and row of the release: a `Cell`, text, a list, or None for nothing."""
     dropped: tuple[int, ...] = ()
     notes: list[str] = field(default_factory=list)
+    regrouped: bool = False
+    """Whether some row is now a line of another basket."""
 
     @property
     def touched(self) -> list[int]:

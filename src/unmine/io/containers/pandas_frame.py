@@ -73,7 +73,7 @@ class PandasFrame(Frame):
         for index in np.flatnonzero([isinstance(dtype, pd.CategoricalDtype) for dtype in release.dtypes]).tolist():
             release.isetitem(index, _without_lost_categories(self.frame.iloc[:, index], release.iloc[:, index]))
         release = release.iloc[:, [index for index in range(len(self.names)) if index not in patch.dropped]]
-        release.index, release.attrs = released_index(self.frame, release, patch.order), {}
+        release.index, release.attrs = released_index(self.frame, release, patch.order, patch.regrouped), {}
         return release
 
     def write(self, patch: Patch, path: Path) -> None:

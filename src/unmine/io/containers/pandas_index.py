@@ -12,13 +12,14 @@ _NUMBERED = r"^(.*?)(\d{1,15})$"
 """Text that ends in a number, such as `row7` or `1000-2`."""
 
 
-def released_index(frame: Any, release: Any, order: Ints) -> Any:
+def released_index(frame: Any, release: Any, order: Ints, regrouped: bool) -> Any:
     """For a `release` whose rows copy the rows `order` of `frame`."""
     index = frame.index
     if isinstance(index, pd.RangeIndex):
         return pd.RangeIndex(index.start, index.start + index.step * len(order), index.step, name=index.name)
     # An added row has no label of its own, and a repeated row number, as `concat` leaves, cannot be told from a key.
-    if pd.Index(order).has_duplicates or (_is_row_number(index) and index.has_duplicates):
+    # The label of a row that was `regrouped` would point at its old basket.
+    if regrouped or pd.Index(order).has_duplicates or (_is_row_number(index) and index.has_duplicates):
         return pd.RangeIndex(len(order))
     dropped = set(frame.columns) - set(release.columns)
     levels = [_level(frame, release, order, place) for place, name in enumerate(index.names) if name not in dropped]

@@ -7,6 +7,7 @@ shuffling the column destroys, and sees whether the edited baskets, which obeyed
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import cached_property, partial
+from os.path import commonprefix
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class LastCheck:
     def __init__(self, change: Change, edited: Mask, amounts: Sequence[int], items: Set[str]) -> None:
         """`amounts` are the columns that a total could add up."""
         self._before, self._after, self._edited = change.before, change.after, edited
-        self._amounts, self._items = amounts, items
+        self._amounts, self._items, self._has_arrivals = amounts, items, bool(change.arrived.any())
 
     def finding(self, column: int) -> str | None:
         """What the column shows in the edited baskets, if anything."""
@@ -57,6 +58,10 @@ class LastCheck:
             was = test(before)
             if picks_out(was, test(self._after), edited) and share(test(mixed)) > 3 * share(was) + _BROKEN:
                 return fault
+        if self._has_arrivals and before.is_time(column):
+            was, now = (lines.sums(_steps(lines, column) == 0) > 0 for lines in (before, self._after))
+            if not is_shared(before, column) and picks_out(was, now, edited):
+                return "two lines with one time"
         return "a spelling that the original does not have" if self._respelt(column) else None
 
     def gaps(self, column: int, old: Callable[[int], Column], new: Callable[[int], Column]) -> str | None:
@@ -79,6 +84,9 @@ class LastCheck:
             yield from (("a value that does not fit the basket's lines", test) for test in self._relations(column))
         if not shared and determination(before[ITEM].codes, before[column].codes) < 0.5:
             yield from (("a break in the run of a basket's lines", test) for test in self._runs(column))
+        for side in (1, -1) if self._has_arrivals and not shared else ():
+            usual = np.quantile(_alike(column, side, before)[~self._edited], _BROKEN, method="lower")
+            yield "a cell that belongs to another basket", partial(_less_alike, column, side, usual)
 
     def _runs(self, column: int) -> Iterator[Test]:
         """Something about a basket's cells is nearly always the same."""
@@ -185,6 +193,16 @@ def _names_absent_item(column: int, named: Mapping[str, Set[str]], skip_first: b
     for basket, text in zip(lines.basket[at].tolist(), cells.texts[at], strict=True):
         odd[basket] |= not named[text] <= held[basket]
     return odd
+
+
+def _alike(column: int, side: int, lines: Excerpt) -> Ints:
+    """The characters with which all of a basket's cells start or, from the other `side`, end, as if with its key."""
+    baskets = np.split(lines[column].texts, lines.firsts[1:])
+    return np.array([len(commonprefix([text[::side] for text in texts if text])) for texts in baskets])  # noqa: RUF071
+
+
+def _less_alike(column: int, side: int, usual: float, lines: Excerpt) -> Mask:
+    return _alike(column, side, lines) < usual
 
 
 def _beside_gaps(lines: Excerpt, index: int, column: Column) -> Mask:

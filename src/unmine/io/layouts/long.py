@@ -245,7 +245,7 @@ class LongTable(GridDataset):
         order = hosts = np.flatnonzero(kept)
         if len(edits.added):
             order, hosts = self._with_added(order, edits)
-        patch = Patch(order)
+        patch = Patch(order, regrouped=bool(len(edits.added)))
         if len(edits.withheld):
             patch.notes.append(
                 f"Rows that are not mined were removed too, as they held a secret: {len(edits.withheld):,}."
