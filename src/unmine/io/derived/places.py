@@ -178,7 +178,7 @@ def _agreement(lines: Excerpt, column: int, option: Neighbour) -> tuple[float, b
     once = at if option.which in ("previous", "next") else at[np.unique(lines.basket[at], return_index=True)[1]]
     told = determination(source.codes[picks[once]], cells.codes[once], 2 * _FEWEST_PAIRS)
     told = told - determination(source.codes[once], cells.codes[once]) if told >= _SURE else 0.0
-    told *= len(cells.distinct) > 2  # A yes or no is more likely about the whole basket.
+    told *= len({*cells.distinct} - {""}) > 2  # A yes or no is more likely about the whole basket.
     return max(inside, told), False
 
 
