@@ -8,11 +8,10 @@ Checks are chosen by what the `Method` declares. A bare function is taken to hid
 """
 
 import contextlib
-import copy
 import io
 import random
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -23,6 +22,7 @@ from unmine.errors import InputError, UnmineError
 from unmine.job.edit_checks import check_edits
 from unmine.job.prepare import Request, prepare
 from unmine.job.solve import solve
+from unmine.methods.contract import fingerprint
 from unmine.methods.method import Kind, Method
 from unmine.methods.registry import MethodSpec, find_method
 from unmine.methods.runs import Plugin
@@ -139,9 +139,9 @@ def check_honours_own_thresholds(method: Method) -> None:
 def check_leaves_the_problem_alone(method: Method) -> None:
     """It does not change the `Problem`, which several methods share when they are compared."""
     for problem in _problems(method):
-        before = copy.deepcopy(problem)
+        before = fingerprint(problem)
         _edits(method, problem)
-        _require(_same(before, problem), "it changed the problem that it was given. Work on a copy.")
+        _require(fingerprint(problem) == before, "it changed the problem that it was given. Work on a copy.")
 
 
 def check_prints_nothing(method: Method) -> None:
@@ -233,14 +233,6 @@ def _require_hidden(method: Method, problem: Problem) -> None:
             replace(target, size=len(rows)).is_met(count, left),
             f"{pattern.text(problem.baskets.names)} is left in {count} baskets, short of its target.",
         )
-
-
-def _same(first: Any, second: Any) -> bool:
-    if is_dataclass(first):
-        return all(_same(getattr(first, field.name), getattr(second, field.name)) for field in fields(first))
-    if isinstance(first, tuple):
-        return len(first) == len(second) and all(map(_same, first, second))
-    return bool(np.array_equal(first, second))
 
 
 def _require(condition: bool, message: str) -> None:

@@ -14,15 +14,18 @@ def maximal(family):
     return {itemset for itemset in family if not any(itemset < other for other in family)}
 
 
-def figures(before, after, secrets, support=None, min_count=None, confidence=None, max_length=None):
-    """The figures that do not depend on how the rows line up."""
+def figures(before, after, secrets, support=None, min_count=None, confidence=None, max_length=None, erased=()):
+    """The figures that do not depend on how the rows line up. `erased` are the rules whose links no longer show."""
     limits = {"support": support, "min_count": min_count, "confidence": confidence, "max_length": max_length}
     old, new = (naive.knowledge(rows, secrets, **limits) for rows in (before, after))
 
     def guilty(pattern):
         return any(secret <= naive.items_of(pattern) for secret in secrets if not naive.is_rule(secret))
 
-    keep = {pattern for pattern in old - set(secrets) if not guilty(pattern)}
+    def restates(pattern):
+        return any(naive.items_of(rule) <= naive.items_of(pattern) for rule in erased)
+
+    keep = {pattern for pattern in old - set(secrets) if not guilty(pattern) and not restates(pattern)}
     first, second = (
         naive.frequent(rows, naive.threshold(rows, support, min_count), max_length) for rows in (before, after)
     )
@@ -30,13 +33,17 @@ def figures(before, after, secrets, support=None, min_count=None, confidence=Non
         (Fraction(first[itemset], len(before)), Fraction(second.get(itemset, 0), len(after)))
         for itemset in set(map(naive.items_of, keep))
     ]
-    border = maximal({itemset for itemset in first if not guilty(itemset)})
+    border = maximal({itemset for itemset in first if not guilty(itemset) and not restates(itemset)})
     had, has = (Counter(item for row in rows for item in set(row)) for rows in (before, after))
     return {
         "lost": len(keep - new),
         "ghost": len(new - old),
         "side_effects": len(keep - new) + len(new - old),
-        "unavoidable": sum(guilty(pattern) and (naive.is_rule(pattern) or pattern not in secrets) for pattern in old),
+        "unavoidable": sum(
+            (guilty(pattern) or (restates(pattern) and pattern not in new))
+            and (naive.is_rule(pattern) or pattern not in secrets)
+            for pattern in old
+        ),
         "to_keep": len(keep),
         "baskets_before": len(before),
         "baskets_after": len(after),
@@ -70,3 +77,9 @@ def reported(audit, names):
     """The same figures, as the product gives them."""
     found = audit.to_dict()
     return {name: (found | found["metrics"])[name] for name in names}
+
+
+def erased(secrets, audit):
+    """Whether a link shows is tested apart, against shuffled data."""
+    pairs = zip(dict.fromkeys(secrets), audit.secrets, strict=True)
+    return [secret for secret, each in pairs if naive.is_rule(secret) and each.link_before.shows and not each.shows]

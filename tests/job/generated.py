@@ -89,7 +89,11 @@ def judge(job, folder):
     assert not _exposed(job, after), "a secret can be mined from the release"
     figures = naive_audit.figures(job.rows, after, list(job.secrets), **job.thresholds)
     _check_audit(job, after, result.audit, figures | _changes(job.rows, after, result))
-    _check_audit(job, after, unmine.verify(release, secrets, original=data, **given), figures)
+    audit = unmine.verify(release, secrets, original=data, **given)
+    erased = naive_audit.erased(job.secrets, audit)
+    _check_audit(
+        job, after, audit, naive_audit.figures(job.rows, after, list(job.secrets), **job.thresholds, erased=erased)
+    )
     assert (result.lower_bound or 0) <= figures["side_effects"], "the lower bound is above what was reached"
     return True
 

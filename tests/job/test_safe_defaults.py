@@ -78,14 +78,14 @@ def test_invented_facts_need_consent_and_are_declared():
 
 
 def test_each_secret_goes_a_random_depth_within_the_margin():
-    counts = {hide(seed=seed).audit.secrets[0].after.count for seed in range(12)}
+    counts = {hide(seed=seed, margin="10%").audit.secrets[0].after.count for seed in range(12)}
     assert len(counts) > 4
     assert counts <= set(range(179, 200))
     assert hide(margin=0).audit.secrets[0].after.count == 199
 
 
 def test_a_rules_confidence_goes_a_random_depth_too():
-    rule = {"secret": "tea ==> jam", "min_count": 10, "confidence": "80%"}
+    rule = {"secret": "tea ==> jam", "min_count": 10, "confidence": "80%", "margin": "10%"}
     counts = {hide(seed=seed, **rule).audit.secrets[0].after.count for seed in range(12)}
     assert len(counts) > 4
     assert counts <= set(range(215, 240))

@@ -64,7 +64,7 @@ def test_a_secret_in_one_store_and_several_spellings_is_exposed():
 def test_small_groups_are_not_pooled_and_one_basket_is_no_pattern():
     data = frame(*["beer diapers"] * 3, *["milk"] * 97, Store=["A", "A", "B", *["C"] * 97])
     assert unmine.verify(data, PAIR, **LONG, within="Store", support="10%").secrets[0].exposed_in == ("A",)
-    assert unmine.hide(data, PAIR, **LONG, within="Store", support="10%").audit.items_removed == 1
+    assert unmine.hide(data, PAIR, **LONG, within="Store", support="10%", margin=0).audit.items_removed == 1
 
 
 def test_a_customer_loses_every_line_of_one_item_and_the_cheaper_one():

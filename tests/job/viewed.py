@@ -61,7 +61,7 @@ def generate(seed):
     for _ in range(chance.randint(1, 3)):
         chosen = chance.sample("abcde", chance.choice([2, 2, 3]))
         secrets[tuple(chosen[:1]) * ("confidence" in options and chance.random() < 0.6), tuple(sorted(chosen))] = None
-    hiding = {"margin": chance.choice([0, "30%"]), "allow_add": chance.random() < 0.25, "seed": seed}
+    hiding = {"margin": chance.choice([0, "30%", "auto"]), "allow_add": chance.random() < 0.25, "seed": seed}
     return Job(rows, list(secrets), options, hiding | {"effort": "fast", "allow_unchanged": True})
 
 

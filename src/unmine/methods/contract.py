@@ -58,13 +58,13 @@ def call_built_in(load: Loader, problem: Problem, parameters: Mapping[str, Any])
 
 def call_plugin(name: str, load: Loader, problem: Problem, parameters: Mapping[str, Any]) -> TimedEdits:
     """Time a plug-in, and check that it leaves the problem alone and returns well-formed edits."""
-    function, before = load(), _fingerprint(problem)
+    function, before = load(), fingerprint(problem)
     try:
         inspect.signature(function).bind(problem, **parameters)
     except TypeError as error:
         raise RunFailedError(f"{name} is {error}. Pass it with --param name=value.", "invalid") from None
     edits, seconds = _timed(function, problem, parameters)
-    if _fingerprint(problem) != before:
+    if fingerprint(problem) != before:
         raise RunFailedError(f"{name} changed the problem that it was given. Work on a copy.", "invalid")
     if not isinstance(edits, Edits):
         raise RunFailedError(f"{name} returned a {type(edits).__name__}, not Edits.", "invalid")
@@ -130,15 +130,15 @@ def _portable(name: str, error: BaseException) -> Exception:
     return RunFailedError(f"{name} raised {type(error).__name__}{detail}{place}.")
 
 
-def _fingerprint(value: Any) -> Any:
+def fingerprint(value: Any) -> Any:
     """A value that differs once anything inside `value` has been changed."""
     if isinstance(value, np.ndarray):
         return value.shape, value.dtype, zlib.crc32(value.tobytes())
     if is_dataclass(value):
-        return [_fingerprint(getattr(value, field.name)) for field in fields(value)]
+        return [fingerprint(getattr(value, field.name)) for field in fields(value)]
     if isinstance(value, dict):
-        return _fingerprint(list(value.items()))
-    return [_fingerprint(part) for part in value] if isinstance(value, tuple | list) else value
+        return fingerprint(list(value.items()))
+    return [fingerprint(part) for part in value] if isinstance(value, tuple | list) else value
 
 
 def _plain(edits: Edits) -> Edits:

@@ -1,13 +1,14 @@
 """Chance: how often two sides would meet if they were unrelated, given their totals and the baskets' sizes.
 
 It is the mean under swap randomization (Gionis, Mannila, Mielikäinen and Tsaparas, 2007), worked out and not sampled.
-Baskets of about one size form a stratum. With shares a and b of its n baskets, the sides meet
+Baskets of about one size form a stratum. With shares a and b of its n baskets, two uncommon sides meet
 
-    n·a·b·(1 + (1 - a)(1 - b)(v - 1/d))
+    n·a·b·(1 + v - 1/s)
 
-times. v is the sizes' squared coefficient of variation, since larger baskets hold more of both. 1/d is Hájek's (1964)
-correction for a fixed size, in which one item leaves less room for another: d is the mean size, less the squared shares
-of the common items. For uncommon items the factor comes to (s - 1)/s, and for an item in every basket to 1.
+times. s is the mean size, since one item leaves less room for another, and v is the sizes' squared coefficient of
+variation, since larger baskets hold more of both. For common items the factor is 1 + (1 - a)(1 - b)(v - 1/d), after
+Hájek (1964), where d is the room that they leave. It comes to 1 for an item in every basket. An item counts as common
+by its total alone: one that fills a stratum only because of its link must not explain that link away.
 """
 
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ BAND_EDGES = np.unique(np.ceil(1.2 ** np.arange(100))).astype(np.int64)
 """The least size of each band."""
 LEAST_IN_STRATUM = 25
 """Fewer baskets would explain their own contents by their size, so neighbouring bands are joined."""
+_LEAST_ROOM = 0.05
+_NEWTON_STEPS = 8
 SIZE_COLUMNS = 3
 """The sums of a band begin with its baskets, their sizes, and the squares of those."""
 
@@ -42,10 +45,12 @@ class Strata:
     baskets: Floats
     shares: Floats
     """By stratum and counted itemset."""
+    usual: Floats
+    """As `shares`, but no more than its total would give it in baskets of that size."""
     size_effect: Floats
     """v - 1/d."""
     plain_size_effect: Floats
-    """The same for a recipient who takes every item to be uncommon."""
+    """v - 1/s."""
 
     @staticmethod
     def of(sums: Sums, common: int, categorical: bool) -> "Strata":
@@ -63,16 +68,31 @@ class Strata:
         joined = np.add.reduceat(values, starts) if len(starts) else values
         baskets, shares = joined[:, 0], joined[:, SIZE_COLUMNS:] / joined[:, :1]
         mean, width = joined[:, 1] / baskets, shares.shape[1] - common
-        spread, room = joined[:, 2] / baskets / mean**2 - 1, mean - (shares[:, width:] ** 2).sum(axis=1)
-        effects = [(spread - 1 / each.clip(1e-9)) * (not categorical) for each in (room, mean)]
+        usual = _usual_shares(joined, group[starts])
+        variance = usual[:, width:] * (1 - usual[:, width:])
+        room = (mean - (usual[:, width:] ** 2).sum(axis=1)).clip(_LEAST_ROOM)
+        room = (room - (variance**2).sum(axis=1) / room).clip(_LEAST_ROOM)  # Exact where all items are alike.
+        effects = [(joined[:, 2] / baskets / mean**2 - 1 - 1 / each) * (not categorical) for each in (room, mean)]
         bands = np.array([band for _, band in keys], np.int64)
-        return Strata(groups, group[starts], bands[starts], baskets, shares[:, :width], *effects)
+        return Strata(
+            groups,
+            group[starts],
+            bands[starts],
+            baskets,
+            shares[:, :width],
+            np.minimum(usual, shares)[:, :width],
+            *effects,
+        )
 
     def chances(self, left: Ints, right: Ints, pairs: Ints) -> Floats:
         """By stratum and link. The sides are columns of `shares`, and `pairs` is the product of their lengths."""
-        a, b = self.shares[:, left], self.shares[:, right]
-        both = a * b * (1 + (1 - a) * (1 - b) * self.size_effect[:, None] * pairs)
-        return np.asarray(self.baskets[:, None] * both.clip((a + b - 1).clip(0), np.minimum(a, b)))
+        a, b, usual_a, usual_b = (each[:, side] for each in (self.shares, self.usual) for side in (left, right))
+        plain = (1 + self.plain_size_effect[:, None] * pairs).clip(0)
+        common = (1 + (1 - usual_a) * (1 - usual_b) * self.size_effect[:, None] * pairs).clip(0)
+        trust = np.maximum(usual_a / a.clip(1e-12), usual_b / b.clip(1e-12)) ** 2
+        return np.asarray(
+            self.baskets[:, None] * np.minimum(a * b * (plain + trust * (common - plain)), np.minimum(a, b))
+        )
 
     def plain_chances(self, left: Ints, right: Ints, pairs: Ints) -> Floats:
         """As `chances`, by the usual shortcut that takes every item to be uncommon."""
@@ -81,7 +101,7 @@ class Strata:
 
     def all_chances(self) -> Floats:
         """For each two of the counted itemsets, taken as single items, in all groups together."""
-        both = self.shares * (1 - self.shares)
+        both = self.shares * (1 - self.usual)
         return np.asarray(
             (self.shares.T * self.baskets) @ self.shares + (both.T * self.baskets * self.size_effect) @ both
         ).clip(0)
@@ -99,3 +119,16 @@ class Strata:
         width = len(BAND_EDGES)
         found = np.searchsorted(self.group * width + self.first_band, groups * width + size_bands(sizes), "right") - 1
         return np.maximum(found, np.searchsorted(self.group, groups)).clip(max=len(self.group) - 1)
+
+
+def _usual_shares(sums: Floats, group: Ints) -> Floats:
+    """The share of each stratum that an itemset's total gives it, if each line of a basket is one more try at it."""
+    starts = np.flatnonzero(np.diff(group, prepend=-1))
+    totals = np.add.reduceat(sums, starts) if len(starts) else sums
+    sizes, counts = sums[:, 1:2] / sums[:, :1], totals[:, SIZE_COLUMNS:]
+    rates = -np.log((1 - counts / totals[:, :1]).clip(1e-12)) / (totals[:, 1:2] / totals[:, :1])
+    for _ in range(_NEWTON_STEPS * bool(len(starts))):
+        missed = sums[:, :1] * np.exp(-rates[group] * sizes)
+        short = counts - totals[:, :1] + np.add.reduceat(missed, starts)
+        rates += short / np.add.reduceat(missed * sizes, starts).clip(1e-6)
+    return np.asarray(-np.expm1(-rates[group] * sizes))

@@ -47,7 +47,7 @@ def _explain(draft: Draft, indices: Sequence[int]) -> CannotHideError:
     names, constraints = draft.problem.baskets.names, [draft.constraints[index] for index in indices]
     secrets, kept = (
         [constraint for constraint in constraints if not constraint.keep],
-        [constraint for constraint in constraints if constraint.keep],
+        [each for each in constraints if each.keep and not each.total],
     )
     # A search that gave up names only one side of the conflict; the other shares its items.
     others = [
@@ -57,7 +57,7 @@ def _explain(draft: Draft, indices: Sequence[int]) -> CannotHideError:
     ]
     secrets = secrets or [constraint for constraint in others if not constraint.keep]
     locked = sorted({item for constraint in secrets for item in constraint.pattern.items} & set(draft.problem.locked))
-    kept = kept or [constraint for constraint in others if constraint.keep and not locked]
+    kept = kept or [each for each in others if each.keep and not each.total and not locked]
 
     def listed(chosen: Sequence[Constraint]) -> str:
         return " and ".join(dict.fromkeys(f"[{constraint.pattern.text(names)}]" for constraint in chosen[:10]))
@@ -66,7 +66,15 @@ def _explain(draft: Draft, indices: Sequence[int]) -> CannotHideError:
     demands += [f"leaving {', '.join(names[item] for item in locked)} untouched"] * bool(locked)
     if not demands:
         return CannotHideError(f"Found no way to hide {listed(secrets)}. Nothing was released.")
-    advice = "Keep less" + ("" if draft.problem.allow_add else ", or try --allow-add")
+    advice = "Keep less"
+    if any(each.aim == "erase" for each in secrets):
+        advice += " or, unless the secret is a link, leave its link with --margin 10%"
+    elif (
+        not draft.problem.allow_add
+        and not locked
+        and not any({*one.pattern.items} <= {*each.pattern.items} for one in secrets for each in kept)
+    ):
+        advice += ", or try --allow-add"
     return CannotHideError(
         f"Hiding {listed(secrets)} conflicts with {' and '.join(demands)}. {advice}. Nothing was released."
     )

@@ -13,8 +13,9 @@ from unmine.patterns.counting import holders
 
 
 def expendable_rows(problem: Problem) -> Ints | None:
-    """None if every threshold is a fixed count, so that emptying a basket moves none."""
-    if problem.thresholds.support.share is None and all(target.support.share is None for target in problem.targets):
+    """None if every threshold is a fixed count, so that emptying a basket moves none, and no link is to be erased."""
+    supports = (problem.thresholds.support, *(target.support for target in problem.targets))
+    if all(each.share is None for each in supports) and not (problem.erasure or problem.allow_move):
         return None
     singles = [
         target for target in problem.targets if target.view.is_plain and len(target.pattern.items) == 1 and target.need

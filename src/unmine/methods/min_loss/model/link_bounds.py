@@ -42,6 +42,10 @@ _LEAST_FOR_HOLE = 9.0
 """Where chance is lower, no count is far under it."""
 _NEGLIGIBLE = 1e-6
 _KEPT = np.linspace(1.5, 0, 31).tolist()
+_MOST_SHARE = 0.8
+"""Of a basket's count, the most that its going is taken to cost chance. So a removal always helps."""
+_EVERYWHERE = 0.9
+"""A side in such a share of the baskets is so plainly common that nobody takes the shortcut."""
 _WIDTH = 0.7
 """The least room between a count's bounds, in standard deviations."""
 
@@ -112,6 +116,10 @@ class LinkBounds:
             highest, lowest = self._scores(goal, now.view, len(before.chance))[:, groups]
             highest = np.where(before.shows[groups, place], highest, np.maximum(highest, was[:, place]))
             shortcut = plain[:, place] + _PLAIN_SCORE * np.sqrt(plain[:, place] + 1)
+            commonest = now.strata.by_group(
+                now.strata.shares[:, now.columns[place, 1:]] * now.strata.baskets[:, None]
+            ).max(axis=1)
+            shortcut[commonest > _EVERYWHERE * now.strata.by_group(now.strata.baskets)] = np.inf
             upper = np.minimum(mean + highest * spread, np.maximum(shortcut, mean + (_HOLE + _WIDTH) * spread))
             upper = np.floor(np.minimum(upper, shows_from[:, place])).clip(0)
             lower = np.minimum(
@@ -157,7 +165,7 @@ class LinkBounds:
 
         def share(side: int) -> Callable[[Ints], Floats]:
             holding = strata.shares[:, now.columns[place, side]] * strata.baskets
-            each = -now.chance_by_stratum[:, place] / holding.clip(1)
+            each = -(now.chance_by_stratum[:, place] / holding.clip(1)).clip(max=_MOST_SHARE)
             indptr = scan.baskets.indptr
             return lambda rows: each[strata.locate(group_of[scan.groups[rows]], indptr[rows + 1] - indptr[rows])]
 
