@@ -14,6 +14,10 @@ def maximal(family):
     return {itemset for itemset in family if not any(itemset < other for other in family)}
 
 
+def restates(pattern, erased):
+    return any(naive.items_of(rule) <= naive.items_of(pattern) for rule in erased)
+
+
 def figures(before, after, secrets, support=None, min_count=None, confidence=None, max_length=None, erased=()):
     """The figures that do not depend on how the rows line up. `erased` are the rules whose links no longer show."""
     limits = {"support": support, "min_count": min_count, "confidence": confidence, "max_length": max_length}
@@ -22,10 +26,7 @@ def figures(before, after, secrets, support=None, min_count=None, confidence=Non
     def guilty(pattern):
         return any(secret <= naive.items_of(pattern) for secret in secrets if not naive.is_rule(secret))
 
-    def restates(pattern):
-        return any(naive.items_of(rule) <= naive.items_of(pattern) for rule in erased)
-
-    keep = {pattern for pattern in old - set(secrets) if not guilty(pattern) and not restates(pattern)}
+    keep = {pattern for pattern in old - set(secrets) if not guilty(pattern) and not restates(pattern, erased)}
     first, second = (
         naive.frequent(rows, naive.threshold(rows, support, min_count), max_length) for rows in (before, after)
     )
@@ -33,14 +34,14 @@ def figures(before, after, secrets, support=None, min_count=None, confidence=Non
         (Fraction(first[itemset], len(before)), Fraction(second.get(itemset, 0), len(after)))
         for itemset in set(map(naive.items_of, keep))
     ]
-    border = maximal({itemset for itemset in first if not guilty(itemset) and not restates(itemset)})
+    border = maximal({itemset for itemset in first if not guilty(itemset) and not restates(itemset, erased)})
     had, has = (Counter(item for row in rows for item in set(row)) for rows in (before, after))
     return {
         "lost": len(keep - new),
         "ghost": len(new - old),
         "side_effects": len(keep - new) + len(new - old),
         "unavoidable": sum(
-            (guilty(pattern) or (restates(pattern) and pattern not in new))
+            (guilty(pattern) or (restates(pattern, erased) and pattern not in new))
             and (naive.is_rule(pattern) or pattern not in secrets)
             for pattern in old
         ),

@@ -24,7 +24,8 @@ def test_every_figure(job, max_length, data):
     audit = unmine.verify(after, list(map(naive.text, secrets)), original=before, **thresholds)
 
     exposed = [naive.minable(after, secret, **thresholds) for secret in secrets]
-    expected = naive_audit.figures(before, after, secrets, **thresholds)
+    erased = naive_audit.erased(secrets, audit)
+    expected = naive_audit.figures(before, after, secrets, **thresholds, erased=erased)
     expected |= {"exposed": sum(exposed), "hiding_failure": sum(exposed) / len(secrets)}
     expected |= naive_audit.changes(before, after, paired=True) if lined_up else {}
     assert naive_audit.reported(audit, expected) == pytest.approx(expected)
@@ -33,7 +34,8 @@ def test_every_figure(job, max_length, data):
         counts = [naive.count(rows, naive.items_of(secret)) for rows in (before, after)]
         assert [status.before.count, status.after.count, status.hidden] == [*counts, not minable]
     listed = tuple(set(map(as_naive, found)) for found in (audit.effects.lost, audit.effects.ghost))
-    assert listed == naive.side_effects(before, after, secrets, **thresholds)
+    lost, ghost = naive.side_effects(before, after, secrets, **thresholds)
+    assert listed == ({each for each in lost if not naive_audit.restates(each, erased)}, ghost)
 
 
 def as_naive(pattern):

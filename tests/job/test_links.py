@@ -138,7 +138,7 @@ def test_a_dear_job_says_what_a_plain_margin_would_cost():
 
 def test_a_link_that_cannot_be_erased_releases_nothing():
     with pytest.raises(unmine.CannotHideError, match=r"conflicts with keeping \[beer, diapers\].*Keep less"):
-        unmine.hide(ROWS, ["beer ~ diapers"], min_count=200, keep=["beer, diapers"], effort="fast")
+        unmine.hide(ROWS, ["beer ~ diapers"], min_count=150, keep=["beer, diapers"], effort="fast")
 
 
 def invoices():

@@ -51,7 +51,7 @@ def test_another_file_is_overwritten_only_by_force(data):
         result.write(other)
     assert other.read_text() == "mine"
     result.write(other, force=True)
-    assert unmine.verify(other, ["tea, jam"], min_count=200)
+    assert unmine.verify(other, ["tea, jam"], min_count=200, original=data)
 
 
 def test_a_typo_never_looks_hidden():

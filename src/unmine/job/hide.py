@@ -56,7 +56,7 @@ def hide_in(
     )
     request = replace(asked, secrets=present, keep=kept)
     counted = tally(lines, request, names)
-    _require_work(names, counted, request.erase, allowed)
+    _require_work(names, counted, allowed)
     problem = prepare(lines, request, counted=counted)
 
     def attempt(posed: Problem, **changed: Any) -> Attempt:
@@ -107,9 +107,9 @@ def _present(
     return tuple(each for each in patterns if each.items[-1] < known), [note]
 
 
-def _require_work(names: Sequence[str], counted: Tally, erases: bool, allowed: UnchangedOptions) -> None:
+def _require_work(names: Sequence[str], counted: Tally, allowed: UnchangedOptions) -> None:
     """A mistyped threshold or secret must not earn a green verdict on a copy of the original."""
-    statuses = check_secrets(names, counted, counted, erases)
+    statuses = check_secrets(names, counted, counted)
     met = {
         each.phrases[place].secret
         for each in counted.counts.values()
@@ -127,6 +127,6 @@ def _require_work(names: Sequence[str], counted: Tally, erases: bool, allowed: U
         ]
         raise InputError(
             f"Nothing to hide: no secret can be mined at these thresholds. {wording.some(shown, most=20)}. "
-            "Check the thresholds, or pass --allow-unchanged to release the data as it is.",
+            "Check the thresholds. To go on all the same, and erase any link that shows, pass --allow-unchanged.",
             "allow_unchanged",
         )

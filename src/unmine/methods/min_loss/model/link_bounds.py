@@ -114,7 +114,7 @@ class LinkBounds:
                 continue
             mean, spread, link = chance[:, place], deviation[:, place], now.query.links[goal.link]
             highest, lowest = self._scores(goal, now.view, len(before.chance))[:, groups]
-            highest = np.where(before.shows[groups, place], highest, np.maximum(highest, was[:, place]))
+            highest = np.where(before.shows[groups, place], highest, np.maximum(highest, was[:, place] + _NEGLIGIBLE))
             shortcut = plain[:, place] + _PLAIN_SCORE * np.sqrt(plain[:, place] + 1)
             commonest = now.strata.by_group(
                 now.strata.shares[:, now.columns[place, 1:]] * now.strata.baskets[:, None]
