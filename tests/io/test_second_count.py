@@ -14,6 +14,7 @@ import unmine
 from unmine.errors import InputError
 from unmine.io.second_count.cells import RowReading, TextColumn
 from unmine.io.second_count.count import SecondCount, Sighting
+from unmine.io.second_count.stakes import Stakes
 from unmine.model.baskets import Baskets
 
 LONG = {"basket": "id", "item": "item"}
@@ -88,7 +89,7 @@ def test_an_item_joined_to_something_stops_the_job(form, names, size):
         ("tea;jam;oil,1\ntea;jam,2\njam;tea,3\n", {}),
         ("T1: tea, jam, oil\nT2: tea, jam\nT3: jam, tea\n", {}),
         ("T1 tea,jam,oil\nT2 tea,jam\nT3 jam,tea\n", {}),
-        ("id\titem\n1\ttea jam\n2\ttea\n3\tjam\n", LONG),
+        ("id\titem\n1\ttea jam\n2\ttea\n2\tjam\n3\tjam\n3\ttea\n", LONG),
         ("id,item\n1,tea + jam\n2,tea\n3,jam\n", LONG),
         ("tea/jam\ntea\njam\n", {}),
         ("tea,jam,tea;jam\n1,0,0\n0,1,0\n0,0,1\n", {}),
@@ -261,7 +262,7 @@ def test_a_sighting_that_completes_no_secret_is_passed_over():
 
 
 def test_the_core_needs_only_plain_columns():
-    counter = SecondCount(Baskets.from_lists([["tea"], ["oil"]]), [("tea", "jam")], {})
+    counter = SecondCount(Stakes(Baskets.from_lists([["tea"], ["oil"]]), [("tea", "jam")]), {})
     rows = RowReading(np.array([0, 1]), np.array([-1, -1]))
     assert counter.in_names() is None
     assert counter.in_column(TextColumn(np.array([1, 0]), ["oil", "Jam; Tea"]), rows) == Sighting("jam", "Jam; Tea")

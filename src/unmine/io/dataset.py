@@ -12,11 +12,20 @@ import numpy as np
 from unmine.errors import InputError, option_name
 from unmine.io.schema import Schema
 from unmine.io.second_count.cells import RawCells
-from unmine.io.second_count.check import Secrets, check_columns, check_names, check_skipped_rows, check_whole_baskets
+from unmine.io.second_count.check import (
+    check_columns,
+    check_names,
+    check_regrouped,
+    check_shifted_cells,
+    check_skipped_rows,
+    check_whole_baskets,
+)
+from unmine.io.second_count.stakes import Secrets, Stakes
 from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines, LineSource
+from unmine.model.thresholds import Support
 from unmine.model.views import Groupings
 from unmine.options import ReadOptions
 
@@ -60,6 +69,8 @@ class Dataset(ABC):
     """Readable names to show beside item codes."""
     first_rows: Sequence[Sequence[str]] = ()
     """The cells of the first rows, if each row was taken for a list of items."""
+    first_lines: Sequence[str] = ()
+    """Their text, in a text file."""
     skipped_rows: Sequence[Sequence[str]] = ()
     """Those above them, which were taken for a title or a header."""
 
@@ -78,25 +89,31 @@ class Dataset(ABC):
             fault = f"The release is {' or '.join(self.containers)}, like the data, which {path.name} does not say."
             raise InputError(f"{fault} Give it the right ending.", "output")
 
-    def check_releasable(self, secrets: Secrets, as_is: bool = False) -> None:
+    def check_releasable(self, secrets: Secrets, as_is: bool = False, supports: Sequence[Support] = ()) -> None:
         """Count the secrets' items again from the raw cells, and stop if the reader missed some.
 
         `as_is` is for data that is judged without edits, so that no column is brought into line with its items.
+        A reading that is only possible stops the job if a secret would then reach its own among the `supports`.
         """
         where = str(self.path or "The data")
         cells = self.raw_cells(secrets)
-        if not self.options.as_read and not self.attributes:
-            check_names(where, cells.baskets if cells else self.baskets, secrets)
+        stakes = Stakes(cells.baskets if cells else self.baskets, secrets, supports)
+        is_doubted = not self.options.as_read and not self.attributes
+        if is_doubted:
+            check_names(where, stakes, self.first_rows)
             check_skipped_rows(where, self.skipped_rows, secrets)
             check_whole_baskets(where, self.first_rows, self.baskets, secrets)
+            check_regrouped(where, self.first_rows, self.first_lines, stakes)
         if cells:
-            check_columns(where, cells, secrets, self.labels, as_is)
+            check_columns(where, cells, stakes, self.labels, as_is)
+        if cells and is_doubted:
+            check_shifted_cells(where, cells, stakes)
 
     def check_minable(self) -> None:
         """With no secrets to look for, the second count takes pairs of the commonest items."""
         if not self.options.as_read and not self.attributes:
             pairs = combinations((self.baskets.names[item] for item in self._commonest()), 2)
-            check_names(str(self.path or "The data"), self.baskets, list(pairs))
+            check_names(str(self.path or "The data"), Stakes(self.baskets, list(pairs)))
 
     def _commonest(self) -> Ints:
         return np.argsort(-self.baskets.item_counts, kind="stable")[:10]

@@ -17,10 +17,12 @@ from unmine.io.containers.text import SAMPLE_BYTES, TextFile
 from unmine.io.dataset import Dataset, check_size
 from unmine.io.grid import SAMPLE_ROWS, Grid, cell_text
 from unmine.io.inference import misreads
+from unmine.io.inference.comments import marked_lines, states_count
 from unmine.io.inference.layout import Rows, check_no_key, check_no_matrix, sample_rows, settle, title_rows
 from unmine.io.inference.list_cells import with_text_lists
 from unmine.io.inference.separators import find_separator, quotes_empty_cells, separator_named
 from unmine.io.inference.summaries import has_figure
+from unmine.io.inference.totals import total_rows, without_totals
 from unmine.io.inference.unsupported import check_plain_baskets
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.io.layouts.basket_lists import BasketLists
@@ -173,15 +175,31 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
         from unmine.io.containers.delimited import Delimited
 
         titles = [sample_rows(line + b"\n", separator)[0][0] for line in sample.splitlines()[:skip]]
-        return _laid_out(Delimited(file, separator, bool(options.header), skip), options, titles)
+        grid = Delimited(file, separator, bool(options.header), skip)
+        table = _laid_out(grid, options, titles)
+        if not options.as_read and (marked := marked_lines(*grid.row_starts())):
+            left_out = set(total_rows(grid, options))
+            misreads.check_no_counts(file.path, (marked[row] for row in marked.keys() - left_out), separator)
+        return table
     _refuse(options, ("label", "leave_out"), _LONG_ONLY)
     source = BasketFile(file, options)
-    source.first_rows = rows
+    above = _comment_lines(sample)
+    source.first_rows = rows[above:]
+    source.first_lines = [line.decode(errors="ignore") for line in sample.splitlines()[above : len(rows)]]
     if given.header is not False:
         misreads.check_no_title(source, rows)
         misreads.check_no_totals(source)
+    if not options.as_read:
+        misreads.check_no_counts(file.path, source.marked_lines, separator)
+    if given.header is not False:
         misreads.check_no_comments(source)
     return source
+
+
+def _comment_lines(sample: bytes) -> int:
+    """The number of lines at the top that are comments or empty, unless all are."""
+    found = spmf.LEADING_LINES.match(sample)
+    return len(found[0].splitlines()) if found and found.end() < len(sample) else 0
 
 
 def _check_not_only_a_header(file: TextFile, sample: bytes, options: ReadOptions) -> None:
@@ -226,7 +244,7 @@ def _settled(path: Path, sample: bytes, separator: str, options: ReadOptions) ->
         return replace(options, layout="baskets", header=bool(options.header)), rows, 0
     skip = title_rows(rows, options)
     options = settle(rows[skip:], options, str(path))
-    return options, rows, lines[skip] if options.header else 0
+    return options, rows, lines[skip] if options.header else _comment_lines(sample)
 
 
 def _open_grid(grid: Grid, options: ReadOptions) -> Dataset:
@@ -239,7 +257,6 @@ def _open_grid(grid: Grid, options: ReadOptions) -> Dataset:
 
 
 def _laid_out(grid: Grid, options: ReadOptions, titles: Sequence[list[str]] = ()) -> Dataset:
-    from unmine.io.inference.totals import without_totals
     from unmine.io.layouts.basket_rows import BasketRows
     from unmine.io.layouts.long import LongTable
     from unmine.io.layouts.wide import WideTable
@@ -267,6 +284,7 @@ def _laid_out(grid: Grid, options: ReadOptions, titles: Sequence[list[str]] = ()
 
 
 def _blank_figures(grid: Grid, titles: Sequence[list[str]]) -> None:
-    grid.blank_titles = [line for line, cells in enumerate(titles) if has_figure(",".join(cells), grid.height)]
+    texts = enumerate(map(",".join, titles))
+    grid.blank_titles = [line for line, text in texts if has_figure(text, grid.height) or states_count(text, ",")]
     if grid.blank_titles:
         grid.notes = [*grid.notes, "Left empty: the lines above the header whose numbers may sum up the original."]

@@ -45,7 +45,8 @@ def hide_in(
     names, keep = dataset.baskets.names, hiding.keep
     vocabulary = Vocabulary(names, dataset.aliases, allowed.allow_absent)
     patterns = load_patterns(secrets, vocabulary, asked.thresholds, len(dataset))
-    dataset.check_releasable([tuple(vocabulary.names[item] for item in each.items) for each in patterns])
+    spelt = [tuple(vocabulary.names[item] for item in each.items) for each in patterns]
+    dataset.check_releasable(spelt, supports=replace(asked, secrets=patterns).exposing_supports)
     asked = fitted(replace(asked, secrets=patterns), dataset)
     lines = dataset.lines(asked.groupings.columns)
     present, notes = _present(patterns, vocabulary.names, lines)

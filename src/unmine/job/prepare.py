@@ -20,7 +20,7 @@ from unmine.model.lines import Lines, LineSource
 from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Knowledge, Problem
-from unmine.model.thresholds import Thresholds, no_threshold
+from unmine.model.thresholds import Support, Thresholds, no_threshold
 from unmine.model.views import PLAIN, Groupings, Phrase, Scan, View, Views, combine_views
 from unmine.patterns.counting import holders
 from unmine.patterns.knowledge import Mined, knowledge_to_keep, mine_within_budget, usual_support
@@ -52,6 +52,13 @@ class Request:
     @property
     def has_links(self) -> bool:
         return any(secret.is_link or (self.erase and len(secret.items) > 1) for secret in self.secrets)
+
+    @property
+    def exposing_supports(self) -> list[Support]:
+        """The support under which each secret is hidden. There are none if fewer baskets could expose one."""
+        if self.has_links or self.groupings.columns or not self.thresholds.is_given:
+            return []
+        return [secret.support or self.thresholds.support for secret in self.secrets]
 
     @property
     def protected(self) -> tuple[bool, bool]:

@@ -23,7 +23,8 @@ def verify_in(
     known = after.baskets.renamed(before.baskets.names if before else ()).names
     aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
     patterns, names = load_with_absent(secrets, known, aliases, asked.thresholds, size, allow_absent)
-    after.check_releasable([tuple(names[item] for item in each.items) for each in patterns], as_is=True)
+    spelt = [tuple(names[item] for item in each.items) for each in patterns]
+    after.check_releasable(spelt, as_is=True, supports=replace(asked, secrets=patterns).exposing_supports)
     asked = fitted(replace(asked, secrets=patterns), after, before)
     original = before.lines(asked.groupings.columns) if before else None
     audit = audit_release(_release_lines(after, before, original, asked), original, asked, names)

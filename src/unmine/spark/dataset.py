@@ -1,7 +1,7 @@
 """A Spark DataFrame, or a folder that Spark reads, as a `Dataset`."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,9 +19,10 @@ from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.layouts.long import labels_and_aliases
 from unmine.io.read import tidied_options
 from unmine.io.schema import Schema
-from unmine.io.second_count.check import Secrets
+from unmine.io.second_count.stakes import Secrets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
+from unmine.model.thresholds import Support
 from unmine.model.views import Groupings
 from unmine.options import ReadOptions
 from unmine.runtime.output import check_folder
@@ -94,7 +95,8 @@ class SparkDataset(Dataset):
         if self._table.is_long:
             check_keys_spelt_alike(self._table.first_rows.grid, self.options)
 
-    def check_releasable(self, secrets: Secrets, as_is: bool = False) -> None:
+    def check_releasable(self, secrets: Secrets, as_is: bool = False, supports: Sequence[Support] = ()) -> None:
+        """A block cannot tell whether a secret reaches its support, so any doubt counts."""
         self._check_blocks(lambda block: block.check_releasable(secrets, as_is), None if as_is else self._roles.schema)
 
     def check_minable(self) -> None:

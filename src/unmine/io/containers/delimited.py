@@ -16,7 +16,7 @@ from unmine.io.containers.series import text_column
 from unmine.io.containers.text import TextFile, line_end_of
 from unmine.io.grid import Cell, Column, Grid, Patch, cell_text, column_names
 from unmine.io.inference.separators import quotes_empty_cells, separator_name
-from unmine.model.arrays import Ints, reserve
+from unmine.model.arrays import Bytes, Ints, reserve
 
 MAX_BYTES = 2**31 - 2**25
 MAX_COLUMNS = 100_000
@@ -94,6 +94,10 @@ class Delimited(Grid):
             origin, end = self._locate(origin, min(index, 1))
             texts.append(cell_text(unquote(self._spelling((origin, end)))))
         return texts
+
+    def row_starts(self) -> tuple[Bytes, Ints]:
+        """The text, and where each row starts in it."""
+        return self._text, self._starts[self._records(np.arange(self.height))]
 
     def sample(self) -> list[list[str]]:
         return [self._record(row + self._header) for row in range(self.sample_height)]

@@ -1,5 +1,6 @@
 """Columns from Polars series. Polars numbers and parses the values, so few of them become Python objects."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 from unmine.io.grid import SAMPLE_ROWS, Cell, Column, Grid, as_number, cell_text, column_names
 from unmine.model.arrays import Floats, Ints
 
+_SHORTEST_RUN = 4
 _UNTIDY = r"[^ -~]|^ | $"
 """Matches all the text that `cell_text` could change."""
 
@@ -24,7 +26,8 @@ class PolarsGrid(Grid):
 
     def texts(self, index: int, rows: Ints, column: Column | None = None) -> list[str]:
         part = column_of(self.frame.to_series(index).gather(rows))
-        return [part.values[code] for code in part.codes.tolist()]
+        texts: list[str] = np.array(part.values, object)[part.codes].tolist()
+        return texts
 
     def value(self, cell: Cell) -> Any:
         value = self.frame.item(int(cell.row), cell.column)
@@ -57,6 +60,10 @@ def series_like(series: pl.Series, values: list[Any]) -> pl.Series:
 def column_of(series: pl.Series) -> Column:
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Null):
         return Column.of_values(map(cell_text, series.to_list()))
+    if _is_in_runs(series):  # As a basket's key, date and customer are. Only the first of each run need be looked up.
+        runs = series.rle()
+        column = column_of(runs.struct.field("value"))
+        return replace(column, codes=np.repeat(column.codes, runs.struct.field("len").to_numpy()))
     if series.dtype in (pl.String, pl.Categorical, pl.Enum):
         codes, spellings = factorize(series)
         return text_column(codes, spellings, spellings)
@@ -74,11 +81,20 @@ def column_of(series: pl.Series) -> Column:
     return _column(numbered.to_numpy(writable=True), pl.concat([series.clear(1), values]))
 
 
+def _is_in_runs(series: pl.Series) -> bool:
+    """Whole numbers without gaps are coded faster as they are."""
+    if len(series) < SAMPLE_ROWS or (series.dtype.is_integer() and not series.null_count()):
+        return False
+    return _SHORTEST_RUN * len(series.head(SAMPLE_ROWS).rle()) < SAMPLE_ROWS
+
+
 def factorize(texts: pl.Series) -> tuple[Ints, pl.Series]:
     """Each text as a position among the distinct ones, and those."""
-    categories = pl.Categories.random()
-    coded = texts.cast(pl.String).fill_null("").cast(pl.Categorical(categories))
-    return coded.to_physical().to_numpy().astype(np.int32), categories.to_series().fill_null("")
+    texts = texts.cast(pl.String).fill_null("")
+    codes = texts.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy().astype(np.int32)
+    examples = np.zeros(codes.max(initial=-1) + 1, np.int64)  # Polars would list its categories one by one in Python.
+    examples[codes] = np.arange(len(codes))
+    return codes, texts.gather(examples)
 
 
 def text_column(codes: Ints, spellings: pl.Series, texts: pl.Series) -> Column:
@@ -93,7 +109,16 @@ def text_column(codes: Ints, spellings: pl.Series, texts: pl.Series) -> Column:
 
 def _column(codes: Ints, values: pl.Series) -> Column:
     empty = values.is_null().to_numpy()
-    return Column(codes, empty, lambda: [cell_text(value) for value in values.to_list()], lambda: _numbers(values))
+    return Column(codes, empty, lambda: _spelt(values), lambda: _numbers(values))
+
+
+def _spelt(values: pl.Series) -> list[str]:
+    """The `cell_text` of each. Polars spells whole numbers and whole seconds as Python does, and far faster."""
+    if values.dtype.is_integer():
+        return values.cast(pl.String).fill_null("").to_list()
+    if isinstance(values.dtype, pl.Datetime) and not values.dtype.time_zone and not values.dt.nanosecond().max():
+        return values.dt.to_string("%Y-%m-%d %H:%M:%S").fill_null("").to_list()
+    return [cell_text(value) for value in values.to_list()]
 
 
 def _numbers(values: pl.Series) -> Floats:

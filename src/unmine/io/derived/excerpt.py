@@ -149,7 +149,7 @@ class Excerpt:
     def stated(self, column: int) -> Ints:
         """The line that has each basket's value, where the others repeat it or are padded with blanks or zeros."""
         padding = (self[column].texts == "") * 2 + (self.numbers(column) == 0)
-        lines: Ints = np.lexsort((padding, self.basket))[self.firsts]
+        lines: Ints = np.minimum.reduceat(padding * len(self) + np.arange(len(self)), self.firsts) % max(len(self), 1)
         return lines
 
 

@@ -189,7 +189,8 @@ def _names_absent_item(column: int, named: Mapping[str, Set[str]], skip_first: b
     """`named` has the items in each of the column's texts."""
     cells, odd = lines[column], np.zeros(len(lines.counts), np.bool_)
     at = np.flatnonzero(cells.where(named.__contains__) & (lines.ranks() >= skip_first))
-    held = [set(items) for items in np.split(lines[ITEM].texts, lines.firsts[1:])]
+    items = lines[ITEM].texts
+    held = {each: set(items[lines.firsts[each] : lines.lasts[each] + 1]) for each in set(lines.basket[at].tolist())}
     for basket, text in zip(lines.basket[at].tolist(), cells.texts[at], strict=True):
         odd[basket] |= not named[text] <= held[basket]
     return odd

@@ -1,5 +1,7 @@
 """How strongly one column goes with another."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from unmine.model.arrays import Floats, Ints, Mask, distinct, pair_keys
@@ -16,9 +18,12 @@ def commonest(values: Floats) -> float:
     return float(found[counts.argmax()]) if len(found) else np.nan
 
 
+@lru_cache(maxsize=16)
 def shuffled(size: int) -> Ints:
     """The same permutation each time, to see what chance alone would give."""
-    return np.random.default_rng(0).permutation(size)
+    order = np.random.default_rng(0).permutation(size)
+    order.flags.writeable = False
+    return order
 
 
 def chance_of_match(codes: Ints) -> float:

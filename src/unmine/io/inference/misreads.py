@@ -2,14 +2,16 @@
 
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.io.grid import Grid, listed
+from unmine.io.inference.comments import states_count
 from unmine.io.inference.layout import suggested_key
 from unmine.io.inference.summaries import has_figure, is_row_count
 from unmine.io.inference.totals import is_amount, is_total_label
@@ -21,6 +23,7 @@ _FEW = 3
 _LAST_LINES = 3
 _LONGEST_TOTAL = 6
 _TITLE_WORD = re.compile(r"\b(sales|reports?|exports?|baskets|transactions?|orders|purchases|data(set)?|items)\b", re.I)
+_CODE = re.compile(r"#\d+")
 _DITTOS = {'"', "''", "-", "--", "^", "〃"}
 _TRAITS = (str.isupper, str.islower, str.isdigit, ":".__eq__)
 
@@ -37,7 +40,7 @@ def check_no_title(source: Dataset, rows: Sequence[Sequence[str]]) -> None:
     others = {cell for row in body for cell in row if cell}
     set_apart = len(body) > 2 and not any(body[0]) and any(body[1]) and any(body[2])
     longer = not spaced and title.count(" ") > 1 + max((cell.count(" ") for cell in others), default=0)
-    unlike = any(any(map(has, title)) and _rare(has, others) for has in _TRAITS)
+    unlike = not _CODE.fullmatch(title) and any(any(map(has, title)) and _rare(has, others) for has in _TRAITS)
     if others and (set_apart or longer or unlike or _TITLE_WORD.search(title)):
         keep = " or pass --layout baskets --header" + " --separator space" * spaced
         raise InputError(
@@ -127,6 +130,17 @@ def oddities(source: Dataset, rows: int) -> dict[str, int | str]:
         "in every basket": listed([source.baskets.names[item] for item in everywhere], _FEW),
     }
     return {name: value for name, value in found.items() if value}
+
+
+def check_no_counts(path: Path, lines: Iterable[str], separator: str) -> None:
+    """Refuse a comment that counts the original and would be released. `lines` are the file's `marked_lines`."""
+    for line in lines:
+        if states_count(line, separator):
+            raise InputError(
+                f"{path} has a comment among its rows, {line[:60]!r}, which would tell what was removed. Delete it. "
+                "If it is data, pass --as-read.",
+                "as_read",
+            )
 
 
 def check_no_comments(source: BasketFile) -> None:

@@ -6,6 +6,7 @@ from unmine.errors import InputError
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
 _MARKS = "\t;|,"
+_NEARLY_ALL = 0.97
 
 
 def separator_name(separator: str) -> str:
@@ -25,7 +26,7 @@ def without_quoted(sample: bytes) -> bytes:
 
 
 def find_separator(sample: bytes, column: str | None = None) -> str:
-    """The mark beside `column` in a header, or else the one on most lines.
+    """The mark beside `column` in a header, or else the one that makes a table, or else the one on most lines.
 
     Names hold commas more often than tabs or semicolons, so those win near ties.
     """
@@ -38,7 +39,23 @@ def find_separator(sample: bytes, column: str | None = None) -> str:
                 return mark
     lines = [line for line in without_quoted(sample).splitlines() if not re.match(rb"@[A-Z_]+=|[#%] ", line)]
     hits = {mark: sum(mark.encode() in line for line in lines) for mark in _MARKS}
-    return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
+    usual = next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
+    # A mark inside a table's cells may be on as many lines, but not in its header, nor as often on each.
+    tables = {mark: start for mark in (usual, *_MARKS) if (start := _table_start(lines, mark)) is not None}
+    best = min(tables, key=tables.__getitem__, default=usual)
+    if usual == " " or best == usual:
+        return usual
+    first = lines[tables[best]]
+    is_plain = usual.encode() not in first or first.count(best.encode()) > max(1, first.count(usual.encode()))
+    return best if is_plain else usual
+
+
+def _table_start(lines: list[bytes], mark: str) -> int | None:
+    """The first line with a mark, if nearly all from there on have it as often."""
+    counts = [line.count(mark.encode()) for line in lines]
+    start = next((place for place, count in enumerate(counts) if count), len(lines))
+    body = [count for count, line in zip(counts[start:], lines[start:], strict=True) if line]
+    return start if len(body) > max(start, 1) and body.count(body[0]) >= _NEARLY_ALL * len(body) else None
 
 
 def quotes_empty_cells(sample: bytes, separator: str) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 
 _FEWEST_KEYS = 3
 _FEWEST_ROWS = 6
@@ -11,6 +11,7 @@ _NARROW = 8
 """Among more columns than this, one of categories can easily look like a key."""
 _MOST_LINES = 50
 """The mean size of a basket, beyond which a shuffled key looks like a category."""
+_FEWEST_IDS, _USUAL_LINES = 5, 30
 Rows = Sequence[Sequence[str]]
 
 
@@ -34,6 +35,27 @@ def key_column(rows: Rows) -> int | None:
         if "" not in keys and 10 * len(keys) < 9 * len(table) and (in_runs or apart):
             return place
     return None
+
+
+def numeric_keys(rows: Rows) -> Iterator[int]:
+    """In a narrow table of distinct rows, the columns of numbers or ids that could be the key of a long file."""
+    table = _table([row for row in rows if any(row)])
+    if len(table) < _FEWEST_ROWS or not 1 < len(table[0]) <= _NARROW or 5 * len(set(table)) < 4 * len(table):
+        return
+    columns = list(zip(*table, strict=True))
+    are_numbers = all(cell.isdecimal() for row in table for cell in row)
+    is_sorted = are_numbers and all(int(left) < int(right) for row in table for left, right in pairwise(row))
+    if is_sorted and any({*left} & {*right} for left, right in pairwise(columns)):
+        return  # Baskets of one size, each in order.
+    if len(set(columns[0])) == len(table):
+        return  # Each row has an id of its own.
+    has_repeat = any(len({*row}) < len(row) for row in table)
+    could_be_any = has_repeat or len(columns) == 2 or key_column(rows) is not None
+    for place, column in enumerate(columns if could_be_any else ()):
+        keys = set(column)
+        fewest = max(_FEWEST_IDS, len(table) / _USUAL_LINES)
+        if fewest <= len(keys) < 0.9 * len(table) and all("0" in shape(key) for key in keys):
+            yield place
 
 
 def opening_row(rows: Rows) -> Sequence[str] | None:

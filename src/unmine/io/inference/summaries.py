@@ -21,11 +21,16 @@ def is_row_count(text: str) -> bool:
     return bool(_ROW_COUNT.fullmatch(text))
 
 
+def has_sum(text: str) -> bool:
+    """Whether it gives a number of rows or a total anywhere."""
+    return bool(_SUMS.search(text))
+
+
 def has_figure(title: str, height: int) -> bool:
     """Whether a title above `height` rows has a number that is not plainly a date or a part of a name."""
     text = _DATE.sub("", title)
     numbers = re.findall(r"\b\d+\b", text)
     is_year = all(re.fullmatch(_YEAR, each) for each in numbers)
-    if str(height) in numbers or (_SUMS.search(text) and not is_year):
+    if str(height) in numbers or (has_sum(text) and not is_year):
         return True
     return bool(re.search(r"(?<![\w#-])-?\d+\b", _PART_OF_TITLE.sub("", text)))

@@ -17,6 +17,7 @@ from unmine.io.containers.fields import Fields, OpenQuoteError, spellings, split
 from unmine.io.containers.text import TextFile, line_end_of
 from unmine.io.dataset import Dataset, Reading, check_size
 from unmine.io.grid import COMMENTS_LEFT_OUT, FENCE, cell_text
+from unmine.io.inference.comments import marked_lines
 from unmine.io.inference.separators import separator_name, without_quoted
 from unmine.io.layouts.basket_splice import Plan, Style, rewrite
 from unmine.io.layouts.edited_lines import EditedLines
@@ -55,6 +56,7 @@ class BasketFile(Dataset):
         self._padded, self._width = False, 0
         self.comment_like: set[str] = set()
         """The names that start a line among the baskets as a comment would."""
+        self.marked_lines: list[str] = []
         self.baskets, self._lines = self._read()
         self.reading = Reading("baskets", {"separator": separator_name(self._separator), "encoding": text.encoding})
         if comments := sum(bool(line) for line in self._skipped.splitlines()):
@@ -125,8 +127,13 @@ class BasketFile(Dataset):
         lines = np.flatnonzero(((marks == ord("#")) | (marks == ord("%"))) & (marks != ord(self._separator)))
         leading = (chunk.spellings[code] for code in set(chunk.fields.code[chunk.fields.line_ptr[lines]].tolist()))
         self.comment_like.update(self._name(spelling) for spelling in leading if spelling[1:2] == b" ")
-        if is_first and 0 in lines[:1] and 2 * len(lines) < len(marks):  # A heading such as #exported.
-            self.comment_like.add(self._name(chunk.spellings[chunk.fields.code[0]]))
+        self.marked_lines += marked_lines(chunk.text, chunk.fields.line_start[:-1]).values()
+        if is_first and 0 in lines[:1] and 2 * len(lines) < len(marks):
+            first = chunk.fields.code[: chunk.fields.line_ptr[1]]
+            name = self._name(chunk.spellings[first[0]])
+            # A heading such as #exported has no item beside it, and #10 is an item.
+            if not name[1:2].isdecimal() and np.bincount(chunk.fields.code)[first].max() == 1:
+                self.comment_like.add(name)
 
     @cached_property
     def _items(self) -> Ints:

@@ -21,14 +21,16 @@ from unmine.io.derived.roles import sample_baskets
 from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
 from unmine.io.offered import gathers_baskets, offered_groupings
 from unmine.io.schema import Kind, Role, Schema
-from unmine.io.second_count.cells import RawCells, RowReading, TextColumn
-from unmine.io.second_count.check import Secrets
+from unmine.io.second_count.cells import LongCells, RawCells, RowReading, TextColumn
+from unmine.io.second_count.stakes import Secrets
 from unmine.model.arrays import Ints, Sets, among
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
+from unmine.model.thresholds import Support
 from unmine.model.views import Groupings
 from unmine.options import ReadOptions
+from unmine.runtime.threads import in_parallel
 
 _KEPT_CELLS = 20_000_000
 """Up to this size a grid's columns are kept once read, since inference, the edits and the last check all need them."""
@@ -195,24 +197,31 @@ class GridDataset(Dataset):
         """The released columns from which no item is taken."""
         return list(self.carried)
 
-    def check_releasable(self, secrets: Secrets, as_is: bool = False) -> None:
-        super().check_releasable(secrets, as_is)
+    def check_releasable(self, secrets: Secrets, as_is: bool = False, supports: Sequence[Support] = ()) -> None:
+        super().check_releasable(secrets, as_is, supports)
         if not as_is:
             require_explained(self.schema)
 
     def raw_cells(self, secrets: Secrets) -> RawCells:
         numeric = not all(any(map(str.isalpha, name)) for secret in secrets for name in secret)
-        columns, places = {}, {}
-        for index in self._searched():
-            column = self._column(index)
+        places = {self._called(index): index for index in self._searched()}
+        columns, texts = dict(zip(places, in_parallel(self._column, places.values()), strict=True)), {}
+        for name, column in columns.items():
             # Spelling millions of numbers is slow, and a key that is a number names no item.
             only_numbers = column.parse and (column.empty | ~np.isnan(column.parse())).all()
-            if not only_numbers or (numeric and index not in self.key):
-                name = self.grid.names[index]
-                plain = self.grid.names.count(name) == 1 and self.grid.has_name(index)
-                name = name if plain else f"#{index + 1}"
-                columns[name], places[name] = _as_text(column, bool(only_numbers)), index
-        return RawCells(*self._row_reading(), columns, lambda name: places[name] in self.schema.repeating())
+            if not only_numbers or (numeric and places[name] not in self.key):
+                texts[name] = _as_text(column, bool(only_numbers))
+        return RawCells(
+            *self._row_reading(), texts, lambda name: places[name] in self.schema.repeating(), self._long_cells(columns)
+        )
+
+    def _long_cells(self, columns: Mapping[str, Column]) -> LongCells | None:
+        return None
+
+    def _called(self, index: int) -> str:
+        """The name that an option would give a column."""
+        name = self.grid.names[index]
+        return name if self.grid.names.count(name) == 1 and self.grid.has_name(index) else f"#{index + 1}"
 
     def _searched(self) -> list[int]:
         """The columns of the second count."""
@@ -313,7 +322,8 @@ class GridDataset(Dataset):
 
 def _as_text(column: Column, only_numbers: bool) -> TextColumn:
     """A frame's whole numbers are coded by their whole range, of which few may be in use."""
-    used = np.flatnonzero(np.bincount(column.codes)) if only_numbers else np.arange(len(column.empty))
-    if 2 * len(used) >= len(column.empty):
+    in_use = np.bincount(column.codes) > 0 if only_numbers else np.ones_like(column.empty)
+    if 2 * in_use.sum() >= len(column.empty):
         return TextColumn(column.codes, column.values)
-    return TextColumn(np.searchsorted(used, column.codes), list(map(cell_text, column.value_numbers()[used])))
+    values = column.value_numbers()[np.flatnonzero(in_use)]
+    return TextColumn((np.cumsum(in_use, dtype=np.int32) - 1)[column.codes], list(map(cell_text, values)))

@@ -21,7 +21,7 @@ from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
 from unmine.io.layouts.keys import check_filled_in, read_items, read_keys
 from unmine.io.layouts.line_order import SortKey, sorted_places
 from unmine.io.schema import Kind, Role
-from unmine.io.second_count.cells import RowReading
+from unmine.io.second_count.cells import LongCells, RowReading
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
 from unmine.model.assemble import gather_baskets, is_item
 from unmine.model.baskets import Baskets
@@ -124,6 +124,10 @@ class LongTable(GridDataset):
 
     def _searched(self) -> list[int]:
         return [index for index in super()._searched() if index != self._label]  # Labels have a view.
+
+    def _long_cells(self, columns: Mapping[str, Column]) -> LongCells:
+        key, last = self._called(self.key[0]) if len(self.key) == 1 else None, len(self.grid.names) - 1
+        return LongCells(columns, key, self._owner, columns.get(self._called(last)))
 
     def _row_reading(self) -> tuple[Baskets, RowReading]:
         baskets, owners = self.baskets, self._owners

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from unmine.io.grid import Column
 from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
 
@@ -21,6 +22,18 @@ class RowReading(NamedTuple):
     """The one item that the row is about, in a long file."""
 
 
+class LongCells(NamedTuple):
+    """The columns of a long file into which an item could have shifted."""
+
+    columns: Mapping[str, Column]
+    key: str | None
+    """Which of them is the key, if one is."""
+    owners: Ints
+    """For each row, a number that the rows of its key share."""
+    last: Column | None
+    """The file's last column, if it is one of them."""
+
+
 class RawCells(NamedTuple):
     """The released columns from which the reader took no item."""
 
@@ -31,3 +44,4 @@ class RawCells(NamedTuple):
     """By the name that an option would give each."""
     is_edited: Callable[[str], bool]
     """Whether a column repeats a neighbour's item, and so loses it with that line."""
+    long: LongCells | None = None

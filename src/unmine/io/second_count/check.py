@@ -7,43 +7,69 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.io.inference.split_baskets import key_column, leads_with_names, opening_row
+from unmine.io.inference.split_baskets import Rows, key_column, leads_with_names, numeric_keys, opening_row
+from unmine.io.inference.wrapped_lines import wraps
 from unmine.io.second_count.cells import RawCells
-from unmine.model.arrays import Sets
+from unmine.io.second_count.last_items import in_last_items
+from unmine.io.second_count.stakes import Secrets, Stakes
+from unmine.model.arrays import Ints, Sets
 from unmine.model.baskets import Baskets
 from unmine.patterns.counting import count_itemsets
 
 if TYPE_CHECKING:
     from unmine.io.second_count.count import SecondCount
 
-Secrets = Sequence[Sequence[str]]
 _SHOWN = 80
 _CHANCE_MEETINGS = 2
 """The rows in which a basket's id can be the code of a pair's other item."""
+_MANY_WRAPS = 20
+"""With so many in the first rows, a secret that they lack may well be split in later ones."""
+_OWN_CELLS = (
+    "Give each item a cell or a row of its own, with one separator throughout and no id, quantity or remark joined to "
+    "it. If that is another item's name, pass --as-read."
+)
 
 
-def check_names(where: str, baskets: Baskets, secrets: Secrets) -> None:
-    """Refuse a name that is really a secret's item with something joined to it."""
-    if not secrets or all(map(str.isalnum, baskets.names)):  # None can hold another, and Polars need not be loaded.
+def check_names(where: str, stakes: Stakes, rows: Rows = ()) -> None:
+    """Refuse a name that is really a secret's item with something joined to it. `rows` are the first, in order."""
+    if not stakes.secrets or all(map(str.isalnum, stakes.baskets.names)):  # Polars need not be loaded.
         return
-    if found := _counter(baskets, secrets, {}).in_names():
+    if found := _counter(stakes, {}).in_names():
+        fault = f"{found.text[:_SHOWN]!r} was read as one item, but seems to hold {found.item!r}, which"
+    elif last := in_last_items(rows, stakes):
+        fault = f"{last[0][:_SHOWN]!r} was read as one item, but such names only end lines, so {last[1][:_SHOWN]}"
+    else:
+        return
+    raise InputError(f"{where}: {fault} would be counted too low. {_OWN_CELLS}", "as_read")
+
+
+def check_shifted_cells(where: str, cells: RawCells, stakes: Stakes) -> None:
+    """Refuse a long file that has a secret's items in another column on some rows."""
+    if cells.long is None:
+        return
+    from unmine.io.second_count.shifted_cells import ShiftedCells
+
+    if found := ShiftedCells(cells.long, _row_items(cells, stakes), stakes).find():
+        column, item, secret = (text[:_SHOWN] for text in found)
         raise InputError(
-            f"{where}: {found.text[:_SHOWN]!r} was read as one item, but seems to hold {found.item!r}, which "
-            "would be counted too low. Give each item a cell or a row of its own, with one separator throughout and no "
-            "id, quantity or bracket joined to it. If that is another item's name, pass --as-read.",
+            f"{where}: the column {column} has {item!r} on rows whose cells seem to be shifted or swapped, so {secret} "
+            "would be counted too low. Put each cell in its column. If that is no item there, pass --as-read.",
             "as_read",
         )
 
 
-def check_columns(where: str, cells: RawCells, secrets: Secrets, labels: Mapping[str, str], as_is: bool) -> None:
+def _row_items(cells: RawCells, stakes: Stakes) -> Ints:
+    if stakes.baskets is cells.baskets:
+        return cells.rows.item
+    return np.append(stakes.baskets.items_named(cells.baskets.names), np.int32(-1))[cells.rows.item]
+
+
+def check_columns(where: str, cells: RawCells, stakes: Stakes, labels: Mapping[str, str], as_is: bool) -> None:
     """Refuse a column that gives a secret's items to baskets, though it is not mined."""
     if not cells.columns:
         return
-    counter = _counter(cells.baskets, secrets, labels)
-    items = np.append(counter.baskets.items_named(cells.baskets.names), np.int32(-1))
-    rows = cells.rows._replace(item=items[cells.rows.item])
-    for column in cells.columns.values():
-        counter.learn_labels(column, rows)
+    counter, rows = _counter(stakes, labels), cells.rows._replace(item=_row_items(cells, stakes))
+    counter.learn_labels(cells.columns.values(), rows)
     for name, column in cells.columns.items():
         found = counter.in_column(column, rows)
         if found and (found.is_new or not cells.is_edited(name)):
@@ -71,8 +97,7 @@ def check_skipped_rows(where: str, rows: Sequence[Sequence[str]], secrets: Secre
 def check_whole_baskets(where: str, rows: Sequence[Sequence[str]], baskets: Baskets, secrets: Secrets) -> None:
     """Refuse rows that look like parts of baskets, if a secret's items are all there and do not share a row."""
     if (key := key_column(rows)) is not None:
-        sign = f"column {key + 1} looks like the key of a long file"
-        remedy = f"Pass --basket {key + 1} --item POSITION, with --header or --no-header, and no --layout"
+        sign, remedy = _long_file(key)
     elif (opening := opening_row(rows)) is not None:
         shown = f"a row such as {', '.join(opening)[:_SHOWN]!r}" if opening else "an empty row"
         sign, remedy = f"{shown} seems to open each basket", "Give each basket one row, or put its key on every row"
@@ -84,14 +109,36 @@ def check_whole_baskets(where: str, rows: Sequence[Sequence[str]], baskets: Bask
     counts = count_itemsets(baskets, Sets.of(map(baskets.ids.__getitem__, secret) for secret in there))
     by_chance = 0 if key is None else _CHANCE_MEETINGS
     for place in np.flatnonzero(counts <= by_chance)[:1]:
-        raise InputError(
-            f"{where}: {', '.join(there[place])[:_SHOWN]} hardly ever share a row, and {sign}. {remedy}. "
-            "If each row is a whole basket, pass --as-read.",
-            "as_read",
-        )
+        raise _in_parts(where, ", ".join(there[place]), sign, remedy)
 
 
-def _counter(baskets: Baskets, secrets: Secrets, labels: Mapping[str, str]) -> "SecondCount":
+def check_regrouped(where: str, rows: Rows, lines: Sequence[str], stakes: Stakes) -> None:
+    """Refuse rows that may be parts of baskets, if a secret could then be mined. `lines` have the rows' text."""
+    for wrap in wraps(rows, lines or list(map(",".join, rows)), stakes.baskets.ids):
+        secret = stakes.exposed_by_runs([[cell.rstrip("\\ ") for cell in row] for row in rows], wrap.continued)
+        if secret or (len(wrap.continued) >= _MANY_WRAPS and len(rows) < len(stakes.baskets)):
+            raise _in_parts(where, secret or "a secret", wrap.sign, "Put each basket on one line")
+    for key in numeric_keys(rows):
+        keyed = [row for row in rows if len(row) > key and row[key] in stakes.baskets.ids]
+        if 2 * len(keyed) < len(rows):  # The column is not mined.
+            continue
+        groups = np.unique([row[key] for row in keyed], return_inverse=True)[1]
+        if secret := stakes.exposed_by_groups([[*row[:key], *row[key + 1 :]] for row in keyed], groups):
+            raise _in_parts(where, secret, *_long_file(key))
+
+
+def _long_file(key: int) -> tuple[str, str]:
+    """The sign and the remedy."""
+    remedy = f"Pass --basket {key + 1} --item POSITION, with --header or --no-header, and no --layout"
+    return f"column {key + 1} looks like the key of a long file", remedy
+
+
+def _in_parts(where: str, secret: str, sign: str, remedy: str) -> InputError:
+    fault = f"{sign}, so {secret[:_SHOWN]} may be split over rows and counted too low"
+    return InputError(f"{where}: {fault}. {remedy}. If each row is a whole basket, pass --as-read.", "as_read")
+
+
+def _counter(stakes: Stakes, labels: Mapping[str, str]) -> "SecondCount":
     from unmine.io.second_count.count import SecondCount
 
-    return SecondCount(baskets, secrets, labels)
+    return SecondCount(stakes, labels)

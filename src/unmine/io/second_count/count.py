@@ -6,7 +6,7 @@ the column as a whole shows that it stands for the item. Any block of whole bask
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,15 +15,15 @@ import polars as pl
 
 from unmine.io.second_count.cells import RowReading, TextColumn
 from unmine.io.second_count.forms import joined_forms
-from unmine.io.second_count.tokens import Form, Parts, is_distinctive, mentions, parts_of, tokenized
+from unmine.io.second_count.stakes import Stakes
+from unmine.io.second_count.tokens import Form, Parts, is_distinctive, may_mention, mentions, parts_of, tokenized
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys
-from unmine.model.baskets import Baskets
 from unmine.patterns.counting import holders
 
 _MOST_TEXTS = 2000
 """Distinct texts that are taken apart for one question. That is done in Python, unlike the search."""
 _MOST_SIGHTINGS = 100_000
-_SAMPLE_BASKETS = 200
+_SAMPLE_BASKETS, _SAMPLE_ROWS = 200, 50_000
 _CONTROLS = 10
 """Common items that are sought too. In a release they still show that a column follows the baskets."""
 _NEARLY_ALL = 0.9
@@ -50,14 +50,12 @@ class _Sightings(NamedTuple):
 
 
 class SecondCount:
-    """Its `baskets` also have an id for each item of a secret that no basket holds."""
-
-    def __init__(self, baskets: Baskets, secrets: Sequence[Sequence[str]], labels: Mapping[str, str]) -> None:
-        if absent := {name for secret in secrets for name in secret} - baskets.ids.keys():
-            baskets = baskets.renamed(absent)
-        self.baskets, self._names = baskets, tokenized(baskets.names)
-        self._secrets = Sets.of({baskets.ids[name] for name in secret} for secret in secrets)
-        self._sought = self._phrases(distinct(self._secrets.indices))
+    def __init__(self, stakes: Stakes, labels: Mapping[str, str]) -> None:
+        self._stakes, self._secrets = stakes, stakes.itemsets
+        self.baskets = baskets = stakes.baskets
+        self._names = tokenized(baskets.names)
+        self._sought = self._phrases(stakes.items)
+        self._secret_items = set(stakes.items.tolist())
         self._labels: dict[str, int] = {}
         self._add_labels(baskets.items_named(labels), list(labels.values()))
 
@@ -73,12 +71,14 @@ class SecondCount:
             if item >= 0 and is_distinctive(label) and label not in self._known:
                 self._labels.setdefault(label, item)
 
-    def learn_labels(self, column: TextColumn, rows: RowReading) -> None:
+    def learn_labels(self, columns: Iterable[TextColumn], rows: RowReading) -> None:
         """If a column names each row's item, another may list the basket by those names."""
-        items, codes = rows.item[rows.item >= 0], column.codes[rows.item >= 0]
-        if _determines(items, codes) and _determines(codes, items):
-            usual = _usual_values(items, codes)
-            self._add_labels(usual >> 32, [column.values[code] for code in usual.astype(np.int32).tolist()])
+        at = _sample(rows.item, self._stakes.items)
+        items = rows.item[at]
+        for column in columns:
+            if _determines(items, codes := column.codes[at]) and _determines(codes, items):
+                usual = _usual_values(items, codes)
+                self._add_labels(usual >> 32, [column.values[code] for code in usual.astype(np.int32).tolist()])
 
     def in_names(self) -> Sighting | None:
         """An item that the reader took for a part of another's name, as in `tea;jam` or `T7 tea`."""
@@ -96,7 +96,25 @@ class SecondCount:
         recurs, around = self.baskets.item_counts > 1, self.baskets.take(seen.basket)
         shares_basket[seen.text[around.sums(recurs[around.indices].astype(np.int64)) > recurs[seen.text]]] = True
         found = self._confirmed(seen, lambda name: self._joined_in(name, shares_basket[name]))
+        if len(found.item) and self._are_compounds(distinct(seen.text[~shares_basket[seen.text]]), found):
+            found = found.where(~self._is_product(found.text))
+            if not self._stakes.exposed_with(found.basket, found.item):
+                return None
         return self._first(found, self.baskets.names)
+
+    def _are_compounds(self, alone: Ints, found: _Sightings) -> bool:
+        """Whether all were `found` in a name such as `chocolate milk`, which is a list only by always being `alone`."""
+        lists = {name: parts for name in alone[:_MOST_TEXTS].tolist() if (parts := self._name_parts(name)).is_list}
+        plain = all(each.kinds == "II" and all(map(is_distinctive, each.names)) for each in lists.values())
+        # Lists would come in several lengths and orders.
+        varied = len(lists) >= _FEW_NAMES or len({frozenset(each.names) for each in lists.values()}) < len(lists)
+        return plain and not varied and lists.keys() >= set(found.text.tolist())
+
+    def _is_product(self, names: Ints) -> Mask:
+        """Marks those that recur, if other names have spaces too."""
+        spaced = np.flatnonzero(self._names.str.contains(r"\pL \pL"))[:_MOST_TEXTS].tolist()
+        recurs: Mask = self.baskets.item_counts[names] > 1
+        return recurs & any(not self._name_parts(name).is_list for name in spaced)
 
     def _name_parts(self, name: int) -> Parts:
         return parts_of(self._names[name], self._sought, self._known, is_name=True)
@@ -122,6 +140,9 @@ class SecondCount:
 
     def in_column(self, column: TextColumn, rows: RowReading) -> Sighting | None:
         """An item that a column which is not mined gives to a basket, so that it would outlast any edit."""
+        labels = (label for label, item in self._labels.items() if item in self._secret_items)
+        if not may_mention(column.values, [*self._sought, *labels]):
+            return None
         sought = self._phrases(np.argsort(-self.baskets.item_counts, kind="stable")[:_CONTROLS]) | self._sought
         texts, wanted = tokenized(column.values), set(sought.values())
         phrases = {label: item for label, item in self._labels.items() if item in wanted} | sought
@@ -220,13 +241,21 @@ def _holds_names(cells: list[Parts]) -> bool:
 
 def _describes_own_line(codes: Ints, filled: Mask, items: Ints, inside: Sets, texts: Ints, own: Ints) -> Mask:
     """Marks the sightings in a category or description of the line's `own` item. That goes when the line goes."""
-    lines = (items >= 0) & filled[codes]
+    lines = _sample(items, distinct(own))
+    lines = lines[filled[codes[lines]]]
     codes, items, described = codes[lines], items[lines], np.zeros(len(texts), np.bool_)
     if _determines(items, codes):
         described |= among(pair_keys(own, texts), _usual_values(items, codes))
     if _determines(codes, items):  # A product's name beside its category. A list can be as particular, but names more.
         described |= (inside.lengths[texts] == 1) & (own >= 0)
     return described
+
+
+def _sample(items: Ints, wanted: Ints) -> Ints:
+    """Some of the rows that have an item, among them all that have a `wanted` one."""
+    taken = np.isin(items, wanted)
+    taken[:: 1 + len(items) // _SAMPLE_ROWS] = True
+    return np.flatnonzero(taken & (items >= 0))
 
 
 def _usual_values(items: Ints, codes: Ints) -> Ints:

@@ -21,8 +21,16 @@ Form = tuple[str, ...]
 
 def tokenized(texts: Sequence[str]) -> pl.Series:
     """In lower case, with a space between any two tokens: a word, a number or one mark. A tab counts as a semicolon."""
-    plain = pl.Series(texts, dtype=pl.String).fill_null("").str.normalize("NFKC").str.to_lowercase()
-    return plain.str.replace_all(r"[\t\r\n]+", ";").str.extract_all(r"[^\W_]+|[^\w\s]").list.join(" ")
+    return _plain(texts).str.replace_all(r"[\t\r\n]+", ";").str.extract_all(r"[^\W_]+|[^\w\s]").list.join(" ")
+
+
+def _plain(texts: Sequence[str]) -> pl.Series:
+    return pl.Series(texts, dtype=pl.String).fill_null("").str.normalize("NFKC").str.to_lowercase()
+
+
+def may_mention(texts: Sequence[str], phrases: Collection[str]) -> bool:
+    """Whether some text has the longest token of a tokenized phrase. Few columns do, and this is quick to see."""
+    return bool(_plain(texts).str.contains_any([max(phrase.split(), key=len) for phrase in phrases]).any())
 
 
 def mentions(texts: pl.Series, phrases: dict[str, int]) -> Sets:
