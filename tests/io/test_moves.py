@@ -247,3 +247,30 @@ def test_a_years_sales_keep_each_items_monthly_figures(shared, tmp_path):
     assert lines(after).equals(lines(kept))
     shared_columns = ["InvoiceNo", "InvoiceDate", "CustomerID"]
     assert after.join(before, shared_columns, "anti", nulls_equal=True).is_empty()
+
+
+@pytest.mark.parametrize("mark", ["key", "sign"])
+def test_no_line_moves_between_sales_and_credit_notes(mark):
+    before = sales()
+    credit = before.order.str[1:].astype(int) % 3 == 0
+    if mark == "key":
+        before.loc[credit, "order"] = "C" + before.order
+    else:
+        before.loc[credit, "quantity"] *= -1
+    result = unmine.hide(before, **LONG)
+    assert result.audit.items_moved > 10
+    assert set(result.data.tag[result.data.order.isin(before.order[credit])]) == set(before.tag[credit])
+
+
+@pytest.mark.parametrize("options", [{}, {"leave_out": ["quantity=9"]}], ids=str)
+def test_no_line_joins_another_spelling_or_a_left_out_line_of_its_item(options):
+    before = sales().drop(columns="name")
+    lacking = before[~before.order.isin(before.order[before.item.isin(ITEMS[:2])])].drop_duplicates("order")[::2]
+    names = np.resize(ITEMS[:2] if options else ["BEER", "DIAPERS"], len(lacking))
+    extra = lacking.assign(item=names, quantity=9, tag=lacking.tag + "y")
+    before = pd.concat([before, extra]).sort_values("order", kind="stable", ignore_index=True)
+    result = unmine.hide(before, **LONG, **options)
+    arrived = result.data[result.data.order != result.data.tag.map(before.set_index("tag").order)]
+    assert len(arrived) > 10
+    held = set(zip(before.order, before.item.str.lower(), strict=True))
+    assert held.isdisjoint(zip(arrived.order, arrived.item.str.lower(), strict=True))

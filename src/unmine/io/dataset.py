@@ -63,8 +63,8 @@ class Dataset(ABC):
     """The kinds of file that it can be written as."""
     schema: Schema = Schema()
     """The role of each column, if the data has columns."""
-    aliases: Mapping[str, str] = {}
-    """Other spellings by which a secret may name an item."""
+    aliases: Mapping[str, Sequence[str]] = {}
+    """The items that each label stands for."""
     labels: Mapping[str, str] = {}
     """Readable names to show beside item codes."""
     first_rows: Sequence[Sequence[str]] = ()
@@ -88,6 +88,10 @@ class Dataset(ABC):
         if kind not in self.containers and (path.suffix != (self.path and self.path.suffix) or path.suffix == ".xlsm"):
             fault = f"The release is {' or '.join(self.containers)}, like the data, which {path.name} does not say."
             raise InputError(f"{fault} Give it the right ending.", "output")
+
+    def with_label_for(self, secrets: Secrets) -> "Dataset":
+        """The data with a label, if it has none and a column of codes or names shows a secret in further baskets."""
+        return self
 
     def check_releasable(self, secrets: Secrets, as_is: bool = False, supports: Sequence[Support] = ()) -> None:
         """Count the secrets' items again from the raw cells, and stop if the reader missed some.
@@ -163,6 +167,10 @@ class Dataset(ABC):
     def offered_groupings(self) -> Groupings:
         """The customers, stores and months that a release would carry."""
         return Groupings()
+
+    def basket_kinds(self) -> Ints | None:
+        """A number for each basket's kind, such as sale or credit note, if the data can tell."""
+        return None
 
     def releases(self, column: str) -> bool:
         """Whether a release has all the columns of an attribute."""

@@ -18,6 +18,7 @@ from unmine.io.dataset import Dataset, check_size
 from unmine.io.grid import SAMPLE_ROWS, Grid, cell_text
 from unmine.io.inference import misreads
 from unmine.io.inference.comments import marked_lines, states_count
+from unmine.io.inference.key_spellings import check_keys_spelt_alike
 from unmine.io.inference.layout import Rows, check_no_key, check_no_matrix, sample_rows, settle, title_rows
 from unmine.io.inference.list_cells import with_text_lists
 from unmine.io.inference.separators import find_separator, quotes_empty_cells, separator_named
@@ -56,7 +57,7 @@ def _review(source: Dataset) -> None:
     if (grid or source.path) and not source.options.as_read:
         misreads.check_items_meet(source, grid)
         if grid and source.options.layout == "long":
-            misreads.check_keys_spelt_alike(grid, source.options)
+            check_keys_spelt_alike(grid, source.options)
     rows = grid.height if grid and source.options.layout != "long" else len(source)
     source.reading = replace(source.reading, details={**source.reading.details, **misreads.oddities(source, rows)})
 

@@ -44,7 +44,7 @@ def _unsound_moves(problem: Problem, edits: Edits) -> str | None:
         return "made a move that has no removal and addition of its own"
     sources, _, targets = edits.moves.T
     leaves = problem.strata[sources] != problem.strata[targets]
-    return "moved a line out of its month or its group of --within" if leaves.any() else None
+    return "moved a line out of its kind of basket, its month or its group of --within" if leaves.any() else None
 
 
 def _forbidden(problem: Problem, method: Method, edits: Edits) -> str | None:

@@ -46,6 +46,7 @@ def hide_in(
     vocabulary = Vocabulary(names, dataset.aliases, allowed.allow_absent)
     patterns = load_patterns(secrets, vocabulary, asked.thresholds, len(dataset))
     spelt = [tuple(vocabulary.names[item] for item in each.items) for each in patterns]
+    dataset = dataset.with_label_for(spelt)
     dataset.check_releasable(spelt, supports=replace(asked, secrets=patterns).exposing_supports)
     asked = fitted(replace(asked, secrets=patterns), dataset)
     lines = dataset.lines(asked.groupings.columns)

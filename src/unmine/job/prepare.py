@@ -13,7 +13,7 @@ from unmine.audit.verdict import Tally
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.job.erasure import with_erasure
-from unmine.model.arrays import Mask
+from unmine.model.arrays import Ints, Mask
 from unmine.model.baskets import Baskets
 from unmine.model.constraints import ALL_BASKETS, Target
 from unmine.model.lines import Lines, LineSource
@@ -48,6 +48,8 @@ class Request:
     """Whether the link behind each itemset and rule is to be erased too."""
     allow_move: bool = False
     categorical: bool = False
+    basket_kinds: Ints | None = field(default=None, compare=False)
+    """No line moves to a basket of another kind."""
 
     @property
     def has_links(self) -> bool:
@@ -86,7 +88,8 @@ def fitted(request: Request, dataset: Dataset, original: Dataset | None = None) 
         )
     offered = dataset.offered_groupings() if request.has_links or request.allow_move else Groupings()
     groupings = offered._replace(within=request.groupings.within, also_basket=request.groupings.also_basket)
-    return replace(request, groupings=groupings, categorical=bool(dataset.attributes))
+    kinds = dataset.basket_kinds() if request.allow_move else None
+    return replace(request, groupings=groupings, categorical=bool(dataset.attributes), basket_kinds=kinds)
 
 
 def tally(source: LineSource, request: Request, names: Sequence[str]) -> Tally:
@@ -162,6 +165,7 @@ def prepare(source: LineSource, request: Request, mined: Mined | None = None, co
         allow_add=request.allow_add,
         allow_move=request.allow_move,
         move_within=(*request.groupings.within, *request.groupings.offered_within),
+        basket_kinds=request.basket_kinds,
         keep=keep,
         locked=tuple(pattern.items[0] for pattern in request.keep if len(pattern.items) == 1),
     )

@@ -97,6 +97,7 @@ class Problem:
     allow_add: bool = False
     allow_move: bool = False
     move_within: Sequence[str] = ()
+    basket_kinds: Ints | None = None
     erasure: Erasure | None = None
     start: Edits | None = None
     """An earlier plan for nearly the same goals."""
@@ -118,8 +119,8 @@ class Problem:
 
     @cached_property
     def strata(self) -> Ints:
-        """A number for each basket, the same for those in the same group of every `within`. No move leaves it."""
-        strata = np.zeros(len(self.baskets), np.int64)
+        """A number for each basket, the same for those of one kind and group of each `within`. No move leaves it."""
+        strata = np.zeros(len(self.baskets), np.int64) if self.basket_kinds is None else self.basket_kinds
         for name in self.move_within:
             strata = np.unique(
                 pair_keys(strata, self.lines.attributes[name].codes[: len(strata)] + 1), return_inverse=True

@@ -6,8 +6,11 @@ may well merge them.
 
 import re
 import unicodedata
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+Aliases = Mapping[str, Sequence[str]]
+"""The items that each label stands for. A secret may use a label that has just one."""
 _WHOLE_NUMBER = re.compile(r"([^=]*=)?(\d+)(?:\.0+)?")
 """Alone, or as the value in a table's `column=value`."""
 

@@ -1,7 +1,7 @@
 """Loading secrets, and patterns to keep, from a file or from Python."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from unmine.io.grid import cell_text
 from unmine.io.read import existing_file
 from unmine.model.baskets import name_order
 from unmine.model.pattern import Pattern, make_pattern
+from unmine.model.spelling import Aliases
 from unmine.model.thresholds import Thresholds
 from unmine.patterns.listing import Itemset, Rule
 from unmine.secrets.syntax import is_blank, parse_pattern
@@ -53,7 +54,7 @@ def load_patterns(
 def load_with_absent(
     spec: PatternSpec,
     known: Sequence[str],
-    aliases: Mapping[str, str],
+    aliases: Aliases,
     thresholds: Thresholds,
     baskets: int,
     allow_absent: bool,

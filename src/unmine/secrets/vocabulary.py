@@ -2,23 +2,26 @@
 
 import difflib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from unmine.errors import InputError
 from unmine.model.pattern import ARROW
-from unmine.model.spelling import fold
+from unmine.model.spelling import Aliases, fold
+
+_SHOWN = 12
+_QUANTITY = r"\W*x? ?\d[\d.]* ?x?\W*"
 
 
 class Vocabulary:
-    def __init__(
-        self, names: Sequence[str], aliases: Mapping[str, str] | None = None, allow_absent: bool = False
-    ) -> None:
-        """`aliases` maps other spellings to names. With `allow_absent`, an unknown name gets a new id."""
+    def __init__(self, names: Sequence[str], aliases: Aliases | None = None, allow_absent: bool = False) -> None:
+        """With `allow_absent`, an unknown name gets a new id."""
         self.names = list(names)
         self.allow_absent = allow_absent
         ids = {name: item for item, name in enumerate(names)}
-        self._ids = {alias: ids[name] for alias, name in (aliases or {}).items() if name in ids} | ids
+        meant = {alias: [name for name in each if name in ids] for alias, each in (aliases or {}).items()}
+        self._ids = {alias: ids[each[0]] for alias, each in meant.items() if len(each) == 1} | ids
+        self._shared = {fold(alias): each for alias, each in meant.items() if len(each) > 1}
 
     @cached_property
     def _folded(self) -> dict[str, set[int]]:
@@ -35,13 +38,16 @@ class Vocabulary:
         """The item with this name or, failing that, the only one that differs just in case or spacing."""
         if name in self._ids:
             return self._ids[name]
-        matches = self._folded.get(fold(name), set())
+        matches = set() if fold(name) in self._shared else self._folded.get(fold(name), set())
         return next(iter(matches)) if len(matches) == 1 else None
 
     def require(self, name: str) -> int:
         """A typo must never look hidden, so an unknown name is an error."""
         if (item := self.find(name)) is not None:
             return item
+        if codes := self._shared.get(fold(name)):
+            shown = ", ".join(repr(code[:40]) for code in codes[:_SHOWN]) + " and more" * (len(codes) > _SHOWN)
+            raise InputError(f"{name[:200]!r} is the label of several items: {shown}. Give a secret for each code.")
         parts = re.split(rf"[,;]|{ARROW.pattern}", name)
         if len(parts) > 1 and all(self.find(part.strip()) is not None for part in parts):
             raise InputError(
@@ -52,6 +58,12 @@ class Vocabulary:
             self._ids[name] = len(self.names)
             self.names.append(name)
             return self._ids[name]
+        counted = re.compile(rf"{_QUANTITY}\W+{re.escape(fold(name))}|{re.escape(fold(name))}\W+{_QUANTITY}")
+        if len(forms := sorted(filter(counted.fullmatch, self._folded))) > 1:  # Hiding one would leave the others.
+            raise UnknownItemError(
+                f"the data has no item {name[:200]!r}: quantities or other numbers are joined to the names, as in "
+                f"{forms[0][:80]!r} and {forms[1][:80]!r}. Take them out, or move them to a column of their own."
+            )
         nearest = difflib.get_close_matches(fold(name)[:200], self._folded, cutoff=0.5)
         similar = [repr(self.names[item]) for key in nearest for item in sorted(self._folded[key])]
         advice = f" Did you mean {' or '.join(similar[:3])}?" if similar else ""

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 BRACKETS = ""
 """In place of a mark, for lists in brackets."""
+R_VECTOR = "c()"
+"""Likewise for lists as R spells them: `c("tea", "jam")`, but plain `tea` for a list of one."""
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
-_BRACKETED = re.compile(r"(\[\s*|\(\s*|\{\s*|frozenset\(\{|set\()(.*?),?(\s*(?:\]|\}\)|\)|\}))", re.DOTALL)
+_BRACKETED = re.compile(r"(\[\s*|\(\s*|\{\s*|frozenset\(\{|set\(|c\()(.*?),?(\s*(?:\]|\}\)|\)|\}))", re.DOTALL)
 _IN_BRACKETS = re.compile(rf"""({_QUOTED}|[^\s,'"\[{{](?:[^,]*[^\s,])?)""")
 _NUMBER = re.compile(r"(\d+)")
 
@@ -28,9 +30,13 @@ class SpeltList(NamedTuple):
     gaps: list[str]
     """What stands between the elements."""
     closing: str
+    is_bare_alone: bool = False
+    """Whether a single element stands without brackets or quotes."""
 
     def respelt(self, elements: Sequence[Element], usual_gap: str) -> str:
         """The same list with other elements."""
+        if self.is_bare_alone and len(elements) == 1:
+            return str(elements[0])
         text = (self.gaps[0] if self.gaps else usual_gap).join(each.spelling for each in elements)
         is_tuple_of_one = self.opening == "(" and len(elements) == 1
         return self.opening + text + "," * is_tuple_of_one + self.closing
@@ -38,6 +44,8 @@ class SpeltList(NamedTuple):
 
 def parse_list(text: str, mark: str) -> SpeltList | None:
     """None if it is no flat list with this `mark` between its elements."""
+    if mark == R_VECTOR:
+        return _r_vector(text)
     if mark != BRACKETS:
         other = re.escape(mark)
         return _split(
@@ -49,6 +57,15 @@ def parse_list(text: str, mark: str) -> SpeltList | None:
     spelt = _split(found[1], found[2], found[3], _NUMBER if re.fullmatch(r"[\d\s]*", found[2]) else _IN_BRACKETS)
     rest = spelt.opening.removeprefix(found[1]) + "".join(spelt.gaps) + spelt.closing.removesuffix(found[3])
     return spelt if all(spelt.gaps) and re.fullmatch(r"[\s,]*", rest) else None
+
+
+def _r_vector(text: str) -> SpeltList | None:
+    if text in ("character(0)", "integer(0)", "NULL"):
+        text = "c()"
+    elif not re.search(r'^c\(|"|^\d+:\d+$', text):  # 1:3 is a range, and is refused.
+        text = f"c({text if text.isdecimal() else json.dumps(text, ensure_ascii=False)})"
+    spelt = parse_list(text, BRACKETS)
+    return spelt._replace(is_bare_alone=True) if spelt else None
 
 
 def _split(opening: str, inner: str, closing: str, element: re.Pattern[str]) -> SpeltList:

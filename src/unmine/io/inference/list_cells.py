@@ -5,15 +5,17 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from unmine.errors import InputError
-from unmine.io.containers.list_text import BRACKETS, parse_list
+from unmine.io.containers.list_text import BRACKETS, R_VECTOR, parse_list
 from unmine.io.containers.text_lists import TextLists
-from unmine.io.grid import Grid
+from unmine.io.grid import Cell, Grid
 from unmine.options import ReadOptions
 
-_MARKS = "|;,"
+_MARKS = "\n|;,"
 """Names hold commas more often than the others, so those win near ties."""
 _TRIED = 10_000
 """Distinct cells that are looked at to find the mark."""
+_FIRST_ROWS = 20
+_OBJECTS = re.compile(r"""\[?\s*\{\s*("[^"]*"|'[^']*')\s*:""")
 _NAME = re.compile(r"|[^\W\d][\w ().:#-]*")
 _AMOUNT = re.compile(r"\W*(\d+,\d+|\d{1,3}(,\d{3})+(\.\d+)?|[\d.]+)\W*")
 
@@ -42,7 +44,7 @@ def _holds_lists(cells: Iterable[str]) -> bool:
     """Whether a column plainly has lists, and not addresses, amounts or names with commas."""
     texts = set(cells) - {""}
     mark = _mark(texts)
-    if mark == BRACKETS:
+    if mark in (BRACKETS, R_VECTOR):
         return any(len(each) > 1 for each in _lists(texts, mark))
     return not all(map(_AMOUNT.fullmatch, texts)) and _elements_move(_lists(texts, mark))
 
@@ -50,6 +52,7 @@ def _holds_lists(cells: Iterable[str]) -> bool:
 def with_text_lists(grid: Grid, item: str) -> Grid:
     """The grid with lists in the column `item`, and in any other whose lists are as long, such as quantities."""
     chosen = grid.find(item, "item")
+    _check_no_objects(grid, chosen)
     if grid.lists(chosen):
         return grid
     grid.check_width()
@@ -70,9 +73,29 @@ def with_text_lists(grid: Grid, item: str) -> Grid:
     return TextLists(grid, marks)
 
 
+def _check_no_objects(grid: Grid, index: int) -> None:
+    for row in range(min(grid.height, _FIRST_ROWS)):
+        value = grid.value(Cell(row, index))
+        if _OBJECTS.match(text := str(value if isinstance(value, str | dict | None) else _listed(value))):
+            raise InputError(
+                f"{grid.place(row)}: {grid.names[index]} holds objects, not a list of names: {text[:60]}. Give each "
+                "item a row of its own, with its basket's key, and read that with --basket and --item and no --layout. "
+                "For lists of objects, pandas.json_normalize(records, COLUMN, KEY) does so, as do explode and unnest "
+                "in Polars. An object of names and quantities needs a row for each name.",
+                "item",
+            )
+
+
+def _listed(value: object) -> object:
+    return list(value) if isinstance(value, Iterable) else value
+
+
 def _mark(texts: set[str]) -> str:
     """What would stand between the elements."""
-    if 2 * sum(parse_list(text, BRACKETS) is not None for text in texts if text[0] in "[({fs") > len(texts):
+    vectors = _lists((text for text in texts if text.startswith("c(")), BRACKETS)
+    if min(map(len, vectors), default=0) > 1:
+        return R_VECTOR
+    if 2 * sum(parse_list(text, BRACKETS) is not None for text in texts if text[0] in "[({fsc") > len(texts):
         return BRACKETS
     hits = {mark: sum(mark in text for text in texts) for mark in _MARKS}
     return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), ",")

@@ -24,7 +24,6 @@ _LAST_LINES = 3
 _LONGEST_TOTAL = 6
 _TITLE_WORD = re.compile(r"\b(sales|reports?|exports?|baskets|transactions?|orders|purchases|data(set)?|items)\b", re.I)
 _CODE = re.compile(r"#\d+")
-_DITTOS = {'"', "''", "-", "--", "^", "〃"}
 _TRAITS = (str.isupper, str.islower, str.isdigit, ":".__eq__)
 
 
@@ -97,29 +96,6 @@ def check_items_meet(source: Dataset, grid: Grid | None) -> None:
         f"{remedy} If that is so, pass --as-read.",
         "basket",
     )
-
-
-def check_keys_spelt_alike(grid: Grid, options: ReadOptions) -> None:
-    """Refuse a long file whose first rows spell one key in two ways, or have a ditto mark for it."""
-    key, item = grid.find_all([str(options.basket)], "basket"), grid.find_all([str(options.item)], "item")[0]
-    spellings: dict[tuple[str, ...], list[str]] = {}
-    for row in (row for row in grid.sample() if len(row) > max(item, *key) and row[item]):
-        cells = [re.sub(r"^(\d+)\.0+$", r"\1", row[index]) for index in key]
-        other = spellings.setdefault(tuple(map(_loosely, cells)), cells)
-        if other != cells:
-            fault = f"the keys {' '.join(other)[:40]!r} and {' '.join(cells)[:40]!r} would be two baskets"
-        elif cells[0] in _DITTOS and len(key) == 1 and not options.leave_out:
-            fault = f"all the lines with the key {cells[0]!r} would be one basket"
-        else:
-            continue
-        advice = "Spell each basket's key alike on all its lines. If that is right, pass --as-read."
-        raise InputError(f"{grid.path or 'The data'}: {fault}. {advice}", "as_read")
-
-
-def _loosely(key: str) -> str:
-    """Without marks around it, zeros in front or marks for thousands. Letter case counts only if a key has both."""
-    key = re.sub(r"^[#'\s]*0*(?=.)|(?<=\d),(?=\d{3}\b)", "", key)
-    return key.lower() if key.isupper() else key
 
 
 def oddities(source: Dataset, rows: int) -> dict[str, int | str]:

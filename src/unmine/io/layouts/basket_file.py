@@ -66,7 +66,7 @@ class BasketFile(Dataset):
         self._head = spmf.without_comments(self._skipped, self._line_end)
         self.labels = spmf.item_names(self._skipped)
         uses = Counter(self.labels.values())
-        self.aliases = {name: item for item, name in self.labels.items() if uses[name] == 1}
+        self.aliases = {name: [item] for item, name in self.labels.items() if uses[name] == 1}
 
     def _body(self) -> Iterator[bytes]:
         """The chunks without the lines that are no baskets."""

@@ -14,6 +14,7 @@ from unmine.io.grid import Cell, Patch, cell_text
 from unmine.io.layouts.companions import Series, amount_columns, companion_columns, companion_lists
 from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
 from unmine.io.schema import Kind, Role
+from unmine.io.second_count.other_names import follows
 from unmine.model.arrays import Ints
 from unmine.model.assemble import Entries, gather_columns, is_item
 from unmine.model.lines import Lines, Room
@@ -88,6 +89,14 @@ class BasketRows(RowDataset):
     def _unedited(self) -> list[int]:
         companions = self._companions
         return [index for index in self.carried if index not in companions]
+
+    def _may_list_baskets(self) -> list[int]:
+        """A list as long as the items' may be in another order, and would then lose the wrong element."""
+        found = super()._may_list_baskets()
+        for index in {*self._beside_list} - {*self.dropped, *self.untouched}:
+            items, beside = (self.grid.lists(each) for each in (self._slots[0], index))
+            found += [index] if items and beside and not follows(beside[1].codes, items[1].codes) else []
+        return found
 
     def why_no_additions(self, rows: bool) -> str | None:
         if companions := self._companions:

@@ -1,5 +1,6 @@
 """What the layouts of a grid share."""
 
+import shlex
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -19,9 +20,11 @@ from unmine.io.derived.last_check import LastCheck
 from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained
 from unmine.io.derived.roles import sample_baskets
 from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
+from unmine.io.layouts.basket_kinds import kinds_of
 from unmine.io.offered import gathers_baskets, offered_groupings
 from unmine.io.schema import Kind, Role, Schema
 from unmine.io.second_count.cells import LongCells, RawCells, RowReading, TextColumn
+from unmine.io.second_count.other_names import lists_baskets, sample_rows
 from unmine.io.second_count.stakes import Secrets
 from unmine.model.arrays import Ints, Sets, among
 from unmine.model.baskets import Baskets
@@ -199,8 +202,35 @@ class GridDataset(Dataset):
 
     def check_releasable(self, secrets: Secrets, as_is: bool = False, supports: Sequence[Support] = ()) -> None:
         super().check_releasable(secrets, as_is, supports)
+        if not self.attributes:
+            self._check_other_names(as_is)
         if not as_is:
             require_explained(self.schema)
+
+    def _check_other_names(self, as_is: bool) -> None:
+        baskets, reading = self._row_reading()
+        for index in self._may_list_baskets():
+            column = self._column(index)
+            if column.parse and (column.empty | ~np.isnan(column.parse())).all():
+                continue
+            rows = sample_rows(column, reading.basket)
+            texts = self.grid.texts(index, rows, column)
+            if lists_baskets(texts, reading.basket[rows], baskets) and not self.schema.roles[index].rules:
+                raise self._not_mined(
+                    index, f"lists each basket's items under other names, as in {texts[0][:80]!r}", as_is
+                )
+
+    def _may_list_baskets(self) -> list[int]:
+        return [index for index in self._searched() if index not in self.key]
+
+    def _not_mined(self, index: int, fault: str, as_is: bool) -> InputError:
+        name, drop = self.grid.names[index], "Delete it, or hide again" if as_is else "Leave it out of the release"
+        option = shlex.quote(self._called(index))
+        return InputError(
+            f"{self.path or 'The data'}: the column {name} is not mined, but {fault}, so a secret could be counted "
+            f"from it. {drop} with --drop-column {option}, or accept that with --carry {option}.",
+            "drop_column",
+        )
 
     def raw_cells(self, secrets: Secrets) -> RawCells:
         numeric = not all(any(map(str.isalpha, name)) for secret in secrets for name in secret)
@@ -289,6 +319,10 @@ class GridDataset(Dataset):
         rows = self.rows_by_key()
         attributes = {text: read_attribute(self.grid, text, option, rows)[0] for text, option in columns.items()}
         return Lines.of(self.baskets, attributes)
+
+    def basket_kinds(self) -> Ints | None:
+        rows = self.rows_by_key().take(np.arange(len(self)))
+        return kinds_of(self.keys(), map(self._column, {*self._unedited()} - {*self.key}), rows)
 
     def rows_by_key(self) -> Sets:
         """The rows that have an item, for each key of the `lines`."""

@@ -22,11 +22,15 @@ from unmine.io.layouts.keys import check_filled_in, read_items, read_keys
 from unmine.io.layouts.line_order import SortKey, sorted_places
 from unmine.io.schema import Kind, Role
 from unmine.io.second_count.cells import LongCells, RowReading
+from unmine.io.second_count.other_names import ItemLines, shows_more
+from unmine.io.second_count.stakes import Secrets
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
 from unmine.model.assemble import gather_baskets, is_item
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Labels, Lines
+from unmine.model.spelling import Aliases, fold, merged_name
+from unmine.model.thresholds import Support
 from unmine.options import ReadOptions
 from unmine.runtime.threads import in_parallel
 
@@ -128,6 +132,29 @@ class LongTable(GridDataset):
     def _long_cells(self, columns: Mapping[str, Column]) -> LongCells:
         key, last = self._called(self.key[0]) if len(self.key) == 1 else None, len(self.grid.names) - 1
         return LongCells(columns, key, self._owner, columns.get(self._called(last)))
+
+    def with_label_for(self, secrets: Secrets) -> Self:
+        if self._label is not None or (index := self._uncounted_names(secrets)) is None:
+            return self
+        labelled = self.with_options(replace(self.options, label=f"#{index + 1}"))
+        labelled.reading = replace(self.reading, details={**labelled.reading.details, **self.reading.details})
+        return labelled
+
+    def check_releasable(self, secrets: Secrets, as_is: bool = False, supports: Sequence[Support] = ()) -> None:
+        super().check_releasable(secrets, as_is, supports)
+        if (index := self._uncounted_names(secrets)) is not None:
+            hint = " (it could be the --label)" * (self._label is None)
+            raise self._not_mined(index, f"tells products apart where their names vary{hint}", as_is)
+
+    def _uncounted_names(self, secrets: Secrets) -> int | None:
+        """A column that identifies the product, by which a secret is in baskets where no view counts it."""
+        rows, label = np.flatnonzero(self._holds), self._released_label
+        lines = ItemLines(rows, self._owner[rows], self._codes[rows], self._names)
+        labels = None if label is None else self._label_column.codes[rows]
+        for index in self._may_list_baskets():
+            if shows_more(self.grid.names[index], self._column(index), lines, secrets, labels):
+                return index
+        return None
 
     def _row_reading(self) -> tuple[Baskets, RowReading]:
         baskets, owners = self.baskets, self._owners
@@ -314,14 +341,18 @@ def _rows_of(groups: Ints, wanted: Ints) -> Ints:
     return rows[np.argsort(groups[rows], kind="stable")]
 
 
-def labels_and_aliases(counts: Mapping[tuple[str, str], int]) -> tuple[dict[str, str], dict[str, str]]:
-    """Each item's commonest label, and the item of each label that only one has. `counts` is by item and label."""
+def labels_and_aliases(counts: Mapping[tuple[str, str], int]) -> tuple[dict[str, str], Aliases]:
+    """Each item's commonest label, and the items of each label. `counts` is by item and label.
+
+    Codes that differ only in spelling go by the commonest, since a view merges them.
+    """
     labels: dict[str, str] = {}
     meanings: dict[str, set[str]] = {}
+    spellings: dict[tuple[str, str], str] = {}
     for name, label in sorted(counts, key=counts.__getitem__, reverse=True):
         labels.setdefault(name, label)
-        meanings.setdefault(label, set()).add(name)
-    return labels, {label: min(names) for label, names in meanings.items() if len(names) == 1}
+        meanings.setdefault(label, set()).add(spellings.setdefault((fold(label), merged_name(name)), name))
+    return labels, {label: sorted(names) for label, names in meanings.items()}
 
 
 def _arrivals(edited: EditedLines, rows: Sets, baskets: Baskets, edits: Edits) -> Iterator[tuple[int, int, int]]:

@@ -28,6 +28,7 @@ class WideTable(RowDataset):
     def _read(self) -> dict[str, Any]:
         grid = self.grid
         grid.check_width()
+        self._check_one_header()
         self._columns: dict[str, list[int]] = {}
         self._absent: dict[int, Cell | str | None] = {}
         """How each flag column says no."""
@@ -43,6 +44,17 @@ class WideTable(RowDataset):
         self.baskets, self.rows = gather_columns(self._entries, grid.height)
         self._entries.clear()
         return {"not mined": self.named(self.carried)}
+
+    def _check_one_header(self) -> None:
+        """A pivot table names its measure over every column, and the items in the row below."""
+        names = [self.grid.names[index] for index in self.free_columns()]
+        if self.options.layout == "onehot" and not self.options.as_read and 0 < 3 * len({*names}) <= len(names):
+            raise InputError(
+                f"{self.grid.path or 'The data'} seems to have a header of several rows: {names[-1][:40]!r} stands "
+                "above many columns. Keep one header row, with the key's name and the items. In pandas, give "
+                "pivot_table one name as its values, not a list. If those columns are one item, pass --as-read.",
+                "header",
+            )
 
     def _likely_totals(self) -> list[int]:
         """The columns that are named like one and, whatever its name, the outer column with the larger numbers."""

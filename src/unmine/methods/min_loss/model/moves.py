@@ -1,9 +1,9 @@
 """Moves, as removals and additions of one item that balance within each stratum.
 
-A stratum is the baskets that are in the same group of every `within`, the month among them.
+A stratum is the baskets of one kind that are in the same group of every `within`, the month among them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from unmine.model.constraints import Constraint, Term, WeightedSum
 from unmine.model.lines import Attribute, Room
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
+from unmine.model.spelling import merged_names
 from unmine.model.views import Scan, View
 from unmine.patterns.counting import holders
 
@@ -31,6 +32,8 @@ class Mover:
     problem: Problem
     scans: Scans
     random: np.random.Generator
+    _offered: dict[int, list[Ints]] = field(default_factory=dict)
+    """For each item, the baskets that were offered another spelling of it."""
 
     @property
     def strata(self) -> Ints:
@@ -67,7 +70,7 @@ class Mover:
             partners = {other for each in self.problem.secrets if item in each.items for other in each.items}
             lots = self.random.exponential(size=len(baskets)) / baskets.lengths
             lots[holders(baskets, Sets.of([other] for other in partners)).indices] += lots.max()
-            lots[holders(baskets, Sets.of([[item]])).indices] = np.inf
+            lots[self._taken(item)] = np.inf
             lots[free < needs[item]] = np.inf
             order = np.lexsort((lots, self.strata))
             ranks = np.arange(len(order)) - np.searchsorted(self.strata[order], self.strata[order])
@@ -75,8 +78,26 @@ class Mover:
             quota[kinds[kinds >> 32 == item].astype(np.int32)] = wanted[kinds >> 32 == item]
             rows = order[(ranks < quota[self.strata[order]]) & (lots[order] < np.inf)]
             free[rows] -= needs[item]
+            for other in self._spellings(item):
+                self._offered.setdefault(other, []).append(rows)
             found.append(pair_keys(rows, np.full(len(rows), item)))
         return distinct(np.concatenate(found))
+
+    def _spellings(self, item: int) -> list[int]:
+        """The other items that a recipient would take for this one, by their names or labels."""
+        lines = self.problem.lines
+        merged, labels = merged_names(tuple(lines.names)), lines.labels_by_item
+        own = set(labels.get(lines.names[item], ()))
+        alike = (
+            merged[other] == merged[item] or own & {*labels.get(name, ())} for other, name in enumerate(lines.names)
+        )
+        return [other for other, is_alike in enumerate(alike) if is_alike and other != item]
+
+    def _taken(self, item: int) -> Ints:
+        """The baskets with a line of the item, mined or not and however spelt, or an offer of another spelling."""
+        lines = self.problem.lines
+        keys = lines.keys_of(np.flatnonzero(np.isin(lines.items.indices, [item, *self._spellings(item)], kind="table")))
+        return np.concatenate([keys[keys < len(lines.baskets)], *self._offered.get(item, ())])
 
     def _unplaced(self, draft: Draft, kinds: Ints) -> Ints:
         removed, added = (np.sort(self._kinds(each)) for each in (draft.removed, draft.added))
