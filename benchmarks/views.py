@@ -81,9 +81,8 @@ def generated(folder, options):
     lines, pairs = shop(20, 0.03)
     lines.write_parquet(data)
     release, figures = hide(data, folder, pairs, *reading, "--support", "2%", "--within", "Till")
-    print(
-        f"20 secrets in 2,000 groups: {figures}; minable in {minable(release, 'Invoice', 'Item', pairs, 0.02, pl.col('Till'))}"
-    )
+    exposed = minable(release, "Invoice", "Item", pairs, 0.02, pl.col("Till"))
+    print(f"20 secrets in 2,000 groups: {figures}; minable in {exposed}")
     for variants in (0.0, 0.1):
         lines, pairs = shop(400, 0.003, variants)
         lines.write_parquet(data)

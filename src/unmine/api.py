@@ -188,6 +188,7 @@ def verify(
     asked = Request(
         thresholds=_thresholds(minable),
         protect=checking.protect,
+        erase=True,
         groupings=Groupings(views.within, views.also_basket),
     )
     before = None if original is None else _read(original, reading, where)

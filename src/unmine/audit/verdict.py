@@ -33,6 +33,8 @@ class SecretStatus:
     link_before: LinkMeasure | None
     shows_in: tuple[str, ...]
     """The other views, or their groups, in which that link shows."""
+    holes_in: tuple[str, ...]
+    """The other groupings in which a pair is far under chance, and was not in the original."""
     _place: int
     _grouped: Sequence[ViewCounts]
 
@@ -97,6 +99,7 @@ def check_secrets(
     was_minable, showed, old_links = (
         (_minable(before.counts), _showing(before.links), _plain_links(before.links)) if before else ({}, {}, {})
     )
+    holes, old_holes = _holes(after.links), _holes(before.links if before else {})
     return tuple(
         SecretStatus(
             secret.text(names),
@@ -108,6 +111,9 @@ def check_secrets(
             links.get(place),
             old_links.get(place),
             tuple(filter(None, showing.get(place, ()))),
+            tuple(
+                each for each in holes.get(place, ()) if len(secret.items) == 2 and each not in old_holes.get(place, ())
+            ),
             place,
             grouped,
         )
@@ -131,6 +137,15 @@ def _showing(links: Links) -> Places:
     for view, each in links.items():
         for secret, group in each.showing():
             found.setdefault(secret, {})[view.describe(group)] = None
+    return found
+
+
+def _holes(links: Links) -> Places:
+    """The audit's recipients look at the plain view. Among many groups, some are always far under chance."""
+    found: Places = {}
+    for view, each in links.items():
+        for secret, _ in each.holes() if view.basket and not view.within else ():
+            found.setdefault(secret, {})[view.describe()] = None
     return found
 
 

@@ -6,14 +6,19 @@ import polars as pl
 
 PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
 _CLOCK = r"[T\s,]+\d{1,2}:\d\d.*$"
+_NO_DATE = ("", "na", "n/a", "nan", "nat", "null", "none", "unknown", "-", "?", "#n/a", "\\n")
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
 _FORMS = {
     r"^\d{4}-\w+-\d\d?$": ("%Y-%m-%d", "%Y-%B-%d"),
     r"^\d{8}$": ("%Y%m%d",),
     r"^\d{4}-\d\d$": ("%Y-%m",),
     r"^\d{10}$": ("%s",),
-    r"^\w+-\w+-\d{4}$": ("%d-%m-%Y", "%m-%d-%Y", "%d-%B-%Y", "%B-%d-%Y"),
-    r"^\w\w?\w?-\w+-\d\d$": ("%d-%m-%y", "%m-%d-%y", "%d-%B-%y", "%B-%d-%y"),
+    r"^\d\d?-\d\d?-\d{4}$": ("%d-%m-%Y", "%m-%d-%Y"),
+    r"^\d\d?-\d\d?-\d\d$": ("%d-%m-%y", "%m-%d-%y"),
+    r"^\d\d?-\pL+-\d{4}$": ("%d-%B-%Y",),
+    r"^\d\d?-\pL+-\d\d$": ("%d-%B-%y",),
+    r"^\pL+-\d\d?-\d{4}$": ("%B-%d-%Y",),
+    r"^\pL+-\d\d?-\d\d$": ("%B-%d-%y",),
 }
 """By the text's shape, once its separators are hyphens and its clock time is gone: the formats that it could have."""
 
@@ -27,11 +32,11 @@ class DateError(ValueError):
 
 
 def cut_dates(texts: Sequence[str], period: str) -> list[str]:
-    """The period of each date, as written: a time zone is not applied. A blank stays blank.
+    """The period of each date, as written: a time zone is not applied. A blank, or a word for one, gives a blank.
 
     All texts of one shape must have one format, which is how 13/02/2024 settles what 01/02/2024 means.
     """
-    periods = pl.Series([None if text else "" for text in texts], dtype=pl.String)
+    periods = pl.Series(["" if text.lower() in _NO_DATE else None for text in texts], dtype=pl.String)
     for places, readings in _readings(texts):
         periods.scatter(places, _settled([each.dt.strftime(PERIODS[period]) for each in readings], places))
     for place in periods.is_null().arg_true()[:1]:

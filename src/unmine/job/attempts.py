@@ -80,6 +80,8 @@ def cheaper_margin(problem: Problem, audit: Audit, attempt: Callable[[Problem], 
     )
     with suppress(CannotHideError):
         plain = attempt(replace(problem, erasure=None, targets=tuple(targets))).audit
+        if (plain.lost or 0) >= (audit.lost or 0):
+            return []
         shown = [status.link for status in plain.secrets if status.shows and status.link]
         strongest = max(shown, key=lambda link: link.times_chance or 0, default=None)
         standing = sum(each.stands_out for each in plain.exposure)

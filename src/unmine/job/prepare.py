@@ -45,7 +45,7 @@ class Request:
     """A single item here must not be touched; any other pattern must survive."""
     groupings: Groupings = field(default_factory=Groupings)
     erase: bool = False
-    """Whether the link behind each itemset and rule is to be erased too."""
+    """Whether the link behind each itemset and rule is to be erased too or, in `verify`, looked for in every view."""
     allow_move: bool = False
     categorical: bool = False
     basket_kinds: Ints | None = field(default=None, compare=False)

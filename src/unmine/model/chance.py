@@ -1,24 +1,28 @@
 """Chance: how often two sides would meet if they were unrelated, given their totals and the baskets' sizes.
 
 It is the mean under swap randomization (Gionis, Mannila, Mielikäinen and Tsaparas, 2007), worked out and not sampled.
-Baskets of about one size form a stratum. With shares a and b of its n baskets, two uncommon sides meet
+Baskets of about one size form a stratum. With shares a and b of its n baskets, the sides meet
 
-    n·a·b·(1 + v - 1/s)
+    n·a·b·(1 + (1 - a)(1 - b)(v - 1/d))
 
-times. s is the mean size, since one item leaves less room for another, and v is the sizes' squared coefficient of
-variation, since larger baskets hold more of both. For common items the factor is 1 + (1 - a)(1 - b)(v - 1/d), after
-Hájek (1964), where d is the room that they leave. It comes to 1 for an item in every basket. An item counts as common
-by its total alone: one that fills a stratum only because of its link must not explain that link away.
+times. v is the sizes' squared coefficient of variation, since larger baskets hold more of both. 1/d is Hájek's (1964)
+correction for a fixed size, in which one item leaves less room for another: d is the mean size, less what the common
+items take. For uncommon items the factor comes to (s - 1)/s, and for an item in every basket to 1.
+
+A recipient can take the shares *by size*, as they are counted in each stratum, or *by totals*, as shuffling would
+deal them out (a Rasch model). In shuffled data the two agree. An edit can raise the first and not the second, so a link
+must pass by both.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from unmine.model.arrays import Floats, Ints
+from unmine.model.arrays import Floats, Ints, Mask
 from unmine.model.sums import Sums
 
 BAND_EDGES = np.unique(np.ceil(1.2 ** np.arange(100))).astype(np.int64)
@@ -26,13 +30,22 @@ BAND_EDGES = np.unique(np.ceil(1.2 ** np.arange(100))).astype(np.int64)
 LEAST_IN_STRATUM = 25
 """Fewer baskets would explain their own contents by their size, so neighbouring bands are joined."""
 _LEAST_ROOM = 0.05
-_NEWTON_STEPS = 8
+_FITTING_STEPS = 12
 SIZE_COLUMNS = 3
 """The sums of a band begin with its baskets, their sizes, and the squares of those."""
 
 
 def size_bands(sizes: Ints) -> Ints:
     return np.searchsorted(BAND_EDGES, sizes, "right") - 1
+
+
+class Shares(NamedTuple):
+    """One estimate of how the strata hold the counted itemsets."""
+
+    held: Floats
+    """By stratum and itemset."""
+    size_effect: Floats
+    """v - 1/d."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +55,10 @@ class Strata:
     groups: Sequence[str]
     group: Ints
     first_band: Ints
-    baskets: Floats
-    shares: Floats
-    """By stratum and counted itemset."""
-    usual: Floats
-    """As `shares`, but no more than its total would give it in baskets of that size."""
-    size_effect: Floats
-    """v - 1/d."""
-    plain_size_effect: Floats
-    """v - 1/s."""
+    sums: Floats
+    """By stratum: the `SIZE_COLUMNS`, the counted itemsets, and the common items."""
+    common: int
+    categorical: bool
 
     @staticmethod
     def of(sums: Sums, common: int, categorical: bool) -> "Strata":
@@ -66,45 +74,80 @@ class Strata:
         level = np.where(before > last, -1, before // LEAST_IN_STRATUM)
         starts = np.flatnonzero((np.diff(group, prepend=-1) > 0) | (np.diff(level, prepend=-1) > 0))
         joined = np.add.reduceat(values, starts) if len(starts) else values
-        baskets, shares = joined[:, 0], joined[:, SIZE_COLUMNS:] / joined[:, :1]
-        mean, width = joined[:, 1] / baskets, shares.shape[1] - common
-        usual = _usual_shares(joined, group[starts])
-        variance = usual[:, width:] * (1 - usual[:, width:])
-        room = (mean - (usual[:, width:] ** 2).sum(axis=1)).clip(_LEAST_ROOM)
-        room = (room - (variance**2).sum(axis=1) / room).clip(_LEAST_ROOM)  # Exact where all items are alike.
-        effects = [(joined[:, 2] / baskets / mean**2 - 1 - 1 / each) * (not categorical) for each in (room, mean)]
-        bands = np.array([band for _, band in keys], np.int64)
         return Strata(
-            groups,
-            group[starts],
-            bands[starts],
-            baskets,
-            shares[:, :width],
-            np.minimum(usual, shares)[:, :width],
-            *effects,
+            groups, group[starts], np.array([band for _, band in keys], np.int64)[starts], joined, common, categorical
         )
 
-    def chances(self, left: Ints, right: Ints, pairs: Ints) -> Floats:
-        """By stratum and link. The sides are columns of `shares`, and `pairs` is the product of their lengths."""
-        a, b, usual_a, usual_b = (each[:, side] for each in (self.shares, self.usual) for side in (left, right))
-        plain = (1 + self.plain_size_effect[:, None] * pairs).clip(0)
-        common = (1 + (1 - usual_a) * (1 - usual_b) * self.size_effect[:, None] * pairs).clip(0)
-        trust = np.maximum(usual_a / a.clip(1e-12), usual_b / b.clip(1e-12)) ** 2
-        return np.asarray(
-            self.baskets[:, None] * np.minimum(a * b * (plain + trust * (common - plain)), np.minimum(a, b))
-        )
+    @property
+    def baskets(self) -> Floats:
+        return self.sums[:, 0]
 
-    def plain_chances(self, left: Ints, right: Ints, pairs: Ints) -> Floats:
-        """As `chances`, by the usual shortcut that takes every item to be uncommon."""
-        factor = (1 + self.plain_size_effect[:, None] * pairs).clip(0)
-        return np.asarray(self.baskets[:, None] * self.shares[:, left] * self.shares[:, right] * factor)
+    @property
+    def sizes(self) -> Floats:
+        return self.sums[:, 1] / self.baskets
+
+    @cached_property
+    def by_size(self) -> Shares:
+        return self._shares(self.sums[:, SIZE_COLUMNS:] / self.sums[:, :1])
+
+    def by_totals(self, variety: float, singles: Mask) -> Shares:
+        """An item's odds of being in a basket are a weight of its own times one for the basket's size.
+
+        The uncommon items count as `variety` that are alike. Only the itemsets marked as `singles` are dealt out.
+        """
+        held = self.sums[:, SIZE_COLUMNS:] / self.sums[:, :1]
+        common = held[:, held.shape[1] - self.common :]
+        variety = max(variety, 1.5 * self.sizes.max(initial=0))
+        every = np.column_stack([common, (self.sizes - common.sum(axis=1)).clip(0) / variety])
+        copies, room, own = np.append(np.ones(self.common), variety), self.sizes, None
+        for _ in range(_FITTING_STEPS):
+            own = self._weights(every, room, own, steps=1)
+            dealt = _probability(own[self.group] * room[:, None])
+            room = room * np.exp(
+                ((self.sizes - dealt @ copies) / ((dealt * (1 - dealt)) @ copies).clip(1e-9)).clip(-1, 1)
+            )
+        chosen = np.append(singles, np.ones(self.common, np.bool_))
+        weights = self._weights(held[:, chosen], room, None, _FITTING_STEPS // 2)
+        held[:, chosen] = _probability(weights[self.group] * room[:, None])
+        return self._shares(held)
+
+    def _weights(self, held: Floats, room: Floats, start: Floats | None, steps: int) -> Floats:
+        """By group and item: weights that give each its total, by Newton's method on their logarithms."""
+        baskets = self.baskets[:, None]
+        totals, whole = self.by_group(held * baskets), self.by_group(baskets)
+        if start is None:
+            start = totals / (whole - totals).clip(1e-9) * whole / self.by_group(room[:, None] * baskets)
+        for _ in range(steps):
+            dealt = _probability(start[self.group] * room[:, None])
+            slope = self.by_group(dealt * (1 - dealt) * baskets).clip(1e-6)
+            start = start * np.exp(((totals - self.by_group(dealt * baskets)) / slope).clip(-2, 2))
+        return start
+
+    def _shares(self, held: Floats) -> Shares:
+        own, common = np.split(held, [held.shape[1] - self.common], axis=1)
+        room = (self.sizes - (common**2).sum(axis=1)).clip(_LEAST_ROOM)
+        room = (room - ((common * (1 - common)) ** 2).sum(axis=1) / room).clip(_LEAST_ROOM)  # Exact for like items.
+        return Shares(own, self._size_effect(room))
+
+    def _size_effect(self, room: Floats) -> Floats:
+        return np.asarray((self.sums[:, 2] / self.baskets / self.sizes**2 - 1 - 1 / room) * (not self.categorical))
+
+    def chances(self, shares: Shares, left: Ints, right: Ints, pairs: Ints) -> Floats:
+        """By stratum and link. The sides are columns of the shares, and `pairs` is the product of their lengths."""
+        a, b = shares.held[:, left], shares.held[:, right]
+        both = a * b * (1 + (1 - a) * (1 - b) * shares.size_effect[:, None] * pairs)
+        return np.asarray(self.baskets[:, None] * both.clip((a + b - 1).clip(0), np.minimum(a, b)))
+
+    def shortcuts(self, left: Ints, right: Ints, pairs: Ints) -> Floats:
+        """As `chances` by size, for a recipient who takes every item to be uncommon."""
+        held, factor = self.by_size.held, (1 + self._size_effect(self.sizes)[:, None] * pairs).clip(0)
+        return np.asarray(self.baskets[:, None] * held[:, left] * held[:, right] * factor)
 
     def all_chances(self) -> Floats:
-        """For each two of the counted itemsets, taken as single items, in all groups together."""
-        both = self.shares * (1 - self.usual)
-        return np.asarray(
-            (self.shares.T * self.baskets) @ self.shares + (both.T * self.baskets * self.size_effect) @ both
-        ).clip(0)
+        """By size, for each two of the counted itemsets, taken as single items, in all groups together."""
+        held, effect = self.by_size
+        spread = held * (1 - held)
+        return np.asarray((held.T * self.baskets) @ held + (spread.T * self.baskets * effect) @ spread).clip(0)
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -121,14 +164,5 @@ class Strata:
         return np.maximum(found, np.searchsorted(self.group, groups)).clip(max=len(self.group) - 1)
 
 
-def _usual_shares(sums: Floats, group: Ints) -> Floats:
-    """The share of each stratum that an itemset's total gives it, if each line of a basket is one more try at it."""
-    starts = np.flatnonzero(np.diff(group, prepend=-1))
-    totals = np.add.reduceat(sums, starts) if len(starts) else sums
-    sizes, counts = sums[:, 1:2] / sums[:, :1], totals[:, SIZE_COLUMNS:]
-    rates = -np.log((1 - counts / totals[:, :1]).clip(1e-12)) / (totals[:, 1:2] / totals[:, :1])
-    for _ in range(_NEWTON_STEPS * bool(len(starts))):
-        missed = sums[:, :1] * np.exp(-rates[group] * sizes)
-        short = counts - totals[:, :1] + np.add.reduceat(missed, starts)
-        rates += short / np.add.reduceat(missed * sizes, starts).clip(1e-6)
-    return np.asarray(-np.expm1(-rates[group] * sizes))
+def _probability(odds: Floats) -> Floats:
+    return odds / (1 + odds)

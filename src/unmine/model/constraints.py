@@ -62,6 +62,8 @@ class Constraint:
     phrase: int = 0
     total: WeightedSum | None = None
     aim: Aim = "threshold"
+    by_totals: bool = False
+    """Which estimate of chance it is measured against."""
     headroom: float = 0.0
     """The baskets by which a search should aim inside the bound of a total."""
     tolerance: float = 0.0
@@ -79,7 +81,7 @@ class Constraint:
     @property
     def key(self) -> tuple[object, ...]:
         """The same when its bound and weights are worked out afresh."""
-        return self.aim, self.keep, self.pattern, self.view, self.group_name, self.phrase
+        return self.aim, self.by_totals, self.keep, self.pattern, self.view, self.group_name, self.phrase
 
     def is_met(self, count: int, antecedent_count: int, tolerances: float = 1) -> bool:
         count += round(tolerances * self.tolerance * RESOLUTION) * (1 if self.keep else -1)

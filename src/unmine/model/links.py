@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.model.arrays import Floats, Ints, Mask
-from unmine.model.chance import Strata
+from unmine.model.chance import SIZE_COLUMNS, Strata
 from unmine.model.measures import LEAST_IN_GROUP
 from unmine.model.pattern import Pattern
 from unmine.model.sums import Sums
@@ -17,6 +17,8 @@ from unmine.model.views import Phrase, View, Views
 
 SIGNIFICANCE = 0.01
 """A link shows if chance would reach its count less often than this."""
+_HOLE = 3.0
+"""Standard deviations."""
 _ALL_SPLITS = 4
 """A longer itemset is only split into one item and the rest."""
 _MOST_SPLITS = 20
@@ -52,6 +54,8 @@ class LinkQuery(NamedTuple):
     common: Sequence[str]
     """The items that take up enough of the baskets to leave less room for others."""
     common_labels: Sequence[str]
+    variety: float
+    """How many equally common items the others amount to."""
     categorical: bool
 
 
@@ -107,20 +111,33 @@ class LinkCounts:
         return self.columns[:, 1], self.columns[:, 2], np.array(pairs, np.int64)
 
     @cached_property
-    def chance_by_stratum(self) -> Floats:
-        return self.strata.chances(*self._sides)
+    def by_size(self) -> Floats:
+        """Chance in each stratum, from the shares that are counted there."""
+        return self.strata.chances(self.strata.by_size, *self._sides)
+
+    @cached_property
+    def estimates(self) -> tuple[Floats, Floats]:
+        """Chance by size, and by totals."""
+        strata, singles = self.strata, np.array([len(each) == 1 for each in sides_of(self.phrases)[0]], np.bool_)
+        by_totals = strata.chances(strata.by_totals(self.query.variety, singles), *self._sides)
+        return strata.by_group(self.by_size), strata.by_group(by_totals)
 
     @cached_property
     def chance(self) -> Floats:
-        return self.strata.by_group(self.chance_by_stratum)
+        return np.minimum(*self.estimates)
 
     @cached_property
-    def plain_chance(self) -> Floats:
-        return self.strata.by_group(self.strata.plain_chances(*self._sides))
+    def shortcut(self) -> Floats:
+        return self.strata.by_group(self.strata.shortcuts(*self._sides))
+
+    @cached_property
+    def totals(self) -> Floats:
+        """By group and counted itemset."""
+        return self.strata.by_group(self.strata.sums[:, SIZE_COLUMNS:])
 
     @cached_property
     def counts(self) -> Floats:
-        return self.strata.by_group(self.strata.shares[:, self.columns[:, 0]] * self.strata.baskets[:, None]).round()
+        return self.totals[:, self.columns[:, 0]]
 
     @cached_property
     def limits(self) -> Floats:
@@ -134,6 +151,14 @@ class LinkCounts:
     def measure(self, group: int, phrase: int) -> LinkMeasure:
         count, chance, limit = (each[group, phrase] for each in (self.counts, self.chance, self.limits))
         return LinkMeasure(self.query.links[self.phrases[phrase].secret], int(count), float(chance), int(limit))
+
+    def holes(self) -> list[tuple[int, str]]:
+        """Each secret and group in which a link of it is far under chance."""
+        deep = self.counts < self.chance - _HOLE * np.sqrt(self.chance)
+        return [
+            (self.query.owners[self.phrases[phrase].secret], self.strata.groups[group])
+            for group, phrase in np.argwhere(deep).tolist()
+        ]
 
     def showing(self) -> list[tuple[int, str]]:
         """Each secret and group in which it shows. An itemset does if each of its splits does."""

@@ -32,8 +32,10 @@ def link_query(
     links = [link for _, link in found]
     views = combine_views(source, links, names, groupings)
     common, labels = common_items(source.baskets), source.labels_by_item
+    others = np.sort(source.baskets.item_counts)[::-1][len(common) :].astype(np.float64)
+    variety = float(others.sum() ** 2 / max(1.0, others @ others))
     labelled = [labels.get(name, [""])[0] for name in common]
-    return LinkQuery(links, [place for place, _ in found], views, common, labelled, categorical)
+    return LinkQuery(links, [place for place, _ in found], views, common, labelled, variety, categorical)
 
 
 def common_items(baskets: Baskets) -> list[str]:

@@ -27,6 +27,15 @@ _NO_RELATED_RULES = (
 def warnings(audit: "Findings") -> list[str]:
     hidden = [each for each in audit.exposure if each.status.hidden]
     found = [*_links(audit, hidden), *_standing_out(audit, hidden), *_related(audit, hidden)]
+    if holes := [
+        f"{secret_text(audit, each.status.secret)} ({each.status.holes_in[0]})"
+        for each in hidden
+        if each.status.holes_in
+    ]:
+        found.append(
+            f"Far rarer than chance, which points at a secret: {some(holes)}. "
+            "Hide its link in its place, with ~, or leave that column out with --drop-column."
+        )
     if hidden and hidden[0].too_small:
         found.append(_TOO_SMALL)
     unsearched = (each.status.secret.is_rule and each.status.shows and each.related is None for each in hidden)
@@ -97,4 +106,6 @@ def remedy(audit: "Findings", exposure: "Exposure") -> str:
 
 def _use_auto(audit: "Findings") -> str:
     method = "" if audit.provenance.settings.get("method", "min-loss") == "min-loss" else "--method min-loss "
+    if "margin" not in audit.provenance.settings:  # `verify` cannot know how the release was made.
+        return "Make the release with --margin auto, the default; if it was, with another --seed."
     return f"Hide with {method}--margin auto, which erases links and closes holes."

@@ -81,7 +81,7 @@ def agreeing(number: int, verb: str) -> str:
 def caveats(audit: "Findings") -> list[str]:
     """What a recipient could make of the hidden secrets, in a few words each."""
     shown = sum(status.shows for status in audit.secrets)
-    holes = sum(Sign.HOLE in each.signs for each in audit.exposure)
+    holes = sum(Sign.HOLE in each.signs or bool(each.status.holes_in) for each in audit.exposure)
     others = sum(each.stands_out and not each.status.shows and Sign.HOLE not in each.signs for each in audit.exposure)
     found = {
         f"{counted(shown, 'link')} still {agreeing(shown, 'show')}": shown,

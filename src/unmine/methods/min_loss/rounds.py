@@ -7,13 +7,12 @@ import numpy as np
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex
 from unmine.methods.min_loss.model.cells import secret_cells
 from unmine.methods.min_loss.model.draft import Draft
-from unmine.methods.min_loss.model.link_bounds import Bound, LinkBounds
+from unmine.methods.min_loss.model.link_bounds import NEAR, Bound, LinkBounds
 from unmine.methods.min_loss.model.moves import Mover
 from unmine.methods.min_loss.optimiser import Optimiser
 from unmine.model.arrays import Ints, distinct, pair_keys
 from unmine.model.constraints import HOLES, RESOLUTION, Constraint
 from unmine.model.edits import Edits
-from unmine.model.views import PLAIN
 
 _CORRECTIONS = (0.6, 0.75, 0.9, 0.95)
 """The phase of each. The less is shaken loose, the truer the linear constraints stay."""
@@ -23,8 +22,6 @@ _MAIN_SHARE = 0.6
 """Of the effort. The other rounds take about the rest."""
 _RESUMED = 0.3
 """The phase to which an earlier plan is reheated."""
-_NEAR = 6
-"""A hole is guarded against once a draft comes within this many times its headroom."""
 _SPARE = 1.2
 """The cells that are offered to close a hole could close one so many times as deep."""
 
@@ -94,7 +91,7 @@ class Rounds:
     def _waive_holes(self) -> bool:
         """Give up on the holes that the search could not close, and start again so as not to pay for the attempt."""
         best = self.optimiser.best
-        missed = {each.key for each in map(best.constraints.__getitem__, best.failing(_NEAR)) if each.aim in HOLES}
+        missed = {each.key for each in map(best.constraints.__getitem__, best.failing(NEAR)) if each.aim in HOLES}
         self.waived |= missed
         if missed:
             self._restate()
@@ -107,36 +104,37 @@ class Rounds:
         edits = best.edits if self.mover is None else best.edits.with_moves(self.mover.paired(best))
         bounds = self.links.about(edits) if self.links else []
         if not rough:
-            self.guarded |= {each.key for each, above in bounds if each.is_soft and above < _NEAR * each.headroom}
+            self.guarded |= {each.key for each, above in bounds if each.is_soft and above < NEAR * each.headroom}
         bounds = [(each, above) for each, above in bounds if not each.is_soft or each.key in self.guarded - self.waived]
         draft = self._constrained(best, bounds)
         for each, above in bounds:
             if each.is_soft and above < each.headroom:
-                self.depths[each.key] = self.depths.get(each.key, 0.0) + _SPARE * (_NEAR * each.headroom - above)
+                self.depths[each.key] = self.depths.get(each.key, 0.0) + _SPARE * (NEAR * each.headroom - above)
         depths = np.array(
-            [self.depths.get(each.key, _NEAR * each.headroom) * each.is_soft for each in draft.constraints]
+            [self.depths.get(each.key, NEAR * each.headroom) * each.is_soft for each in draft.constraints]
         )
         thinning = draft.index.unlocked(draft.index.holding_cells(depths > 0, depths))
         self.cells = distinct(np.concatenate([self.cells, secret_cells(draft), thinning]))
         if self.mover and not rough:
             self.destinations = np.union1d(self.destinations, self.mover.destinations(draft, self.cells))
-            draft = self._constrained(best, bounds + self.mover.bounds(draft, self.cells, self._thinned(bounds)))
+            draft = self._constrained(best, bounds + self.mover.bounds(draft, self.cells, self._thinned()))
         self.optimiser.adopt(draft, self.cells, self.destinations)
 
-    def _thinned(self, bounds: list[Bound]) -> set[int]:
+    def _thinned(self) -> set[int]:
         """The items that moves cannot help: secrets by themselves, and those that meet too often by chance alone."""
-        plain = self.problem.links[PLAIN]
-        chance = {
-            plain.query.owners[goal.link]: plain.chance[0, goal.link]
-            for goal in (self.problem.erasure.goals if self.problem.erasure else ())
-        }
-        targets = (each for each in self.problem.targets if each.view.is_plain and not each.confidence)
-        return {
-            item
-            for each in targets
-            if len(each.pattern.items) == 1 or chance.get(each.phrase, 0) > each.limit
-            for item in each.pattern.items
-        }
+        problem, thinned = self.problem, set()
+        for target in (each for each in problem.targets if each.view.within is None and not each.confidence):
+            secret = problem.counts[target.view].phrases[target.phrase].secret
+            link = problem.erasure.splits.get(secret) if problem.erasure else None
+            counts = problem.links.get(target.view)
+            chances = (
+                [counts.chance[0, place] for place, each in enumerate(counts.phrases) if each.secret == link]
+                if counts
+                else []
+            )
+            if len(target.pattern.items) == 1 or max(chances, default=0) > target.limit:
+                thinned |= {*target.pattern.items}
+        return thinned
 
     def _constrained(self, draft: Draft, bounds: list[Bound]) -> Draft:
         own: tuple[Constraint, ...] = self.problem.constraints

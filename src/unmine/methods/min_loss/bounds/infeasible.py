@@ -23,12 +23,12 @@ def meet_constraints(blank: Draft, failed: Draft, random: np.random.Generator) -
     model = reduce_problem(blank, cells, penalised=False) if len(cells) else None
     plain = len(blank.plain_sets) // 2
     if model is None or min(failed.unmet) >= plain or (ways := list_options(model, _MOST_TERMS)) is None:
-        raise _explain(blank, failed.unmet)
+        raise _explain(failed, failed.unmet)
     answer = solve_exactly(model, ways, random, node_limit=_NODES)
     if answer.present is not None and not (met := applied(blank, model, answer.present)).unmet:
         return met
-    if answer.bound < math.inf:
-        raise _explain(blank, failed.unmet)
+    if answer.bound < math.inf or answer.present is not None:
+        raise _explain(failed, failed.unmet)
 
     def conflict(constraints: Sequence[int]) -> bool:
         return solve_exactly(model, ways, random, constraints=constraints, node_limit=_NODES).bound == math.inf
@@ -60,15 +60,17 @@ def _explain(draft: Draft, indices: Sequence[int]) -> CannotHideError:
     kept = kept or [each for each in others if each.keep and not each.total and not locked]
 
     def listed(chosen: Sequence[Constraint]) -> str:
-        return " and ".join(dict.fromkeys(f"[{constraint.pattern.text(names)}]" for constraint in chosen[:10]))
+        named = {each.items: each for each in draft.problem.secrets}
+        patterns = dict.fromkeys(named[each.pattern.items] if each.aim == "erase" else each.pattern for each in chosen)
+        return " and ".join(f"[{pattern.text(names)}]" for pattern in list(patterns)[:10])
 
     demands = [f"keeping {listed(kept)}"] * bool(kept)
     demands += [f"leaving {', '.join(names[item] for item in locked)} untouched"] * bool(locked)
     if not demands:
         return CannotHideError(f"Found no way to hide {listed(secrets)}. Nothing was released.")
     advice = "Keep less"
-    if any(each.aim == "erase" for each in secrets):
-        advice += " or, unless the secret is a link, leave its link with --margin 10%"
+    if all(each.aim == "erase" for each in secrets):
+        advice += "" if any(each.is_link for each in draft.problem.secrets) else ", or leave the link with --margin 10%"
     elif (
         not draft.problem.allow_add
         and not locked

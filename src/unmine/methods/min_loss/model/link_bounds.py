@@ -7,17 +7,18 @@ sums; they are then worked out afresh from exact counts, until the release itsel
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property, partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import Scans
 from unmine.model.arrays import Floats, Ints, Sets
 from unmine.model.associations import Associations, Prediction, Residual, likeness
-from unmine.model.constraints import Constraint, LinkGoal, Term, WeightedSum
+from unmine.model.chance import SIZE_COLUMNS
+from unmine.model.constraints import Aim, Constraint, LinkGoal, Term, WeightedSum
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
 from unmine.model.links import SIGNIFICANCE, LinkCounts, highest_by_chance
@@ -44,8 +45,12 @@ _NEGLIGIBLE = 1e-6
 _KEPT = np.linspace(1.5, 0, 31).tolist()
 _MOST_SHARE = 0.8
 """Of a basket's count, the most that its going is taken to cost chance. So a removal always helps."""
-_EVERYWHERE = 0.9
-"""A side in such a share of the baskets is so plainly common that nobody takes the shortcut."""
+_MISLEADING = 0.8
+"""Where the shortcut is under this share of chance, it is so plainly wrong that nobody takes it."""
+_NO_BOUND = 1e6
+_CAUTIOUS = 1.5 * SIGNIFICANCE
+NEAR = 6
+"""A bound is put in force once a draft comes within this many times its headroom."""
 _WIDTH = 0.7
 """The least room between a count's bounds, in standard deviations."""
 
@@ -55,6 +60,8 @@ class LinkBounds:
     problem: Problem
     erasure: Erasure
     scans: Scans
+    _seen: dict[object, tuple[set[str], set[str]]] = field(default_factory=dict)
+    """The groups that have come near an upper bound, and near a lower."""
 
     def about(self, edits: Edits) -> list[Bound]:
         """Every bound, as it stands in the release that these edits make."""
@@ -100,50 +107,77 @@ class LinkBounds:
 
     def _on_counts(self, now: LinkCounts) -> Iterator[Bound]:
         before = self.problem.links[now.view]
-        groups = [before.strata.places[name] for name in now.strata.groups]
+        groups = np.array([before.strata.places[name] for name in now.strata.groups], np.int64)
         # An exchange gives every value back to the table, so chance stays as it was.
-        chance = before.chance[groups] if self.problem.exchanges else now.chance
-        plain = chance if self.problem.exchanges else now.plain_chance
-        shows_from, deviation = (
-            highest_by_chance(chance, 1.5 * SIGNIFICANCE).clip(bool(now.view.within)),
-            np.sqrt(chance),
-        )
-        was = (before.counts - before.chance)[groups] / np.sqrt(before.chance[groups] + 1e-9)
+        estimates = [each[groups] for each in before.estimates] if self.problem.exchanges else now.estimates
+        shows_from = [highest_by_chance(each, _CAUTIOUS).clip(bool(now.view.within)) for each in estimates]
         for place, phrase in enumerate(now.phrases):
-            if (goal := self._goals.get(phrase.secret)) is None:
-                continue
-            mean, spread, link = chance[:, place], deviation[:, place], now.query.links[goal.link]
-            highest, lowest = self._scores(goal, now.view, len(before.chance))[:, groups]
-            highest = np.where(before.shows[groups, place], highest, np.maximum(highest, was[:, place] + _NEGLIGIBLE))
-            shortcut = plain[:, place] + _PLAIN_SCORE * np.sqrt(plain[:, place] + 1)
-            commonest = now.strata.by_group(
-                now.strata.shares[:, now.columns[place, 1:]] * now.strata.baskets[:, None]
-            ).max(axis=1)
-            shortcut[commonest > _EVERYWHERE * now.strata.by_group(now.strata.baskets)] = np.inf
-            upper = np.minimum(mean + highest * spread, np.maximum(shortcut, mean + (_HOLE + _WIDTH) * spread))
-            upper = np.floor(np.minimum(upper, shows_from[:, place])).clip(0)
-            lower = np.minimum(
-                mean + np.minimum(lowest, was[:, place]) * spread, upper - np.maximum(1, _WIDTH * spread)
-            )
-            total, counts = self._excess_over_chance(now, place), now.counts[:, place]
-            for group in np.flatnonzero(self._may_show(before, place)[groups]).tolist():
-                where: dict[str, Any] = {
-                    "view": now.view,
-                    "group_name": now.strata.groups[group],
-                    "phrase": place,
-                    "total": total,
-                }
-                slack = _TOLERANCE * spread[group]
-                room = min(slack, shows_from[group, place] - upper[group])
-                yield (
-                    Constraint(link, **where, aim="erase", headroom=slack, tolerance=room),
-                    counts[group] - upper[group] - 0.5,
-                )
-                if mean[group] >= _LEAST_FOR_HOLE and not self.problem.exchanges:
-                    yield (
-                        Constraint(link, keep=True, **where, aim="chance", headroom=slack, tolerance=2 * slack),
-                        counts[group] - lower[group],
+            if (goal := self._goals.get(phrase.secret)) is not None:
+                for by_totals, chances in enumerate(estimates):
+                    upper, lower = self._range(now, groups, place, goal, bool(by_totals), chances[:, place])
+                    limits = (
+                        np.floor(np.minimum(upper, shows_from[by_totals][:, place])).clip(0),
+                        lower,
+                        shows_from[by_totals][:, place],
                     )
+                    yield from self._bounds(now, place, bool(by_totals), chances[:, place], *limits)
+
+    def _range(
+        self, now: LinkCounts, groups: Ints, place: int, goal: LinkGoal, by_totals: bool, chance: Floats
+    ) -> tuple[Floats, Floats]:
+        """The highest and the lowest count of a link in each group. What was innocent in the original may stay."""
+        before, spread = self.problem.links[now.view], np.sqrt(chance)
+        old = before.estimates[by_totals][groups, place]
+        was = (before.counts[groups, place] - old) / np.sqrt(old + _NEGLIGIBLE**2)
+        highest, lowest = self._scores(goal, now.view, len(before.chance))[:, groups]
+        if by_totals:  # Innocent pairs stray far to both sides of this one, so it need only not show.
+            highest, lowest = np.full(len(groups), _NO_BOUND), np.full(len(groups), -_NO_BOUND)
+        upper = chance + spread * np.where(before.shows[groups, place], highest, np.maximum(highest, was + _NEGLIGIBLE))
+        if not by_totals and not self.problem.exchanges:
+            shortcut = now.shortcut[:, place] + _PLAIN_SCORE * np.sqrt(now.shortcut[:, place] + 1)
+            misleads = now.shortcut[:, place] < _MISLEADING * chance
+            upper = np.where(
+                misleads, upper, np.minimum(upper, np.maximum(shortcut, chance + (_HOLE + _WIDTH) * spread))
+            )
+        return upper, np.minimum(chance + np.minimum(lowest, was) * spread, upper - np.maximum(1.5, _WIDTH * spread))
+
+    def _bounds(
+        self,
+        now: LinkCounts,
+        place: int,
+        by_totals: bool,
+        chance: Floats,
+        upper: Floats,
+        lower: Floats,
+        shows_from: Floats,
+    ) -> Iterator[Bound]:
+        """Those that are near enough to matter, or that have been. Of thousands of small groups, most never are."""
+        counts, slack, names = now.counts[:, place], _TOLERANCE * np.sqrt(chance), now.strata.groups
+        is_whole, seen = now.view.within is None, self._seen.setdefault((now.view, place, by_totals), (set(), set()))
+        near = (counts > upper) | is_whole | (counts > upper - NEAR * slack) & (chance >= _LEAST_FOR_HOLE)
+        low = (chance >= _LEAST_FOR_HOLE) & (counts < lower + NEAR * slack) & (not self.problem.exchanges)
+        for chosen, marked in zip(seen, (near, low), strict=True):
+            chosen.update(names[group] for group in np.flatnonzero(marked).tolist())
+        link, total = now.query.links[now.phrases[place].secret], self._excess_over_chance(now, place, by_totals)
+        for keep, chosen in enumerate(seen):
+            for group in sorted(now.strata.places[name] for name in chosen if name in now.strata.places):
+                room = 2 * slack[group] if keep else min(slack[group], shows_from[group] - upper[group])
+                aim: Aim = "chance" if keep else "erase"
+                constraint = Constraint(
+                    link,
+                    0,
+                    Fraction(0),
+                    bool(keep),
+                    now.view,
+                    names[group],
+                    place,
+                    total,
+                    aim,
+                    by_totals,
+                    slack[group],
+                    room,
+                )
+                yield constraint, counts[group] - (lower[group] if keep else upper[group] + 0.5)
 
     def _scores(self, goal: LinkGoal, view: View, groups: int) -> Floats:
         """The highest and the lowest score of each group."""
@@ -152,25 +186,22 @@ class LinkBounds:
         highest = np.random.default_rng([self.problem.seed, goal.link]).uniform(*_GROUP_SCORES, groups)
         return np.array([highest, np.full(groups, _HOLE)])
 
-    def _may_show(self, before: LinkCounts, place: int) -> Floats:
-        """Not zero for the groups in which some release could have a count that shows."""
-        if self.problem.allow_add or self.problem.allow_move:
-            return before.chance[:, place] + before.counts[:, place]
-        return before.counts[:, place] * (before.counts[:, place] > bool(before.view.within))
-
-    def _excess_over_chance(self, now: LinkCounts, place: int) -> WeightedSum:
-        """A basket that loses a side takes with it that side's share of its stratum's chance."""
+    def _excess_over_chance(self, now: LinkCounts, place: int, by_totals: bool) -> WeightedSum:
+        """A basket that loses a side takes with it that side's share of chance: in its stratum, or in its group."""
         phrase, strata, scan = now.phrases[place], now.strata, self.scans[now.view]
-        group_of = np.array([strata.places.get(name, 0) for name in scan.group_names], np.int64)
 
-        def share(side: int) -> Callable[[Ints], Floats]:
-            holding = strata.shares[:, now.columns[place, side]] * strata.baskets
-            each = -(now.chance_by_stratum[:, place] / holding.clip(1)).clip(max=_MOST_SHARE)
-            indptr = scan.baskets.indptr
-            return lambda rows: each[strata.locate(group_of[scan.groups[rows]], indptr[rows + 1] - indptr[rows])]
+        def shares(side: int, rows: Ints) -> Floats:
+            column, indptr = now.columns[place, side], scan.baskets.indptr
+            groups = np.array([strata.places.get(name, 0) for name in scan.group_names], np.int64)[scan.groups[rows]]
+            if by_totals:
+                each = now.estimates[1][groups, place] / now.totals[groups, column].clip(1)
+            else:
+                own = strata.locate(groups, indptr[rows + 1] - indptr[rows])
+                each = now.by_size[own, place] / strata.sums[own, SIZE_COLUMNS + column].clip(1)
+            return np.asarray(-each.clip(max=_MOST_SHARE))
 
-        sides = () if self.problem.exchanges else (Term(phrase.antecedent, share(1)), Term(phrase.consequent, share(2)))
-        return WeightedSum((Term(phrase.items), *sides))
+        sides = (Term(phrase.antecedent, partial(shares, 1)), Term(phrase.consequent, partial(shares, 2)))
+        return WeightedSum((Term(phrase.items), *(() if self.problem.exchanges else sides)))
 
     def _on_residuals(self, view: View, now: Associations, contents: Callable[[Ints], Sets]) -> Iterator[Bound]:
         """A side that leaves a basket takes with it the other side's predicted presence there."""
