@@ -152,7 +152,9 @@ class LongTable(GridDataset):
         lines = ItemLines(rows, self._owner[rows], self._codes[rows], self._names)
         labels = None if label is None else self._label_column.codes[rows]
         for index in self._may_list_baskets():
-            if shows_more(self.grid.names[index], self._column(index), lines, secrets, labels):
+            shows = shows_more(self.grid.names[index], self._column(index), lines, secrets, labels)
+            # An item's sales are nearly as much its own as its code is, and must not pass for a label.
+            if shows and self.schema.roles[index].kind not in (Kind.UNEXPLAINED, Kind.DERIVED):
                 return index
         return None
 
