@@ -7,27 +7,32 @@ shuffling the column destroys, and sees whether the edited baskets, which obeyed
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import cached_property, partial
+from itertools import product
 from os.path import commonprefix
 
 import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Change, Excerpt
 from unmine.io.derived.formulas import FEWEST_LEVELS
-from unmine.io.derived.measures import Measure, Stated, Window, terms_of
+from unmine.io.derived.implications import FEWEST, Original, Test, band_tests, token_tests, union_tests
+from unmine.io.derived.measures import Measure, Stated, Term, Window, terms_of
 from unmine.io.derived.places import find_end, is_shared
-from unmine.io.derived.statistics import commonest, determination, items_implying, rank_correlations, share, shuffled
+from unmine.io.derived.statistics import commonest, determination, rank_correlations, share, shuffled
 from unmine.io.grid import Column
 from unmine.model.arrays import Floats, Ints, Mask
 
-Test = Callable[[Excerpt], Mask]
-"""Marks the baskets that break a regularity."""
 _ALARMS = (4, 0.25, 2), (12, 0.05, 4)
 """Edited baskets stand out so many times as often as others, and at least this share and number of them newly do."""
 _BROKEN = 0.05
 """Shuffling must break a regularity in this share of baskets, beyond thrice the share that broke it anyway."""
 _MANY = 0.25
-_FEWEST = 8
-"""Baskets from which anything is learnt."""
+_UNITS = np.array([1000, 500, 100, 50, 10, 5, 1, 0.5, 0.25, 0.1, 0.05])
+"""What amounts are rounded to."""
+_MOST = 0.9
+_TRIED = 60
+"""Baskets in which a sum is tried for being round."""
+_MOST_CHARGES = 3
+"""The commonest items, any of which could be a charge such as tax."""
 _PARTS = re.compile(r"\s*[,;|+/>=?&\[\]{}\"']\s*")
 
 
@@ -44,25 +49,58 @@ def picks_out(before: Mask, after: Mask, edited: Mask) -> bool:
 class LastCheck:
     """`change` has edited baskets and others, as in the original and as written."""
 
-    def __init__(self, change: Change, edited: Mask, amounts: Sequence[int], items: Set[str]) -> None:
+    def __init__(self, change: Change, edited: Mask, amounts: Sequence[int], original: Original) -> None:
         """`amounts` are the columns that a total could add up."""
         self._before, self._after, self._edited = change.before, change.after, edited
-        self._amounts, self._items, self._has_arrivals = amounts, items, bool(change.arrived.any())
+        self._amounts, self._original, self._has_arrivals = amounts, original, bool(change.arrived.any())
 
     def finding(self, column: int) -> str | None:
         """What the column shows in the edited baskets, if anything."""
         before, edited = self._before, self._edited
-        mixed = Excerpt(before.basket, before.__getitem__, before.styles)
-        mixed[column] = before[column].take(shuffled(len(before)))
+        mixed = self._mixed(column)
         for fault, test in self._tests(column):
-            was = test(before)
-            if picks_out(was, test(self._after), edited) and share(test(mixed)) > 3 * share(was) + _BROKEN:
+            if self._shows(test, mixed):
                 return fault
         if self._has_arrivals and before.is_time(column):
             was, now = (lines.sums(_steps(lines, column) == 0) > 0 for lines in (before, self._after))
             if not is_shared(before, column) and picks_out(was, now, edited):
                 return "two lines with one time"
+        if before.style(column).numeric and (unit := _unit(np.unique(before.numbers(column)))):
+            was, now = (lines.sums(_off_grid(lines.numbers(column), unit)) > 0 for lines in (before, self._after))
+            if picks_out(was, now, edited):
+                return "a number that is not rounded as the others are"
         return "a spelling that the original does not have" if self._respelt(column) else None
+
+    def breaks_sum(self, amount: int) -> bool:
+        """Whether amounts that go with the items had one sum in every basket, as shares do."""
+
+        def sums(lines: Excerpt) -> Floats:
+            return lines.sums(np.nan_to_num(lines.numbers(amount)))
+
+        usual, varied = np.median(sums(self._before)), len(np.unique(self._before.counts)) >= FEWEST_LEVELS
+        return varied and self._shows(lambda lines: ~np.isclose(sums(lines), usual, rtol=0.02), self._mixed(amount))
+
+    def leaves_holes(self) -> bool:
+        """Whether every basket had equally many rows, with those that are not mined."""
+        usual = np.median(self._before.counts)
+        was, now = self._before.counts != usual, self._after.counts != usual
+        return share(self._original.baskets.lengths < usual) > _MOST and picks_out(was, now, self._edited)
+
+    def stale_items(self, flags: Set[str]) -> list[str]:
+        """A matrix's items that were worked out from its `flags`, and no longer fit them."""
+        tests = [*union_tests(self._before, self._edited), *band_tests(self._before, flags)]
+        return [name for name, test in tests if picks_out(test(self._before), test(self._after), self._edited)]
+
+    def _mixed(self, column: int) -> Excerpt:
+        """The original, with one column shuffled."""
+        before = self._before
+        mixed = Excerpt(before.basket, before.__getitem__, before.styles)
+        mixed[column] = before[column].take(shuffled(len(before)))
+        return mixed
+
+    def _shows(self, test: Test, mixed: Excerpt) -> bool:
+        was = test(self._before)
+        return picks_out(was, test(self._after), self._edited) and share(test(mixed)) > 3 * share(was) + _BROKEN
 
     def gaps(self, column: int, old: Callable[[int], Column], new: Callable[[int], Column]) -> str | None:
         """The same for serial numbers, whose gaps show only in the whole column, as `old` and `new` read it."""
@@ -75,14 +113,21 @@ class LastCheck:
     def _tests(self, column: int) -> Iterator[tuple[str, Test]]:
         before = self._before
         texts = {*before[column].distinct, *self._after[column].distinct}
-        named = {text: names for text in texts if (names := self._items & {text, *_PARTS.split(text)})}
+        named = {
+            text: names for text in texts if (names := self._original.baskets.ids.keys() & {text, *_PARTS.split(text)})
+        }
         for skip_first in (False, True) if named else ():
             yield "an item that the basket lacks", partial(_names_absent_item, column, named, skip_first)
-        if (~self._edited).sum() < _FEWEST:
+        if (~self._edited).sum() < FEWEST:
             return
         if (shared := is_shared(before, column)) or find_end(before, column):
             yield from (("a value that does not fit the basket's lines", test) for test in self._relations(column))
-        if not shared and determination(before[ITEM].codes, before[column].codes) < 0.5:
+        by_item = 0 if shared else determination(before[ITEM].codes, before[column].codes)
+        for test in token_tests(before, column, self._edited, self._original) if by_item < _MOST else ():
+            yield "a value that goes with an item that the basket lacks", test
+        if not shared and before.style(column).numeric:
+            yield from (("a charge that does not fit the basket's other lines", test) for test in self._charges(column))
+        if not shared and by_item < 0.5:
             yield from (("a break in the run of a basket's lines", test) for test in self._runs(column))
         for side in (1, -1) if self._has_arrivals and not shared else ():
             usual = np.quantile(_alike(column, side, before)[~self._edited], _BROKEN, method="lower")
@@ -117,7 +162,7 @@ class LastCheck:
         return measures, np.array([measure.of(before)[before.firsts] for measure in measures])
 
     def _relations(self, column: int) -> Iterator[Test]:
-        """A basket's value goes with a sum over its lines, or with some of its items."""
+        """A basket's value goes with a sum over its lines."""
         before, known = self._before, ~self._edited
         measures, levels = self._measures
         codes = before[column].codes[before.stated(column)]
@@ -126,28 +171,56 @@ class LastCheck:
             values = Stated(column).of(before)[before.firsts]
             strengths.append(np.abs(rank_correlations(values[values != 0], levels[:, values != 0])))
             for each in np.argsort(-strengths[-1])[:2].tolist():
-                yield partial(self._rare_ratio, column, measures[each], values[known], levels[each, known])
+                yield self._rare_ratio(column, partial(_value_and_level, column, measures[each]))
+            yield from self._round_sums(column, values)
         for each in {int(strength.argmax()) for strength in strengths}:
             if len(np.unique(levels[each, known])) >= FEWEST_LEVELS:
                 yield partial(self._out_of_range, column, measures[each])
-        yield from (partial(self._lacks_items, column, text, items) for text, items in self._implied(column))
 
-    def _rare_ratio(self, column: int, measure: Measure, values: Floats, levels: Floats, lines: Excerpt) -> Mask:
-        """Few of the unedited baskets, which have these values and levels, share its ratio or its offset."""
-        value, level = Stated(column).of(lines)[lines.firsts], measure.of(lines)[lines.firsts]
-        slack, usable = 2 * lines.style(column).tolerance if lines.style(column).most else 1e-6, levels != 0
-        level = np.where(level, level, np.nan)
-        ratios = _count_near(values[usable] / levels[usable], value / level, slack / np.abs(level))
-        offsets = _count_near(values - levels, value - level, slack)
-        rare: Mask = np.maximum(ratios, offsets) < max(3, 0.02 * np.count_nonzero(values))
-        return np.where(value != 0, rare, False)
+    def _round_sums(self, column: int, values: Floats) -> Iterator[Test]:
+        """A value and a total make a rounder number than either is, as change does."""
+
+        def test(measure: Measure, sign: int, unit: float, lines: Excerpt) -> Mask:
+            value, level = _value_and_level(column, measure, lines)
+            return np.where(value, _off_grid(level + sign * value, unit), False)
+
+        own, at = _unit(np.unique(values)), np.flatnonzero(values)[:_TRIED]
+        for (measure, levels), sign in product(zip(*self._measures, strict=True), (1, -1)):
+            if (unit := _unit(levels[at] + sign * values[at])) > own:
+                yield partial(test, measure, sign, unit)
+
+    def _charges(self, column: int) -> Iterator[Test]:
+        """One item's amount goes with the rest of its basket, as when tax has a line of its own."""
+        before, items = self._before, self._before[ITEM]
+        terms = [measure.term for measure in self._measures[0] if isinstance(measure, Window)]
+        for code in np.argsort(-np.bincount(items.codes))[:_MOST_CHARGES].tolist():
+            if len(np.unique(before.numbers(column)[items.codes == code])) >= 2 * FEWEST:
+                pairs = [partial(_charge_and_rest, column, items.distinct[code], term) for term in terms]
+                values, levels = pairs[0](before)[0], np.array([pair(before)[1] for pair in pairs])
+                strengths = np.abs(rank_correlations(values[values != 0], levels[:, values != 0]))
+                yield from (self._rare_ratio(column, pairs[each]) for each in np.argsort(-strengths)[:2])
+
+    def _rare_ratio(self, column: int, pair: Callable[[Excerpt], tuple[Floats, Floats]]) -> Test:
+        """Few unedited baskets share the ratio or the offset between the value and the level that `pair` gives."""
+        values, levels = (each[~self._edited] for each in pair(self._before))
+        style, usable = self._before.style(column), levels != 0
+        slack = 2 * style.tolerance if style.most else 1e-6
+
+        def test(lines: Excerpt) -> Mask:
+            value, level = pair(lines)
+            level = np.where(level, level, np.nan)
+            ratios = _count_near(values[usable] / levels[usable], value / level, slack / np.abs(level))
+            offsets = _count_near(values - levels, value - level, slack)
+            return np.where(value != 0, np.maximum(ratios, offsets) < max(3, 0.02 * np.count_nonzero(values)), False)
+
+        return test
 
     def _stated(self, column: int, lines: Excerpt) -> np.ndarray:
         return lines[column].texts[lines.stated(column)]
 
     def _common(self, column: int) -> list[str]:
         texts, counts = np.unique(self._stated(column, self._before)[~self._edited], return_counts=True)
-        return [texts[each] for each in np.argsort(-counts)[:30].tolist() if counts[each] >= _FEWEST]
+        return [texts[each] for each in np.argsort(-counts)[:30].tolist() if counts[each] >= FEWEST]
 
     def _out_of_range(self, column: int, measure: Measure, lines: Excerpt) -> Mask:
         """No unedited basket with its value has so low a level, or so high a one."""
@@ -163,26 +236,36 @@ class LastCheck:
                 odd |= (texts == text) & ((levels < low) & (below > _MANY) | (levels > high) & (above > _MANY))
         return odd
 
-    def _implied(self, column: int) -> Iterator[tuple[str, set[str]]]:
-        """Each common value, with the items that hardly occur without it."""
-        before, items = self._before, self._before[ITEM]
-        for text in self._common(column)[:4]:
-            if len(found := items_implying(before.basket, items.codes, self._stated(column, before) == text)):
-                yield text, {items.distinct[code] for code in found.tolist()}
-
-    def _lacks_items(self, column: int, text: str, items: set[str], lines: Excerpt) -> Mask:
-        lacking: Mask = lines.sums(lines[ITEM].where(items.__contains__)) == 0
-        return np.where(self._stated(column, lines) == text, lacking, False)
-
     def _respelt(self, column: int) -> bool:
         """Whether edited baskets have other signs or numbers of decimals than any basket had."""
         old, new = self._before[column], self._after[column]
         fresh = set(new.distinct) - set(old.distinct)
-        if not fresh or len(old.distinct) < 4 * _FEWEST:
+        if not fresh or len(old.distinct) < 4 * FEWEST:
             return False
         shapes = set(map(_shape, old.distinct))
         odd = self._after.sums(new.where(lambda text: text in fresh and _shape(text) not in shapes)) > 0
         return picks_out(np.zeros_like(odd), odd, self._edited)
+
+
+def _value_and_level(column: int, measure: Measure, lines: Excerpt) -> tuple[Floats, Floats]:
+    return Stated(column).of(lines)[lines.firsts], measure.of(lines)[lines.firsts]
+
+
+def _charge_and_rest(column: int, item: str, term: Term, lines: Excerpt) -> tuple[Floats, Floats]:
+    own = lines[ITEM].where(item.__eq__)
+    return lines.sums(np.nan_to_num(lines.numbers(column)) * own), lines.sums(term.of(lines) * ~own)
+
+
+def _unit(values: Floats) -> float:
+    """The largest of which nearly all are multiples, or 0."""
+    values = values[~np.isnan(values)]
+    if len(values) < FEWEST_LEVELS:
+        return 0
+    return float(_UNITS[_off_grid(values, _UNITS[:, None]).mean(axis=1) <= 1 - _MOST].max(initial=0))
+
+
+def _off_grid(values: Floats, unit: Floats | float) -> Mask:
+    return np.abs(values - (values / unit).round() * unit) > 1e-6
 
 
 def _names_absent_item(column: int, named: Mapping[str, Set[str]], skip_first: bool, lines: Excerpt) -> Mask:

@@ -7,21 +7,26 @@ import numpy as np
 
 from unmine.io.derived.aggregates import accumulates, summed_over
 from unmine.io.derived.counters import Counter, find_counter
+from unmine.io.derived.embedded import embedded_measures
 from unmine.io.derived.excerpt import ITEM, Excerpt
 from unmine.io.derived.measures import terms_of, title
 from unmine.io.derived.places import Neighbour, Place, find_end, find_neighbour, find_place, is_shared, lists_lines
-from unmine.io.derived.statistics import determination, share, shuffled
+from unmine.io.derived.statistics import commonest, determination, share, shuffled
 from unmine.io.derived.totals import Totals
 from unmine.io.derived.windows import Windows
 from unmine.io.grid import Grid
 from unmine.io.schema import Kind, Role
-from unmine.model.arrays import Ints
+from unmine.model.arrays import Ints, pair_keys
 
 _SAMPLE_BASKETS = 600
 _SAMPLE_LINES = 8000
 _FEWEST_BASKETS = 100
 _WINDOW_LINES = 1000
 """Lines against which each of the many measures within a basket is tried."""
+_ITEMS, _ITEM_ROWS = 5, 100
+"""The commonest items, and the first rows of each, in which a stock level is looked for."""
+_MOST_STORES = 25
+_FEWEST_STEPS = 20
 _SURE, _LOOSELY = 0.8, 0.3
 _LISTS = Role(Kind.UNEXPLAINED, "lists each basket's items", travels=False)
 _DEPENDS = Role(Kind.UNEXPLAINED, "depends on a basket's lines in a way that could not be worked out", travels=False)
@@ -61,7 +66,43 @@ def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -
             roles[column] = _DEPENDS
         else:
             roles[column] = Role(Kind.TIME if lines.style(column).time else Kind.OF_BASKET, travels=False)
-    return roles
+    return roles | _embedding_roles(lines, roles, own)
+
+
+def _embedding_roles(lines: Excerpt, roles: Mapping[int, Role], own: Sequence[int]) -> dict[int, Role]:
+    """For the text that would be released as it is or copied, if a number inside it follows from the lines."""
+    kept = [column for column, role in roles.items() if role.kind in (Kind.OF_BASKET, Kind.OF_LINE, Kind.TIME)]
+    kept += [column for column, role in roles.items() if Neighbour in map(type, role.rules)]
+    found = embedded_measures(lines, [column for column in kept if not lines.style(column).numeric], own)
+    return {column: replace(_DEPENDS, detail=f"has {what} inside its text") for column, what in found.items()}
+
+
+def item_rows(items: Ints) -> Ints:
+    """The rows that `stock_roles` needs, item by item. `items` has each row's."""
+    common = np.sort(np.argsort(-np.bincount(items))[:_ITEMS])
+    return np.concatenate([np.flatnonzero(items == item)[:_ITEM_ROWS] for item in common.tolist()])
+
+
+def stock_roles(lines: Excerpt, roles: Mapping[int, Role]) -> dict[int, Role]:
+    """For numbers that run on through an item's rows, perhaps in each store. Each item is a basket of `lines`."""
+    own = [column for column, role in roles.items() if role.kind in (Kind.AMOUNT, Kind.OF_LINE, Kind.OF_ITEM)]
+    own = [column for column in own if lines.style(column).numeric and not lines.is_time(column)]
+    stores = (column for column, role in roles.items() if own and role.kind == Kind.OF_BASKET)
+    scopes = [ITEM, *(column for column in stores if 1 < len(lines[column].distinct) <= _MOST_STORES)]
+    found = {}
+    for scope in scopes:
+        keys = pair_keys(lines.basket, lines[scope].codes)
+        order = np.argsort(keys, kind="stable")
+        later, earlier = (each[np.diff(keys[order]) == 0] for each in (order[1:], order[:-1]))
+        for column in own if len(later) >= _FEWEST_STEPS else ():
+            steps = np.abs(lines.numbers(column)[later] - lines.numbers(column)[earlier]).round(6)
+            amounts = (np.abs(lines.numbers(each)[at]) for each in own if each != column for at in (later, earlier))
+            # A value that takes turns has equal steps too.
+            if len(lines[column].distinct) >= _FEWEST_STEPS and any(
+                share((steps == amount) & (steps != 0)) > _SURE for amount in (commonest(steps), *amounts)
+            ):
+                found[column] = replace(_DEPENDS, detail="runs on from each of an item's lines to the next")
+    return found
 
 
 def running_roles(lines: Excerpt, roles: Mapping[int, Role]) -> dict[int, Role]:
@@ -116,6 +157,7 @@ def line_roles(grid: Grid, baskets: Ints, items: Ints, lines: Excerpt, columns: 
     found = basket_roles(lines, {each: grid.names[each] for each in (*shared, *ends) if each not in counters}, own)
     plain = [column for column, role in (found | roles).items() if not role.rules and not role.counter]
     sums = summed_over(grid, items, lines, plain, own) if plain else {}
+    roles |= _embedding_roles(lines, {column: roles[column] for column in own}, own)
     roles |= {column: replace(_DEPENDS, detail=f"sums up {rows}") for column, rows in sums.items()}
     found = {column: _at_end(role, ends[column]) if column in ends else role for column, role in found.items()}
     # A place's cell needs no other column, and others may read it.
@@ -191,6 +233,8 @@ def _from_other_lines(
     """`read` are the columns that it may follow from, which the `derived` ones are not."""
     if lines.style(column).numeric and (rule := windows.explain(column, derived)):
         return Role(Kind.DERIVED, title(rule.measure), False, (rule,))
+    if lines.style(column).time and windows.explain(column, derived):  # A duration, which cannot be spelt anew.
+        return _DEPENDS
     if counts:
         return None
     if _is_text(lines, column) and lists_lines(lines, column, ITEM):

@@ -10,7 +10,7 @@ import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Cells, Excerpt
 from unmine.io.derived.formulas import FEWEST_LEVELS, Bands, Linear, fit_bands, fit_straights
-from unmine.io.derived.measures import Distinct, Factor, Measure, Stated, Sum, Term, Window, terms_of
+from unmine.io.derived.measures import ONE, Distinct, Factor, Measure, Stated, Sum, Term, Window, terms_of
 from unmine.io.derived.places import PADDING
 from unmine.io.derived.statistics import items_implying, rank_correlations, share, shuffled
 from unmine.model.arrays import Floats, Ints
@@ -91,7 +91,10 @@ class Totals:
         fits = {}
         for column in left:
             fits[column] = fit = self._fit(column)
-            if self._is_count(column) and self._related(column) and not (fit and fit.rule.straights == ((1, 0),)):
+            # Many straight lines pass near most whole numbers by chance.
+            doubtful = fit and len(fit.rule.straights) > 2 and not self._lines.style(column).most
+            plain = fit and fit.rule.straights == ((1, 0),)
+            if doubtful or (self._is_count(column) and self._related(column) and not plain):
                 fit = _Fit(1, weighted) if (weighted := self._weighted(column)) else fit
             if fit and fit.explained >= _EXACT:
                 return column, Finding(fit.rule)
@@ -256,15 +259,19 @@ class Totals:
         related = [each.term for each in self._related(column) if isinstance(each, Window) and each.name == "total"]
         parts = [part for part in self._parts(column) if part in self._settled and part not in self._derived]
         style, count = lines.style(column), len(items.distinct)
-        for term in dict.fromkeys([*related[:2], *self._terms[:3]]):
-            amounts = np.column_stack([np.zeros((len(values), count)), *map(self._level, parts)])
+        terms = dict.fromkeys([*related[:2], *self._terms[:3]])
+        for term, shifted in (*product(terms, [False]), (ONE, True)):
+            constant = np.full(len(values), shifted)
+            amounts = np.column_stack([np.zeros((len(values), count)), *map(self._level, parts), constant])
             np.add.at(amounts, (lines.basket, items.codes), term.of(lines))
             weights = _robust_weights(amounts[known], values[known], style.tolerance if style.most else 0.001)
             close = np.abs(amounts @ weights - values) <= (2 * style.tolerance if style.most else 0.01)
             if share(close[known]) >= _EXACT - 0.05:
                 named = dict(zip(items.distinct, weights[:count].tolist(), strict=True))
-                added = zip(weights[count:].tolist(), parts, strict=True)
-                return Linear(Sum(((1, Window("total", Term(term.factors, named))), *added)))
+                added = zip(weights[count:-1].tolist(), parts, strict=True)
+                return Linear(
+                    Sum(((1, Window("total", Term(term.factors, named))), *added)), ((1, float(weights[-1])),)
+                )
         return None
 
     def _proportional(self, column: int, name: str) -> Linear | None:

@@ -16,6 +16,7 @@ from unmine.io.containers.frame_library import frame_grid
 from unmine.io.dataset import Dataset, Reading
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import Cells, Change, Styles
+from unmine.io.derived.implications import Original
 from unmine.io.derived.last_check import LastCheck
 from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained
 from unmine.io.derived.roles import sample_baskets
@@ -26,7 +27,7 @@ from unmine.io.schema import Kind, Role, Schema
 from unmine.io.second_count.cells import LongCells, RawCells, RowReading, TextColumn
 from unmine.io.second_count.other_names import lists_baskets, sample_rows
 from unmine.io.second_count.stakes import Secrets
-from unmine.model.arrays import Ints, Sets, among
+from unmine.model.arrays import Ints, Mask, Sets, among
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
@@ -62,6 +63,8 @@ class GridDataset(Dataset):
     """The columns that are released but hold no items."""
     _amounts: Sequence[int] = ()
     """What an `Excerpt` calls the values that go with an item and are in no column of their own."""
+    _has_flags = False
+    """Whether some items have a column of their own."""
     label_counts: Mapping[tuple[str, str], int] = {}
     """The lines that have each item and label."""
 
@@ -175,7 +178,7 @@ class GridDataset(Dataset):
         draft = self._drafted(edits)
         kept = [index for index in range(len(self.grid.names)) if index not in self.dropped]
         columns = [index for index in self._unedited() if index not in (*self.key, *self.untouched)]
-        if not len(draft.edited) or not columns:
+        if not len(draft.edited) or not (columns or self._amounts or self._has_flags):
             return
         if written.height != len(draft.patch.order):
             raise CannotHideError("The written file does not have the rows of the release. Nothing was released.")
@@ -189,12 +192,33 @@ class GridDataset(Dataset):
             return
         hosts = draft.placement.hosts[places[change.after.firsts]]
         edited = is_edited[self._groups[hosts]]
-        check = LastCheck(change, edited, [*columns, *self._amounts], self.baskets.ids.keys())
+        check = LastCheck(change, edited, [*columns, *self._amounts], Original(self.baskets, self._baskets_where))
+        self._check_items(check)
         for index in columns:
             if fault := check.finding(index) or check.gaps(
                 index, self._column, lambda each: written.column(kept.index(each))
             ):
                 raise cannot_release(self.grid.names[index], f"would pick out the edited baskets, by {fault}")
+
+    def _baskets_where(self, index: int, test: Callable[[str], bool]) -> Mask:
+        return np.isin(self._groups[self.rows], self._groups[self._column(index).where(test)])
+
+    def _check_items(self, check: LastCheck) -> None:
+        """The part of the last check that is about the items' own rows and cells."""
+        if check.leaves_holes():
+            fault = "Every basket has equally many rows, so a missing one would show an edit"
+            raise InputError(f"{fault}. Delete the rows that are not mined from the file first.", "leave_out")
+        if any(map(check.breaks_sum, self._amounts)):
+            fault = "The items' amounts have the same sum in every basket, so another sum would show an edit"
+            raise InputError(f"{fault}. Give quantities in their place, or 1 for each item that is present.")
+        for index in self._stale_columns(check):
+            if index not in self.untouched:
+                fault = "would pick out the edited baskets, as it follows from items that they lack"
+                raise cannot_release(self.grid.names[index], fault)
+
+    def _stale_columns(self, check: LastCheck) -> list[int]:
+        """Those that were read as items, but had been worked out from the other items."""
+        return []
 
     def _unedited(self) -> list[int]:
         """The released columns from which no item is taken."""

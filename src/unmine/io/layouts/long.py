@@ -14,7 +14,7 @@ from unmine.io.conditions import matching
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
 from unmine.io.derived.recompute import cannot_release
-from unmine.io.derived.roles import first_baskets, line_roles, running_roles, sample_baskets
+from unmine.io.derived.roles import first_baskets, item_rows, line_roles, running_roles, sample_baskets, stock_roles
 from unmine.io.grid import Column, Patch, marked
 from unmine.io.layouts.edited_lines import EditedLines
 from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
@@ -249,6 +249,8 @@ class LongTable(GridDataset):
         sizes = np.bincount(self._groups[self._keyed])
         roles = line_roles(self.grid, self._groups, self._codes, excerpt(sample_baskets(sizes)), columns)
         roles |= running_roles(excerpt(first_baskets(sizes)), roles) | dict.fromkeys(self.key, Role(Kind.KEY))
+        rows = item_rows(self._codes)
+        roles |= stock_roles(self._excerpt(self._codes[rows], rows, rows, self._read_rows, styles), roles)
         return roles | {index: Role(Kind.LABEL) for index in columns if index == self._label}
 
     def _excerpt(self, groups: Ints, sources: Ints, rows: Ints, read: ReadRows, styles: Styles) -> Excerpt:

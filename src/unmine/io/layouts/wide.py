@@ -7,6 +7,7 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.io.derived.excerpt import ITEM
+from unmine.io.derived.last_check import LastCheck
 from unmine.io.derived.numbers import NumberStyle
 from unmine.io.derived.statistics import rank_correlations, share
 from unmine.io.derived.totals import SUMMARY_NAME
@@ -43,6 +44,7 @@ class WideTable(RowDataset):
         self.carried = tuple(index for index in carried if index not in self.dropped)
         self.baskets, self.rows = gather_columns(self._entries, grid.height)
         self._entries.clear()
+        self._has_flags = bool(self._absent)
         return {"not mined": self.named(self.carried)}
 
     def _check_one_header(self) -> None:
@@ -127,6 +129,10 @@ class WideTable(RowDataset):
     def attributes(self) -> Mapping[int, int]:
         columns = {item: self._columns[name][0] for item, name in enumerate(self.baskets.names)}
         return {item: index for item, index in columns.items() if index not in self._absent}
+
+    def _stale_columns(self, check: LastCheck) -> list[int]:
+        flags = {self.grid.names[index] for index in self._absent}
+        return [self._columns[name][0] for name in check.stale_items(flags)] if flags else []
 
     def why_no_additions(self, rows: bool) -> str | None:
         if self.attributes:
