@@ -72,8 +72,8 @@ class LineOrder:
         return slots
 
 
-def sorted_places(keys: Sequence[SortKey], own: Ints, random: np.random.Generator) -> Ints:
-    """In a file that does not keep baskets together, the row that each new line goes before.
+def sorted_places(keys: Sequence[SortKey], own: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """In a file that does not keep baskets together, the row that each new line goes before, and the line's rank.
 
     The keys have the file's rows, and then the new lines. One that fits at its `own` row stays there.
     """
@@ -91,7 +91,7 @@ def sorted_places(keys: Sequence[SortKey], own: Ints, random: np.random.Generato
     first, last = (np.searchsorted(ranks[rows], wanted, side) for side in ("left", "right"))
     slots = random.integers(first, last + 1)
     places = np.where(slots > first, rows[slots - 1] + 1, np.append(rows, height)[slots])
-    return np.where(ranks[own] == wanted, own, places)
+    return np.where(ranks[own] == wanted, own, places), wanted
 
 
 def _orders(keys: Sequence[SortKey], follows: Mask) -> list[_Order]:

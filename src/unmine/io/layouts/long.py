@@ -302,9 +302,10 @@ class LongTable(GridDataset):
         keys = [self._sort_key(index, rows.indices) for index in own if not self.schema.roles[index].unique]
         edited = EditedLines(self.baskets, Sets(rows.indptr, self._cell[rows.indices].astype(np.int32)), edits, keys)
         donors, hosts, before = np.array(list(_arrivals(edited, rows, self.baskets, edits))).T
+        ranks = np.zeros_like(before)
         if not self._keeps_baskets_together:
-            before = self._places_in_file(donors, hosts, edited.random)
-        turns = np.argsort(before, kind="stable")
+            before, ranks = self._places_in_file(donors, hosts, edited.random)
+        turns = np.lexsort((ranks, before))  # Several lines may go before one row.
         places = np.searchsorted(order, before[turns])
         return np.insert(order, places, donors[turns]), np.insert(order, places, hosts[turns])
 
@@ -317,7 +318,7 @@ class LongTable(GridDataset):
         """Whether most lines that are not their basket's first come straight after another of it."""
         return 2 * int(np.count_nonzero(np.diff(self._owner) == 0)) >= self.grid.height - len(self._firsts)
 
-    def _places_in_file(self, donors: Ints, hosts: Ints, random: np.random.Generator) -> Ints:
+    def _places_in_file(self, donors: Ints, hosts: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
         keys = [
             self._sort_key(index, np.append(np.arange(self.grid.height), donors if role.travels else hosts))
             for index, role in self.schema.roles.items()
