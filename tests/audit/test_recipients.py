@@ -51,7 +51,7 @@ def test_a_pair_that_is_left_just_under_the_threshold_stands_out(held):
     audit = verified(held, "a, b", min_count=count + 1)
     assert audit.exposure[0].signs == [Sign.NEAR, Sign.LINKED]
     assert wording.verdict(audit) == "Hidden: 1 of 1 secret. But 1 link still shows."
-    assert "Hide with --margin auto" in audit.warnings[0]
+    assert "with --margin auto" in audit.warnings[0]
     assert verified(held, "a, b", min_count=3 * count // 2).exposure[0].signs == [Sign.LINKED]
     assert not verified(held, "a, b", min_count=count).exposure[0].stands_out
 

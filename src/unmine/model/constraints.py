@@ -85,7 +85,8 @@ class Constraint:
 
     def is_met(self, count: int, antecedent_count: int, tolerances: float = 1) -> bool:
         count += round(tolerances * self.tolerance * RESOLUTION) * (1 if self.keep else -1)
-        return (count >= self.count and count >= self.confidence * antecedent_count) == self.keep
+        is_confident = count * self.confidence.denominator >= self.confidence.numerator * antecedent_count
+        return (count >= self.count and is_confident) == self.keep
 
 
 @dataclass(frozen=True)

@@ -152,6 +152,8 @@ def small_ratio(share: Fraction) -> tuple[int, int]:
 
     No ratio of two counts lies between the two, so kernels can compare with it exactly in 64 bits.
     """
+    if share.denominator <= _LARGEST_COUNT:
+        return share.numerator, share.denominator
     near = share.limit_denominator(_LARGEST_COUNT)
     if near >= share:
         return near.numerator, near.denominator

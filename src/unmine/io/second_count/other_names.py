@@ -51,13 +51,15 @@ def shows_more(
     merged = np.array(merged_names(tuple(lines.names)), object)
     for secret in secrets:
         strays, whole = np.zeros(len(codes), np.bool_), np.ones(lines.keys.max() + 1, np.bool_)
+        claims = np.zeros(len(codes), np.int32)
         for item in secret:
             own = (merged == merged_name(item))[lines.items]
             viewed = own if label is None else own | _has_usual_value(label, own)
             shown = filled & _has_usual_value(codes, own)
             strays |= shown & ~viewed
+            claims += shown
             whole &= _marked(lines.keys[viewed | shown], len(whole))
-        if whole[lines.keys[strays]].any():
+        if whole[lines.keys[strays & (claims == 1)]].any():  # A value that two items share names neither.
             return True
     return False
 

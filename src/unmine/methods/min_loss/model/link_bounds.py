@@ -105,6 +105,15 @@ class LinkBounds:
     def _goals(self) -> dict[int, LinkGoal]:
         return {goal.link: goal for goal in self.erasure.goals}
 
+    @cached_property
+    def _limits(self) -> dict[tuple[View, frozenset[str]], dict[str, int]]:
+        """The counts that the thresholds allow an itemset in each group. A bound above one of those adds nothing."""
+        limits: dict[tuple[View, frozenset[str]], dict[str, int]] = defaultdict(dict)
+        for target in (each for each in self.problem.targets if each.confidence is None):
+            phrase = self.problem.counts[target.view].phrases[target.phrase]
+            limits[target.view, frozenset(phrase.items)][target.group_name] = target.limit
+        return limits
+
     def _on_counts(self, now: LinkCounts) -> Iterator[Bound]:
         before = self.problem.links[now.view]
         groups = np.array([before.strata.places[name] for name in now.strata.groups], np.int64)
@@ -116,7 +125,7 @@ class LinkBounds:
                 for by_totals, chances in enumerate(estimates):
                     upper, lower = self._range(now, groups, place, goal, bool(by_totals), chances[:, place])
                     limits = (
-                        np.floor(np.minimum(upper, shows_from[by_totals][:, place])).clip(0),
+                        np.floor(np.minimum(upper, shows_from[by_totals][:, place])).clip(bool(now.view.within)),
                         lower,
                         shows_from[by_totals][:, place],
                     )
@@ -155,6 +164,9 @@ class LinkBounds:
         counts, slack, names = now.counts[:, place], _TOLERANCE * np.sqrt(chance), now.strata.groups
         is_whole, seen = now.view.within is None, self._seen.setdefault((now.view, place, by_totals), (set(), set()))
         near = (counts > upper) | is_whole | (counts > upper - NEAR * slack) & (chance >= _LEAST_FOR_HOLE)
+        if not is_whole:
+            limits = self._limits.get((now.view, frozenset(now.phrases[place].items)), {})
+            near &= upper < [limits.get(name, np.inf) for name in names]
         low = (chance >= _LEAST_FOR_HOLE) & (counts < lower + NEAR * slack) & (not self.problem.exchanges)
         for chosen, marked in zip(seen, (near, low), strict=True):
             chosen.update(names[group] for group in np.flatnonzero(marked).tolist())
