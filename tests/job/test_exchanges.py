@@ -65,7 +65,11 @@ def test_unsound_moves_are_refused(table):
         (replace(problem, allow_move=False), edits, "needs --allow-move"),
         (problem, edits.with_moves(edits.moves[[0, 0]]), "no removal and addition of its own"),
         (problem, Edits(moves=edits.moves), "no removal and addition of its own"),
-        (problem, Edits([(row, item)], [(far, item)], moves=np.array([[row, item, far]])), "out of its kind of basket, its month"),
+        (
+            problem,
+            Edits([(row, item)], [(far, item)], moves=np.array([[row, item, far]])),
+            "out of its kind of basket, its month",
+        ),
     ):
         with pytest.raises(CannotHideError, match=fault):
             check_edits(asked, result.method, made)

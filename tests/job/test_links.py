@@ -171,6 +171,12 @@ def test_a_column_that_is_dropped_offers_no_grouping():
     assert audit.views == ["each Date:month"]
 
 
+def test_a_date_that_cannot_be_read_is_not_dropped_in_silence():
+    data = invoices().with_columns(Date=pl.when(Invoice="i77").then(pl.lit("soon")).otherwise("Date"))
+    result = unmine.hide(data, ["beer ~ diapers"], **LONG, effort="fast")
+    assert any("not erased by Date:month" in note and "soon" in note for note in result.notes)
+
+
 def test_moves_keep_every_item_s_count():
     result = unmine.hide(ROWS, ["beer ~ diapers"], allow_move=True, effort="fast")
     assert Counter(item for row in result.data for item in row) == Counter(item for row in ROWS for item in row)

@@ -5,7 +5,6 @@ This only adds views to those that the user names, and the summary lists them al
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from itertools import islice
 
 import numpy as np
 
@@ -35,23 +34,33 @@ def offered_groupings(grid: Grid, columns: Collection[int], usable: Callable[[st
     def is_dated(place: int) -> bool:
         return any(_WRITTEN_DATE.match(row[place]) for row in sample if place < len(row))
 
-    dates = dict.fromkeys([*(name for place, name in names.items() if is_dated(place)), *named(_TIME)])
+    dated = [f"{name}:month" for place, name in names.items() if is_dated(place)]
     customers = [name for name in named(_CUSTOMER) if not _NO_KEY.search(name.lower().replace("name", ""))]
-    months = _first((f"{name}:month" for name in dates), usable)
-    return Groupings(
-        offered_within=(*_first(named(_STORE), usable), *months),
-        offered_baskets=_first(customers, usable),
-    )
+    stores = named(_STORE)
+    found = [
+        _first(stores, [name for name in stores if not _NO_KEY.search(name.lower())], usable),
+        _first([*dated, *(f"{name}:month" for name in named(_TIME))], dated, usable),
+        _first(customers, customers, usable),
+    ]
+    (store, month, customer), faults = zip(*found, strict=True)
+    return Groupings((), (), (*store, *month), customer, [each for some in faults for each in some])
 
 
 def gathers_baskets(grid: Grid, text: str, rows: Sets) -> bool:
     """Whether a column has one value a basket, and gathers the baskets into several groups. `rows` are each one's."""
-    try:
-        attribute = read_attribute(grid, text, "within", rows)[0]
-    except InputError:
-        return False
+    attribute = read_attribute(grid, text, "within", rows)[0]
     return bool(1 < len(attribute.values) < np.count_nonzero(attribute.codes >= 0))
 
 
-def _first(texts: Iterable[str], usable: Callable[[str], bool]) -> tuple[str, ...]:
-    return tuple(islice(filter(usable, texts), 1))
+def _first(texts: Iterable[str], likely: Collection[str], usable: Callable[[str], bool]) -> tuple[list[str], list[str]]:
+    """The first that is usable or, failing that, the fault of a `likely` one: one bad cell must not drop it unseen."""
+    faults = []
+    for text in dict.fromkeys(texts):
+        try:
+            if usable(text):
+                return [text], []
+        except InputError as error:
+            if error.field == "spark":  # The cluster failed, which says nothing of the column.
+                raise
+            faults += [f"Links are not erased by {text}. {error}"] * (text in likely)
+    return [], faults[:1]

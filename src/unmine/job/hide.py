@@ -70,6 +70,7 @@ def hide_in(
         notes.append(
             f"No threshold was given, so the knowledge to keep is what is frequent at {request.thresholds.support}."
         )
+    notes += request.groupings.faults
     notes += [*cheaper_lines(problem), *cheaper_margin(problem, audit, partial(attempt, effort="fast"))]
     settings = {
         "method": method.name,
@@ -127,8 +128,11 @@ def _require_work(names: Sequence[str], counted: Tally, allowed: UnchangedOption
             f"{'shows' if each.secret.is_link else 'minable'} from {wording.found_from(each)}"
             for each in statuses
         ]
+        fault, suspect = "no secret can be mined at these thresholds", "thresholds"
+        if all(status.secret.is_link for status in statuses):
+            fault, suspect = "no link shows", "secrets and how the data is read"
         raise InputError(
-            f"Nothing to hide: no secret can be mined at these thresholds. {wording.some(shown, most=20)}. "
-            "Check the thresholds. To go on all the same, and erase any link that shows, pass --allow-unchanged.",
+            f"Nothing to hide: {fault}. {wording.some(shown, most=20)}. "
+            f"Check the {suspect}. To go on all the same, and erase any link that shows, pass --allow-unchanged.",
             "allow_unchanged",
         )

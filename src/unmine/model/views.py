@@ -80,6 +80,8 @@ class Groupings(NamedTuple):
     also_basket: Sequence[str] = ()
     offered_within: Sequence[str] = ()
     offered_baskets: Sequence[str] = ()
+    faults: Sequence[str] = ()
+    """Why a column that looks like a customer, a store or a date could not be offered."""
 
     @property
     def named(self) -> "Groupings":

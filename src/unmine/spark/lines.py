@@ -105,13 +105,8 @@ class SparkLines:
     @explained()
     def gathers_baskets(self, column: str) -> bool:
         """What `gathers_baskets` says on one machine, of one of the columns that were asked for."""
-        try:
-            attributes = self._blocks(None).map(self._lines_of).map(lambda lines: lines.attributes[column])
-            attributes.run()
-        except InputError as error:
-            if error.field == "spark":
-                raise
-            return False
+        attributes = self._blocks(None).map(self._lines_of).map(lambda lines: lines.attributes[column])
+        attributes.run()
         groups = attributes.map(lambda each: {GROUP: text_hashes(each.values)[each.codes[each.codes >= 0]]})
         keys, values = groups.scan(iter, f"{GROUP} long").agg(sql.count(GROUP), sql.count_distinct(GROUP)).collect()[0]
         return bool(1 < values < keys)
