@@ -107,11 +107,14 @@ class Optimiser:
     def done(self) -> bool:
         return self.best.score[:2] <= (0, self.bound)
 
+    def set_bound(self, conflicts: ConflictBound) -> None:
+        self.bound = bound_with_additions(self.problem) if self.problem.allow_move else conflicts.value
+
     def remove_items(self, until: float) -> None:
         """Edit the secrets' own cells, then others that repair rules and ghosts."""
         problem, blank = self.problem, self.blank
         conflicts = ConflictBound(problem)
-        self.bound = bound_with_additions(problem) if problem.allow_move else conflicts.value
+        self.set_bound(conflicts)
         repairable = problem.knowledge.rules is not None or blank.effects > 0 or any(p.is_rule for p in problem.keep)
         repairable &= not problem.allow_move  # A repair would remove other items, whose counts must stay.
         parts = split(blank, self.cells, self.random)

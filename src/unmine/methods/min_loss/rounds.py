@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmine.methods.min_loss.bounds.conflict_bound import ConflictBound
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex
 from unmine.methods.min_loss.model.cells import secret_cells
 from unmine.methods.min_loss.model.draft import Draft
@@ -68,6 +69,7 @@ class Rounds:
 
     def _resume(self, edits: Edits) -> None:
         optimiser = self.optimiser
+        optimiser.set_bound(ConflictBound(self.problem))
         self._restate(rough=True)
         self.destinations = pair_keys(*edits.added.T)
         optimiser.adopt(optimiser.best, self.cells, self.destinations)
