@@ -39,6 +39,8 @@ class Audit(Findings):
         Numbers of patterns. `effects` has the patterns themselves.
     items_removed, items_added, items_moved, rows_changed, rows_added, metrics
         The edits and the literature's ratios, as docs/metrics.md defines them.
+    views
+        The ways of reading the data in which the secrets were checked.
     exposure, warnings
         What the release still gives away.
 

@@ -16,7 +16,15 @@ Edit = Literal["removes items", "adds items", "adds rows"]
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """A named function from `Problem` to `Edits`. Its keyword-only arguments are its parameters."""
+    """A named function from `Problem` to `Edits`. Its keyword-only arguments are its parameters.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> idle = unmine.Method(name="idle", summary="Edits nothing.", source="", function=lambda problem: unmine.Edits())
+    >>> idle.hides, idle.edits
+    (('itemsets',), ('removes items',))
+    """
 
     name: str
     """What `--method` takes."""

@@ -17,6 +17,20 @@ class Baskets(Sets):
     """Non-empty baskets, each a sorted set of item ids.
 
     Ids follow the order of the names, so the same baskets have the same arrays whatever file they came from.
+
+    Attributes
+    ----------
+    names
+        Each item's name, by id.
+    indptr, indices
+        The baskets as compressed sparse rows. `baskets[row]` is one basket.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> baskets = unmine.read([["tea", "jam"], ["tea"]]).baskets
+    >>> baskets.names, baskets[1].tolist(), baskets.item_counts.tolist()
+    (('jam', 'tea'), [1], [1, 2])
     """
 
     names: tuple[str, ...]

@@ -36,7 +36,26 @@ class Facts:
 
 
 class Edits:
-    """Items to take out of baskets, items to put in, and new baskets. Rows and items are ids in `Baskets`."""
+    """Items to take out of baskets, items to put in, and new baskets. Rows and items are ids in `Baskets`.
+
+    Parameters
+    ----------
+    removed, added
+        (row, item) pairs.
+    new_rows, new_places
+        New baskets, and the row that each goes before.
+    facts
+        What the method has to report, such as notes and a lower bound.
+    withheld, moves
+        Left-out lines to remove, and (row, item, new row) for each addition that is a moved line.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> baskets = unmine.read([["tea", "jam"], ["tea"]]).baskets
+    >>> unmine.Edits(removed=[(0, 1)]).apply(baskets).to_lists()
+    [['jam'], ['tea']]
+    """
 
     def __init__(
         self,

@@ -76,7 +76,17 @@ class Erasure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Baskets, the secrets to hide in them and the knowledge to keep. docs/plugins.md has what a method may use."""
+    """Baskets, the secrets to hide in them and the knowledge to keep. docs/plugins.md has what a method may use.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> def rows_to_edit(problem: unmine.Problem) -> int:
+    ...     return sum(target.need for target in problem.targets)
+    >>> baskets = [["tea", "jam"]] * 3 + [["oil"]]
+    >>> rows_to_edit(unmine.hide(baskets, ["tea, jam"], min_count=2, margin=0).solution.problem)
+    2
+    """
 
     lines: Lines
     """Those that may be edited: all of them, or on Spark an excerpt."""

@@ -189,7 +189,22 @@ class RuleList(_Listing[Rule]):
 
 @dataclass(frozen=True, eq=False)
 class Patterns:
-    """Itemsets and rules. `len` counts both."""
+    """Itemsets and rules. `len` counts both.
+
+    Attributes
+    ----------
+    itemsets, rules
+        Sequences of patterns, each with its `count`.
+    borders
+        The borders that were asked for, by name.
+
+    Examples
+    --------
+    >>> import unmine
+    >>> patterns = unmine.mine([["tea", "jam"], ["tea", "jam"], ["oil"]], min_count=2, confidence="90%")
+    >>> len(patterns.itemsets), len(patterns.rules)
+    (3, 2)
+    """
 
     itemsets: Itemsets
     rule_list: RuleList | None = None
