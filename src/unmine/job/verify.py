@@ -25,7 +25,8 @@ def verify_in(
     patterns, names = load_with_absent(secrets, known, aliases, asked.thresholds, size, allow_absent)
     spelt = [tuple(names[item] for item in each.items) for each in patterns]
     after, before = after.with_label_for(spelt), before.with_label_for(spelt) if before else None
-    after.check_releasable(spelt, as_is=True, supports=replace(asked, secrets=patterns).exposing_supports)
+    judged = replace(asked, secrets=patterns, erase=False)  # An itemset's link is reported, but decides no verdict.
+    after.check_releasable(spelt, as_is=True, supports=judged.exposing_supports)
     asked = fitted(replace(asked, secrets=patterns), after, before)
     original = before.lines(asked.groupings.columns) if before else None
     audit = audit_release(_release_lines(after, before, original, asked), original, asked, names)

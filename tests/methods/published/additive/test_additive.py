@@ -55,7 +55,15 @@ def wide_job(seed=0):
 
 def hide(job, method, **options):
     rows, secrets, thresholds = job
-    return unmine.hide(rows, [naive.text(secret) for secret in secrets], method=method, **thresholds, **options)
+    return unmine.hide(
+        rows,
+        [naive.text(secret) for secret in secrets],
+        method=method,
+        allow_unchanged=True,
+        allow_absent=True,
+        **thresholds,
+        **options,
+    )
 
 
 @given(strategies.jobs(["rules"]), margins)
@@ -165,7 +173,9 @@ def test_too_few_candidate_rows(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_rule_that_is_hidden_already_needs_no_edit(method):
-    result = unmine.hide(naive.baskets("ab a a c"), ["a ==> b"], min_count=1, confidence="50%", method=method)
+    result = unmine.hide(
+        naive.baskets("ab a a c"), ["a ==> b"], min_count=1, confidence="50%", method=method, allow_unchanged=True
+    )
     assert not len(result.edits.added)
 
 

@@ -58,7 +58,7 @@ def test_the_exported_program_has_the_reported_optimum(method, ending, tmp_path)
 
 @pytest.mark.parametrize("method", NAMES)
 def test_a_secret_that_is_hidden_already_needs_no_edit(method, tmp_path):
-    result = unmine.hide(TEN, ["d f"], support="30%", method=method)
+    result = unmine.hide(TEN, ["d f"], support="30%", method=method, allow_absent=True, allow_unchanged=True)
     assert (result.data, result.optimal, result.details["objective"]) == (TEN, True, 0)
     result.export_model(tmp_path / "model.mps")
 
