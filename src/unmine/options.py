@@ -342,7 +342,6 @@ class ReadOptions(OptionGroup):
     as_read: bool | None = option(
         "The items and baskets are as inspect shows them: do not stop at signs of a misread file.",
         form="more",
-        cli={"negative": ""},
     )
     separator: str | None = option("What separates items or columns: space, comma, semicolon, tab, or one character.")
     encoding: str | None = option("The text encoding, if it is not UTF-8, UTF-16 or cp1252.")
