@@ -56,6 +56,11 @@ MARKS = {
         has_pair(f) & (f["id"] % 5 > 0), "DUO", np.where(f["id"] % 7, "", "HI")
     ),
     "a discount on the pair's lines": lambda f: 0.5 * (has_pair(f) & f["item"].isin(["tea", "jam"])),
+    "a bundle's prices": lambda f: (f["price"] * np.where(has_pair(f) & f["item"].isin(["tea", "jam"]), 0.9, 1)).round(
+        2
+    ),
+    "a coupon spread over the lines": lambda f: (5 * f["n"] * f["price"] / total(f)).round(2) * (f["id"] % 8 == 0),
+    "a line's number in its store and day": lambda f: 1 + f.groupby([f["id"] // 60, "store"]).cumcount(),
     "a list of aisles": aisles,
     "a total in a sentence": lambda f: total(f).map("Thank you, you paid ${:.2f} today".format),
     "a size after an item": lambda f: each(f, f["item"], "first") + " and " + (size(f) - 1).astype(str) + " others",
@@ -82,6 +87,18 @@ def assert_stops(frame, name, **options):
 @pytest.mark.parametrize("form", MARKS)
 def test_a_column_that_would_keep_a_mark_stops_the_job_and_both_remedies_work(lines, form):
     assert_stops(lines.assign(x=MARKS[form]), "x", **LONG)
+
+
+@pytest.mark.parametrize("code", "xX")
+def test_a_hexadecimal_serial_closes_up(lines, code):
+    released = release(lines.assign(x=[f"{40_000 + row:06{code}}" for row in range(len(lines))]), **LONG)
+    assert released["x"].tolist() == [f"{40_000 + row:06{code}}" for row in range(len(released))]
+
+
+def test_a_count_behind_the_slots_stays_in_its_column(lines):
+    rows = [[*items, *[None] * (8 - len(items)), len(items)] for items in lines.groupby("id")["item"].agg(list)]
+    released = release(pd.DataFrame(rows, columns=[*"abcdefgh", "size"]), layout="baskets")
+    assert released["size"].tolist() == released[list("abcdefgh")].notna().sum(axis=1).tolist()
 
 
 def test_the_notes_handed_over_stay_notes(lines):

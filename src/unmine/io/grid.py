@@ -236,7 +236,8 @@ class Grid(ABC):
         if not found and position.isdecimal() and 1 <= int(position) <= len(self.names):
             return int(position) - 1
         fault = f"several columns named {name!r}: give its position" if found else f"no column {name!r}"
-        raise InputError(f"{self.path or 'The data'} has {fault}. Its columns are {listed(self.names)}.", option)
+        hint = "" if any(map(self.has_name, range(len(self.names)))) else " If its first row names them, pass --header."
+        raise InputError(f"{self.path or 'The data'} has {fault}. Its columns are {listed(self.names)}.{hint}", option)
 
     def has_name(self, index: int) -> bool:
         """Whether a column has more to go by than its position."""

@@ -16,7 +16,11 @@ from unmine.model.arrays import Floats, Ints, Mask, pair_keys
 _DIGITS = {
     "last": re.compile(r"(.*?)(\d{1,15})(\D*)", re.DOTALL),
     "first": re.compile(r"(\D*)(\d{1,15})(.*)", re.DOTALL),
+    "x": re.compile(r"(.*?)([0-9a-f]{1,12})()", re.DOTALL),
+    "X": re.compile(r"(.*?)([0-9A-F]{1,12})()", re.DOTALL),
 }
+_HEXADECIMAL = {"x": "abcdef", "X": "ABCDEF"}
+"""Each format code, with its letters."""
 _COUNTER_NAME = re.compile(r"(\b|_)(row|line|seq|pos(ition|\b))|_order$", re.IGNORECASE)
 _NEARLY_ALL = 0.9
 _FEWEST_STEPS = 4
@@ -45,7 +49,7 @@ class Counter:
     """Digits in a cell that count the rows."""
 
     digits: str
-    """Which run of digits counts, the first or the last. Empty if the cell is a plain number."""
+    """Which digits count: the first, the last, or hexadecimal ones at the end. Empty if the cell is a plain number."""
     step: float = 1
     scope: tuple[int, ...] | None = None
     """It counts the rows that agree in these columns: with none, the whole file's. With None, a basket's."""
@@ -60,7 +64,8 @@ class Counter:
     def split(self, texts: Sequence[str]) -> tuple[Floats, list[str]]:
         """Each text's number or NaN, and the text around it."""
         found = list(map(_DIGITS[self.digits or "last"].fullmatch, texts))
-        numbers = np.array([float(each[2]) if each else np.nan for each in found], np.float64)
+        base = 16 if self.digits in _HEXADECIMAL else 10
+        numbers = np.array([int(each[2], base) if each else np.nan for each in found], np.float64)
         return numbers, [f"{each[1]} {each[3]}" if each else "" for each in found]
 
     def _read(self, grid: Grid, column: Column, baskets: Ints) -> tuple[Floats, Ints]:
@@ -107,7 +112,8 @@ class Counter:
     def respell(self, text: str, value: float, width: int) -> str | None:
         """The text with another number in it, or None if it has none."""
         part = _DIGITS[self.digits or "first"].fullmatch(text)
-        return f"{part[1]}{int(value):0{width}}{part[3]}" if part else None
+        code = self.digits if self.digits in _HEXADECIMAL else "d"
+        return f"{part[1]}{int(value):0{width}{code}}{part[3]}" if part else None
 
     def _filled(self, numbers: Floats, series: Ints) -> Floats:
         """A blank stands for the number that its neighbour implies, if no row has that."""
@@ -203,6 +209,9 @@ def find_row_counter(grid: Grid, index: int, column: Column) -> Counter | None:
 def _ways_to_count(cells: Cells, style: NumberStyle) -> Iterator[Counter]:
     if not style.time and share(cells.where(lambda text: any(map(str.isdigit, text)))) >= 0.5:
         plain = all(text.isdecimal() and len(text) <= 15 for text in cells.distinct if text)
+        for code, letters in _HEXADECIMAL.items():
+            if {text[-1:] for text in cells.distinct} >= {*letters, *"09"}:
+                yield Counter(code)
         yield from map(Counter, [""] if plain else ["last", "first"])
 
 
@@ -218,6 +227,8 @@ def _within_baskets(counter: Counter, lines: Excerpt, numbers: Floats, of_item: 
     from_one = commonest(starts) in (0, 1, step) and share(starts == commonest(starts)) > 0.6
     # Where steps vary more than this, a gap says nothing.
     serial = share(steps == step) > 0.2 and len(np.unique(values)) >= _NEARLY_ALL * len(values)
+    if not serial and share(steps == step) > _NEARLY_ALL and share(starts > starts.min() + 2 * step) > 1 - _NEARLY_ALL:
+        return None  # It runs on through several baskets, so closing it up in one would leave a gap behind that.
     if even and in_order:
         fits = len(steps) >= (1 if named else _FEWEST_STEPS) and (from_one or not of_item)
     else:

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Set
 from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Excerpt
 from unmine.io.derived.statistics import items_implying, rank_correlations, share
-from unmine.model.arrays import Floats, Ints, Mask, distinct, pair_keys
+from unmine.model.arrays import Floats, Ints, Mask, among, distinct, pair_keys
 from unmine.model.baskets import Baskets
 
 Test = Callable[[Excerpt], Mask]
@@ -28,6 +29,7 @@ _CHANCE = 1e-4
 _WITH_SIZE = 0.5
 """The rank correlation with a basket's size from which a value may be a band of its total."""
 _EXACT = 0.98
+_MOST_PARTNERS = 8
 _NEWTON_STEPS, _RIDGE = 15, 1e-3
 
 
@@ -58,6 +60,24 @@ def token_tests(lines: Excerpt, column: int, edited: Mask, original: Original) -
         holders = partial(original.where, column, partial(_has_token, token))
         for item in _implied_items(lines, at, original.baskets, holders):
             yield partial(_lacks_items, has, {item})
+
+
+def bundle_tests(lines: Excerpt, column: int, edited: Mask) -> Iterator[Test]:
+    """The values that an item's lines have only beside another item, as a bundle's price."""
+    cells, items = lines[column], lines[ITEM]
+    common = np.argsort(-np.bincount(items.codes[edited[lines.basket]]), kind="stable")[:_MOST_PARTNERS].tolist()
+    rows = {code: np.flatnonzero(items.codes == code) for code in common}
+    for own, partner in permutations(common, 2):
+        beside, codes = among(lines.basket[rows[own]], distinct(lines.basket[rows[partner]])), cells.codes[rows[own]]
+        together, apart = (np.bincount(codes[each], minlength=len(cells.distinct)) for each in (beside, ~beside))
+        # Values seen once estimate the share of unseen ones (Good and Turing). If it is high, a new value says nothing.
+        if apart.sum() < 2 * FEWEST or (apart == 1).sum() > (1 - _EXPLAINED) * apart.sum():
+            continue
+        special = (together > 1) & (apart <= (1 - _NEARLY_ALWAYS) * together)
+        if together[special].sum() >= max(FEWEST, together.sum() / 2) and share(special[codes[~beside]]) < _OF_EDITED:
+            texts = {cells.distinct[code] for code in np.flatnonzero(special).tolist()}
+            has = partial(_lines_of_with, items.distinct[own], column, texts)
+            yield partial(_lacks_items, has, {items.distinct[partner]})
 
 
 def union_tests(lines: Excerpt, edited: Mask) -> Iterator[tuple[str, Test]]:
@@ -148,6 +168,10 @@ def _lines_with(column: int, token: str, lines: Excerpt) -> Mask:
 
 def _lines_of(item: str, lines: Excerpt) -> Mask:
     return lines[ITEM].where(item.__eq__)
+
+
+def _lines_of_with(item: str, column: int, texts: Set[str], lines: Excerpt) -> Mask:
+    return _lines_of(item, lines) & lines[column].where(texts.__contains__)
 
 
 def _lacks_items(has: Callable[[Excerpt], Mask], items: Set[str], lines: Excerpt) -> Mask:

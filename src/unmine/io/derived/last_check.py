@@ -14,7 +14,7 @@ import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Change, Excerpt
 from unmine.io.derived.formulas import FEWEST_LEVELS
-from unmine.io.derived.implications import FEWEST, Original, Test, band_tests, token_tests, union_tests
+from unmine.io.derived.implications import FEWEST, Original, Test, band_tests, bundle_tests, token_tests, union_tests
 from unmine.io.derived.measures import Measure, Stated, Term, Window, terms_of
 from unmine.io.derived.places import find_end, is_shared
 from unmine.io.derived.statistics import commonest, determination, rank_correlations, share, shuffled
@@ -61,6 +61,9 @@ class LastCheck:
         for fault, test in self._tests(column):
             if self._shows(test, mixed):
                 return fault
+        for test in () if is_shared(before, column) else bundle_tests(before, column, edited):
+            if picks_out(test(before), test(self._after), edited):
+                return "a value that an item has only beside another, which the basket lacks"
         if self._has_arrivals and before.is_time(column):
             was, now = (lines.sums(_steps(lines, column) == 0) > 0 for lines in (before, self._after))
             if not is_shared(before, column) and picks_out(was, now, edited):
@@ -146,13 +149,16 @@ class LastCheck:
         if self._before.style(column).numeric or self._before.style(column).time:
             features += [
                 lambda lines: np.fmin.reduceat(lines.numbers(column), lines.firsts),
-                lambda lines: lines.sums(np.nan_to_num(lines.numbers(column))).round(1),
+                partial(_rough_sums, column),
             ]
+            sums, counts = np.unique(_rough_sums(column, self._before)[~self._edited], return_counts=True)
+            # Or it is one of a few, as when coupons are spread over the lines.
+            yield lambda lines: ~np.isin(_rough_sums(column, lines), sums[counts >= FEWEST])
             step = commonest(_steps(self._before, column))
             yield lambda lines: lines.sums(np.abs(_steps(lines, column) - step) > 1e-6) > 0
         for feature in features:
-            values, counts = np.unique(feature(self._before)[~self._edited], return_counts=True)
-            yield partial(_differs, feature, values[counts.argmax()])
+            values, times = np.unique(feature(self._before)[~self._edited], return_counts=True)
+            yield partial(_differs, feature, values[times.argmax()])
 
     @cached_property
     def _measures(self) -> tuple[list[Measure], Floats]:
@@ -254,6 +260,10 @@ def _value_and_level(column: int, measure: Measure, lines: Excerpt) -> tuple[Flo
 def _charge_and_rest(column: int, item: str, term: Term, lines: Excerpt) -> tuple[Floats, Floats]:
     own = lines[ITEM].where(item.__eq__)
     return lines.sums(np.nan_to_num(lines.numbers(column)) * own), lines.sums(term.of(lines) * ~own)
+
+
+def _rough_sums(column: int, lines: Excerpt) -> Floats:
+    return lines.sums(np.nan_to_num(lines.numbers(column))).round(1)
 
 
 def _unit(values: Floats) -> float:

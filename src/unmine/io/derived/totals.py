@@ -161,6 +161,8 @@ class Totals:
         return False
 
     def _fit(self, column: int) -> _Fit | None:
+        if len(distinct_values := np.unique(self._level(Stated(column)))) == 2 and 0 in distinct_values:
+            return None  # A flat fee or coupon. Some measure is nearly always that one number, by chance.
         related = self._related(column)
         fits = [*self._equal(column, self._measures), *self._equal(column, list(self._sums(column, related)))]
         best = max(fits, key=lambda fit: fit.explained, default=None)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from unmine.io.layouts.companions import Series, amount_columns, companion_colum
 from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
 from unmine.io.schema import Kind, Role
 from unmine.io.second_count.other_names import follows
-from unmine.model.arrays import Ints
+from unmine.model.arrays import Ints, among
 from unmine.model.assemble import Entries, gather_columns, is_item
 from unmine.model.lines import Lines, Room
 from unmine.options import ReadOptions
 
 _MOST = 0.8
+_FEWEST_SLOTS = 3
 
 
 class BasketRows(RowDataset):
@@ -38,7 +40,8 @@ class BasketRows(RowDataset):
         parts = {index: self._entries(index, lists.get(index)) for index in lists or free}
         if not lists and free and self._is_size(free[0], [parts[index][0] for index in free[1:]]):
             del parts[free[0]]
-        self._slots = list(parts)
+        self._slots = _packed({index: part[0] for index, part in parts.items()})
+        parts = {index: parts[index] for index in self._slots}
         self.carried = tuple(index for index in range(len(grid.names)) if index not in (*parts, *self.dropped))
         holders = {index: part[0] for index, part in parts.items()}
         self._beside_slots = companion_columns(grid, holders, [*self.carried, *self.dropped])
@@ -132,6 +135,16 @@ class BasketRows(RowDataset):
             return None
         padded = np.flatnonzero(self.grid.column(self._slots[-1]).where(lambda text: text and text in self.no_item))
         return Cell(int(padded[0]), self._slots[-1]) if len(padded) else None
+
+
+def _packed(holders: Mapping[int, Ints]) -> list[int]:
+    """The slots, given the rows that fill each column. Where items close up, none stands behind the blanks."""
+    columns = list(holders)
+    for place, (left, right) in enumerate(pairwise(holders.values()), 1):
+        if (behind_blanks := share(~among(right, left))) > 1 - _MOST:
+            is_field = place >= _FEWEST_SLOTS and behind_blanks >= _MOST and len(right) >= len(holders[columns[1]])
+            return columns[:place] if is_field else columns
+    return columns
 
 
 def _close_up(patch: Patch, place: int, columns: list[int], values: list[Any], filler: Cell | None) -> None:
