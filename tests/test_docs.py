@@ -89,6 +89,7 @@ def test_the_reference_has_every_option(command):
     arguments = app[command].assemble_argument_collection()
     options = {name for each in arguments if each.show for name in each.names if name.startswith("-")}
     assert options
+    options -= {f"--no-{name[2:]}" for name in options}  # The reference says once that each flag has one.
     assert options - set(re.findall(r"(?<=`)-[\w-]+", section(f"unmine {command}"))) == set()
 
 

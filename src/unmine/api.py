@@ -24,6 +24,7 @@ from unmine.model.views import Groupings
 from unmine.options import (
     File,
     HidingOptions,
+    JobOptions,
     MethodChoice,
     MethodOptions,
     MineOptions,
@@ -42,7 +43,7 @@ from unmine.secrets.vocabulary import Vocabulary
 
 
 @takes_options
-def read(data: Any, *, reading: ReadOptions) -> Dataset:
+def read(data: Any, *, reading: ReadOptions, filed: JobOptions) -> Dataset:
     """Read basket data once, to use it often.
 
     Returns
@@ -65,6 +66,7 @@ def read(data: Any, *, reading: ReadOptions) -> Dataset:
 def mine(
     data: Any,
     *,
+    filed: JobOptions,
     minable: ThresholdOptions,
     listing: MineOptions,
     secrets: PatternSpec | None = None,
@@ -108,6 +110,7 @@ def hide(
     data: Any,
     secrets: PatternSpec,
     *,
+    filed: JobOptions,
     minable: ThresholdOptions,
     choice: MethodChoice,
     hiding: HidingOptions,
@@ -152,7 +155,8 @@ def hide(
     )
     parameters = given(tuning) | extra
     refuse_misspelt(extra, [*inspect.signature(hide).parameters, *chosen.parameters()])
-    return hide_in(_read(data, reading, where), secrets, asked, hiding, allowed, chosen, parameters)
+    result = hide_in(_read(data, reading, where), secrets, asked, hiding, allowed, chosen, parameters)
+    return replace(result, audit=_with_job(result.audit, filed))
 
 
 @takes_options
@@ -160,6 +164,7 @@ def verify(
     released: Any,
     secrets: PatternSpec,
     *,
+    filed: JobOptions,
     minable: ThresholdOptions,
     checking: VerifyOptions,
     views: ViewOptions,
@@ -192,7 +197,8 @@ def verify(
         groupings=Groupings(views.within, views.also_basket),
     )
     before = None if original is None else _read(original, reading, where)
-    return verify_in(_read_release(released, before, reading, where), before, secrets, asked, allow_absent)
+    audit = verify_in(_read_release(released, before, reading, where), before, secrets, asked, allow_absent)
+    return _with_job(audit, filed)
 
 
 def write_report(subject: Result | Audit, path: File, *, force: bool = False, release: File | None = None) -> None:
@@ -222,6 +228,13 @@ def write_report(subject: Result | Audit, path: File, *, force: bool = False, re
 
     parts = (subject.audit, subject.notes, subject.lower_bound) if isinstance(subject, Result) else (subject, [], None)
     write_html(*parts, Path(path), force, Path(release) if release else None)
+
+
+def _with_job(audit: Audit, filed: JobOptions) -> Audit:
+    if filed.job is None:
+        return audit
+    files = {**audit.provenance.files, "job file": filed.job.path}
+    return replace(audit, provenance=replace(audit.provenance, files=files, job=filed.job))
 
 
 def _thresholds(options: ThresholdOptions, optional: bool = True) -> Thresholds:

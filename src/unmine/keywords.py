@@ -11,12 +11,18 @@ from inspect import Parameter
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from unmine.errors import InputError
-from unmine.options import ARGUMENTS, Option, OptionGroup
+from unmine.jobfile.merge import with_job
+from unmine.options import ARGUMENTS, JobOptions, Option, OptionGroup
 
 T = TypeVar("T")
 EXTRA = "extra"
 """A parameter of this name gets the keywords that no option has, as a dict. Without one they are refused."""
 _DOCSTRING_WIDTH = 100
+_MISSING = {
+    "data": "Name the data, or a job file that has the key data.",
+    "released": "Name the release, or a job file that has the key output.",
+    "secrets": "Name the secrets, or a job file that has the key secret or secrets.",
+}
 
 
 def takes_options(function: Callable[..., T]) -> Callable[..., T]:
@@ -40,7 +46,7 @@ def takes_options(function: Callable[..., T]) -> Callable[..., T]:
 def flattened(
     function: Callable[..., T], parameter_for: Callable[[type[OptionGroup], Option], Parameter]
 ) -> Callable[..., T]:
-    """`function`, taking a keyword for each option of its groups."""
+    """`function`, taking a keyword for each option of its groups. A job file may give any argument."""
     groups, inner = groups_of(function), inspect.signature(function)
     parameters: list[Parameter] = []
     for name, parameter in inner.parameters.items():
@@ -48,6 +54,8 @@ def flattened(
             parameters += [parameter_for(groups[name], each) for each in groups[name].declared().values()]
         else:
             parameters.append(Parameter(name, Parameter.VAR_KEYWORD, annotation=Any) if name == EXTRA else parameter)
+    needed = [each.name for each in parameters if _is_needed(each) and JobOptions in groups.values()]
+    parameters = [_optional(each) if each.name in needed else each for each in parameters]
     signature = inner.replace(parameters=parameters)
 
     @wraps(function)
@@ -55,6 +63,10 @@ def flattened(
         if EXTRA not in inner.parameters:
             refuse_unknown(keywords, signature.parameters)
         values: dict[str, Any] = {EXTRA: {}} | signature.bind(*arguments, **keywords).arguments
+        values = with_job(function.__name__, signature.parameters, values)
+        for name in needed:
+            if values.get(name) is None:
+                raise InputError(_MISSING[name], name)
         values |= {name: group.pick(values) for name, group in groups.items()}
         call = inspect.BoundArguments(inner, OrderedDict(values))
         return function(*call.args, **call.kwargs)
@@ -62,6 +74,14 @@ def flattened(
     flat.__signature__ = signature  # type: ignore[attr-defined]
     flat.__annotations__ = {each.name: each.annotation for each in parameters} | {"return": inner.return_annotation}
     return flat
+
+
+def _is_needed(parameter: Parameter) -> bool:
+    return parameter.name in _MISSING and parameter.default is Parameter.empty
+
+
+def _optional(parameter: Parameter) -> Parameter:
+    return parameter.replace(default=None, annotation=parameter.annotation | None)
 
 
 def groups_of(function: Callable[..., Any]) -> dict[str, type[OptionGroup]]:

@@ -1,4 +1,4 @@
-"""Every option, declared once with its help text, for Python, the command line and the workbench.
+"""Every option, declared once with its help text, for Python, the command line, job files and the workbench.
 
 To add one, add a field to its group. Each call that takes the group then has the keyword, each command the flag, and
 the workbench the control. `unmine --help` imports this module, so it must import nothing heavy.
@@ -125,6 +125,19 @@ class SecretOptions(OptionGroup):
     secret: list[str] = option(
         "One secret, written as a line of --secrets.", list, form="none", cli={"allow_leading_hyphen": True}
     )
+
+    def together(self) -> Any:
+        """As the API takes them, or None if there are none."""
+        first = self.secrets if isinstance(self.secrets, list) else filter(None, [self.secrets])
+        return [*first, *self.secret] if self.secret else self.secrets
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobOptions(OptionGroup):
+    """By the time that a call sees it, the file's settings are among its options and `job` is a `JobRecord`."""
+
+    title = "Job file"
+    job: Any = option("A TOML file that holds any options, and the data. What you give here overrides it.", typed=Path)
 
 
 @dataclass(frozen=True, kw_only=True)

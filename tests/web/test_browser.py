@@ -209,3 +209,15 @@ def test_the_example_can_be_hidden_by_keyboard_on_a_tablet(page):
     reach("button:text-is('Hide the secrets')")
     with page.expect_download():
         reach("#get-release")
+
+
+def test_a_job_file_fills_the_form_and_says_what_it_left(page, tmp_path):
+    (job := tmp_path / "job.toml").write_text('secret = ["tea, jam"]\nsupport = "20%"\nkeep = "<b>.txt"\n')
+    page.get_by_label("Open a job file").set_input_files(job)
+    expect(page.locator("#job-left")).to_contain_text('keep = "<b>.txt"')
+    open_file(page, tmp_path / "shop.csv", SHOP)
+    hide_and_repeat(page, tmp_path)
+    expect(page.frame_locator("#report").locator("body")).to_contain_text("job.toml")
+    press(page, "Close it and clear the settings")
+    expect(page.locator("#job-file")).to_be_hidden()
+    expect(page.locator("#field-secrets")).to_have_value("")

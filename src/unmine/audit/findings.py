@@ -12,6 +12,7 @@ from unmine.audit.changes import Changes
 from unmine.audit.effects import Effects, ratio
 from unmine.audit.exposure import Exposure, measure_exposure
 from unmine.audit.verdict import SecretStatus, Tally
+from unmine.jobfile.file import JobRecord
 from unmine.model.baskets import Baskets
 from unmine.model.thresholds import Thresholds
 from unmine.runtime import progress
@@ -27,6 +28,7 @@ class Provenance:
     """Plain values, such as the method, the margin and how the data was read."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """Readable names to show beside item codes."""
+    job: JobRecord | None = None
 
     @staticmethod
     def of(reading: str, labels: Mapping[str, str], settings: dict[str, Any], **files: Path | None) -> "Provenance":

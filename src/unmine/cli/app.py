@@ -34,7 +34,7 @@ app = App(
     version=_version,
     result_action="return_value",
 )
-for _place, _name in enumerate(("hide", "verify", "mine", "inspect", "compare", "methods", "serve")):
+for _place, _name in enumerate(("hide", "verify", "mine", "inspect", "init", "compare", "methods", "serve")):
     app.command(getattr(import_module(f"unmine.cli.{_name}"), _name), sort_key=_place)
 app.register_install_completion_command(help="Set up tab completion for your shell.")
 

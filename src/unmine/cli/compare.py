@@ -10,7 +10,6 @@ from unmine.cli.options import (
     Json,
     assigned,
     command,
-    secrets_of,
 )
 from unmine.options import (
     ComparedHidingOptions,
@@ -63,7 +62,7 @@ def compare(
         options["methods"] = ",".join(work.methods)
     with showing_progress():
         on_row = _RowPrinter(sys.stderr if json else sys.stdout)
-        comparison = unmine.compare(data, secrets_of(named), on_row=on_row, **options)
+        comparison = unmine.compare(data, named.together(), on_row=on_row, **options)
     if json:
         print_json(comparison.to_dict())
     else:

@@ -20,6 +20,7 @@ from unmine.cli.options import (
 from unmine.errors import InputError, not_on_spark
 from unmine.options import (
     HidingOptions,
+    JobOptions,
     MethodChoice,
     MethodOptions,
     ReadOptions,
@@ -30,7 +31,7 @@ from unmine.options import (
     ViewOptions,
     given,
 )
-from unmine.report.summary import show_cost, show_reading, show_remarks, show_report, show_secrets
+from unmine.report.summary import show_cost, show_job, show_reading, show_remarks, show_report, show_secrets
 from unmine.report.terminal import print_json, say, showing_progress
 from unmine.report.wording import lower_bound
 from unmine.runtime.output import check_folder, check_output
@@ -44,6 +45,7 @@ def hide(
     data: Path,
     /,
     *,
+    filed: JobOptions,
     named: SecretOptions,
     thresholds: ThresholdOptions,
     choice: MethodChoice,
@@ -87,14 +89,14 @@ def hide(
         raise not_on_spark("export_model")
     if where.spark is not None and output:
         check_folder(output, [data])
-    taken = paths(data, named.secrets, hiding.keep)
+    taken = paths(data, named.secrets, hiding.keep, filed.job)
     for path in filter(None, (output, report, edits, export_model)):
         check_output(path, taken, force or (dry_run and path is output))
         taken.append(path)
     written = None if dry_run else output
     with showing_progress():
         options = given(thresholds, choice, hiding, allowed, views, parameters, reading, where) | assigned(param)
-        result = unmine.hide(data, required_secrets(named), **options)
+        result = unmine.hide(data, required_secrets(named), job=filed.job, **options)
         warnings = result.audit.warnings
         if edits:
             result.write_edits(edits, force=force)
@@ -113,6 +115,7 @@ def hide(
 
 def _summarise(result: "Result", warnings: list[str], written: Path | None) -> None:
     show_reading(result.source)
+    show_job(result.audit.provenance.job)
     show_secrets(result.audit)
     show_cost(result.audit, lower_bound(result.audit, result.lower_bound))
     show_remarks("Warning", warnings)

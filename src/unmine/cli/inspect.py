@@ -9,6 +9,7 @@ from unmine.cli.options import (
     command,
 )
 from unmine.options import (
+    JobOptions,
     ReadOptions,
     given,
 )
@@ -22,7 +23,7 @@ _MOST_ITEMS = 30
 
 
 @command
-def inspect(data: Path, /, *, json: Json = False, reading: ReadOptions) -> None:
+def inspect(data: Path, /, *, filed: JobOptions, json: Json = False, reading: ReadOptions) -> None:
     """Show how a file is read: its layout, counts, commonest items, first baskets and columns' roles.
 
     Parameters
@@ -51,10 +52,10 @@ def inspect(data: Path, /, *, json: Json = False, reading: ReadOptions) -> None:
     table(("First baskets",), ([" | ".join(map(shown, basket))] for basket in facts["samples"]))
     if source.schema.names:
         say()
-        table(("Columns", "Role"), _roles(source.schema))
+        table(("Columns", "Role"), column_roles(source.schema))
 
 
-def _roles(schema: "Schema") -> list[tuple[str, str]]:
+def column_roles(schema: "Schema") -> list[tuple[str, str]]:
     """A matrix has a column for each item, and those share a row."""
     from unmine.io.grid import listed
     from unmine.io.schema import Kind

@@ -12,9 +12,9 @@ from unmine.cli.options import (
     Output,
     command,
     paths,
-    secrets_of,
 )
 from unmine.options import (
+    JobOptions,
     MineOptions,
     ReadOptions,
     SecretOptions,
@@ -36,6 +36,7 @@ def mine(
     data: Path,
     /,
     *,
+    filed: JobOptions,
     thresholds: ThresholdOptions,
     listing: MineOptions,
     named: SecretOptions,
@@ -58,11 +59,11 @@ def mine(
     output
         Where to write the patterns.
     """
-    inputs = paths(data, named.secrets)
+    inputs = paths(data, named.secrets, filed.job)
     if output:
         check_output(output, inputs, force)
     with showing_progress():
-        found = unmine.mine(data, secrets=secrets_of(named), **given(thresholds, listing, reading, where))
+        found = unmine.mine(data, secrets=named.together(), **given(thresholds, listing, reading, where))
         if output:
             with staged(output, inputs, force=force) as draft, draft.open("w", encoding="utf-8") as file:
                 file.writelines(line + "\n" for line in found.lines())

@@ -11,11 +11,12 @@ from cyclopts import Group, Parameter
 
 import unmine
 from unmine.errors import InputError
+from unmine.jobfile.file import JobRecord
 from unmine.keywords import EXTRA, flattened
 from unmine.options import MethodOptions, Option, OptionGroup, ResultsOptions, SecretOptions
 
 T = TypeVar("T")
-_FIRST_PANELS = ("Secrets", "Thresholds", "Experiments", "Listing", "Checking", "Hiding", "Views", "Output")
+_FIRST_PANELS = ("Job file", "Secrets", "Thresholds", "Experiments", "Listing", "Checking", "Hiding", "Views", "Output")
 
 
 @cache
@@ -23,7 +24,7 @@ def _panel(title: str) -> Group:
     return Group(title, sort_key=(*_FIRST_PANELS, title).index(title))
 
 
-_SWITCH = Parameter(negative="", show_default=False)
+_SWITCH = Parameter(show_default=False)
 _REPEATED = Parameter(negative="", json_list=False)
 _OUTPUT = Parameter(group=_panel(ResultsOptions.title))
 
@@ -58,20 +59,16 @@ def _flag(group: type[OptionGroup], option: Option) -> inspect.Parameter:
     return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=annotation)
 
 
-def secrets_of(named: SecretOptions) -> Any:
-    """As the API takes them, or None if there are none."""
-    return [*filter(None, [named.secrets]), *named.secret] if named.secret else named.secrets
-
-
 def required_secrets(named: SecretOptions) -> Any:
-    if (secrets := secrets_of(named)) is None:
-        raise InputError('Name the secrets, with --secrets FILE or --secret "beer, diapers".')
+    if (secrets := named.together()) is None:
+        raise InputError('Name the secrets, with --secrets FILE or --secret "beer, diapers", or in the job file.')
     return secrets
 
 
 def paths(*values: object) -> list[Path | None]:
     """The files among some options' values."""
-    return [value for value in values if isinstance(value, Path)]
+    found = (value.path if isinstance(value, JobRecord) else value for value in values)
+    return [value for value in found if isinstance(value, Path)]
 
 
 def assigned(assignments: Iterable[str] | None) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from unmine.cli.options import (
     required_secrets,
 )
 from unmine.options import (
+    JobOptions,
     ReadOptions,
     SecretOptions,
     SparkOptions,
@@ -20,7 +21,7 @@ from unmine.options import (
     ViewOptions,
     given,
 )
-from unmine.report.summary import show_cost, show_remarks, show_report, show_secrets
+from unmine.report.summary import show_cost, show_job, show_remarks, show_report, show_secrets
 from unmine.report.terminal import print_json, say, showing_progress
 from unmine.runtime.output import check_output
 
@@ -30,6 +31,7 @@ def verify(
     released: Path,
     /,
     *,
+    filed: JobOptions,
     named: SecretOptions,
     thresholds: ThresholdOptions,
     checking: VerifyOptions,
@@ -50,9 +52,10 @@ def verify(
         The file to check, whichever tool made it.
     """
     if report:
-        check_output(report, paths(released, checking.original, named.secrets), force)
+        check_output(report, paths(released, checking.original, named.secrets, filed.job), force)
     with showing_progress():
-        audit = unmine.verify(released, required_secrets(named), **given(thresholds, checking, views, reading, where))
+        options = given(filed, thresholds, checking, views, reading, where)
+        audit = unmine.verify(released, required_secrets(named), **options)
         warnings = audit.warnings
         if report:
             unmine.write_report(audit, report, force=force)
@@ -60,6 +63,7 @@ def verify(
         print_json(audit.to_dict())
     else:
         say(f"Read {released}: {audit.provenance.settings['read as']}.")
+        show_job(filed.job)
         show_secrets(audit)
         show_cost(audit)
         show_remarks("Warning", warnings)

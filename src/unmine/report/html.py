@@ -47,7 +47,8 @@ def _render(audit: Findings, notes: Sequence[str], bound: int | None, files: dic
         items=cost.paying_items(audit),
         spread=cost.spread(audit),
         settings=_settings(audit),
-        files=[(role, path.name, _sha256(path)) for role, path in files.items()],
+        files=[(role, path.name, _sha256(path)) for role, path in files.items() if role != "job file"],
+        job=audit.provenance.job,  # It was hashed as it was read.
     )
 
 

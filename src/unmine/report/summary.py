@@ -9,6 +9,7 @@ from unmine.report.terminal import counted, say, table
 if TYPE_CHECKING:
     from unmine.audit.findings import Findings
     from unmine.io.dataset import Dataset
+    from unmine.jobfile.file import JobRecord
 
 _MOST_SECRETS = 60
 _EXAMPLES = 3
@@ -18,6 +19,12 @@ _STYLES = {"good": "bold green", "warn": "bold yellow", "bad": "bold red"}
 def show_reading(source: "Dataset") -> None:
     size = f"{counted(len(source), 'basket')}, {counted(len(source.baskets.names), 'item')}"
     say(f"Read {source.path}: {size} ({source.reading}).")
+
+
+def show_job(job: "JobRecord | None") -> None:
+    """A --secret that was meant to add to the file's must not replace them unseen."""
+    if job and job.replaced:
+        say(f"The command line replaces these keys of {job.path}: {', '.join(job.replaced)}.", "yellow")
 
 
 def show_secrets(audit: "Findings") -> None:

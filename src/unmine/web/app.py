@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from unmine.errors import InputError
 from unmine.io.containers.text import TextFile
+from unmine.jobfile.file import JobFile
 from unmine.methods.registry import all_methods
 from unmine.web.tables import table_page
 from unmine.web.workspace import Workspace
@@ -81,6 +82,18 @@ async def upload(workspace: Space, request: Request, name: str) -> State:
 @router.post("/example")
 def example(workspace: Space) -> State:
     workspace.open_example()
+    return workspace.to_dict()
+
+
+@router.put("/job")
+async def open_job_file(workspace: Space, request: Request, name: str) -> State:
+    await run_in_threadpool(workspace.set_job_file, JobFile.parse(await request.body(), Path(Path(name).name)))
+    return workspace.to_dict()
+
+
+@router.delete("/job")
+def close_job_file(workspace: Space) -> State:
+    workspace.set_job_file(None)
     return workspace.to_dict()
 
 

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from unmine.errors import InputError
+from unmine.jobfile.file import JobFile
 from unmine.runtime.watchdog import start_watchdog
 from unmine.web.form import Form, keywords, sections
+from unmine.web.job_file import OpenJob
 from unmine.web.jobs import Job
 
 EXAMPLE = Path(__file__).parents[1] / "example"
@@ -35,6 +37,7 @@ class Workspace:
         self._form: dict[str, str] = {}
         self._jobs: dict[str, Job] = {}
         self._data: Path | None = None
+        self._job_file: OpenJob | None = None
         self._origin = ""
         """What a command line calls the data."""
 
@@ -50,8 +53,12 @@ class Workspace:
         return self._new_folder("file") / plain
 
     def open(self, path: Path, origin: str | None = None, form: Form | None = None) -> None:
-        """Start afresh on a file from `new_path`."""
+        """Start afresh on a file from `new_path`, with this `form` or else that of the open job file."""
         with self._lock:
+            if form:
+                self._job_file = None
+            elif self._job_file:
+                form = self._job_file.form
             self._forget()
             self._data, self._origin, self._form = path, origin or path.name, dict(form or {})
             self.start("read")
@@ -59,6 +66,15 @@ class Workspace:
     def open_example(self) -> None:
         shop = EXAMPLE / "shop.csv"
         self.open(shutil.copyfile(shop, self.new_path(shop.name)), str(shop), {"support": "2%", "confidence": "50%"})
+
+    def set_job_file(self, file: JobFile | None) -> None:
+        """Replace the whole form by a job file's settings, or empty it."""
+        with self._lock:
+            fields = [field for section in _SECTIONS["hide"] for field in self.sections[section]]
+            self._job_file = OpenJob.of(file, fields) if file else None
+            self._form = dict(self._job_file.form if self._job_file else {})
+            if self._data:
+                self.start("read")
 
     def fill(self, changes: Form) -> None:
         names = {field.name for fields in self.sections.values() for field in fields}
@@ -86,12 +102,15 @@ class Workspace:
     def to_dict(self) -> dict[str, Any]:
         with self._lock:
             jobs = {task: job.to_dict() | {"stale": self._stale(task)} for task, job in self._jobs.items()}
-            return {"file": self._data and self._data.name, "form": dict(self._form), "jobs": jobs}
+            job_file = self._job_file and self._job_file.to_dict()
+            return {"file": self._data and self._data.name, "form": dict(self._form), "jobs": jobs, "job": job_file}
 
     def _options(self, task: str) -> dict[str, Any]:
         options = keywords([field for section in _SECTIONS[task] for field in self.sections[section]], self._form)
         if "secrets" in _SECTIONS[task] and "secrets" not in options:
             raise InputError("There are no secrets yet. Tick some patterns, or type them here.", "secrets")
+        if task == "hide" and self._job_file:
+            options["job"] = self._job_file.record(self._form)
         return options
 
     def _stale(self, task: str) -> bool:

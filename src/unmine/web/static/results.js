@@ -22,6 +22,16 @@ export function showReading({ result }) {
   one("#samples").replaceChildren(...result.samples.map(basket));
 }
 
+/** It stays above every step: a release that is made without one of these settings may protect less. */
+export function showJobFile(job) {
+  one("#job-file").hidden = !job;
+  if (!job) return;
+  const taken = job.left.length ? "These settings were not taken:" : "All its settings were taken.";
+  const entry = ({ key, value, why }) => make("li", {}, make("code", {}, `${key} = ${value}`), ` ${why}`);
+  one("#job-name").textContent = `Job file ${job.name}. ${taken}`;
+  one("#job-left").replaceChildren(...job.left.map(entry));
+}
+
 export function showRelease(job) {
   const { verdict, release, report, command, repeatable, needed } = job.result;
   one("#verdict").textContent = `${verdict} The written file was read back and checked.`;

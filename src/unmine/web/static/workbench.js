@@ -2,7 +2,7 @@
 
 import { all, ask, clearErrors, counted, field, goTo, lines, number, one, showError, showStep, write } from "./page.js";
 import { setLines, showPatterns, showTicks } from "./patterns.js";
-import { showComparison, showReading, showRelease } from "./results.js";
+import { showComparison, showJobFile, showReading, showRelease } from "./results.js";
 
 const RESULTS = { read: showReading, mine: showPatterns, hide: showRelease, compare: showComparison };
 const POLL_MS = 250;
@@ -46,13 +46,15 @@ function open(...request) {
     if (!answer) return;
     for (const input of all("main [name]")) input.value = answer.form[input.name] ?? "";
     for (const box of all(".methods input")) box.checked = lines(answer.form.methods ?? "").includes(box.value);
+    showJobFile(answer.job);
+    showTicks();
     show(answer);
   });
 }
 
-function upload(file) {
+function upload(file, kind = /\.toml$/i.test(file?.name) ? "job" : "data") {
   if (!file) return;
-  open("PUT", `data?${new URLSearchParams({ name: file.name })}`, "data", file);
+  open("PUT", `${kind}?${new URLSearchParams({ name: file.name })}`, kind, file);
 }
 
 function show(next) {
@@ -137,6 +139,11 @@ field("data").onchange = ({ target }) => {
   upload(target.files[0]);
   target.value = "";
 };
+field("job").onchange = ({ target }) => {
+  upload(target.files[0], "job");
+  target.value = "";
+};
+one("#close-job").onclick = () => open("DELETE", "job", "job");
 one("#example").onclick = () => open("POST", "example", "data");
 for (const name of ["dragover", "dragleave", "drop"]) {
   one("#drop").addEventListener(name, (event) => {
