@@ -164,6 +164,7 @@ def test_a_plug_in_lies_beside_the_file_and_gets_its_parameters(call):
         (r'data = "C:\new\table.csv"', "single quotes"),
         ("support = \u201c2%\u201d", "straight quotes"),
         ('secret = "a"\nsecret = "b"', "only once"),
+        ("seed =\xa01", "no-break space"),
         ('secret = ["a"', "not valid TOML"),
         ('min_count = "3"', "min_count takes a whole number without quotes, but has text"),
         ("min_count = true", "but has true or false"),

@@ -72,6 +72,8 @@ def init(
     if sent:
         held = f" What it holds now counts as sent: {counted(n, 'file')}." if (n := len([*sent.iterdir()])) else ""
         say(f"Move each release into the folder {sent} when you send it.{held}")
+    if "***" in str(written["data"]):
+        say("The password was left out. Put it in place of ***, or delete that part and set PGPASSWORD.", "yellow")
     todo = "Check it" if named.together() else "Fill in the secrets and the threshold"
     say(f"{todo}, then run: unmine hide --job {shlex.quote(str(path))}")
 

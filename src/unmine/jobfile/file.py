@@ -102,7 +102,7 @@ def _table(content: bytes) -> dict[str, Any]:
         raise InputError("a job file is text in UTF-8. Save it again with that encoding.") from None
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()
+        line = text.split("\n")[int(number[1]) - 1 if number else -1].strip(" \t\r")
         raise InputError(f"this is not valid TOML. {error}. {_remedy(line, str(error))}") from None
     except RecursionError:
         raise InputError("its lists are nested too deeply.") from None
@@ -116,6 +116,8 @@ def _remedy(line: str, fault: str) -> str:
         return SINGLE_QUOTES
     if re.search("[\u201c\u201d\u201e\u2018\u2019]", line):
         return 'Use straight quotes ("), not curly ones.'
+    if "\N{NO-BREAK SPACE}" in line:
+        return "The line has a no-break space, as text from a web page may. Type its spaces again."
     if bare := re.fullmatch(r"(\w+)\s*=\s*([\w.,%/~ -]{1,60}?)\s*(#.*)?", line):
         if bare[2].lower() in ("true", "false", "yes", "no"):
             return "Write true or false, in lower case."

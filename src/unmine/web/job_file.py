@@ -27,6 +27,8 @@ class OpenJob:
             name = _field_name(key)
             if names_files(key, value):
                 left[key] = _why_no_file(key, by_name.get(name))
+            elif key == "query":  # SQL is code, and can name files.
+                left[key] = "The workbench runs no SQL from a file."
             elif name not in by_name:
                 left[key] = "The workbench has no such setting."
             elif (text := _text(by_name[name], value)) is None:
