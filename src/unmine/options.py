@@ -344,6 +344,11 @@ class ReadOptions(OptionGroup):
         "The column of items, in a long file or where each cell is a list. Several, with commas, make one item."
     )
     label: str | None = option("A column of names to show beside the item codes of a long file.")
+    value: str | None = option(
+        "What a line of a long file is worth: a column, or a product of columns. The value that a release removes or "
+        "moves is reported.",
+        example="Quantity*Price",
+    )
     header: bool | None = option("Whether the first row names the columns.")
     sheet: str | None = option("The sheet of a workbook, by name or by position from 1.")
     no_item: list[str] | None = option("A value that means no item, such as NA.")

@@ -11,6 +11,7 @@ import numpy as np
 from unmine.audit.changes import Changes
 from unmine.audit.effects import Effects, ratio
 from unmine.audit.exposure import Exposure, measure_exposure
+from unmine.audit.money import Money, money_figures
 from unmine.audit.verdict import SecretStatus, Tally
 from unmine.jobfile.file import JobRecord
 from unmine.model.baskets import Baskets
@@ -48,6 +49,7 @@ class Findings:
     effects: Effects | None = None
     changes: Changes | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    money: Money | None = None
 
     @property
     def hidden(self) -> bool:
@@ -104,6 +106,14 @@ class Findings:
         return int(self.changes.moved_by_item.sum()) if self.changes else None
 
     @property
+    def value_removed(self) -> float | None:
+        return self.money.total.value_removed if self.money else None
+
+    @property
+    def value_moved(self) -> float | None:
+        return self.money.total.value_moved if self.money else None
+
+    @property
     def rows_changed(self) -> int | None:
         return len(self.changes.changed_rows) if self.changes else None
 
@@ -133,6 +143,7 @@ class Findings:
         edits = ("items_removed", "items_added", "items_moved", "rows_changed", "rows_added")
         return {
             **{name: getattr(self, name) for name in (*figures, *edits)},
+            **money_figures(self.money),
             "rows_dropped": self.changes and self.changes.rows_dropped,
             "to_keep": self.effects and self.effects.to_keep,
             "protected_length": self.effects and self.effects.knowledge.max_length,

@@ -1,5 +1,6 @@
 """`unmine inspect`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,9 @@ def inspect(data: Path, /, *, filed: JobOptions, json: Json = False, reading: Re
     if source.schema.names:
         say()
         table(("Columns", "Role"), column_roles(source.schema))
+    if value := facts.get("suggested_value"):
+        say()
+        say(f"To see what a release costs in money, and have cheap lines go first: --value {shlex.quote(value)}")
 
 
 def column_roles(schema: "Schema") -> list[tuple[str, str]]:

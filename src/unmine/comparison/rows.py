@@ -41,6 +41,7 @@ class Row:
     items_removed: int | None = None
     items_added: int | None = None
     items_moved: int | None = None
+    value_removed: float | None = None
     rows_changed: int | None = None
     rows_added: int | None = None
     hiding_failure: float | None = None

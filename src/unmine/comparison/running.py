@@ -24,7 +24,7 @@ from unmine.runtime.stopwatch import Stopwatch
 from unmine.runtime.worker import Limits, RunFailedError, Worker
 
 _COUNTS = ("exposed", "lost", "ghost", "side_effects", "unavoidable")
-_CHANGES = ("items_removed", "items_added", "items_moved", "rows_changed", "rows_added")
+_CHANGES = ("items_removed", "items_added", "items_moved", "value_removed", "rows_changed", "rows_added")
 
 
 @dataclass

@@ -106,7 +106,7 @@ def _open(data: Any, options: ReadOptions) -> Dataset:
     if frame_library(data):
         return _open_grid(frame_grid(data), options)
     if isinstance(data, Iterable):
-        _refuse(options, ("basket", "item", "label", "sheet", *_SEVERAL), "needs a file or a frame, not lists")
+        _refuse(options, ("basket", "item", "label", "value", "sheet", *_SEVERAL), "needs a file or a frame, not lists")
         return _open_lists(data, options)
     raise InputError(f"Cannot read a {type(data).__name__}. Give a path, a frame or a list of baskets.", "data")
 
@@ -182,7 +182,7 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
             left_out = set(total_rows(grid, options))
             misreads.check_no_counts(file.path, (marked[row] for row in marked.keys() - left_out), separator)
         return table
-    _refuse(options, ("label", "leave_out"), _LONG_ONLY)
+    _refuse(options, ("label", "value", "leave_out"), _LONG_ONLY)
     source = BasketFile(file, options)
     above = _comment_lines(sample)
     source.first_rows = rows[above:]
@@ -271,7 +271,7 @@ def _laid_out(grid: Grid, options: ReadOptions, titles: Sequence[list[str]] = ()
     if options.layout == "baskets" and options.item:
         grid = with_text_lists(grid, options.item)
     if options.layout != "long":
-        _refuse(options, ("label", "leave_out"), _LONG_ONLY)
+        _refuse(options, ("label", "value", "leave_out"), _LONG_ONLY)
     if options.layout not in ("long", "baskets"):
         _refuse(options, ["item"], f"does not go with --layout {options.layout}")
         return WideTable(grid, options)

@@ -9,6 +9,7 @@ import numpy as np
 from unmine.audit.changes import Changes, changes_between, changes_from_edits
 from unmine.audit.effects import side_effects
 from unmine.audit.findings import Findings
+from unmine.audit.money import money_of_edits
 from unmine.audit.verdict import Tally, check_secrets
 from unmine.job.prepare import Request, check_groups, knowledge_for, tally
 from unmine.job.solve import Solution, require_erased, require_hidden
@@ -39,6 +40,8 @@ class Audit(Findings):
         Numbers of patterns. `effects` has the patterns themselves.
     items_removed, items_added, items_moved, rows_changed, rows_added, metrics
         The edits and the literature's ratios, as docs/metrics.md defines them.
+    value_removed, value_moved, money
+        Given a `value`, what the edits cost. `money` has its `total`, and the items that `paid_most`.
     views
         The ways of reading the data in which the secrets were checked.
     exposure, warnings
@@ -85,6 +88,7 @@ def audit_solution(solution: Solution, source: LineSource, erases: bool = False)
         problem.population,
         side_effects(problem.knowledge, release, problem.secrets, problem.thresholds),
         changes,
+        money=money_of_edits(problem.lines, solution.edits),
     )
 
 

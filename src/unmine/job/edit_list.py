@@ -4,26 +4,51 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from unmine.io.dataset import Dataset
+from unmine.model.arrays import Floats, Ints, pair_keys
 from unmine.model.edits import Edits
+from unmine.model.lines import Lines
 from unmine.runtime.escaping import inert_cell
 
 _COLUMNS = ("change", "basket", "key", "item", "label", "to basket", "to key")
 
 
-def write_edit_list(source: Dataset, edits: Edits, path: Path) -> None:
+def write_edit_list(source: Dataset, lines: Lines, edits: Edits, path: Path) -> None:
+    columns, worth = _COLUMNS if len(edits.moves) else _COLUMNS[:-2], _worth(lines, edits)
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        columns = _COLUMNS if len(edits.moves) else _COLUMNS[:-2]
-        rows = ((*row, "", "")[: len(columns)] for row in _changes(source, edits))
-        csv.writer(file).writerows([columns, *(map(inert_cell, row) for row in rows)])
+        writer = csv.writer(file)
+        writer.writerow([*columns, *worth])
+        for key, row in _changes(source, edits):
+            texts = map(inert_cell, (*row, "", "")[: len(columns)])
+            writer.writerow([*texts, *(each.get(key, "") for each in worth.values())])
+
+
+def _worth(lines: Lines, edits: Edits) -> dict[str, dict[int | None, str]]:
+    """The units and value of what is removed or moved: by basket and item, or by `~id` of a left-out line."""
+    if lines.values is None:
+        return {}
+    edited = np.flatnonzero(np.logical_or(*lines.fates(edits)))
+    keys, values = pair_keys(lines.keys_of(edited), lines.items.indices[edited]), lines.values.take(edited)
+    if lines.left_out is not None:
+        keys = np.where(lines.left_out[edited] < 0, keys, ~lines.left_out[edited])
+    figures = {"units": values.units, "value": values.amounts}
+    return {name: _sums(keys, each) for name, each in figures.items() if each is not None}
+
+
+def _sums(keys: Ints, amounts: Floats) -> dict[int | None, str]:
+    known = ~np.isnan(amounts)
+    found, places = np.unique(keys[known], return_inverse=True)
+    return dict(zip(found.tolist(), map("{:.12g}".format, np.bincount(places, amounts[known])), strict=True))
 
 
 def _basket(place: int, key: str) -> tuple[str, str]:
     return str(place + 1), key
 
 
-def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[str, ...]]:
-    """Baskets count from 1. A new basket has the number of the one that it goes before."""
+def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[int | None, tuple[str, ...]]]:
+    """Each with its key in `_worth`. Baskets count from 1. A new basket has the number of the one that it goes before."""
     names, changed = source.baskets.names, source.changed_baskets(edits)
     cells: list[tuple[int, str, int, tuple[str, ...]]] = [
         *((row, "removed", item, ()) for row, item in edits.deleted.tolist()),
@@ -31,9 +56,9 @@ def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[str, ...]]:
         *((row, "added", item, ()) for row, item in edits.invented.tolist()),
     ]
     for row, change, item, target in sorted(cells, key=lambda cell: changed[cell[0]]):
-        yield change, *_basket(*changed[row]), names[item], source.labels.get(names[item], ""), *target
+        yield row << 32 | item, (change, *_basket(*changed[row]), names[item], source.labels.get(names[item], ""), *target)
     for count, (place, items) in enumerate(zip(edits.new_places.tolist(), edits.new_rows, strict=True), 1):
         for item in items.tolist():
-            yield f"new basket {count}", str(place + 1), "", names[item], source.labels.get(names[item], "")
-    for key, name in source.withheld_items(edits):
-        yield "removed, not mined", "", key, name, source.labels.get(name, "")
+            yield None, (f"new basket {count}", str(place + 1), "", names[item], source.labels.get(names[item], ""))
+    for line, (key, name) in zip(edits.withheld.tolist(), source.withheld_items(edits), strict=True):
+        yield ~line, ("removed, not mined", "", key, name, source.labels.get(name, ""))

@@ -106,7 +106,7 @@ class Result:
     def write_edits(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the list of changes as CSV. It gives the secrets away, so only its owner can read it."""
         with staged(Path(path), self.audit.provenance.files.values(), force=force, private=True) as draft:
-            write_edit_list(self.source, self.edits, draft)
+            write_edit_list(self.source, self.solution.problem.lines, self.edits, draft)
 
     def export_model(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the method's integer program as MPS or LP, by the file's ending. It gives the secrets away."""

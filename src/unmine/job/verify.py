@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.audit.findings import Provenance
+from unmine.audit.money import money_between
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.job.audit import Audit, audit_release, changes_by_key
@@ -29,9 +30,12 @@ def verify_in(
     after.check_releasable(spelt, as_is=True, supports=judged.exposing_supports)
     asked = fitted(replace(asked, secrets=patterns), after, before)
     original = before.lines(asked.groupings.columns) if before else None
-    audit = audit_release(_release_lines(after, before, original, asked), original, asked, names)
+    release = _release_lines(after, before, original, asked)
+    audit = audit_release(release, original, asked, names)
     if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
         audit = replace(audit, changes=changes_by_key(audit.original, audit.release, old, new) or audit.changes)
+        if isinstance(original, Lines) and isinstance(release, Lines):
+            audit = replace(audit, money=money_between(original, release, old, new))
     files = {"release": after.path, "original": before.path if before else None, "secrets": named_file(secrets)}
     return replace(audit, provenance=Provenance.of(str(after.reading), after.labels, {}, **files))
 

@@ -11,6 +11,7 @@ from unmine.model.arrays import Ints, Mask, Sets, among, distinct, offsets, pair
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.sums import Sums
+from unmine.model.values import Values
 
 
 class Attribute(NamedTuple):
@@ -106,6 +107,8 @@ class Lines:
     """In an excerpt, each basket's position among all the baskets."""
     room: Callable[[], Room] | None = None
     """Tells which baskets can take another line, if not all can."""
+    values: Values | None = None
+    """What each line is worth, if the user said."""
 
     @staticmethod
     def of(baskets: Baskets, attributes: Mapping[str, Attribute] | None = None) -> "Lines":
@@ -163,7 +166,15 @@ class Lines:
             None if self.labels is None else self.labels._replace(codes=self.labels.codes[models]),
             self._attributes_of(origins, lambda blank: blank[models] & is_old),
             None if self.locked is None else self.locked[models] & is_old,
+            values=self.values and self.values.take(models),
         )
+
+    def fates(self, edits: Edits) -> tuple[Mask, Mask]:
+        """Marks the lines that the edits remove, and those that they move."""
+        kept, keys = self._remaining(edits)
+        removed, moved = np.ones(len(self.items.indices), np.bool_), np.zeros(len(self.items.indices), np.bool_)
+        removed[kept], moved[kept] = False, keys != self.items.owners[kept]
+        return removed, moved
 
     def keys_after(self, edits: Edits) -> tuple[Ints, Ints]:
         """The key that each key of the release had, or -1 for a new basket; and the key that each has there.

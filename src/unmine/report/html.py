@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from unmine.audit.findings import Findings
 from unmine.model.thresholds import percent
-from unmine.report import advice, cost, secrets, wording
+from unmine.report import advice, cost, money, secrets, wording
 from unmine.runtime import progress
 from unmine.runtime.output import staged
 
@@ -38,6 +38,7 @@ def _render(audit: Findings, notes: Sequence[str], bound: int | None, files: dic
         audit=audit,
         wording=wording,
         advice=advice,
+        money=money,
         notes=notes,
         bound=wording.lower_bound(audit, bound),
         secrets=secrets.secret_rows(audit),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING
 
-from unmine.report import advice, wording
+from unmine.report import advice, money, wording
 from unmine.runtime.escaping import NO_FORMULAS, html_table
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def notebook_html(audit: "Findings", notes: Iterable[str] = ()) -> str:
     more = len(audit.secrets) - len(rows)
     lines = [f"... and {more:,} more." if more else None, wording.views(audit)]
     if audit.effects:
-        lines += [wording.side_effects(audit), wording.shortened(audit), wording.changes(audit)]
+        lines += [wording.side_effects(audit), wording.shortened(audit), wording.changes(audit), money.summary(audit)]
     lines += [f"Warning: {text}" for text in advice.warnings(audit)] + [f"Note: {note}" for note in notes]
     return (
         f'<div class="{NO_FORMULAS}" '

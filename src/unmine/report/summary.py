@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unmine.report import wording
+from unmine.report import money, wording
 from unmine.report.terminal import counted, say, table
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _MOST_SECRETS = 60
 _EXAMPLES = 3
+_MOST_PAYING = 5
 _STYLES = {"good": "bold green", "warn": "bold yellow", "bad": "bold red"}
 
 
@@ -55,6 +56,10 @@ def show_cost(audit: "Findings", bound: str = "") -> None:
     if shortened := wording.shortened(audit):
         say(f"  {shortened}")
     say(wording.changes(audit))
+    if value := money.summary(audit):
+        say(value)
+    if paid := money.paid_most(audit):
+        table(paid[0], paid[1:][:_MOST_PAYING], numbers=range(1, len(paid[0])))
 
 
 def show_remarks(title: str, remarks: list[str]) -> None:

@@ -24,6 +24,7 @@ from unmine.io.schema import Kind, Role
 from unmine.io.second_count.cells import LongCells, RowReading
 from unmine.io.second_count.other_names import ItemLines, shows_more
 from unmine.io.second_count.stakes import Secrets
+from unmine.io.values import read_values, suggested_value, value_columns
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
 from unmine.model.assemble import gather_baskets, is_item
 from unmine.model.baskets import Baskets
@@ -48,6 +49,7 @@ class LongTable(GridDataset):
         self._items = grid.find_all([options.item], "item")
         self._item = self._items[0]
         self._label = grid.find(options.label, "label") if options.label else None
+        self._value = value_columns(grid, options.value) if options.value else []
         list(in_parallel(lambda read: read(), (self._read_keys, self._read_items)))
         self._pass_over_headers()
         self._check_filled_in()
@@ -68,6 +70,7 @@ class LongTable(GridDataset):
             "basket": " + ".join(grid.names[index] for index in self.key),
             "item": " + ".join(grid.names[index] for index in self._items),
             "label": self._label is not None and grid.names[self._label],
+            "value": "*".join(grid.names[index] for index in self._value),
             "rows left out": left,
         }
 
@@ -184,7 +187,7 @@ class LongTable(GridDataset):
 
     def lines(self, columns: Mapping[str, str]) -> Lines:
         label, has_left_out = self._released_label, self._has_left_out
-        if not (columns or has_left_out or label is not None):
+        if not (columns or has_left_out or label is not None or self._value):
             return Lines.of(self.baskets)
         rows = self.rows_by_key()
         codes = self._codes[rows.indices]
@@ -204,7 +207,15 @@ class LongTable(GridDataset):
             labels,
             {text: attribute for text, (attribute, _) in read.items()},
             np.logical_or.reduce([pinned for _, pinned in read.values()]) if read else None,
+            values=read_values(self.grid, self.options.value, rows.indices) if self.options.value else None,
         )
+
+    def describe(self) -> dict[str, Any]:
+        rows = np.flatnonzero(self._holds)
+        if self.options.value:
+            read_values(self.grid, self.options.value, rows)  # A fault in it would stop `hide`.
+        suggested = None if self.options.value else suggested_value(self.grid, self.schema, rows)
+        return super().describe() | {"suggested_value": suggested}
 
     def rows_by_key(self) -> Sets:
         """The rows that have an item: each basket's, and then those of each key that is wholly left out."""
@@ -328,7 +339,9 @@ class LongTable(GridDataset):
 
     def release_options(self) -> ReadOptions:
         label = None if self._label is None else self._positions([self._label])
-        return replace(super().release_options(), item=self._positions(self._items), label=label)
+        factors = [self._positions([index]) or "" for index in self._value]
+        value = "*".join(factors) if factors and all(factors) else None
+        return replace(super().release_options(), item=self._positions(self._items), label=label, value=value)
 
     def reopen(self, path: Path, edits: Edits) -> Self:
         """A basket that lost its first line comes later in the release, so put it back in its place."""
