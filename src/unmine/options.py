@@ -277,6 +277,10 @@ class MethodOptions(OptionGroup):
     time_limit: float | None = option(
         "min-loss and the integer programs: seconds to search. A clock gives up repeatability."
     )
+    extra_loss: str | int | None = option(
+        "min-loss, with --value: the further side effects that a cheaper release may have. A share of those it would "
+        "have anyway (10%), plus one; or a number. With 0, money only breaks ties."
+    )
     node_limit: int | None = option("Integer programs: the most branch-and-bound nodes a solve.")
     safety_margin: int | None = option("hybrid: rows allowed beyond the fewest that can dilute the secrets.")
     population: int | None = option("emo-add-item: the size of the population (40).")
@@ -346,7 +350,7 @@ class ReadOptions(OptionGroup):
     label: str | None = option("A column of names to show beside the item codes of a long file.")
     value: str | None = option(
         "What a line of a long file is worth: a column, or a product of columns. The value that a release removes or "
-        "moves is reported.",
+        "moves is reported, and cheap lines go first.",
         example="Quantity*Price",
     )
     header: bool | None = option("Whether the first row names the columns.")

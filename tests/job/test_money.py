@@ -73,7 +73,7 @@ def test_a_value_needs_a_long_file_and_some_number(tmp_path):
 
 
 @settings(max_examples=8, deadline=None, derandomize=True)
-@given(st.integers(0, 1000), st.sampled_from([{}, {"allow_move": True}, {"method": "max-min"}]), st.booleans())
+@given(st.integers(0, 1000), st.sampled_from([{}, {"allow_move": True}, {"method": "max-min-2"}]), st.booleans())
 def test_hide_and_verify_price_the_release_as_the_files_do(seed, options, sales_only):
     lines, job = shop(seed, 200), JOB | {"leave_out": ["Quantity<0"] if sales_only else None}
     if "method" not in options:

@@ -68,7 +68,9 @@ def money_figures(money: Money | None) -> dict[str, Any]:
     """The keys of the JSON output."""
     if money is None:
         return dict.fromkeys((*Paid._fields, "paid_most"))
-    return money.total._asdict() | {"paid_most": [{"item": name} | each._asdict() for name, each in money.paid_most.items()]}
+    return money.total._asdict() | {
+        "paid_most": [{"item": name} | each._asdict() for name, each in money.paid_most.items()]
+    }
 
 
 def money_of_edits(lines: Lines, edits: Edits) -> Money | None:
@@ -100,7 +102,9 @@ def money_between(original: Lines, release: Lines, old_keys: Sequence[str], new_
     old = _cells(original, np.array([rows[key] for key in old_keys]), old_items)
     new = _cells(release, np.array([rows[key] for key in new_keys]), new_items)
     left, came = (old >= 0) & ~among(old, distinct(new)), (new >= 0) & ~among(new, distinct(old))
-    leaving, coming = (np.bincount(distinct(each).astype(np.int32), minlength=len(ids)) for each in (old[left], new[came]))
+    leaving, coming = (
+        np.bincount(distinct(each).astype(np.int32), minlength=len(ids)) for each in (old[left], new[came])
+    )
     moves = np.minimum(leaving, coming)
 
     def totals(before: Floats, after: Floats | None) -> Totals:
@@ -114,7 +118,9 @@ def money_between(original: Lines, release: Lines, old_keys: Sequence[str], new_
 
     amounts, units = release.values[1:3] if release.values else (None, None)
     units_totals = None if values.units is None else totals(values.units, units)
-    return Money(values, names, totals(values.amounts, amounts), units_totals, int(np.isnan(values.amounts[left]).sum()))
+    return Money(
+        values, names, totals(values.amounts, amounts), units_totals, int(np.isnan(values.amounts[left]).sum())
+    )
 
 
 def _cells(lines: Lines, rows: Ints, items: Ints) -> Ints:

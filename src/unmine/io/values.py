@@ -18,12 +18,12 @@ from unmine.model.values import Values
 _SIGN = r"[^\d\s.,()%+-]{1,4}(?:(?<=[A-Za-z])\.)?"
 _AMOUNT = re.compile(
     rf"(?P<before>[-+(\s]*(?:{_SIGN})?[-+(\s]*?)"
-    r"(?P<digits>[.,]?\d(?:[\d.,'’\s]*\d)?(?:[eE][-+]?\d+)?)(?:[.,]-{0,2})?"
+    r"(?P<digits>[.,]?\d(?:[\d.,'\u2019\s]*\d)?(?:[eE][-+]?\d+)?)(?:[.,]-{0,2})?"
     rf"(?P<after>[)\s]*(?:{_SIGN})?[-)\s]*)"
 )
 _SPELLINGS = {
     mark: re.compile(rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d*)(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?")
-    for mark, group in ((".", r"[,'’\s]"), (",", r"[.'’\s]"))
+    for mark, group in ((".", r"[,'\u2019\s]"), (",", r"[.'\u2019\s]"))
 }
 """For each decimal mark, the digits that can be written with it."""
 _BLANK = re.compile(r"\W{0,4}|#?n/?a|nan|null|none|\\n", re.IGNORECASE)
@@ -51,7 +51,9 @@ def read_values(grid: Grid, text: str, rows: Ints) -> Values:
     columns = value_columns(grid, text)
     factors, currencies = zip(*(_read_column(grid, index, rows) for index in columns), strict=True)
     name, currency = "*".join(grid.names[index] for index in columns), max(currencies, key=len)
-    return Values(name, np.prod(factors, axis=0), _units(grid, dict(zip(columns, factors, strict=True)), rows), currency)
+    return Values(
+        name, np.prod(factors, axis=0), _units(grid, dict(zip(columns, factors, strict=True)), rows), currency
+    )
 
 
 def suggested_value(grid: Grid, schema: Schema, rows: Ints) -> str | None:

@@ -48,7 +48,7 @@ def _basket(place: int, key: str) -> tuple[str, str]:
 
 
 def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[int | None, tuple[str, ...]]]:
-    """Each with its key in `_worth`. Baskets count from 1. A new basket has the number of the one that it goes before."""
+    """Each with its key in `_worth`. Baskets count from 1, and a new one has the number of the one after it."""
     names, changed = source.baskets.names, source.changed_baskets(edits)
     cells: list[tuple[int, str, int, tuple[str, ...]]] = [
         *((row, "removed", item, ()) for row, item in edits.deleted.tolist()),
@@ -56,7 +56,10 @@ def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[int | None, tuple[
         *((row, "added", item, ()) for row, item in edits.invented.tolist()),
     ]
     for row, change, item, target in sorted(cells, key=lambda cell: changed[cell[0]]):
-        yield row << 32 | item, (change, *_basket(*changed[row]), names[item], source.labels.get(names[item], ""), *target)
+        yield (
+            row << 32 | item,
+            (change, *_basket(*changed[row]), names[item], source.labels.get(names[item], ""), *target),
+        )
     for count, (place, items) in enumerate(zip(edits.new_places.tolist(), edits.new_rows, strict=True), 1):
         for item in items.tolist():
             yield None, (f"new basket {count}", str(place + 1), "", names[item], source.labels.get(names[item], ""))

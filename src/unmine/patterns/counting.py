@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unmine.model.arrays import Ints, Sets, Words, distinct, offsets
+from unmine.model.arrays import Ints, Sets, Words, distinct, offsets, pair_keys
 from unmine.model.remote import RemoteBaskets
 from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
 
@@ -30,6 +30,18 @@ def holders(rows: Sets, itemsets: Sets) -> Sets:
     if len(found):
         _scan_all(rows, itemsets, indptr[:-1].copy(), found)
     return Sets(indptr, found)
+
+
+def holding_entries(rows: Sets, itemsets: Sets) -> Ints:
+    """The sorted `pair_keys` of each row and item through which the row holds some itemset."""
+    items, found = distinct(itemsets.indices), [np.empty(0, np.int64)]
+    for start, bits, members in _blocks(rows, itemsets):
+        used = np.zeros_like(bits[:-2])
+        _cover(bits, itemsets.indptr, members, used)
+        slots, words = np.nonzero(used)
+        entries, places = np.nonzero(np.unpackbits(used[slots, words, None].view(np.uint8), axis=1, bitorder="little"))
+        found.append(np.sort(pair_keys(start + 64 * words[entries] + places, items[slots[entries]])))
+    return np.concatenate(found)
 
 
 def count_by_class(rows: Sets, itemsets: Sets, classes: Ints, size: int) -> Ints:
@@ -95,6 +107,18 @@ def _scan_classes(bits: Words, indptr: Ints, members: Ints, classes: Ints, found
         _intersect(bits, members[indptr[itemset] : indptr[itemset + 1]])
         for place in range(_list_bits(bits[-1], int64(0), found, int64(0))):
             counts[itemset, classes[found[place]]] += 1
+
+
+@kernel
+def _cover(bits: Words, indptr: Ints, members: Ints, used: Words) -> None:
+    """Mark each itemset's rows in the bitset of each of its items."""
+    held = bits[-1]
+    for itemset in range(len(indptr) - 1):
+        slots = members[indptr[itemset] : indptr[itemset + 1]]
+        _intersect(bits, slots)
+        for slot in slots:
+            for word in range(len(held)):
+                used[slot, word] |= held[word]
 
 
 @helper

@@ -1,13 +1,19 @@
 """`min-loss`, the default method. docs/min-loss.md explains each step."""
 
+from unmine.errors import InputError
 from unmine.methods.min_loss.optimiser import Optimiser
 from unmine.methods.min_loss.rounds import Rounds
+from unmine.methods.min_loss.savings import Allowance, cheapen
 from unmine.methods.min_loss.search.restarts import Budget
 from unmine.model.edits import Edits
 from unmine.model.problem import Problem
 
+_EXTRA_LOSS = "10%"
 
-def min_loss(problem: Problem, *, effort: str = "normal", time_limit: float | None = None) -> Edits:
+
+def min_loss(
+    problem: Problem, *, effort: str = "normal", time_limit: float | None = None, extra_loss: str | int | None = None
+) -> Edits:
     """Meet every constraint with the fewest side effects that the search finds, and with no needless edit.
 
     Parameters
@@ -16,9 +22,20 @@ def min_loss(problem: Problem, *, effort: str = "normal", time_limit: float | No
         `fast`, `normal` or `thorough`: each a fixed amount of work.
     time_limit
         Seconds to search, by the clock, in place of that work.
+    extra_loss
+        If lines have values: the further side effects, as a share or a number, that a cheaper release may have.
     """
+    has_values = problem.lines.values is not None
+    if extra_loss is not None and not has_values:
+        raise InputError("--extra-loss trades side effects for money, so it needs --value.", "extra_loss")
+    allowance = Allowance.parse(_EXTRA_LOSS if extra_loss is None else extra_loss)
     optimiser = Optimiser(problem, Budget.of(effort, time_limit))
     if problem.erasure or problem.allow_move:
-        return Rounds(optimiser).run()
+        (rounds := Rounds(optimiser)).run()
+        if has_values:
+            cheapen(optimiser, allowance, rounds.replan, rounds.edits_of)
+        return rounds.edits()
     optimiser.hide()
+    if has_values:
+        cheapen(optimiser, allowance, optimiser.correct, lambda draft: draft.edits)
     return optimiser.edits()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.methods.min_loss.bounds.conflict_bound import ConflictBound
-from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex
+from unmine.methods.min_loss.model.cell_index import NO_CELLS
 from unmine.methods.min_loss.model.cells import secret_cells
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.link_bounds import NEAR, Bound, LinkBounds
@@ -45,7 +45,7 @@ class Rounds:
         self.cells: Ints = NO_CELLS
         self.destinations: Ints = NO_CELLS
 
-    def run(self) -> Edits:
+    def run(self) -> None:
         optimiser = self.optimiser
         if self.problem.start is not None:
             self._resume(self.problem.start)
@@ -53,8 +53,19 @@ class Rounds:
             self._restate(rough=True)
             if optimiser.best.unmet:
                 self._plan()
-        edits = optimiser.edits()
-        return edits if self.mover is None else edits.with_moves(self.mover.paired(optimiser.best))
+
+    def replan(self, phase: float) -> None:
+        """Search on from the best draft, reheated to this phase, and correct the drift."""
+        self._restate()
+        self.optimiser.correct(phase)
+        self._correct()
+
+    def edits_of(self, draft: Draft) -> Edits:
+        return draft.edits if self.mover is None else draft.edits.with_moves(self.mover.paired(draft))
+
+    def edits(self) -> Edits:
+        facts = self.optimiser.edits().facts
+        return self.edits_of(self.optimiser.best).with_facts(facts)
 
     def _plan(self) -> None:
         optimiser = self.optimiser
@@ -74,9 +85,7 @@ class Rounds:
         self.destinations = pair_keys(*edits.added.T)
         optimiser.adopt(optimiser.best, self.cells, self.destinations)
         optimiser.best = optimiser.best.flipped(optimiser.best.index.cells(edits))
-        self._restate()
-        optimiser.correct(_RESUMED)
-        self._correct()
+        self.replan(_RESUMED)
 
     def _correct(self) -> None:
         for phase in _CORRECTIONS:
@@ -103,7 +112,7 @@ class Rounds:
     def _restate(self, rough: bool = False) -> None:
         """Give the optimiser the constraints as they stand about its best draft, and the cells that can meet them."""
         best = self.optimiser.best
-        edits = best.edits if self.mover is None else best.edits.with_moves(self.mover.paired(best))
+        edits = self.edits_of(best)
         bounds = self.links.about(edits) if self.links else []
         if not rough:
             self.guarded |= {each.key for each, above in bounds if each.is_soft and above < NEAR * each.headroom}
@@ -140,7 +149,7 @@ class Rounds:
 
     def _constrained(self, draft: Draft, bounds: list[Bound]) -> Draft:
         own: tuple[Constraint, ...] = self.problem.constraints
-        index = CellIndex(self.problem, (*own, *(each for each, _ in bounds)), self.scans)
+        index = replace(draft.index, constraints=(*own, *(each for each, _ in bounds)))
         counters = np.array([(round(above * RESOLUTION), 0) for _, above in bounds], np.int64).ravel()
         return replace(
             draft, index=index, constraint_counts=np.concatenate([draft.constraint_counts[: 2 * len(own)], counters])

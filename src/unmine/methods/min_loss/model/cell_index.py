@@ -54,11 +54,35 @@ class _Terms(NamedTuple):
     """The cell of each of those lines."""
 
 
+class Tariff(NamedTuple):
+    """The money in each cell of the original."""
+
+    cells: Ints
+    values: Floats
+    rate: float = 0.0
+    """The side effects that one unit of it counts as."""
+
+    @staticmethod
+    def of(index: "CellIndex") -> "Tariff":
+        """A return that goes falsifies the totals as much as a sale, and a line with no value is not taken as free."""
+        assert index.problem.lines.values is not None
+        amounts = index.problem.lines.values.amounts
+        cells, places = np.unique(index.cells_of(np.arange(len(amounts))), return_inverse=True)
+        return Tariff(
+            cells, np.abs(np.bincount(places, np.nan_to_num(amounts, nan=float(np.nanmean(np.abs(amounts))))))
+        )
+
+    def worth(self, cells: Ints) -> Floats:
+        places = np.searchsorted(self.cells, cells).clip(max=len(self.cells) - 1)
+        return np.where(self.cells[places] == cells, self.values[places], 0.0)
+
+
 @dataclass(frozen=True, eq=False)
 class CellIndex:
     problem: Problem
     constraints: tuple[Constraint, ...]
     scans: Scans
+    tariff: Tariff | None = None
 
     @cached_property
     def table(self) -> Sets:
@@ -79,7 +103,7 @@ class CellIndex:
     def _keys_and_items(self, lines: Ints) -> Ints:
         return pair_keys(self.problem.lines.keys_of(lines), self.problem.lines.items.indices[lines])
 
-    def _cells_of(self, lines: Ints) -> Ints:
+    def cells_of(self, lines: Ints) -> Ints:
         baskets, cells, extra = self.problem.baskets, self._keys_and_items(lines), among(lines, self._left_out_lines)
         rows = len(baskets) + np.searchsorted(self._left_out_cells, cells[extra])
         cells[extra] = pair_keys(rows, np.full(len(rows), len(baskets.names)))
@@ -93,18 +117,19 @@ class CellIndex:
 
     def edits(self, removed: Ints, added: Ints) -> Edits:
         left_out, lines = self.problem.lines.left_out, self._left_out_lines
-        withheld = () if left_out is None else left_out[lines[among(self._cells_of(lines), removed)]]
+        withheld = () if left_out is None else left_out[lines[among(self.cells_of(lines), removed)]]
         return Edits(pairs_of(removed[removed >> 32 < len(self.problem.baskets)]), pairs_of(added), withheld=withheld)
 
     def cells(self, edits: Edits) -> Ints:
         """The cells that `edits` flips."""
         left_out, lines = self.problem.lines.left_out, self._left_out_lines
-        withheld = NO_CELLS if left_out is None else self._cells_of(lines[among(left_out[lines], edits.withheld)])
+        withheld = NO_CELLS if left_out is None else self.cells_of(lines[among(left_out[lines], edits.withheld)])
         return distinct(np.concatenate([pair_keys(*edits.removed.T), pair_keys(*edits.added.T), withheld]))
 
     def prices(self, cells: Ints) -> Floats:
         """What editing each costs, in side effects."""
-        return np.full(len(cells), _THRESHOLD_PRICE / self.problem.min_count if self.problem.erasure else 0.0)
+        each = np.full(len(cells), _THRESHOLD_PRICE / self.problem.min_count if self.problem.erasure else 0.0)
+        return each if self.tariff is None else each + self.tariff.rate * self.tariff.worth(cells)
 
     def unlocked(self, cells: Ints) -> Ints:
         free = ~among(self.origins(cells)[1], np.array(sorted(self.problem.locked), np.int32))
@@ -116,7 +141,7 @@ class CellIndex:
         lines, singles = self.problem.lines, [each.items[0] for each in self.problem.secrets if len(each.items) == 1]
         if lines.locked is None:
             return NO_CELLS
-        return distinct(self._cells_of(np.flatnonzero(lines.locked & ~np.isin(lines.items.indices, singles))))
+        return distinct(self.cells_of(np.flatnonzero(lines.locked & ~np.isin(lines.items.indices, singles))))
 
     @cached_property
     def bundles(self) -> Ints | None:
@@ -161,7 +186,7 @@ class CellIndex:
         by_basket = Sets(offsets(np.bincount(baskets, minlength=len(scan.baskets))), items[order])
         table = np.array(list(counters.values()), np.int32).reshape(len(counters), len(groups))
         weights, is_weighted = [term.weights for term, _ in counted], np.array([each for _, each in counted], np.bool_)
-        return _Terms(scan, itemsets, table, weights, is_weighted, by_basket, self._cells_of(lines[order]))
+        return _Terms(scan, itemsets, table, weights, is_weighted, by_basket, self.cells_of(lines[order]))
 
     def _counted(self, constraint: Constraint) -> list[tuple[Term, int]]:
         """Its terms, each with which of its two counters it feeds."""

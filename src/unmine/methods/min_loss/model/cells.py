@@ -8,7 +8,7 @@ from unmine.methods.min_loss.model.cell_index import NO_CELLS
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys
 from unmine.model.itemset_tree import Rules
-from unmine.patterns.counting import holders
+from unmine.patterns.counting import holders, holding_entries
 
 _SAMPLE = 100_000
 """Rows that are searched for repairs."""
@@ -38,9 +38,7 @@ def cells_of(draft: Draft, marked: Mask) -> Ints:
     plain = {
         each.pattern.items for each, chosen in zip(draft.constraints, marked, strict=True) if chosen and each.is_plain
     }
-    itemsets, cells = Sets.of(sorted(plain)), [draft.index.holding_cells(marked)]
-    for items, rows in zip(itemsets, holders(draft.problem.baskets, itemsets), strict=True):
-        cells.append(pair_keys(rows[:, None], items[None, :]).ravel())
+    cells = [draft.index.holding_cells(marked), holding_entries(draft.problem.baskets, Sets.of(plain))]
     return draft.index.unlocked(distinct(np.concatenate(cells)))
 
 

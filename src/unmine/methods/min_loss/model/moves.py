@@ -125,17 +125,17 @@ class Mover:
         return found
 
     def paired(self, draft: Draft) -> Ints:
-        """The `Edits.moves`: each addition takes a random removed line of its item and stratum."""
-        removed, added = self._by_kind(draft.removed), self._by_kind(draft.added)
+        """The `Edits.moves`: each addition takes the dearest removed line of its item and stratum, or a random one."""
+        removed, added = self._by_kind(draft, draft.removed), self._by_kind(draft, draft.added)
         leaving, arriving = self._kinds(removed), self._kinds(added)
         turns = np.arange(len(arriving)) - np.searchsorted(arriving, arriving)
         fed = turns < _occurrences(arriving, leaving)
         sources = removed[(np.searchsorted(leaving, arriving) + turns)[fed]]
         return np.column_stack([sources >> 32, sources.astype(np.int32), added[fed] >> 32])
 
-    def _by_kind(self, cells: Ints) -> Ints:
+    def _by_kind(self, draft: Draft, cells: Ints) -> Ints:
         shuffled = self.random.permutation(cells[cells >> 32 < len(self.strata)])
-        return shuffled[np.argsort(self._kinds(shuffled), kind="stable")]
+        return shuffled[np.lexsort((-draft.index.prices(shuffled), self._kinds(shuffled)))]
 
 
 def _occurrences(values: Ints, ordered: Ints) -> Ints:

@@ -13,9 +13,12 @@ from unmine.methods.min_loss.model.risks import Risks, find_risks, merge_keys
 from unmine.model.arrays import Floats, Ints, Mask, Sets, Words, among, distinct, offsets, pair_keys
 from unmine.model.constraints import HOLES, RESOLUTION
 from unmine.model.thresholds import small_ratio
+from unmine.runtime.kernels import ONE
 
 _PRIORITIES = dict.fromkeys(HOLES, 0.5) | {"no gain": 0.02, "no loss": 0.02}
 """A removal comes first, and the other half of its move follows."""
+_MOST_LISTED, _WIDE = 2_000_000, 64
+"""Once the constraints' lists have that many cells, one that is moved by over 1 in so many of all cells gets none."""
 
 
 def reduce_problem(
@@ -195,15 +198,26 @@ def _effects(penalties: Penalties, counts: Ints) -> int:
     return int(itemsets.sum() + np.abs(penalties.rule_weight)[holds == (penalties.rule_weight < 0)].sum())
 
 
+def _plain_movers(layout: Layout, bits: Words, constraints: int) -> tuple[Sets, Mask]:
+    """The cells that move each of the plain constraints, and which are `wide`. A word has the counters of 32."""
+    parts, wide, listed = [Sets.of([])], np.zeros((layout.constraint_words, 32), np.bool_), 0
+    for word in range(layout.constraint_words):
+        moved = bits[:, word][layout.cell_row] & layout.slot_bits[:, word][layout.cell_slot]
+        cells = np.flatnonzero(moved)
+        moves = unpacked((moved | moved >> ONE)[cells]).reshape(-1, 64)[:, ::2]
+        sizes = moves.sum(axis=0, dtype=np.int64)
+        wide[word] = (listed + sizes.sum() > _MOST_LISTED) & (sizes * _WIDE > len(moved))
+        parts.append(Sets(offsets(sizes * ~wide[word]), cells[np.nonzero(moves.T[~wide[word]])[1]].astype(np.int32)))
+        listed += len(parts[-1].indices)
+    return Sets.join(parts).take(np.arange(constraints)), wide.ravel()[:constraints]
+
+
 def _constraints(draft: Draft, layout: Layout, bits: Words) -> HardConstraints:
-    words = layout.constraint_words
-    moved = bits[:, :words][layout.cell_row] & layout.slot_bits[:, :words][layout.cell_slot]
-    cells, places = np.nonzero(moved)
-    entries, bit = np.nonzero(unpacked(moved[cells, places]).reshape(-1, 64))
-    network = layout.network
+    network, plain = layout.network, len(draft.plain_sets) // 2
+    own, wide = _plain_movers(layout, bits, plain)
     by_cell = Sets(network.cell_ptr.astype(np.int64), network.counter[network.conjunction[network.cell_clauses]])
-    counters = np.concatenate([places[entries] * 64 + bit, by_cell.indices])
-    movers = Sets.from_pairs(counters >> 1, np.concatenate([cells[entries], by_cell.owners]), len(draft.constraints))
+    others = Sets.from_pairs((by_cell.indices >> 1) - plain, by_cell.owners, len(draft.constraints) - plain)
+    movers = Sets.join([own, others])
     numerator, denominator = np.array([small_ratio(constraint.confidence) for constraint in draft.constraints]).T.copy()
     asked = draft.constraints
     return HardConstraints(
@@ -213,7 +227,8 @@ def _constraints(draft: Draft, layout: Layout, bits: Words) -> HardConstraints:
         keep=np.array([each.keep for each in asked]),
         cell_ptr=unsigned(movers.indptr),
         cells=unsigned(movers.indices),
-        plain=len(draft.plain_sets) // 2,
+        wide=np.pad(wide, (0, len(others))),
+        plain=plain,
         unit=np.array([1 / RESOLUTION if each.total else 1.0 for each in asked]),
         headroom=np.array([each.headroom for each in asked], np.float64),
         tolerance=np.array([each.tolerance for each in asked], np.float64),

@@ -79,6 +79,8 @@ class HardConstraints(NamedTuple):
     cell_ptr: Ints
     cells: Ints
     """The cells that can move each one's counters."""
+    wide: Mask
+    """Marks those that have no such list, as it would have much of the data: any cell of their items is tried."""
     plain: int
     """So many come first, and are counted by bitsets."""
     unit: Floats

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmine.methods.bits import has
 from unmine.methods.min_loss.model.reduced import HardConstraints, Layout, Penalties
 from unmine.methods.min_loss.search.state import (
     CONSTRAINTS,
@@ -207,13 +208,17 @@ def _remedy(layout: Layout, constraints: HardConstraints, state: State, costs: C
     constraint = draw(state, len(constraints.keep))
     while state.excess[constraint] <= 0:
         constraint = constraint + 1 if constraint + 1 < len(constraints.keep) else 0
-    first = int64(constraints.cell_ptr[constraint])
-    size = int64(constraints.cell_ptr[constraint + 1]) - first
+    first, wide = int64(constraints.cell_ptr[constraint]), constraints.wide[constraint]
+    size = len(state.present) if wide else int64(constraints.cell_ptr[constraint + 1]) - first
     best, least, start, tried = int64(-1), np.inf, draw(state, size), 0
     near = int64(layout.cell_ptr[layout.cell_row[cause]]) if cause >= 0 else 0
     beside = int64(layout.cell_ptr[layout.cell_row[cause] + 1]) - near if cause >= 0 else 0
     for place in range(-beside, size):
-        cell = near - place - 1 if place < 0 else int64(constraints.cells[first + (start + place) % size])
+        cell = near - place - 1 if place < 0 else (start + place) % size
+        if place >= 0 and not wide:
+            cell = int64(constraints.cells[first + cell])
+        elif place >= 0 and not has(layout.slot_bits[layout.cell_slot[cell]], 2 * constraint):
+            continue
         progress = -price(layout, state, cell, len(layout.slot_bits) - 1, int64(CONSTRAINTS))
         progress -= network_price(layout.network, state, cell, int64(-1))
         if progress > 0 and cell != cause and _can_flip(layout, state, cell):

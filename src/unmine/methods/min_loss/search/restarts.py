@@ -29,6 +29,8 @@ class Effort:
     """Rounds without a gain after which a search stops."""
     repairs: int
     """Times that the cells are widened to repair side effects."""
+    savings: int
+    """Searches for a cheaper release, if lines have values."""
     penalties: int
     """A larger model is first searched on a sample of its penalties."""
     nodes: int
@@ -41,13 +43,14 @@ class Effort:
 
 EFFORTS = {
     "fast": Effort(
-        cycle=1.2e8, total=1.5e8, patience=1, repairs=1, penalties=20_000, nodes=0, terms=0, relaxed_terms=0
+        cycle=1.2e8, total=1.5e8, patience=1, repairs=1, savings=3, penalties=20_000, nodes=0, terms=0, relaxed_terms=0
     ),
     "normal": Effort(
         cycle=2e8,
         total=1.3e9,
         patience=8,
         repairs=3,
+        savings=6,
         penalties=24_000,
         nodes=200,
         terms=40_000,
@@ -58,6 +61,7 @@ EFFORTS = {
         total=1.6e10,
         patience=30,
         repairs=8,
+        savings=14,
         penalties=80_000,
         nodes=2000,
         terms=100_000,

@@ -142,5 +142,18 @@ class Widening(NamedTuple):
     """The share of the addable cells that is kept each time that they allow too many ghosts."""
 
 
+class Saving(NamedTuple):
+    """Searching on from the best draft, with a price on each line's value."""
+
+    first_rate: float = 3.0
+    """At first, the value of all the draft's removals counts as so many times the allowance of side effects."""
+    step: float = 3.0
+    """The factor on the rate after a draft that fits. Its root is taken after each that does not."""
+    retreat: float = 1.5
+    """The steps back after such a draft."""
+    phases: tuple[float, ...] = (0.4, 0.6)
+    """Taken in turn."""
+
+
 ANNEALING, LAGRANGIAN, DESCENT, WORK_LIMITS = Annealing(), Lagrangian(), Descent(), Work()
-RESTARTS, WIDENING = Restarts(), Widening()
+RESTARTS, WIDENING, SAVING = Restarts(), Widening(), Saving()
