@@ -27,7 +27,7 @@ def imported(folder):
 
 
 def test_the_dependencies_are_what_the_source_imports():
-    optional = modules([*EXTRAS["pandas"], *EXTRAS["spark"]])
+    optional = modules(each for name in ("duckdb", "pandas", "postgres", "spark") for each in EXTRAS[name])
     assert imported("src") - optional == modules(PROJECT["dependencies"])
 
 

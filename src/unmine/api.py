@@ -4,13 +4,15 @@ Given a Spark DataFrame, or a folder and a master as `spark`, `mine`, `hide` and
 """
 
 import inspect
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.io.read import read_dataset
+from unmine.io.sources.databases import engine_of, for_release
+from unmine.io.sources.locations import ending_of, located
 from unmine.job.audit import Audit
 from unmine.job.hide import hide_in
 from unmine.job.mine import check_choice, mine_all, mine_borders, mine_closed
@@ -196,7 +198,9 @@ def verify(
         erase=True,
         groupings=Groupings(views.within, views.also_basket),
     )
-    before = None if original is None else _read(original, reading, where)
+    is_exported = engine_of(released) and not engine_of(original)
+    as_original = replace(reading, table=None, query=None) if is_exported else reading
+    before = None if original is None else _read(original, as_original, where)
     audit = verify_in(_read_release(released, before, reading, where), before, secrets, asked, allow_absent)
     return _with_job(audit, filed)
 
@@ -245,6 +249,8 @@ def _read(data: Any, reading: ReadOptions, where: SparkOptions, proven: bool = F
     progress.report("Reading")
     if where.spark is None and not any(kind.__module__.startswith("pyspark.") for kind in type(data).__mro__):
         return read_dataset(data, reading, proven=proven)
+    if engine_of(data):
+        raise InputError("A database is not read on Spark. Leave --spark out, or pass a DataFrame in Python.", "spark")
     from unmine.spark import read_on_spark
 
     return read_on_spark(data, where.spark, reading, proven=proven)
@@ -252,10 +258,10 @@ def _read(data: Any, reading: ReadOptions, where: SparkOptions, proven: bool = F
 
 def _read_release(released: Any, original: Dataset | None, reading: ReadOptions, where: SparkOptions) -> Dataset:
     """Edits can change what a file seems to be, so a release is read as its original was."""
-    ending = Path(released).suffix.lower() if isinstance(released, str | os.PathLike) else None
-    if original and original.path and original.path.suffix.lower() == ending:
-        sheet = original.reading.details.get("sheet")
-        return _read(
-            released, replace(original.release_options(), encoding=reading.encoding, sheet=sheet), where, proven=True
-        )
+    released = located(released) if where.spark is None else released
+    reading, ending = for_release(released, reading), ending_of(released)
+    if original and ending is not None and ending_of(original.files or original.path) == ending:
+        own: dict[str, Any] = {"encoding": reading.encoding, "table": reading.table, "query": reading.query}
+        options = replace(original.release_options(), sheet=original.reading.details.get("sheet"), **own)
+        return _read(released, options, where, proven=True)
     return _read(released, replace(reading, drop_column=None), where, proven=original is not None)

@@ -1,8 +1,17 @@
 """The errors that users see. Each message names the cause and, where there is one, the remedy."""
 
+import re
+
+_URL = re.compile(r"[A-Za-z][\w+.:-]+://")
+_PASSWORD = re.compile(r"(\w\w:/{1,2}[^\s:/]*:).*(?=@)|((?:password|pwd)\s*=\s*)(?:'[^']*'|\S+)", re.IGNORECASE)
+"""In a URL, also once a `Path` has made one slash of its two; and among a connection's parameters."""
+
 
 class UnmineError(Exception):
-    """Base of every error that unmine raises on purpose."""
+    """Base of every error that unmine raises on purpose. None repeats a password."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
 
 
 class InputError(UnmineError, ValueError):
@@ -22,6 +31,15 @@ class TooManyPatternsError(InputError):
 
 class CannotHideError(UnmineError):
     """A secret would stay minable, so nothing is released. The command line exits with 1."""
+
+
+def is_url(data: object) -> bool:
+    return isinstance(data, str) and bool(_URL.match(data))
+
+
+def without_passwords(message: str) -> str:
+    """A URL that is given in the wrong place is named in a message like any other file."""
+    return _PASSWORD.sub(r"\1\2***", message)
 
 
 def not_on_spark(keyword: str) -> InputError:

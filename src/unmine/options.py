@@ -11,6 +11,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
+from unmine.errors import is_url
 from unmine.model.thresholds import Share
 
 Layout = Literal["baskets", "long", "onehot", "table"]
@@ -88,6 +89,12 @@ def given(*groups: OptionGroup) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def as_source(_: Any, tokens: Iterable[Any]) -> Any:
+    """The command line's words as the API takes data: a path or a list. A URL stays text, as a path would spoil it."""
+    found = [token.value if is_url(token.value) else Path(token.value) for token in tokens]
+    return found[0] if len(found) == 1 else found
+
+
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
@@ -104,7 +111,8 @@ def _typed(annotation: Any) -> Any:
 
 
 ARGUMENTS = {
-    "data": "A path, a list of baskets, a pandas or Polars frame, or what `read` returned.",
+    "data": "A file, a folder, a pattern or a list of files; a database's file or URL; a list of baskets; a pandas "
+    "or Polars frame; or what `read` returned.",
     "released": "The release to check, whichever tool made it, in any form that `read` takes.",
     "secrets": 'A path, or a list of lines ("beer, diapers", "tea ==> jam"), collections of items and mined patterns.',
     "on_row": "A function to call with each row as soon as it is finished.",
@@ -254,7 +262,9 @@ class VerifyOptions(_KnowledgeOptions):
     """What to check a release against."""
 
     title = "Checking"
-    original: Any = option("The data that the release was made from, to see what it cost.", typed=Path)
+    original: Any = option(
+        "The data that the release was made from, to see what it cost.", typed=Path, cli={"converter": as_source}
+    )
     allow_absent: bool = option(
         "Accept secrets that name items which the release lacks. A typo then looks hidden.", False
     )
@@ -355,6 +365,8 @@ class ReadOptions(OptionGroup):
     )
     header: bool | None = option("Whether the first row names the columns.")
     sheet: str | None = option("The sheet of a workbook, by name or by position from 1.")
+    table: str | None = option("The table or view of a database, if it has several.")
+    query: str | None = option("A SELECT that gives the rows of a database, in place of --table.")
     no_item: list[str] | None = option("A value that means no item, such as NA.")
     leave_out: list[str] | None = option("Rows of a long file to release but not mine: Quantity<=0, Invoice=C*.")
     ignore_column: list[str] | None = option("A column to release but not mine.")

@@ -45,7 +45,7 @@ def on_disk():
     [
         ("missing.csv --secrets secrets.txt --min-count 2 -o out.csv", ["missing.csv", "no such file"]),
         ("empty.csv --secrets secrets.txt --min-count 2 -o out.csv", ["empty.csv", "empty"]),
-        (". --secrets secrets.txt --min-count 2 -o out.csv", ["not a regular file"]),
+        (". --secrets secrets.txt --min-count 2 -o out.csv", ["files of different kinds"]),
         ("data.csv --secrets missing.txt --min-count 2 -o out.csv", ["missing.txt", "no such file"]),
         ("data.csv --secrets empty.csv --min-count 2 -o out.csv", ["empty.csv", "no patterns"]),
         ("data.csv --secrets typo.txt --min-count 2 -o out.csv", ["typo.txt, line 3", "'jam'"]),

@@ -1,6 +1,6 @@
 """The audit of a release: its verdict, its cost and the literature's ratios."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,8 @@ from unmine.model.baskets import Baskets
 from unmine.model.thresholds import Thresholds
 from unmine.runtime import progress
 
+Files = Path | Sequence[Path] | None
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -32,8 +34,17 @@ class Provenance:
     job: JobRecord | None = None
 
     @staticmethod
-    def of(reading: str, labels: Mapping[str, str], settings: dict[str, Any], **files: Path | None) -> "Provenance":
-        return Provenance({role: path for role, path in files.items() if path}, settings | {"read as": reading}, labels)
+    def of(reading: str, labels: Mapping[str, str], settings: dict[str, Any], **files: Files) -> "Provenance":
+        return Provenance(by_role(**files), settings | {"read as": reading}, labels)
+
+
+def by_role(**files: Files) -> dict[str, Path]:
+    """Several files with one role are numbered."""
+    found: dict[str, Path] = {}
+    for role, given in files.items():
+        paths = [given] if isinstance(given, Path) else given or ()
+        found |= {f"{role} {place}" if len(paths) > 1 else role: path for place, path in enumerate(paths, 1)}
+    return found
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError
 
-from unmine.errors import CannotHideError, UnmineError
+from unmine.errors import CannotHideError, UnmineError, without_passwords
 from unmine.report.terminal import plain
 from unmine.runtime.output import discard_staged
 
@@ -58,7 +58,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print("unmine:", *map(plain, message.splitlines()), file=sys.stderr)
+    print("unmine:", *map(plain, without_passwords(message).splitlines()), file=sys.stderr)
     return status
 
 

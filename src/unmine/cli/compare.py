@@ -1,12 +1,12 @@
 """`unmine compare`."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 import unmine
 from unmine.cli.options import (
     Assignments,
+    Data,
     Json,
     assigned,
     command,
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 @command
 def compare(
-    data: Path,
+    data: Data,
     /,
     *,
     named: SecretOptions,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import unmine
 from unmine.cli.options import (
     Assignments,
+    Data,
     Flag,
     Force,
     Json,
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 
 @command
 def hide(
-    data: Path,
+    data: Data,
     /,
     *,
     filed: JobOptions,
@@ -73,9 +74,9 @@ def hide(
     Parameters
     ----------
     data
-        The original. It is never changed.
+        The original, which is never changed. A file; several, a folder or a pattern; or a database's file or URL.
     output
-        Where to write the release.
+        Where to write the release: a file, a new database or, for several files, a new folder.
     edits
         Write the private list of changes to this CSV file.
     export_model
@@ -88,7 +89,7 @@ def hide(
     if where.spark is not None and export_model:
         raise not_on_spark("export_model")
     if where.spark is not None and output:
-        check_folder(output, [data])
+        check_folder(output, paths(data))
     taken = paths(data, named.secrets, hiding.keep, filed.job)
     for path in filter(None, (output, report, edits, export_model)):
         check_output(path, taken, force or (dry_run and path is output))

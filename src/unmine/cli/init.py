@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import unmine
 from unmine.cli.inspect import column_roles
-from unmine.cli.options import Force, Output, command, paths
-from unmine.errors import InputError
+from unmine.cli.options import Data, Force, Output, command, paths
+from unmine.errors import InputError, is_url
 from unmine.jobfile.file import without_password
-from unmine.jobfile.keys import URL, declared_keys, names_files
+from unmine.jobfile.keys import declared_keys, names_files
 from unmine.jobfile.template import job_text
 from unmine.model.thresholds import Thresholds
 from unmine.options import ReadOptions, SecretOptions, ThresholdOptions, ViewOptions, given
@@ -28,7 +28,7 @@ _EXAMPLES = {"support": "2%", "confidence": "60%", "keep": "keep.txt", "allow_mo
 
 @command
 def init(
-    data: Path,
+    data: Data,
     /,
     *,
     named: SecretOptions,
@@ -59,7 +59,7 @@ def init(
         source = unmine.read(data, **given(reading))
         options = {name: value for name, value in given(named, thresholds, views, reading).items() if value != []}
         chosen = {"data": data, "secret": [], **_settled(source), **options}
-        chosen |= {"output": path.parent / f"release{source.path.suffix if source.path else '.csv'}"}
+        chosen |= {"output": path.parent / _release_name(source)}
         chosen |= {_SENT: sent} if sent else {}
         written = {name: _written(name, value, path.parent) for name, value in chosen.items()}
         text = job_text(written, _suggested(source, chosen), _remarks(source))
@@ -76,6 +76,11 @@ def init(
         say("The password was left out. Put it in place of ***, or delete that part and set PGPASSWORD.", "yellow")
     todo = "Check it" if named.together() else "Fill in the secrets and the threshold"
     say(f"{todo}, then run: unmine hide --job {shlex.quote(str(path))}")
+
+
+def _release_name(source: "Dataset") -> str:
+    """Several files make a folder. Of a server's tables, Parquet keeps the types and needs no driver."""
+    return "release" if source.files else f"release{source.path.suffix if source.path else '.parquet'}"
 
 
 def _settled(source: "Dataset") -> dict[str, Any]:
@@ -122,7 +127,7 @@ def _written(name: str, value: Any, folder: Path) -> Any:
         return [_written(name, each, folder) for each in value] if names_files(name, value) else value
     if not isinstance(value, Path) and not (isinstance(value, str) and names_files(name, value)):
         return value
-    if URL.match(str(value)):
+    if is_url(value):
         return without_password(str(value))
     path, base = real_path(Path(value).parent) / Path(value).name, real_path(folder)
     is_apart = path.anchor != base.anchor or (Path(value).is_absolute() and not path.is_relative_to(base))

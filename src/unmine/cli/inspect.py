@@ -1,11 +1,11 @@
 """`unmine inspect`."""
 
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import unmine
 from unmine.cli.options import (
+    Data,
     Json,
     command,
 )
@@ -24,13 +24,13 @@ _MOST_ITEMS = 30
 
 
 @command
-def inspect(data: Path, /, *, filed: JobOptions, json: Json = False, reading: ReadOptions) -> None:
+def inspect(data: Data, /, *, filed: JobOptions, json: Json = False, reading: ReadOptions) -> None:
     """Show how a file is read: its layout, counts, commonest items, first baskets and columns' roles.
 
     Parameters
     ----------
     data
-        The file to look at.
+        A file; several, a folder or a pattern; or a database's file or URL.
     """
     with showing_progress():
         source = unmine.read(data, **given(reading))

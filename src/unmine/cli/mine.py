@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import unmine
 from unmine.cli.options import (
+    Data,
     Force,
     Json,
     Output,
@@ -33,7 +34,7 @@ _SHOWN = 20
 
 @command
 def mine(
-    data: Path,
+    data: Data,
     /,
     *,
     filed: JobOptions,
@@ -55,7 +56,7 @@ def mine(
     Parameters
     ----------
     data
-        The file to mine.
+        A file; several, a folder or a pattern; or a database's file or URL.
     output
         Where to write the patterns.
     """

@@ -11,9 +11,10 @@ from cyclopts import Group, Parameter
 
 import unmine
 from unmine.errors import InputError
+from unmine.io.sources.locations import files_in
 from unmine.jobfile.file import JobRecord
 from unmine.keywords import EXTRA, flattened
-from unmine.options import MethodOptions, Option, OptionGroup, ResultsOptions, SecretOptions
+from unmine.options import MethodOptions, Option, OptionGroup, ResultsOptions, SecretOptions, as_source
 
 T = TypeVar("T")
 _FIRST_PANELS = ("Job file", "Secrets", "Thresholds", "Experiments", "Listing", "Checking", "Hiding", "Views", "Output")
@@ -28,6 +29,8 @@ _SWITCH = Parameter(show_default=False)
 _REPEATED = Parameter(negative="", json_list=False)
 _OUTPUT = Parameter(group=_panel(ResultsOptions.title))
 
+Data = Annotated[Path | list[Path], Parameter(converter=as_source, n_tokens=-1, negative="", json_list=False)]
+"""It may also be a URL, as text."""
 Flag = Annotated[bool, _SWITCH, _OUTPUT]
 OutputFile = Annotated[Path | None, _OUTPUT]
 Output = Annotated[OutputFile, Parameter(alias="-o")]
@@ -67,8 +70,9 @@ def required_secrets(named: SecretOptions) -> Any:
 
 def paths(*values: object) -> list[Path | None]:
     """The files among some options' values."""
-    found = (value.path if isinstance(value, JobRecord) else value for value in values)
-    return [value for value in found if isinstance(value, Path)]
+    given = (each for value in values for each in (value if isinstance(value, list) else [value]))
+    found = (value.path if isinstance(value, JobRecord) else value for value in given)
+    return [each for value in found if isinstance(value, Path) for each in (value, *files_in(value))]
 
 
 def assigned(assignments: Iterable[str] | None) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """`unmine verify`."""
 
-from pathlib import Path
-
 import unmine
 from unmine.cli.options import (
+    Data,
     Force,
     Json,
     Report,
@@ -11,6 +10,7 @@ from unmine.cli.options import (
     paths,
     required_secrets,
 )
+from unmine.errors import is_url
 from unmine.options import (
     JobOptions,
     ReadOptions,
@@ -28,7 +28,7 @@ from unmine.runtime.output import check_output
 
 @command
 def verify(
-    released: Path,
+    released: Data,
     /,
     *,
     filed: JobOptions,
@@ -49,7 +49,7 @@ def verify(
     Parameters
     ----------
     released
-        The file to check, whichever tool made it.
+        The release, whichever tool made it. A file; several, a folder or a pattern; or a database's file or URL.
     """
     if report:
         check_output(report, paths(released, checking.original, named.secrets, filed.job), force)
@@ -62,7 +62,8 @@ def verify(
     if json:
         print_json(audit.to_dict())
     else:
-        say(f"Read {released}: {audit.provenance.settings['read as']}.")
+        shown = f"{len(released)} files" if isinstance(released, list) else released
+        say(f"Read {'the database' if is_url(shown) else shown}: {audit.provenance.settings['read as']}.")
         show_job(filed.job)
         show_secrets(audit)
         show_cost(audit)

@@ -107,7 +107,7 @@ class Planner:
         key = os.fspath(data) if isinstance(data, str | os.PathLike) else id(data)
         if key not in self._sources:
             self._sources[key] = read(data, **self.reading)
-            self.files += filter(None, [self._sources[key].path])
+            self.files += self._sources[key].inputs
         return self._sources[key]
 
     def _find(self, specs: MethodSpec | Iterable[MethodSpec] | None) -> tuple[list[Method], set[str]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.io.grid import Column, Elsewhere, Grid
+from unmine.io.grid import FILE, Column, Elsewhere, Grid
 from unmine.io.layouts.keys import plain_key
 from unmine.model.arrays import Ints, Mask, Sets, pair_keys
 from unmine.model.lines import Attribute
@@ -22,7 +22,7 @@ class ViewColumn(NamedTuple):
     period: str | None
 
     def name(self, grid: Grid) -> str:
-        return grid.names[self.place] + (f":{self.period}" if self.period else "")
+        return [*grid.names, FILE][self.place] + (f":{self.period}" if self.period else "")
 
 
 def find_columns(grid: Grid, text: str, option: str) -> list[ViewColumn]:
@@ -98,7 +98,7 @@ def _cut(grid: Grid, place: int, period: str, rows: Ints, option: str) -> list[s
     except DateError as error:
         own = rows[cells.codes[rows] == error.place]
         where = grid.place(int(own.min())) if len(own) else "In some row"
-        fault = f"{where}: {grid.names[place]} is {texts[error.place][:40]!r}, which {error}"
+        fault = f"{where}: {ViewColumn(place, None).name(grid)} is {texts[error.place][:40]!r}, which {error}"
         raise InputError(f"{fault}. Write dates as 2024-12-31, or give a column of periods.", option) from None
 
 

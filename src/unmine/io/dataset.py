@@ -21,6 +21,8 @@ from unmine.io.second_count.check import (
     check_whole_baskets,
 )
 from unmine.io.second_count.stakes import Secrets, Stakes
+from unmine.io.sources.databases import check_no_journal
+from unmine.io.sources.locations import ENDINGS, FileSet
 from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
@@ -31,7 +33,6 @@ from unmine.options import ReadOptions
 
 MAX_ITEMS = 5_000_000
 MAX_BASKET = 1_000_000
-_CONTAINERS = {".parquet": "Parquet", ".pq": "Parquet", ".xlsx": "xlsx", ".xls": "xls"}
 
 
 def check_size(where: Path | str, items: int, longest: int) -> None:
@@ -57,6 +58,8 @@ class Dataset(ABC):
     baskets: Baskets
     reading: Reading
     path: Path | None = None
+    files: FileSet | None = None
+    """Those that it was read from, if it was given as several. The `path` then only names them."""
     options: ReadOptions = ReadOptions()
     """Those that were given, and those that the data settled."""
     containers: tuple[str, ...] = ("text",)
@@ -82,9 +85,19 @@ class Dataset(ABC):
     def reopen(self, path: Path, edits: Edits) -> "Dataset":
         """Read what `write` wrote, in the way that the original was read, with the baskets in the same order."""
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that it was read from."""
+        return [*self.files.members] if self.files else [self.path] if self.path else []
+
     def check_name(self, path: Path) -> None:
         """Refuse a name that promises another kind of file than the release will be."""
-        kind = _CONTAINERS.get(path.suffix.lower(), "text")
+        if self.files:
+            self.files.check_name(path)
+            return
+        if "SQLite" in self.containers:
+            check_no_journal(path)
+        kind = ENDINGS.get(path.suffix.lower(), "text")
         if kind not in self.containers and (path.suffix != (self.path and self.path.suffix) or path.suffix == ".xlsm"):
             fault = f"The release is {' or '.join(self.containers)}, like the data, which {path.name} does not say."
             raise InputError(f"{fault} Give it the right ending.", "output")

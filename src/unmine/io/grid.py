@@ -9,13 +9,18 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from unmine.errors import InputError
 from unmine.model.arrays import Floats, Ints, Mask
 
+if TYPE_CHECKING:
+    from unmine.io.sources.locations import FileSet
+
+FILE = "file"
+"""What options call the file that a row is in, where there are several."""
 SAMPLE_ROWS = 1000
 _SAMPLE_CELLS = 20_000
 _LOOKUP_COST = 4
@@ -136,6 +141,8 @@ class Patch:
     notes: list[str] = field(default_factory=list)
     regrouped: bool = False
     """Whether some row is now a line of another basket."""
+    hosts: Ints | None = None
+    """The row of the original that each row is, or stands beside in its new basket, if that is not its `order`."""
 
     @property
     def touched(self) -> list[int]:
@@ -161,6 +168,10 @@ class Grid(ABC):
     height: int
     details: dict[str, Any]
     path: Path | None = None
+    files: "FileSet | None" = None
+    """Those that hold the rows, if the data was given as several."""
+    file_column: int | None = None
+    """Then, the position at which `column` gives each row's file. It may lie past the `names`."""
     containers: tuple[str, ...] = ("text",)
     flags: Collection[str] = ()
     """Columns that the container declares to say only whether an item is there."""

@@ -28,6 +28,8 @@ from unmine.io.inference.unsupported import check_plain_baskets
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.io.layouts.basket_lists import BasketLists
 from unmine.io.limits import require_memory_for_text
+from unmine.io.sources.databases import engine_of, open_database
+from unmine.io.sources.locations import FileSet, located
 from unmine.options import Layout, ReadOptions
 
 _SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column", "carry")
@@ -35,11 +37,11 @@ _LONG_ONLY = "needs a long file, with --basket and --item"
 
 
 def read_dataset(data: object, options: ReadOptions, *, proven: bool = False) -> Dataset:
-    """Read a path, a frame or a list of lists. A `Dataset` is read again only if there are new options.
+    """Read files, a database, a frame or a list of lists. A `Dataset` is read again only if there are new options.
 
     The options are `proven` if they have read the original of this data, in which edits may have left little.
     """
-    source = _open(data, tidied_options(options))
+    source = _open(located(data), tidied_options(options))
     where = source.path or "The data"
     if not len(source):
         raise InputError(f"{where} has no baskets: it is empty.", "data")
@@ -58,6 +60,10 @@ def _review(source: Dataset) -> None:
         misreads.check_items_meet(source, grid)
         if grid and source.options.layout == "long":
             check_keys_spelt_alike(grid, source.options)
+            if source.files:
+                from unmine.io.sources.several import check_keys_differ
+
+                check_keys_differ(grid, source.options)
     rows = grid.height if grid and source.options.layout != "long" else len(source)
     source.reading = replace(source.reading, details={**source.reading.details, **misreads.oddities(source, rows)})
 
@@ -99,10 +105,22 @@ def _open(data: Any, options: ReadOptions) -> Dataset:
         if merged == data.options:
             return data
         if data.path is not None:
-            return _open_file(data.path, merged)
+            return _open(data.files or data.path, merged)
+        if (merged.table, merged.query) != (data.options.table, data.options.query):
+            raise InputError("Another --table or --query needs the database, not what was read from it.", "data")
         return data.with_options(merged)
+    if engine := engine_of(data):
+        _refuse(options, ("sheet", "separator", "encoding"), "does not go with a database")
+        return _open_grid(open_database(data, engine, options), options)
     if isinstance(data, str | os.PathLike):
-        return _open_file(existing_file(data, "data"), options)
+        data = existing_file(data, "data")
+    _refuse(options, ("table", "query"), "needs one SQLite or DuckDB file, or a PostgreSQL URL")
+    if isinstance(data, FileSet):
+        from unmine.io.sources.several import open_several
+
+        return open_several(data, options, _open_member)
+    if isinstance(data, Path):
+        return _open_file(data, options)
     if frame_library(data):
         return _open_grid(frame_grid(data), options)
     if isinstance(data, Iterable):
@@ -116,6 +134,12 @@ def _open_lists(data: Iterable[Any], options: ReadOptions) -> Dataset:
     source.options = ReadOptions(as_read=options.as_read)
     source.first_rows = [list(map(cell_text, row)) for row in source.rows[:SAMPLE_ROWS]]
     return source
+
+
+def _open_member(path: Path, options: ReadOptions) -> Dataset:
+    if engine_of(path):
+        raise InputError(f"{path} is a database, which is read alone. Name that one file.", "data")
+    return _open_file(existing_file(path, "data"), options)
 
 
 def _open_file(path: Path, options: ReadOptions) -> Dataset:
@@ -254,7 +278,7 @@ def _open_grid(grid: Grid, options: ReadOptions) -> Dataset:
     if options.layout in (None, "baskets") and any(grid.lists(index) for index in columns):
         return _laid_out(grid, replace(options, layout="baskets", header=True))
     rows = [grid.names] if options.layout == "long" else [grid.names, *grid.sample()]
-    return _laid_out(grid, settle(rows, options, str(grid.path or "The frame"), has_header=True))
+    return _laid_out(grid, settle(rows, options, str(grid.path or "The data"), has_header=True))
 
 
 def _laid_out(grid: Grid, options: ReadOptions, titles: Sequence[list[str]] = ()) -> Dataset:

@@ -79,7 +79,7 @@ def hide_in(
         "allow_move": asked.allow_move,
         "allow_add": asked.allow_add,
     }
-    files = {"original": dataset.path, "secrets": named_file(secrets), "keep": named_file(keep)}
+    files = {"original": dataset.inputs, "secrets": named_file(secrets), "keep": named_file(keep)}
     provenance = Provenance.of(str(dataset.reading), dataset.labels, settings, **files)
     return Result(dataset, method, solution.noting(*notes), replace(audit, provenance=provenance))
 

@@ -36,7 +36,7 @@ def verify_in(
         audit = replace(audit, changes=changes_by_key(audit.original, audit.release, old, new) or audit.changes)
         if isinstance(original, Lines) and isinstance(release, Lines):
             audit = replace(audit, money=money_between(original, release, old, new))
-    files = {"release": after.path, "original": before.path if before else None, "secrets": named_file(secrets)}
+    files = {"release": after.inputs, "original": before.inputs if before else None, "secrets": named_file(secrets)}
     return replace(audit, provenance=Provenance.of(str(after.reading), after.labels, {}, **files))
 
 

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from unmine import options
-from unmine.errors import InputError
+from unmine.errors import InputError, is_url
 from unmine.options import File, Option, OptionGroup, option
 
-URL = re.compile(r"[A-Za-z][\w+.-]+://")
 SINGLE_QUOTES = r"Put a path that has backslashes in single quotes, as in 'C:\data\sales.csv', or write / for each."
 _SOURCES = ("data", "original")
 """Each may be several files."""
@@ -86,7 +85,7 @@ def located(name: str, value: Any, folder: Path) -> Any:
         raise InputError(f"{name} is empty. Name a file, or delete the line.", name)
     if re.search(r"[\x00-\x1f]", value):  # "C:\new\table.csv" is valid TOML, with a line break and a tab.
         raise InputError(f"{name} has a backslash that TOML took for an escape. {SINGLE_QUOTES}", name)
-    if URL.match(value):
+    if is_url(value):
         return value
     value = os.path.expanduser(value)  # noqa: PTH111 - Path's raises an error for a name such as ~draft.csv.
     if re.search(r"[*?\[]", value) and name not in HideOutputs.declared() and not os.path.lexists(folder / value):

@@ -8,7 +8,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from unmine.audit.findings import Findings
+from unmine.audit.findings import Findings, by_role
+from unmine.io.sources.locations import files_in
 from unmine.model.thresholds import percent
 from unmine.report import advice, cost, money, secrets, wording
 from unmine.runtime import progress
@@ -19,7 +20,7 @@ def write_html(
     audit: Findings, notes: Sequence[str], bound: int | None, path: Path, force: bool, release: Path | None
 ) -> None:
     """Only its owner can read the file. `release` is the file that a result was written to, for its hash."""
-    files = {**audit.provenance.files, **({"release": release} if release else {})}
+    files = {**audit.provenance.files, **by_role(release=release and files_in(release))}
     with staged(path, files.values(), force=force, private=True) as draft:
         progress.report("Writing the report")
         draft.write_text(_render(audit, notes, bound, files), "utf-8", "replace")

@@ -19,7 +19,7 @@ _STYLES = {"good": "bold green", "warn": "bold yellow", "bad": "bold red"}
 
 def show_reading(source: "Dataset") -> None:
     size = f"{counted(len(source), 'basket')}, {counted(len(source.baskets.names), 'item')}"
-    say(f"Read {source.path}: {size} ({source.reading}).")
+    say(f"Read {source.path or 'the database'}: {size} ({source.reading}).")
 
 
 def show_job(job: "JobRecord | None") -> None:

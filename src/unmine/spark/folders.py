@@ -10,9 +10,9 @@ from pyspark.sql import functions as sql
 
 from unmine.errors import InputError
 from unmine.io.inference.separators import separator_named
+from unmine.io.sources.locations import check_plain
 
 _FORMATS = {".parquet": "parquet", ".csv": "csv", ".tsv": "csv"}
-_TABLE_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/snap-*.avro"}
 _CSV = {
     "header": "true",
     # Spark's defaults would split a quoted line break, trim fields and pad ragged lines without a word.
@@ -38,7 +38,7 @@ class Format:
         if not path.exists():
             advice = " For a URL, read a DataFrame and pass it to the Python functions." * (":/" in str(path))
             raise InputError(f"{path}: no such folder.{advice}", "data")
-        _check_plain(path)
+        check_plain(path)
         files = path.rglob("*") if path.is_dir() else [path]
         endings = {ending for file in files if file.name[0] not in "._" for ending in file.suffixes} & _FORMATS.keys()
         if len(endings) != 1:
@@ -62,18 +62,6 @@ class Format:
 
     def write(self, frame: DataFrame, path: Path) -> None:
         frame.write.format(self.name).options(**self.options).save(_address(path))
-
-
-def _check_plain(path: Path) -> None:
-    """A table's log says which of its files and rows are deleted. Read as a plain folder, they would all come back."""
-    for kind, log in _TABLE_LOGS.items():
-        inside = path.glob(f"**/{log}")
-        if any(inside) or any(any(parent.glob(log)) for parent in path.resolve().parents):
-            raise InputError(
-                f"{path} is part of a table in {kind}'s format, whose files still hold deleted rows. Read the table as "
-                f"{kind} and pass the DataFrame to the Python functions, or write it to a plain folder first.",
-                "data",
-            )
 
 
 def _column(name: str) -> Column:

@@ -185,7 +185,7 @@ def find_counter(
             continue
         inside = _within_baskets(counter, lines, numbers, of_item, bool(_COUNTER_NAME.search(grid.names[index])))
         known = np.flatnonzero(~np.isnan(numbers))
-        for scope in [] if of_item else [(), *((each,) for each in scopes)]:
+        for scope in [] if of_item else [_widest_scope(counter, grid, index), *((each,) for each in scopes)]:
             keys = pair_keys(lines[scope[0]].codes, cells.codes) if scope else cells.codes
             if len(np.unique(keys[known])) >= _NEARLY_ALL * len(known) and (
                 found := replace(counter, scope=scope).spans(grid, index, baskets, inside is not None)
@@ -198,12 +198,24 @@ def find_counter(
 
 def find_row_counter(grid: Grid, index: int, column: Column) -> Counter | None:
     """How a column numbers the rows, where each row is a basket."""
-    if len(column.empty) < _NEARLY_ALL * np.count_nonzero(~column.blank):
+    files = len(grid.files.members) if grid.files else 1
+    if files * len(column.empty) < _NEARLY_ALL * np.count_nonzero(~column.blank):
         return None
     rows = np.arange(grid.height)
     cells = Cells.read(grid, index, column, rows[:100])
     counter = next(_ways_to_count(cells, NumberStyle.of(cells.distinct)), None)
-    return counter and replace(counter, scope=()).spans(grid, index, rows, uneven=False)
+    return counter and replace(counter, scope=_widest_scope(counter, grid, index)).spans(grid, index, rows, False)
+
+
+def _widest_scope(counter: Counter, grid: Grid, index: int) -> tuple[int, ...]:
+    """All the rows or, if most files start from the same number, each file."""
+    if grid.file_column is None:
+        return ()
+    numbers = counter._read(grid, grid.column(index), np.empty(0, np.int64))[0]
+    known = ~np.isnan(numbers)
+    numbers, files = numbers[known], grid.column(grid.file_column).codes[known]
+    lowest = np.minimum.reduceat(numbers, np.flatnonzero(np.diff(files, prepend=-1))) if known.any() else numbers
+    return (grid.file_column,) if 2 * len(np.unique(lowest)) <= len(lowest) + 1 > 2 else ()
 
 
 def _ways_to_count(cells: Cells, style: NumberStyle) -> Iterator[Counter]:

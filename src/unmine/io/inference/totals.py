@@ -29,7 +29,7 @@ LAST_ROWS, _LAST_FILLED, _FIRST_COLUMNS = 200, 4, 32
 def without_totals(grid: Grid, options: ReadOptions) -> Grid:
     """The grid itself if all its rows are data."""
     rows = total_rows(grid, options)
-    above = annotation_rows(grid.sample()) if options.header and grid.containers != ("Parquet",) and grid.path else 0
+    above = annotation_rows(grid.sample()) if options.header and "Parquet" not in grid.containers and grid.path else 0
     return _WithoutRows(grid, rows, above) if 0 < len(rows) + above < grid.height else grid
 
 

@@ -70,7 +70,7 @@ class GridDataset(Dataset):
 
     def __init__(self, grid: Grid, options: ReadOptions) -> None:
         self.grid, self.options, self.path = grid, options, grid.path
-        self.containers = grid.containers
+        self.containers, self.files = grid.containers, grid.files
         self.key = grid.find_all([options.basket] if options.basket else None, "basket")
         self.dropped = grid.find_all(options.drop_column, "drop_column")
         self.ignored = grid.find_all(options.ignore_column, "ignore_column")
@@ -144,7 +144,7 @@ class GridDataset(Dataset):
             draft = self._draft(edits)
             if len(draft.edited):
                 self._bring_into_line(draft)
-            draft.patch.dropped = self.dropped
+            draft.patch.dropped, draft.patch.hosts = self.dropped, draft.placement.hosts
             draft.patch.notes += self.grid.notes
             if self.dropped:
                 draft.patch.notes.append(f"Left out of the release: {self.named(self.dropped)}.")
@@ -320,6 +320,8 @@ class GridDataset(Dataset):
             ignore_column=[ignored] if (ignored := self._positions([*self.ignored, *self.carried])) else None,
             drop_column=None,
             carry=None,
+            table=None,
+            query=None,
         )
 
     def _positions(self, columns: Sequence[int]) -> str | None:
