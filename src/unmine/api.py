@@ -10,6 +10,7 @@ from typing import Any
 
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
+from unmine.io.feed.dataset import Feed, sent_releases
 from unmine.io.read import read_dataset
 from unmine.io.sources.databases import engine_of, for_release
 from unmine.io.sources.locations import ending_of, located
@@ -24,6 +25,7 @@ from unmine.methods.registry import find_method
 from unmine.model.thresholds import AUTO, USUAL_MARGIN, Thresholds, is_auto, parse_margin
 from unmine.model.views import Groupings
 from unmine.options import (
+    FeedOptions,
     File,
     HidingOptions,
     JobOptions,
@@ -118,6 +120,7 @@ def hide(
     hiding: HidingOptions,
     allowed: UnchangedOptions,
     views: ViewOptions,
+    feed: FeedOptions,
     where: SparkOptions,
     tuning: MethodOptions,
     reading: ReadOptions,
@@ -153,11 +156,16 @@ def hide(
         allow_move=hiding.allow_move,
         seed=hiding.seed,
         allow_add=hiding.allow_add,
+        is_feed=feed.sent is not None,
+        known=feed.allow_known,
         groupings=Groupings(views.within, views.also_basket),
     )
     parameters = given(tuning) | extra
     refuse_misspelt(extra, [*inspect.signature(hide).parameters, *chosen.parameters()])
-    result = hide_in(_read(data, reading, where), secrets, asked, hiding, allowed, chosen, parameters)
+    source = _read(data, reading, where)
+    if sent := _read_sent(feed, source, reading):
+        source = Feed.of(source, sent)
+    result = hide_in(source, secrets, asked, hiding, allowed, chosen, parameters)
     return replace(result, audit=_with_job(result.audit, filed))
 
 
@@ -170,6 +178,7 @@ def verify(
     minable: ThresholdOptions,
     checking: VerifyOptions,
     views: ViewOptions,
+    feed: FeedOptions,
     where: SparkOptions,
     reading: ReadOptions,
 ) -> Audit:
@@ -196,12 +205,17 @@ def verify(
         thresholds=_thresholds(minable),
         protect=checking.protect,
         erase=True,
+        is_feed=feed.sent is not None,
+        known=feed.allow_known,
         groupings=Groupings(views.within, views.also_basket),
     )
     is_exported = engine_of(released) and not engine_of(original)
     as_original = replace(reading, table=None, query=None) if is_exported else reading
     before = None if original is None else _read(original, as_original, where)
-    audit = verify_in(_read_release(released, before, reading, where), before, secrets, asked, allow_absent)
+    after = _read_release(released, before, reading, where)
+    if sent := _read_sent(feed, after, reading):
+        after, before = Feed.of(after, sent, as_is=True), before and Feed.of(before, sent)
+    audit = verify_in(after, before, secrets, asked, allow_absent)
     return _with_job(audit, filed)
 
 
@@ -254,6 +268,17 @@ def _read(data: Any, reading: ReadOptions, where: SparkOptions, proven: bool = F
     from unmine.spark import read_on_spark
 
     return read_on_spark(data, where.spark, reading, proven=proven)
+
+
+def _read_sent(feed: FeedOptions, data: Dataset, reading: ReadOptions) -> list[Dataset]:
+    """Each is read as a release of the data would be."""
+    found = []
+    for each in sent_releases(feed.sent, data):
+        try:
+            found.append(_read_release(each, data, reading, SparkOptions()))
+        except InputError as error:
+            raise InputError(f"A sent release cannot be read like the data. {error}", "sent") from None
+    return found
 
 
 def _read_release(released: Any, original: Dataset | None, reading: ReadOptions, where: SparkOptions) -> Dataset:

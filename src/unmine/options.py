@@ -208,6 +208,26 @@ class ViewOptions(OptionGroup):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FeedOptions(OptionGroup):
+    """For data that is released again and again. In Python, `sent` may also be frames or lists of baskets."""
+
+    title = "Feeds"
+    sent: Any = option(
+        "A release that the recipient already has, or a folder of them. Its baskets go out again as they were, and the "
+        "secrets are hidden in all the releases together. An empty folder means a first release.",
+        typed=list[Path],
+        form="none",
+    )
+    allow_known: list[str] = option(
+        "A secret that a sent release gave away, written as a line of --secrets: accept that, and hide it in the new "
+        "baskets.",
+        list,
+        form="none",
+        cli={"allow_leading_hyphen": True},
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class _KnowledgeOptions(OptionGroup):
     protect: Literal["itemsets", "rules", "both"] | None = option(
         "The knowledge to keep, in which side effects are counted. By default it follows the secrets and --confidence.",

@@ -1,7 +1,7 @@
 """The audit of a release: its verdict, its cost and the literature's ratios."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,17 @@ def by_role(**files: Files) -> dict[str, Path]:
     return found
 
 
+@dataclass(frozen=True)
+class FeedFacts:
+    """How a release stands to those that were sent."""
+
+    sent: tuple[str, ...]
+    new_baskets: int
+    resent_baskets: int
+    altered_baskets: Mapping[str, int]
+    """By sent release: how many of its baskets this one has with some other cell, which shows the edits."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
     """Figures that need the original are None without it."""
@@ -61,15 +72,17 @@ class Findings:
     changes: Changes | None = None
     provenance: Provenance = field(default_factory=Provenance)
     money: Money | None = None
+    feed: FeedFacts | None = None
+    """With it, `release` and `original` have every basket that was sent, as it was sent, and the new ones."""
 
     @property
     def hidden(self) -> bool:
         """Whether no secret can be mined from the release."""
-        return not self.exposed
+        return not self.exposed and not (self.feed and self.feed.altered_baskets)
 
     @property
     def exposed(self) -> int:
-        return sum(not secret.hidden for secret in self.secrets)
+        return sum(not secret.passes for secret in self.secrets)
 
     @cached_property
     def exposure(self) -> tuple[Exposure, ...]:
@@ -166,6 +179,7 @@ class Findings:
             ],
             "within": next(({"column": column, "pooled": []} for column in self.within), None),
             "views": self.views,
+            "feed": self.feed and asdict(self.feed),
             "metrics": self.metrics,
         }
 

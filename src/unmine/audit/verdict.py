@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from unmine.model.lines import NEW
 from unmine.model.links import LinkMeasure, Links
 from unmine.model.measures import Measure, ViewCounts
 from unmine.model.pattern import Pattern
@@ -37,10 +38,19 @@ class SecretStatus:
     """The other groupings in which a pair is far under chance, and was not in the original."""
     _place: int
     _grouped: Sequence[ViewCounts]
+    _in_new_baskets: bool = False
+    """Whether those of a feed expose it by themselves."""
+    given_away_by: tuple[str, ...] = ()
+    """The sent releases from which it can be had."""
 
     @property
     def hidden(self) -> bool:
-        return not self.plainly_exposed and not self.exposed_in
+        return not self.plainly_exposed and not self.exposed_in and not self.given_away_by
+
+    @property
+    def passes(self) -> bool:
+        """It is hidden, or accepted as known and hidden in the new baskets."""
+        return self.hidden or (self.secret.is_known and not self._in_new_baskets)
 
     @property
     def plainly_exposed(self) -> bool:
@@ -75,6 +85,8 @@ class SecretStatus:
             found["groups"] = [
                 {"within": column, "group": name, **each.to_dict()} for column, name, each in self.groups
             ]
+        if self.given_away_by:
+            found["given_away_by"] = list(self.given_away_by)
         return found | ({"exposed_in": list(self.exposed_in)} if self.exposed_in else {})
 
 
@@ -100,6 +112,8 @@ def check_secrets(
         (_minable(before.counts), _showing(before.links), _plain_links(before.links)) if before else ({}, {}, {})
     )
     holes, old_holes = _holes(after.links), _holes(before.links if before else {})
+    new_minable = _minable({view: each for view, each in after.counts.items() if view.scope == NEW})
+    new_showing = _showing({view: each for view, each in after.links.items() if view.scope == NEW})
     return tuple(
         SecretStatus(
             secret.text(names),
@@ -116,6 +130,7 @@ def check_secrets(
             ),
             place,
             grouped,
+            place in (new_showing if secret.is_link else new_minable),
         )
         for place, secret in enumerate(plain.secrets)
     )

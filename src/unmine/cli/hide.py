@@ -20,6 +20,7 @@ from unmine.cli.options import (
 )
 from unmine.errors import InputError, not_on_spark
 from unmine.options import (
+    FeedOptions,
     HidingOptions,
     JobOptions,
     MethodChoice,
@@ -53,6 +54,7 @@ def hide(
     hiding: HidingOptions,
     allowed: UnchangedOptions,
     views: ViewOptions,
+    feed: FeedOptions,
     output: Output = None,
     report: Report = None,
     edits: OutputFile = None,
@@ -96,7 +98,7 @@ def hide(
         taken.append(path)
     written = None if dry_run else output
     with showing_progress():
-        options = given(thresholds, choice, hiding, allowed, views, parameters, reading, where) | assigned(param)
+        options = given(thresholds, choice, hiding, allowed, views, feed, parameters, reading, where) | assigned(param)
         result = unmine.hide(data, required_secrets(named), job=filed.job, **options)
         warnings = result.audit.warnings
         if edits:

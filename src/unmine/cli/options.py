@@ -17,7 +17,18 @@ from unmine.keywords import EXTRA, flattened
 from unmine.options import MethodOptions, Option, OptionGroup, ResultsOptions, SecretOptions, as_source
 
 T = TypeVar("T")
-_FIRST_PANELS = ("Job file", "Secrets", "Thresholds", "Experiments", "Listing", "Checking", "Hiding", "Views", "Output")
+_FIRST_PANELS = (
+    "Job file",
+    "Secrets",
+    "Thresholds",
+    "Experiments",
+    "Listing",
+    "Checking",
+    "Hiding",
+    "Views",
+    "Feeds",
+    "Output",
+)
 
 
 @cache
@@ -51,7 +62,7 @@ def command(function: Callable[..., T]) -> Callable[..., T]:
 
 def _flag(group: type[OptionGroup], option: Option) -> inspect.Parameter:
     text = option.help
-    if option.typed == list[str]:
+    if option.typed in (list[str], list[Path]):
         text, style = f"{text} Repeat it for more.", _REPEATED
     elif option.is_lines:
         text, style = f"A file. {text}", Parameter()

@@ -12,6 +12,7 @@ from unmine.cli.options import (
 )
 from unmine.errors import is_url
 from unmine.options import (
+    FeedOptions,
     JobOptions,
     ReadOptions,
     SecretOptions,
@@ -36,6 +37,7 @@ def verify(
     thresholds: ThresholdOptions,
     checking: VerifyOptions,
     views: ViewOptions,
+    feed: FeedOptions,
     report: Report = None,
     force: Force = False,
     json: Json = False,
@@ -54,7 +56,7 @@ def verify(
     if report:
         check_output(report, paths(released, checking.original, named.secrets, filed.job), force)
     with showing_progress():
-        options = given(filed, thresholds, checking, views, reading, where)
+        options = given(filed, thresholds, checking, views, feed, reading, where)
         audit = unmine.verify(released, required_secrets(named), **options)
         warnings = audit.warnings
         if report:

@@ -181,6 +181,10 @@ class Dataset(ABC):
         """The customers, stores and months that a release would carry."""
         return Groupings()
 
+    def scopes(self) -> list[str]:
+        """The attributes of its `lines` that mark a part which a recipient has by itself."""
+        return []
+
     def basket_kinds(self) -> Ints | None:
         """A number for each basket's kind, such as sale or credit note, if the data can tell."""
         return None

@@ -12,6 +12,7 @@ from unmine.errors import InputError
 from unmine.io.attributes import read_attribute
 from unmine.io.grid import Grid
 from unmine.model.arrays import Sets
+from unmine.model.lines import Attribute
 from unmine.model.views import Groupings
 
 _CUSTOMER = re.compile(r"cust|client|member|user|buyer|shopper|visitor|household|account|card|mail|kund|klant|loyal")
@@ -48,7 +49,10 @@ def offered_groupings(grid: Grid, columns: Collection[int], usable: Callable[[st
 
 def gathers_baskets(grid: Grid, text: str, rows: Sets) -> bool:
     """Whether a column has one value a basket, and gathers the baskets into several groups. `rows` are each one's."""
-    attribute = read_attribute(grid, text, "within", rows)[0]
+    return gathers(read_attribute(grid, text, "within", rows)[0])
+
+
+def gathers(attribute: Attribute) -> bool:
     return bool(1 < len(attribute.values) < np.count_nonzero(attribute.codes >= 0))
 
 

@@ -28,7 +28,10 @@ class Attempt(NamedTuple):
     def standing_out(self) -> list[int]:
         """Of the secrets whose links were to be erased."""
         erasure = self.solution.problem.erasure
-        return [place for place in (erasure.splits if erasure else ()) if self.audit.exposure[place].stands_out]
+        places = (
+            place for place in (erasure.splits if erasure else ()) if not self.audit.secrets[place].secret.is_known
+        )
+        return [place for place in places if self.audit.exposure[place].stands_out]
 
 
 def best_attempt(problem: Problem, attempt: Callable[[Problem], Attempt]) -> Attempt:

@@ -106,7 +106,7 @@ def recount(release: LineSource, problem: Problem) -> Tally:
 def audit_release(after: LineSource, before: LineSource | None, request: Request, names: Sequence[str]) -> Audit:
     """The items of the request's secrets are positions in `names`, which has all those of both files."""
     counted, release = tally(after, request, names), after.baskets.renamed(names)
-    check_groups(counted.counts)
+    check_groups(counted.counts, request.is_feed)
     if before is None:
         return Audit(check_secrets(names, counted), request.thresholds, release, counted)
     original, statuses = before.baskets.renamed(names), check_secrets(names, counted, tally(before, request, names))

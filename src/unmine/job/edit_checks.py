@@ -59,5 +59,7 @@ def _forbidden(problem: Problem, method: Method, edits: Edits) -> str | None:
         return "invented facts, which needs --allow-add"
     if any(view.within or view.basket for view in problem.counts) and made["adds rows"]:
         return "added rows, which belong to no group of --within or --also-basket"
+    if (sent := problem.lines.sent) is not None and sent[edits.changed_rows].any():
+        return "edited a basket that was sent"
     touched = distinct(np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices]))
     return "touched an item that must be kept" if among(np.array(problem.locked, np.int64), touched).any() else None

@@ -16,9 +16,10 @@ from unmine.job.audit import audit_solution
 from unmine.job.layout_limits import solve_for
 from unmine.job.prepare import Request, fitted, prepare, tally
 from unmine.job.result import Result
+from unmine.job.sent import eased, look_back, require_accepted, with_known, with_past
 from unmine.methods.method import Method
 from unmine.methods.min_loss import MIN_LOSS
-from unmine.model.lines import LineSource
+from unmine.model.lines import NEW, LineSource
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
 from unmine.model.remote import RemoteBaskets
@@ -56,13 +57,16 @@ def hide_in(
         if keep is None
         else load_patterns(keep, Vocabulary(names, dataset.aliases), asked.thresholds, len(dataset), "keep")
     )
-    request = replace(asked, secrets=present, keep=kept)
+    request = with_known(replace(asked, secrets=present, keep=kept), dataset, names)
     counted = tally(lines, request, names)
-    _require_work(names, counted, allowed)
-    problem = prepare(lines, request, counted=counted)
+    past = look_back(dataset, lines, request, counted, names, request.erase)
+    require_accepted(past, request.secrets, names)
+    if past is None or NEW in request.groupings.scopes:
+        _require_work(names, counted, allowed)
+    problem = replace(prepare(lines, request, counted=counted), sent=past and past.sent)
 
     def attempt(posed: Problem, **changed: Any) -> Attempt:
-        solution = solve_for(dataset, posed, method, {**parameters, **changed})
+        solution = solve_for(dataset, eased(posed), method, {**parameters, **changed})
         return Attempt(solution, audit_solution(solution, lines, request.erase))
 
     solution, audit = best_attempt(problem, attempt)
@@ -81,7 +85,7 @@ def hide_in(
     }
     files = {"original": dataset.inputs, "secrets": named_file(secrets), "keep": named_file(keep)}
     provenance = Provenance.of(str(dataset.reading), dataset.labels, settings, **files)
-    return Result(dataset, method, solution.noting(*notes), replace(audit, provenance=provenance))
+    return Result(dataset, method, solution.noting(*notes), with_past(replace(audit, provenance=provenance), past))
 
 
 def _require_distributable(method: Method, asked: Request) -> None:

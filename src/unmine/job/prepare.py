@@ -16,7 +16,7 @@ from unmine.job.erasure import with_erasure
 from unmine.model.arrays import Ints, Mask
 from unmine.model.baskets import Baskets
 from unmine.model.constraints import ALL_BASKETS, Target
-from unmine.model.lines import Lines, LineSource
+from unmine.model.lines import NEW, Lines, LineSource
 from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Knowledge, Problem
@@ -50,6 +50,10 @@ class Request:
     categorical: bool = False
     basket_kinds: Ints | None = field(default=None, compare=False)
     """No line moves to a basket of another kind."""
+    is_feed: bool = False
+    """Whether more releases are to come, or have gone before."""
+    known: Sequence[str] = ()
+    """The secrets that a sent release may have given away, as the user wrote them."""
 
     @property
     def has_links(self) -> bool:
@@ -86,8 +90,12 @@ def fitted(request: Request, dataset: Dataset, original: Dataset | None = None) 
         request = replace(
             request, thresholds=replace(request.thresholds, support=usual_support((original or dataset).baskets))
         )
+    if request.is_feed and request.groupings.within and request.thresholds.support.share is None:
+        fault = "A group's share of --min-count would shrink with each release, until the sent groups gave a secret"
+        raise InputError(f"{fault}. With --sent and --within, use --support.", "min_count")
     offered = dataset.offered_groupings() if request.has_links or request.allow_move else Groupings()
     groupings = offered._replace(within=request.groupings.within, also_basket=request.groupings.also_basket)
+    groupings = groupings._replace(scopes=dataset.scopes())
     kinds = dataset.basket_kinds() if request.allow_move else None
     return replace(request, groupings=groupings, categorical=bool(dataset.attributes), basket_kinds=kinds)
 
@@ -106,16 +114,16 @@ def tally(source: LineSource, request: Request, names: Sequence[str]) -> Tally:
     )
 
 
-def check_groups(counts: Mapping[View, ViewCounts]) -> None:
-    """A view that splits nothing is most likely the wrong column, and would protect nothing."""
+def check_groups(counts: Mapping[View, ViewCounts], is_feed: bool = False) -> None:
+    """A view that splits nothing is most likely the wrong column, and would protect nothing. But a feed may grow."""
     for view, each in counts.items():
-        if view.whole.is_plain and view.within and np.count_nonzero(each.sizes) < 2:
+        if view.whole.is_plain and view.within and np.count_nonzero(each.sizes) < 2 - is_feed:
             found = "one value" if each.sizes.any() else "no value"
             raise InputError(
                 f"{view.column} has {found}, so --within makes no groups of it. Name another, or leave it out.",
                 "within",
             )
-        if view.basket and not view.within and not each.sizes.any():
+        if view.basket and not (view.within or view.scope) and not each.sizes.any():
             raise InputError(f"{view.basket} has no value, so it makes no baskets. Name another column.", "also_basket")
 
 
@@ -137,7 +145,7 @@ def prepare(source: LineSource, request: Request, mined: Mined | None = None, co
     """Pass `mined` or `counted` if they are known already."""
     baskets, thresholds = source.baskets, request.thresholds
     counts, links = counted or tally(source, request, baskets.names)
-    check_groups(counts)
+    check_groups(counts, request.is_feed)
     seed = job_seed(baskets.digest, request)
     keep = tuple(pattern for pattern in request.keep if len(pattern.items) > 1)
     for pattern, measured in zip(keep, measure(baskets, keep, thresholds), strict=True):
@@ -164,7 +172,7 @@ def prepare(source: LineSource, request: Request, mined: Mined | None = None, co
         margin=request.margin,
         allow_add=request.allow_add,
         allow_move=request.allow_move,
-        move_within=(*request.groupings.within, *request.groupings.offered_within),
+        move_within=(*request.groupings.within, *request.groupings.offered_within, *{NEW} & {*source.columns}),
         basket_kinds=request.basket_kinds,
         keep=keep,
         locked=tuple(pattern.items[0] for pattern in request.keep if len(pattern.items) == 1),

@@ -81,6 +81,8 @@ def unsuitable(method: Method, problem: Problem) -> str | None:
         return f"{method.name} cannot hide {missing.pop()}. Use --method {' or '.join(able[:3])}."
     if not method.plans_views and (problem.erasure or problem.allow_move):
         return f"{method.name} cannot take links, --margin auto or --allow-move. Use --method min-loss."
+    if not method.plans_views and problem.sent:
+        return f"{method.name} would edit baskets that were sent. With --sent, use --method min-loss."
     if method.needs_share and any(target.support.share is None for target in problem.targets):
         return (
             f"{method.name} dilutes the secrets and leaves their counts, so it cannot hide them from --min-count. "
@@ -115,7 +117,7 @@ def amended(solution: Solution, edits: Edits, *notes: str) -> Solution:
 
 def require_hidden(statuses: Iterable[SecretStatus]) -> None:
     for status in statuses:
-        if not status.hidden:
+        if not status.passes:
             where = "" if status.plainly_exposed else f" ({status.exposed_in[0]})"
             raise CannotHideError(f"{status.pattern} can be mined from the edited data{where}. Nothing was released.")
 
@@ -123,6 +125,8 @@ def require_hidden(statuses: Iterable[SecretStatus]) -> None:
 def require_erased(problem: Problem, links: Links) -> None:
     for view, counts in links.items() if problem.erasure else ():
         for secret, group in counts.showing():
+            if problem.sent and problem.sent.excuses(counts, secret, group):
+                continue
             if problem.erasure and secret in problem.erasure.splits:
                 where = f" ({text})" if (text := view.describe(group)) else ""
                 fault = f"The link in {problem.secrets[secret].text(problem.baskets.names)} still shows{where}."
@@ -246,6 +250,8 @@ def _surfaced(solution: Solution) -> list[Target]:
     for view, after in solution.counts.items():
         before = problem.counts[view]
         for group, phrase in np.argwhere(after.minable).tolist():
+            if problem.sent and problem.sent.gives_up(view, after.phrases[phrase].secret):
+                continue
             if (view, name := after.sums.groups[group], phrase) not in known:
                 target = draw_target(before, before.sums.places[name], phrase, Fraction(0), problem.seed)
                 found.append(replace(target, size=int(after.sizes[group])))

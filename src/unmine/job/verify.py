@@ -10,6 +10,7 @@ from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.job.audit import Audit, audit_release, changes_by_key
 from unmine.job.prepare import Request, fitted
+from unmine.job.sent import look_back, with_known, with_past
 from unmine.model.lines import Lines, LineSource
 from unmine.model.remote import RemoteBaskets
 from unmine.secrets.load import PatternSpec, load_with_absent, named_file
@@ -28,7 +29,7 @@ def verify_in(
     after, before = after.with_label_for(spelt), before.with_label_for(spelt) if before else None
     judged = replace(asked, secrets=patterns, erase=False)  # An itemset's link is reported, but decides no verdict.
     after.check_releasable(spelt, as_is=True, supports=judged.exposing_supports)
-    asked = fitted(replace(asked, secrets=patterns), after, before)
+    asked = with_known(fitted(replace(asked, secrets=patterns), after, before), after, names)
     original = before.lines(asked.groupings.columns) if before else None
     release = _release_lines(after, before, original, asked)
     audit = audit_release(release, original, asked, names)
@@ -37,7 +38,8 @@ def verify_in(
         if isinstance(original, Lines) and isinstance(release, Lines):
             audit = replace(audit, money=money_between(original, release, old, new))
     files = {"release": after.inputs, "original": before.inputs if before else None, "secrets": named_file(secrets)}
-    return replace(audit, provenance=Provenance.of(str(after.reading), after.labels, {}, **files))
+    audit = replace(audit, provenance=Provenance.of(str(after.reading), after.labels, {}, **files))
+    return with_past(audit, look_back(after, release, asked, audit.tally, names, erases=False))
 
 
 def _release_lines(after: Dataset, before: Dataset | None, original: LineSource | None, asked: Request) -> LineSource:

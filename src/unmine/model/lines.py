@@ -13,6 +13,9 @@ from unmine.model.edits import Edits
 from unmine.model.sums import Sums
 from unmine.model.values import Values
 
+NEW, RELEASE = "the new baskets", "this release"
+"""In a feed, the attributes that mark the lines of each scope. Any line that is not `NEW` was sent."""
+
 
 class Attribute(NamedTuple):
     """A column that has one value a basket, such as its store, month or customer."""
@@ -135,6 +138,11 @@ class Lines:
     @property
     def columns(self) -> dict[str, str]:
         return {asked: attribute.name for asked, attribute in self.attributes.items()}
+
+    @property
+    def sent(self) -> Mask | None:
+        """In a feed, marks the keys that the recipient has. No line may leave or join one."""
+        return self.attributes[NEW].codes < 0 if NEW in self.attributes else None
 
     def keys_of(self, lines: Ints) -> Ints:
         return np.searchsorted(self.items.indptr, lines, "right") - 1

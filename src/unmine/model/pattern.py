@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from unmine.errors import InputError
 from unmine.model.thresholds import Support
@@ -21,6 +21,8 @@ class Pattern:
     support: Support | None = None
     """Its own threshold, if it has one."""
     is_link: bool = False
+    is_known: bool = field(default=False, compare=False)
+    """The user accepts that a sent release gave it away."""
 
     @property
     def is_rule(self) -> bool:

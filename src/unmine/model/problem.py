@@ -18,6 +18,7 @@ from unmine.model.lines import Lines
 from unmine.model.links import Links
 from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
+from unmine.model.sent import Sent
 from unmine.model.sums import Sums
 from unmine.model.thresholds import Thresholds
 from unmine.model.views import PLAIN, View, Views
@@ -115,6 +116,8 @@ class Problem:
     """Patterns that must stay minable."""
     locked: tuple[int, ...] = ()
     """Items that no edit may touch."""
+    sent: Sent | None = None
+    """In a feed, what the baskets that were sent settle."""
     groups: Groups | None = None
     """For a plug-in, the groups of the first `within`."""
 

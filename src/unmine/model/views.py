@@ -37,6 +37,8 @@ class View:
     """The attribute whose values are the baskets, in place of the key."""
     within: str | None = None
     """The attribute whose groups are mined apart."""
+    scope: str | None = None
+    """The attribute that marks its lines, if it has only a part of a feed: the new baskets, or this release."""
     title: str = field(default="", compare=False)
     """In words, all but `within`."""
     column: str = field(default="", compare=False)
@@ -82,10 +84,12 @@ class Groupings(NamedTuple):
     offered_baskets: Sequence[str] = ()
     faults: Sequence[str] = ()
     """Why a column that looks like a customer, a store or a date could not be offered."""
+    scopes: Sequence[str] = ()
+    """The parts of a feed that a recipient has by themselves."""
 
     @property
     def named(self) -> "Groupings":
-        return Groupings(self.within, self.also_basket)
+        return Groupings(self.within, self.also_basket, scopes=self.scopes)
 
     @property
     def columns(self) -> dict[str, str]:
@@ -113,17 +117,18 @@ def combine_views(
     names: Sequence[str],
     groupings: Groupings,
 ) -> Views:
-    """Every choice of rows, with every naming of the items, every grouping, and at most one `within`."""
+    """Every choice of rows, with every naming of the items, every grouping, and at most one `within`, in each scope."""
     namings, columns = list(_namings(lines, secrets, names)), lines.columns
     views = {}
-    for (basket, part), (naming, phrases), all_rows in product(
-        groupings.combinations(columns), namings, (False, True)[: 1 + lines.has_left_out]
+    for scope, (basket, part), (naming, phrases), all_rows in product(
+        (None, *groupings.scopes), groupings.combinations(columns), namings, (False, True)[: 1 + lines.has_left_out]
     ):
         title = " and ".join(
             filter(None, (basket and f"baskets by {columns[basket]}", "all rows" * all_rows, naming.title))
         )
-        column = columns[part] if part else ""
-        views[replace(naming, all_rows=all_rows, basket=basket, within=part, title=title, column=column)] = phrases
+        column, title = columns[part] if part else "", ", ".join(filter(None, (title, scope and f"in {scope}")))
+        view = replace(naming, all_rows=all_rows, basket=basket, within=part, scope=scope, title=title, column=column)
+        views[view] = phrases
     return views
 
 
@@ -225,7 +230,9 @@ class Scan:
         lines, masks = self.lines, []
         if lines.left_out is not None and not self.view.all_rows:
             masks.append(lines.left_out < 0)
-        for attribute in (lines.attributes[name] for name in (self.view.basket, self.view.within) if name):
+        for attribute in (
+            lines.attributes[name] for name in (self.view.basket, self.view.within, self.view.scope) if name
+        ):
             if (attribute.codes < 0).any():
                 masks.append(np.repeat(attribute.codes >= 0, lines.items.lengths))
             if attribute.blank is not None:

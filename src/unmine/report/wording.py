@@ -67,7 +67,10 @@ def verdict(audit: "Findings") -> str:
     if audit.hidden:
         *others, last = caveats(audit) or [""]
         but = f" But {', '.join(others)}{' and ' * bool(others)}{last}." * bool(last)
-        return f"Hidden: {len(audit.secrets):,} of {total}.{but}"
+        return f"Hidden: {sum(status.hidden for status in audit.secrets):,} of {total}.{but}"
+    if audit.feed and not audit.exposed:
+        altered = some([f"{count:,} of {name}" for name, count in audit.feed.altered_baskets.items()], ", ")
+        return f"EXPOSED: baskets differ from how they were sent, which shows the edits: {altered}."
     are_links = {status.secret.is_link for status in audit.secrets if not status.hidden}
     ways = ["can still be mined"] * (False in are_links)
     ways += [f"still {agreeing(audit.exposed, 'show')}"] * (True in are_links)
@@ -80,10 +83,12 @@ def agreeing(number: int, verb: str) -> str:
 
 def caveats(audit: "Findings") -> list[str]:
     """What a recipient could make of the hidden secrets, in a few words each."""
-    shown = sum(status.shows for status in audit.secrets)
+    known = sum(not status.hidden for status in audit.secrets)
+    shown = sum(status.shows and status.hidden for status in audit.secrets)
     holes = sum(Sign.HOLE in each.signs or bool(each.status.holes_in) for each in audit.exposure)
     others = sum(each.stands_out and not each.status.shows and Sign.HOLE not in each.signs for each in audit.exposure)
     found = {
+        f"{counted(known, 'secret')} {'is' if known == 1 else 'are'} known already": known,
         f"{counted(shown, 'link')} still {agreeing(shown, 'show')}": shown,
         f"{counted(holes, 'hole')} {'is' if holes == 1 else 'are'} open": holes,
         f"{counted(others, 'secret')} {agreeing(others, 'stand')} out": others,
@@ -114,6 +119,10 @@ def secret_row(audit: "Findings", exposure: "Exposure") -> tuple[str, ...]:
     status = exposure.status
     if status.hidden:
         state = "already hidden" if status.already_hidden else "hidden"
+    elif status.given_away_by:
+        state = f"{'known from' if status.passes else 'EXPOSED by'} {some(status.given_away_by)}"
+    elif status.passes:
+        state = "known"
     else:
         state = "EXPOSED" if status.plainly_exposed else f"EXPOSED in {some(status.exposed_in)}"
     standing = f"yes: {', '.join(exposure.signs)}" if exposure.stands_out else "no"
@@ -191,14 +200,21 @@ def changes(audit: "Findings") -> str:
 def views(audit: "Findings") -> str | None:
     """The other readings that were checked."""
     parts = [f"within {column} ({counted(groups, 'group')})" for column, groups in audit.within.items()]
-    parts += [f"with {title}" for title in dict.fromkeys(view.title for view in audit.tally.counts) if title]
+    parts += [
+        f"with {title}" for title in dict.fromkeys(view.title for view in audit.tally.counts if not view.scope) if title
+    ]
     crossed = ", each also within those groups" if audit.within and len(parts) > len(audit.within) else ""
     others = [view for view in audit.tally.links if view not in audit.tally.counts]
     offered = dict.fromkeys(
         f"within {view.column}" if view.within else view.title
         for view in others
-        if not (view.all_rows or view.by_label or view.merged)
+        if not (view.all_rows or view.by_label or view.merged or view.scope)
     )
     sentences = [f"Checked too: {some(parts, most=8)}{crossed}."] * bool(parts)
     sentences += [f"Links were checked too in what the release offers: {'; '.join(offered)}."] * bool(offered)
+    if feed := audit.feed:
+        sentences.append(
+            f"{counted(feed.new_baskets, 'basket')} new, and {feed.resent_baskets:,} sent before. The figures are for "
+            f"this release and the {len(feed.sent):,} sent together; each, and the new baskets, were checked alone too."
+        )
     return " ".join(sentences) or None

@@ -1,7 +1,7 @@
 """Line numbers, row numbers and serial ids. A removal must leave no gap in them, and their old gaps must stay."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -83,14 +83,25 @@ class Counter:
             series = np.unique(pair_keys(series, grid.column(index).codes), return_inverse=True)[1]
         return numbers, series
 
-    def renumber(self, grid: Grid, index: int, baskets: Ints, patch: Patch, placement: Placement) -> None:
-        """Close up behind each row that goes, and make room for each that arrives. `baskets` has each row's."""
+    def renumber(
+        self,
+        grid: Grid,
+        index: int,
+        baskets: Ints,
+        patch: Patch,
+        placement: Placement,
+        shift: Callable[[Floats], Floats] | None = None,
+    ) -> None:
+        """Close up behind each row that goes, and make room for each that arrives. `baskets` has each row's.
+
+        `shift` may then move the release's numbers.
+        """
         if self.scope == () and self.in_order:
             placement = placement.by_position()
         column, hosts = grid.column(index), placement.hosts
         numbers, series = self._read(grid, column, baskets)
         new = self._shifted(self._filled(numbers, series), series, placement)
-        donors = hosts.copy()
+        new, donors = shift(new) if shift else new, hosts.copy()
         changed = np.flatnonzero(~np.isnan(numbers[hosts]) & (new != numbers[hosts]))
         if not self.digits and len(changed):  # Copying a cell is much quicker than spelling one.
             order = np.argsort(numbers)

@@ -3,7 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -21,7 +21,7 @@ from unmine.io.inference.comments import marked_lines
 from unmine.io.inference.separators import separator_name, without_quoted
 from unmine.io.layouts.basket_splice import Plan, Style, rewrite
 from unmine.io.layouts.edited_lines import EditedLines
-from unmine.model.arrays import Bytes, Ints, Sets, among, distinct, offsets, pair_keys
+from unmine.model.arrays import Bytes, Ints, Sets, among, distinct, offsets, pair_keys, spans
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines, Room
@@ -160,8 +160,17 @@ class BasketFile(Dataset):
     def reopen(self, path: Path, edits: Edits) -> Dataset:
         return BasketFile(TextFile(path, self._text.encoding), self.options)
 
-    def write(self, edits: Edits, path: Path) -> None:
-        self._text.write_like(path, chain([self._head], self._not_as_head(self._edited(edits))))
+    def write(self, edits: Edits, path: Path, first: Iterable[bytes] = ()) -> None:
+        """`first` are lines to put before the data's own."""
+        self._text.write_like(path, chain([self._head], self._not_as_head(chain(first, self._edited(edits)))))
+
+    def text_of(self, baskets: Ints) -> Iterator[bytes]:
+        """Their lines, as the file has them."""
+        lines = self._lines[baskets]
+        for before, chunk in self._chunks():
+            starts = chunk.fields.line_start
+            chosen = lines[(lines >= before) & (lines < before + len(chunk.fields.width))] - before
+            yield chunk.text[spans(starts[chosen], starts[chosen + 1] - starts[chosen])].tobytes()
 
     def notes(self, edits: Edits) -> list[str]:
         lost = len(self._head.splitlines()) < len(self._skipped.splitlines())

@@ -1,9 +1,10 @@
 """Several files with one basket a line, as one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
+from unmine.errors import InputError
 from unmine.io.containers.text import TextFile
 from unmine.io.dataset import Dataset, Reading
 from unmine.io.grid import COMMENTS_LEFT_OUT
@@ -30,8 +31,10 @@ class BasketFiles(BasketFile):
     def notes(self, edits: Edits) -> list[str]:
         return [COMMENTS_LEFT_OUT] * any(part.notes(edits) for part in self._parts)
 
-    def write(self, edits: Edits, path: Path) -> None:
-        chunks = self._edited(edits)
+    def write(self, edits: Edits, path: Path, first: Iterable[bytes] = ()) -> None:
+        if (first := list(first)) and not self.files.is_one_file(path):
+            raise InputError("With --sent, files of one basket a line are released as one file. Name one.", "output")
+        chunks = chain(first, self._edited(edits))
         with across_encodings():
             if self.files.is_one_file(path):
                 ended = (each if each.endswith((b"\n", b"\r")) else each + self._line_end for each in chunks if each)

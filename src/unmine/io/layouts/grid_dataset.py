@@ -27,7 +27,7 @@ from unmine.io.schema import Kind, Role, Schema
 from unmine.io.second_count.cells import LongCells, RawCells, RowReading, TextColumn
 from unmine.io.second_count.other_names import lists_baskets, sample_rows
 from unmine.io.second_count.stakes import Secrets
-from unmine.model.arrays import Ints, Mask, Sets, among
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
@@ -139,6 +139,10 @@ class GridDataset(Dataset):
         """The release, with every column brought into line with the edits."""
         return self._drafted(edits).patch
 
+    def without_item(self, index: int) -> Cell | str | None:
+        """The cell of an item's column in a row that lacks the item."""
+        return None
+
     def _drafted(self, edits: Edits) -> Draft:
         if self._patched is None or self._patched.edits is not edits:
             draft = self._draft(edits)
@@ -173,20 +177,22 @@ class GridDataset(Dataset):
         assert isinstance(written, GridDataset)
         self.check_grid(written.grid, edits)
 
-    def check_grid(self, written: Grid, edits: Edits) -> None:
-        """The last check, on the rows of the release in the order of the patch."""
+    def check_grid(self, written: Grid, edits: Edits, rows: Ints | None = None) -> None:
+        """The last check. `rows` has the written row for each of the patch's, or -1, if they are not the same."""
         draft = self._drafted(edits)
         kept = [index for index in range(len(self.grid.names)) if index not in self.dropped]
         columns = [index for index in self._unedited() if index not in (*self.key, *self.untouched)]
         if not len(draft.edited) or not (columns or self._amounts or self._has_flags):
             return
-        if written.height != len(draft.patch.order):
+        if rows is None and written.height != len(draft.patch.order):
             raise CannotHideError("The written file does not have the rows of the release. Nothing was released.")
         sizes = np.bincount(self._groups[self._groups >= 0])
+        rows = np.arange(written.height) if rows is None else rows
+        sizes[distinct(self._groups[draft.placement.hosts[rows < 0]])] = 0
         is_edited = among(np.arange(len(sizes)), draft.edited)
         groups = np.union1d(sample_baskets(sizes * is_edited), sample_baskets(sizes * ~is_edited))
         change, places = self._change(
-            draft, groups, lambda index, rows: Cells.of(written.texts(kept.index(index), rows))
+            draft, groups, lambda index, places: Cells.of(written.texts(kept.index(index), rows[places]))
         )
         if not len(places):
             return

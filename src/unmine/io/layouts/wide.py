@@ -130,6 +130,9 @@ class WideTable(RowDataset):
         columns = {item: self._columns[name][0] for item, name in enumerate(self.baskets.names)}
         return {item: index for item, index in columns.items() if index not in self._absent}
 
+    def without_item(self, index: int) -> Cell | str | None:
+        return self._absent.get(index)
+
     def _stale_columns(self, check: LastCheck) -> list[int]:
         flags = {self.grid.names[index] for index in self._absent}
         return [self._columns[name][0] for name in check.stale_items(flags)] if flags else []

@@ -109,6 +109,15 @@ def files_in(path: Path) -> list[Path]:
     return [each for each in _candidates(path) if not _is_hidden(each, path)]
 
 
+def entries_in(path: Path) -> list[Path]:
+    """What a folder holds at its top or a pattern matches, or else the path itself: each a data set of its own."""
+    if not path.is_dir():
+        return sorted(map(Path, glob.glob(str(path))), key=_natural) if _is_pattern(path) else [path]  # noqa: PTH207
+    # A name that starts with _ may be a user's own, and to pass over a release would be unsafe.
+    shown = (each for each in path.iterdir() if each.name.startswith("_") or not _is_hidden(each, path))
+    return sorted(shown, key=_natural)
+
+
 def check_plain(path: Path) -> None:
     """A table's log says which of its files and rows are deleted. Read as a plain folder, they would all come back."""
     for kind, log in _TABLE_LOGS.items():

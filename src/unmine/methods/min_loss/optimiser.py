@@ -19,6 +19,7 @@ from unmine.methods.min_loss.search.restarts import EFFORTS, Budget, Search
 from unmine.methods.min_loss.search.starts import additive_starts
 from unmine.methods.min_loss.search.tuning import LAGRANGIAN, WIDENING
 from unmine.model.arrays import Ints, among, distinct
+from unmine.model.constraints import RESOLUTION
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
 from unmine.patterns.itemsets.frequent import MAX_PATTERNS
@@ -37,6 +38,19 @@ def _met_greedily(draft: Draft, cells: Ints, random: np.random.Generator, penali
         model = reduce_problem(draft, part, penalised=penalised, most_penalties=EFFORTS["fast"].penalties)
         draft = applied(draft, model, meet_greedily(Landscape.of(model, draft)).present)
     return draft
+
+
+def _with_room(draft: Draft) -> Draft:
+    """With a basket to spare in each link bound that is met.
+
+    A flip is priced term by term, so several views at their bounds can outweigh one that is just over, though the
+    removal would help them all.
+    """
+    spared = np.array([each.aim == "erase" for each in draft.constraints], np.int64)
+    spared[draft.unmet] = 0
+    counts = draft.constraint_counts.copy()
+    counts[::2] -= RESOLUTION * spared
+    return replace(draft, constraint_counts=counts)
 
 
 def _emptying_for(draft: Draft, unmet: list[int]) -> Draft:
@@ -100,7 +114,10 @@ class Optimiser:
         """Meet the hard constraints by further removals alone, with no search that could disturb the others."""
         hard = np.array([not each.is_soft for each in self.best.constraints], np.bool_)
         cells = np.union1d(np.setdiff1d(cells_of(self.best, hard), self.best.removed), self.best.added)
-        self.best = _met_greedily(self.best, cells, self.random, penalised=True)
+        start, self.best = self.best, _met_greedily(self.best, cells, self.random, penalised=True)
+        if np.array_equal(self.best.edited, start.edited):
+            roomy = _met_greedily(_with_room(start), cells, self.random, penalised=True)
+            self.best = start.flipped(np.setxor1d(start.edited, roomy.edited))
         self.best = _emptying_for(self.best, self.best.unmet)
 
     @property

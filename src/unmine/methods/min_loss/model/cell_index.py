@@ -132,7 +132,8 @@ class CellIndex:
         return each if self.tariff is None else each + self.tariff.rate * self.tariff.worth(cells)
 
     def unlocked(self, cells: Ints) -> Ints:
-        free = ~among(self.origins(cells)[1], np.array(sorted(self.problem.locked), np.int32))
+        (keys, items), sent = self.origins(cells), self.problem.lines.sent
+        free = ~among(items, np.array(sorted(self.problem.locked), np.int32)) & (True if sent is None else ~sent[keys])
         return cells[free & ~among(cells, self._locked_cells)]
 
     @cached_property
@@ -141,7 +142,8 @@ class CellIndex:
         lines, singles = self.problem.lines, [each.items[0] for each in self.problem.secrets if len(each.items) == 1]
         if lines.locked is None:
             return NO_CELLS
-        return distinct(self.cells_of(np.flatnonzero(lines.locked & ~np.isin(lines.items.indices, singles))))
+        pinned = lines.locked if lines.sent is None else lines.locked & np.repeat(~lines.sent, lines.items.lengths)
+        return distinct(self.cells_of(np.flatnonzero(pinned & ~np.isin(lines.items.indices, singles))))
 
     @cached_property
     def bundles(self) -> Ints | None:

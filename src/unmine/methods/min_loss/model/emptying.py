@@ -26,9 +26,11 @@ def expendable_rows(problem: Problem) -> Ints | None:
     items = sorted({target.pattern.items[0] for target in singles})
     found, lengths = holders(problem.baskets, Sets.of([item] for item in items)), problem.baskets.lengths
     fragile = np.bincount(found.indices, minlength=len(lengths)) == lengths
+    sent = np.zeros_like(fragile) if problem.lines.sent is None else problem.lines.sent
     for target in singles:
         rows = found[items.index(target.pattern.items[0])]
-        rows = problem.random().permutation(rows[fragile[rows]])
+        room = target.limit - np.count_nonzero(sent[rows])
+        rows = problem.random().permutation(rows[fragile[rows] & ~sent[rows]])
         # Longer ones first: they may keep another secret item, and so survive after all.
-        chosen.append(rows[np.argsort(-lengths[rows], kind="stable")][: max(0, len(rows) - target.limit)])
+        chosen.append(rows[np.argsort(-lengths[rows], kind="stable")][: max(0, len(rows) - room)])
     return distinct(np.concatenate(chosen))

@@ -124,12 +124,12 @@ class LinkBounds:
             if (goal := self._goals.get(phrase.secret)) is not None:
                 for by_totals, chances in enumerate(estimates):
                     upper, lower = self._range(now, groups, place, goal, bool(by_totals), chances[:, place])
-                    limits = (
-                        np.floor(np.minimum(upper, shows_from[by_totals][:, place])).clip(bool(now.view.within)),
-                        lower,
-                        shows_from[by_totals][:, place],
-                    )
-                    yield from self._bounds(now, place, bool(by_totals), chances[:, place], *limits)
+                    highest = shows_from[by_totals][:, place]
+                    upper = np.floor(np.minimum(upper, highest)).clip(bool(now.view.within))
+                    if sent := self.problem.sent:
+                        upper = sent.ceilings(now, place, bool(by_totals), upper, highest)
+                        highest = np.maximum(highest, upper)
+                    yield from self._bounds(now, place, bool(by_totals), chances[:, place], upper, lower, highest)
 
     def _range(
         self, now: LinkCounts, groups: Ints, place: int, goal: LinkGoal, by_totals: bool, chance: Floats

@@ -1,0 +1,155 @@
+"""What a job learns from the releases that were sent: which secrets are out, and what the new baskets can still do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from unmine.audit.findings import FeedFacts, by_role
+from unmine.audit.verdict import SecretStatus, Tally, check_secrets
+from unmine.errors import CannotHideError, InputError
+from unmine.io.dataset import Dataset
+from unmine.io.feed.dataset import Feed
+from unmine.job.audit import Audit
+from unmine.job.prepare import Request, tally
+from unmine.model.arrays import pairs_of
+from unmine.model.edits import Edits
+from unmine.model.lines import NEW, Lines, LineSource
+from unmine.model.pattern import Pattern
+from unmine.model.problem import Problem
+from unmine.model.sent import Sent
+from unmine.model.views import PLAIN, Groupings, View, Views
+from unmine.patterns.link_counts import count_links
+from unmine.patterns.view_counts import judged, sum_views
+from unmine.report import wording
+from unmine.runtime import progress
+from unmine.secrets.load import load_patterns
+from unmine.secrets.vocabulary import Vocabulary
+
+_TOGETHER = "the sent releases together"
+
+
+class Past(NamedTuple):
+    feed: Feed
+    sent: Sent
+    given_away: Mapping[int, Sequence[str]]
+    """For each secret that is out, the releases from which it can be had."""
+
+
+def with_known(request: Request, dataset: Dataset, names: Sequence[str]) -> Request:
+    """With the secrets marked that the user accepts as known. Before anything is sent, none can be."""
+    if request.known and not request.is_feed:
+        raise InputError("--allow-known needs --sent.", "allow_known")
+    if not request.known or not isinstance(dataset, Feed):
+        return request
+    vocabulary = Vocabulary(names, dataset.aliases)
+    known = load_patterns(request.known, vocabulary, request.thresholds, len(dataset), "allow_known")
+    wanted = {replace(each, support=None) for each in known}
+    for stray in wanted - {replace(each, support=None) for each in request.secrets}:
+        raise InputError(f"--allow-known names {stray.text(names)}, which is none of the secrets.", "allow_known")
+    secrets = (replace(each, is_known=replace(each, support=None) in wanted) for each in request.secrets)
+    return replace(request, secrets=tuple(secrets))
+
+
+def look_back(
+    feed: Dataset, lines: LineSource, request: Request, counted: Tally, names: Sequence[str], erases: bool
+) -> Past | None:
+    """Each release is judged alone, as `verify` would, and all together. If a job `erases`, their links count too."""
+    if not (isinstance(feed, Feed) and isinstance(lines, Lines)):
+        return None
+    progress.report("Checking the sent releases")
+    before = _sent_alone(lines, counted, request)
+    found: dict[int, list[str]] = {}
+    groupings = request.groupings._replace(scopes=())
+    if not any(secret.is_link for secret in request.secrets):
+        groupings = groupings.named
+    for part in feed.history.sent:
+        release = part.dataset
+        own = Groupings._make([text for text in each if release.releases(text)] for each in groupings)
+        alone = tally(release.lines(own.columns), replace(request, erase=False, groupings=own), names)
+        for place, where in _exposed(check_secrets(names, alone), False).items():
+            found.setdefault(place, []).append(part.title + where)
+    whole = Tally(*({view: each for view, each in some.items() if not view.scope} for some in before))  # type: ignore[arg-type]
+    for place, where in _exposed(check_secrets(names, whole), erases).items():
+        found.setdefault(place, [(feed.history.sent[0].title if len(feed.history.sent) == 1 else _TOGETHER) + where])
+    known = frozenset(place for place, secret in enumerate(request.secrets) if secret.is_known)
+    return Past(feed, Sent(*before, known), found)
+
+
+def _sent_alone(lines: Lines, counted: Tally, request: Request) -> Tally:
+    def old(views: Views) -> Views:
+        return {view: phrases for view, phrases in views.items() if view.scope != NEW}
+
+    sent = lines.sent
+    assert sent is not None
+    withheld = () if lines.left_out is None else lines.left_out[(lines.left_out >= 0) & ~sent[lines.items.owners]]
+    new = lines.baskets.cells(np.flatnonzero(~sent[: len(lines.baskets)]))
+    lines, query = lines.edited(Edits(pairs_of(new), withheld=withheld)), counted.links[PLAIN].query
+    views = old({view: list(each.phrases) for view, each in counted.counts.items()})
+    return Tally(
+        judged(views, sum_views(lines, views), request.secrets, request.thresholds),
+        count_links(lines, query._replace(views=old(query.views))),
+    )
+
+
+def _exposed(statuses: Sequence[SecretStatus], with_links: bool) -> dict[int, str]:
+    """For each secret that is, words to follow the release's name."""
+    found = {}
+    for place, status in enumerate(statuses):
+        if not status.hidden:
+            found[place] = "" if status.plainly_exposed else f" ({status.exposed_in[0]})"
+        elif with_links and status.link and status.link.shows:
+            found[place] = f" (its link shows, at {wording.times_chance(status.link)} times chance)"
+    return found
+
+
+def require_accepted(past: Past | None, secrets: Sequence[Pattern], names: Sequence[str]) -> None:
+    """What is out cannot be recalled, and the user must say that they know."""
+    if past and (out := [place for place in sorted(past.given_away) if not secrets[place].is_known]):
+        listed = [f"[{secrets[place].text(names)}] by {wording.some(past.given_away[place], ', ')}" for place in out]
+        raise CannotHideError(
+            f"Given away already, and no release can take that back: {wording.some(listed, most=10)}. To go on, and "
+            "hide it in the new baskets, name each such secret with --allow-known. Nothing was released."
+        )
+
+
+def eased(problem: Problem) -> Problem:
+    """With no target that asks the new baskets to undo the sent ones."""
+    if (sent := problem.sent) is None:
+        return problem
+    targets = tuple(filter(None, (sent.eased(each, problem.thresholds.confidence) for each in problem.targets)))
+    for target in targets:
+        counts = sent.counts.get(target.view)
+        group = counts.sums.places.get(target.group_name) if counts and target.confidence is None else None
+        if counts and group is not None and counts.counts[group, target.phrase] > target.limit:
+            raise _beyond_repair(target.pattern.text(problem.baskets.names), target.view, target.group_name)
+    return replace(problem, targets=targets)
+
+
+def _beyond_repair(secret: str, view: View, group: str) -> CannotHideError:
+    return CannotHideError(
+        f"The baskets that were sent already make {secret} minable in {view.describe(group)}. Give the data more of "
+        "the sent baskets or none of them, or accept this with --allow-known. Nothing was released."
+    )
+
+
+def with_past(audit: Audit, past: Past | None) -> Audit:
+    """The audit, with the secrets that are out and the sent baskets that a release has altered."""
+    if past is None:
+        return audit
+    secrets = tuple(
+        replace(status, given_away_by=tuple(past.given_away.get(place, ())))
+        for place, status in enumerate(audit.secrets)
+    )
+    feed, history = past.feed, past.feed.history
+    is_basket = np.bincount(history.data.unit_of_basket, minlength=len(history.own)) > 0
+    facts = FeedFacts(
+        tuple(part.title for part in history.sent),
+        int(np.count_nonzero(is_basket & feed.is_new)),
+        int(np.count_nonzero(is_basket & history.is_sent)),
+        feed.altered() if feed.as_is else {},
+    )
+    files = by_role(sent=[path for each in feed.releases_sent for path in each.inputs])
+    provenance = replace(audit.provenance, files={**audit.provenance.files, **files})
+    return replace(audit, secrets=secrets, feed=facts, provenance=provenance)
