@@ -16,7 +16,7 @@ from unmine.io.sources.databases import engine_of, for_release
 from unmine.io.sources.locations import ending_of, located
 from unmine.job.audit import Audit
 from unmine.job.hide import hide_in
-from unmine.job.mine import check_choice, mine_all, mine_borders, mine_closed
+from unmine.job.mine import check_choice, mine_in
 from unmine.job.prepare import Request
 from unmine.job.result import Result
 from unmine.job.verify import verify_in
@@ -34,6 +34,7 @@ from unmine.options import (
     MineOptions,
     ReadOptions,
     SparkOptions,
+    TermOptions,
     ThresholdOptions,
     UnchangedOptions,
     VerifyOptions,
@@ -42,8 +43,7 @@ from unmine.options import (
 )
 from unmine.patterns.listing import Patterns
 from unmine.runtime import progress
-from unmine.secrets.load import PatternSpec, load_patterns
-from unmine.secrets.vocabulary import Vocabulary
+from unmine.secrets.load import PatternSpec
 
 
 @takes_options
@@ -74,10 +74,11 @@ def mine(
     minable: ThresholdOptions,
     listing: MineOptions,
     secrets: PatternSpec | None = None,
+    terms: TermOptions,
     where: SparkOptions,
     reading: ReadOptions,
 ) -> Patterns:
-    """List the frequent itemsets and, given a `confidence`, the rules.
+    """List the frequent itemsets and, given a `confidence`, the rules. With `secrets`, only those that contain one.
 
     Returns
     -------
@@ -91,22 +92,9 @@ def mine(
     >>> len(found.itemsets), [str(rule) for rule in found.rules]
     (3, ['jam ==> tea'])
     """
-    thresholds, closed, maximal, borders = (
-        _thresholds(minable, optional=False),
-        listing.closed,
-        listing.maximal,
-        listing.borders,
-    )
-    check_choice(closed, maximal, borders, secrets is not None)
-    source = _read(data, reading, where)
-    source.check_minable()
-    baskets = source.baskets
-    progress.report("Mining")
-    if borders:
-        vocabulary = Vocabulary(baskets.names, source.aliases)
-        revise = () if secrets is None else load_patterns(secrets, vocabulary, thresholds, len(baskets))
-        return mine_borders(baskets, thresholds, revise)
-    return mine_closed(baskets, thresholds, maximal) if closed or maximal else mine_all(baskets, thresholds)
+    thresholds = _thresholds(minable, optional=False)
+    check_choice(listing)
+    return mine_in(_read(data, reading, where), thresholds, listing, secrets, terms.catalog)
 
 
 @takes_options
@@ -115,6 +103,7 @@ def hide(
     secrets: PatternSpec,
     *,
     filed: JobOptions,
+    terms: TermOptions,
     minable: ThresholdOptions,
     choice: MethodChoice,
     hiding: HidingOptions,
@@ -165,7 +154,7 @@ def hide(
     source = _read(data, reading, where)
     if sent := _read_sent(feed, source, reading):
         source = Feed.of(source, sent)
-    result = hide_in(source, secrets, asked, hiding, allowed, chosen, parameters)
+    result = hide_in(source, secrets, asked, hiding, allowed, chosen, parameters, terms.catalog)
     return replace(result, audit=_with_job(result.audit, filed))
 
 
@@ -175,6 +164,7 @@ def verify(
     secrets: PatternSpec,
     *,
     filed: JobOptions,
+    terms: TermOptions,
     minable: ThresholdOptions,
     checking: VerifyOptions,
     views: ViewOptions,
@@ -215,7 +205,7 @@ def verify(
     after = _read_release(released, before, reading, where)
     if sent := _read_sent(feed, after, reading):
         after, before = Feed.of(after, sent, as_is=True), before and Feed.of(before, sent)
-    audit = verify_in(after, before, secrets, asked, allow_absent)
+    audit = verify_in(after, before, secrets, asked, allow_absent, terms.catalog)
     return _with_job(audit, filed)
 
 

@@ -127,7 +127,8 @@ class SecretOptions(OptionGroup):
 
     title = "Secrets"
     secrets: FileOrLines | None = option(
-        "One itemset (beer, diapers), rule (tea ==> jam) or link (beer ~ wine) a line.",
+        "One itemset (beer, diapers), rule (tea ==> jam) or link (beer ~ wine) a line. For an item may stand a "
+        "wildcard (*BAG*), a family ([Brand=Acme]) or * for any other.",
         example="beer, diapers\ntea ==> jam",
     )
     secret: list[str] = option(
@@ -146,6 +147,18 @@ class JobOptions(OptionGroup):
 
     title = "Job file"
     job: Any = option("A TOML file that holds any options, and the data. What you give here overrides it.", typed=Path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermOptions(OptionGroup):
+    """What the terms of secrets may refer to."""
+
+    title = "Secrets"
+    catalog: Any = option(
+        "A table with a row for each item, whose columns give terms such as [Brand=Acme] their items.",
+        typed=Path,
+        form="none",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

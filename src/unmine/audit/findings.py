@@ -1,7 +1,7 @@
 """The audit of a release: its verdict, its cost and the literature's ratios."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from unmine.audit.verdict import SecretStatus, Tally
 from unmine.jobfile.file import JobRecord
 from unmine.model.baskets import Baskets
 from unmine.model.thresholds import Thresholds
+from unmine.model.views import View
 from unmine.runtime import progress
 
 Files = Path | Sequence[Path] | None
@@ -74,6 +75,8 @@ class Findings:
     money: Money | None = None
     feed: FeedFacts | None = None
     """With it, `release` and `original` have every basket that was sent, as it was sent, and the new ones."""
+    surveyed: tuple[View, ...] = ()
+    """The views in which policies were checked."""
 
     @property
     def hidden(self) -> bool:
@@ -88,12 +91,23 @@ class Findings:
     def exposure(self) -> tuple[Exposure, ...]:
         """What the release still gives away about each secret. It is measured when first asked for."""
         progress.report("Measuring exposure")
-        return measure_exposure(self.release, self.secrets, self.thresholds, self.effects)
+        parts = [each.instances or (each,) for each in self.secrets]
+        statuses = list({id(each): each for part in parts for each in part}.values())
+        found = {
+            id(each.status): each for each in measure_exposure(self.release, statuses, self.thresholds, self.effects)
+        }
+        # A policy is as exposed as its worst instance.
+        worst = (
+            max((found[id(each)] for each in part), key=lambda each: len(part) > 1 and each.stands_out)
+            for part in parts
+        )
+        return tuple(replace(each, status=status) for each, status in zip(worst, self.secrets, strict=True))
 
     @property
     def views(self) -> list[str]:
         """The views that were checked, beside the plain one."""
-        return [view.describe() for view in {**self.tally.counts, **self.tally.links} if not view.is_plain]
+        views = (*self.tally.counts, *self.tally.links, *self.surveyed)
+        return list(dict.fromkeys(view.describe() for view in views if not view.is_plain))
 
     @property
     def within(self) -> dict[str, int]:

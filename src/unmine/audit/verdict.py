@@ -10,6 +10,7 @@ from unmine.model.lines import NEW
 from unmine.model.links import LinkMeasure, Links
 from unmine.model.measures import Measure, ViewCounts
 from unmine.model.pattern import Pattern
+from unmine.model.policy import Policy
 from unmine.model.views import PLAIN, View
 
 Counts = Mapping[View, ViewCounts]
@@ -42,6 +43,14 @@ class SecretStatus:
     """Whether those of a feed expose it by themselves."""
     given_away_by: tuple[str, ...] = ()
     """The sent releases from which it can be had."""
+    policy: Policy | None = None
+    """If the line is a policy. Its measures are then those of one instance, the strongest that was found."""
+    found: tuple[int | None, int | None] = (None, None)
+    """A policy's instances that can be mined, or that show, as the user reads the data: before and after."""
+    examples: tuple[str, ...] = ()
+    """Some that the release still has, in any view."""
+    instances: tuple["SecretStatus", ...] = ()
+    """Those that were hidden one by one."""
 
     @property
     def hidden(self) -> bool:
@@ -55,11 +64,17 @@ class SecretStatus:
     @property
     def plainly_exposed(self) -> bool:
         """As the user reads the data."""
+        if self.policy:
+            return bool(self.found[1])
         return self.after.minable or bool(self.secret.is_link and self.link and self.link.shows)
 
     @property
     def shows(self) -> bool:
         """Whether its link shows in any view."""
+        if self.policy and self.policy.is_link:
+            return not self.hidden
+        if self.instances:
+            return any(each.shows for each in self.instances)
         return bool(self.shows_in or (self.link and self.link.shows))
 
     @property
@@ -81,6 +96,10 @@ class SecretStatus:
             found[f"threshold_{when}"] = measured.threshold if measured and not measured.is_link else None
             if self.secret.is_rule:
                 found[f"confidence_{when}"] = measured and float(measured.confidence or 0)
+        if self.policy:
+            found["terms"] = [{"term": each.name, "matched": sorted(each.members)} for each in self.policy.families]
+            found |= {"stands_for": self.policy.stands_for, "found_before": self.found[0], "found_after": self.found[1]}
+            found["examples"] = list(self.examples)
         if self._grouped:
             found["groups"] = [
                 {"within": column, "group": name, **each.to_dict()} for column, name, each in self.groups

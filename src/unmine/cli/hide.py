@@ -28,6 +28,7 @@ from unmine.options import (
     ReadOptions,
     SecretOptions,
     SparkOptions,
+    TermOptions,
     ThresholdOptions,
     UnchangedOptions,
     ViewOptions,
@@ -49,6 +50,7 @@ def hide(
     *,
     filed: JobOptions,
     named: SecretOptions,
+    terms: TermOptions,
     thresholds: ThresholdOptions,
     choice: MethodChoice,
     hiding: HidingOptions,
@@ -92,13 +94,15 @@ def hide(
         raise not_on_spark("export_model")
     if where.spark is not None and output:
         check_folder(output, paths(data))
-    taken = paths(data, named.secrets, hiding.keep, filed.job)
+    taken = paths(data, named.secrets, hiding.keep, filed.job, terms.catalog)
     for path in filter(None, (output, report, edits, export_model)):
         check_output(path, taken, force or (dry_run and path is output))
         taken.append(path)
     written = None if dry_run else output
     with showing_progress():
-        options = given(thresholds, choice, hiding, allowed, views, feed, parameters, reading, where) | assigned(param)
+        options = given(terms, thresholds, choice, hiding, allowed, views, feed, parameters, reading, where) | assigned(
+            param
+        )
         result = unmine.hide(data, required_secrets(named), job=filed.job, **options)
         warnings = result.audit.warnings
         if edits:

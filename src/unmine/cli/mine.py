@@ -20,10 +20,12 @@ from unmine.options import (
     ReadOptions,
     SecretOptions,
     SparkOptions,
+    TermOptions,
     ThresholdOptions,
     given,
 )
 from unmine.report.terminal import counted, plain, say, showing_progress, table
+from unmine.report.wording import mined_text
 from unmine.runtime.output import check_output, staged
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ def mine(
     thresholds: ThresholdOptions,
     listing: MineOptions,
     named: SecretOptions,
+    terms: TermOptions,
     output: Output = None,
     force: Force = False,
     json: Json = False,
@@ -49,7 +52,8 @@ def mine(
 ) -> None:
     """List frequent itemsets and, with --confidence, rules.
 
-    A terminal shows the commonest; a pipe or -o gets them all, as lines that load as secrets.
+    A terminal shows the commonest; a pipe or -o gets them all, as lines that load as secrets. With
+    --secret, only those that contain one are listed, so `--secret "*BAG*"` finds what there is to protect.
 
     `unmine mine sales.csv --support 2% --confidence 60% -o patterns.txt`
 
@@ -60,11 +64,11 @@ def mine(
     output
         Where to write the patterns.
     """
-    inputs = paths(data, named.secrets, filed.job)
+    inputs = paths(data, named.secrets, filed.job, terms.catalog)
     if output:
         check_output(output, inputs, force)
     with showing_progress():
-        found = unmine.mine(data, secrets=named.together(), **given(thresholds, listing, reading, where))
+        found = unmine.mine(data, secrets=named.together(), **given(terms, thresholds, listing, reading, where))
         if output:
             with staged(output, inputs, force=force) as draft, draft.open("w", encoding="utf-8") as file:
                 file.writelines(line + "\n" for line in found.lines())
@@ -82,7 +86,7 @@ def _stream_json(found: "Patterns") -> None:
     for place, (key, listing) in enumerate(found.listings().items()):
         sys.stdout.write(f'{", " if place else "{"}"{key}": [')
         for start in range(0, len(listing), batch):
-            text = dumps([pattern.to_dict() for pattern in listing[start : start + batch]])[1:-1]
+            text = dumps([found.described(pattern) for pattern in listing[start : start + batch]])[1:-1]
             sys.stdout.write(f", {text}" if start else text)
         sys.stdout.write("]")
     sys.stdout.write("}\n")
@@ -93,13 +97,16 @@ def _summarise(found: "Patterns", output: Path | None) -> None:
         say(counted(len(itemsets), "itemset") + (f" on the {name.replace('_', ' ')}" if name else ""), "bold")
         if len(itemsets) and not output:
             top = itemsets.commonest_first()[:_SHOWN]
-            rows = ((", ".join(each.items), f"{each.count:,}", f"{each.support:.2%}") for each in top)
+            rows = ((mined_text(found.labels, each), f"{each.count:,}", f"{each.support:.2%}") for each in top)
             table(("Itemset", "Count", "Support"), rows, numbers=(1, 2))
     if found.rule_list is not None:
         say(counted(len(found.rule_list), "rule"), "bold")
         if len(found.rule_list) and not output:
             best = found.rule_list.commonest_first()[:_SHOWN]
-            lines = ((str(each), f"{each.count:,}", f"{each.confidence:.1%}", f"{each.lift:.2f}") for each in best)
+            lines = (
+                (mined_text(found.labels, each), f"{each.count:,}", f"{each.confidence:.1%}", f"{each.lift:.2f}")
+                for each in best
+            )
             table(("Rule", "Count", "Confidence", "Lift"), lines, numbers=(1, 2, 3))
     if output:
         say(f"Wrote {output}.")

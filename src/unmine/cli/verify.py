@@ -17,6 +17,7 @@ from unmine.options import (
     ReadOptions,
     SecretOptions,
     SparkOptions,
+    TermOptions,
     ThresholdOptions,
     VerifyOptions,
     ViewOptions,
@@ -34,6 +35,7 @@ def verify(
     *,
     filed: JobOptions,
     named: SecretOptions,
+    terms: TermOptions,
     thresholds: ThresholdOptions,
     checking: VerifyOptions,
     views: ViewOptions,
@@ -54,9 +56,9 @@ def verify(
         The release, whichever tool made it. A file; several, a folder or a pattern; or a database's file or URL.
     """
     if report:
-        check_output(report, paths(released, checking.original, named.secrets, filed.job), force)
+        check_output(report, paths(released, checking.original, named.secrets, filed.job, terms.catalog), force)
     with showing_progress():
-        options = given(filed, thresholds, checking, views, feed, reading, where)
+        options = given(terms, filed, thresholds, checking, views, feed, reading, where)
         audit = unmine.verify(released, required_secrets(named), **options)
         warnings = audit.warnings
         if report:

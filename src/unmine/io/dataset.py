@@ -1,7 +1,7 @@
 """What every kind of input offers: its baskets, and itself again with edits applied."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
@@ -105,6 +105,18 @@ class Dataset(ABC):
     def with_label_for(self, secrets: Secrets) -> "Dataset":
         """The data with a label, if it has none and a column of codes or names shows a secret in further baskets."""
         return self
+
+    def with_names(self, wanted: Callable[[Sequence[str]], bool]) -> "Dataset":
+        """The data with a label, if a column has a name for nearly each item, and its values are `wanted`."""
+        return self
+
+    def item_columns(self) -> Sequence[str]:
+        """The columns that could give items an attribute."""
+        return ()
+
+    def items_by(self, column: str) -> Mapping[str, Collection[str]]:
+        """The items that have a line with each value of one of the `item_columns`."""
+        return {}
 
     def check_releasable(self, secrets: Secrets, as_is: bool = False, supports: Sequence[Support] = ()) -> None:
         """Count the secrets' items again from the raw cells, and stop if the reader missed some.

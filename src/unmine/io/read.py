@@ -51,6 +51,30 @@ def read_dataset(data: object, options: ReadOptions, *, proven: bool = False) ->
     return source
 
 
+def read_table(data: object, field: str) -> Grid:
+    """A file or frame with a header, as plain rows and columns."""
+    from unmine.io.containers.delimited import Delimited
+    from unmine.io.containers.parquet import Parquet
+    from unmine.io.containers.workbook import Workbook
+
+    if frame_library(data):
+        return frame_grid(data)
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(f"Give {field} as a file or a frame, not a {type(data).__name__}.", field)
+    check_kind(path := existing_file(data, field))
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return Workbook(path, None, lambda rows: (title_rows(rows, ReadOptions(header=True)), True), None)
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return Parquet(path)
+    sample = (file := TextFile(path)).sample()
+    if not sample.strip():
+        raise InputError(f"{path} is empty.", field)
+    rows, lines = sample_rows(sample, separator := find_separator(sample, None).replace(" ", ","))
+    grid = Delimited(file, separator, True, lines[title_rows(rows, ReadOptions(header=True))])
+    grid.check_width()
+    return grid
+
+
 def _review(source: Dataset) -> None:
     """Stop if the options cannot be those that were meant, and note what is only unusual."""
     grid: Grid | None = getattr(source, "grid", None)

@@ -2,33 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from unmine.audit.findings import Provenance
+from unmine.audit.policies import exposing
 from unmine.audit.verdict import Tally, check_secrets
 from unmine.errors import InputError, not_on_spark
 from unmine.io.dataset import Dataset
-from unmine.job.attempts import Attempt, best_attempt, cheaper_lines, cheaper_margin
-from unmine.job.audit import audit_solution
-from unmine.job.layout_limits import solve_for
-from unmine.job.prepare import Request, fitted, prepare, tally
+from unmine.job.instances import in_memory, survey_original, surveyor_for
+from unmine.job.planner import Planner
+from unmine.job.policies import hide_policies
+from unmine.job.prepare import Request, tally
+from unmine.job.reading import read_job
 from unmine.job.result import Result
-from unmine.job.sent import eased, look_back, require_accepted, with_known, with_past
+from unmine.job.sent import look_back, require_accepted, with_past
 from unmine.methods.method import Method
 from unmine.methods.min_loss import MIN_LOSS
-from unmine.model.lines import NEW, LineSource
-from unmine.model.pattern import Pattern
-from unmine.model.problem import Problem
+from unmine.model.lines import NEW
 from unmine.model.remote import RemoteBaskets
-from unmine.model.spelling import merged_name
 from unmine.model.thresholds import AUTO, percent
 from unmine.options import HidingOptions, UnchangedOptions
+from unmine.patterns.survey import Survey
 from unmine.report import wording
-from unmine.secrets.load import PatternSpec, load_patterns, named_file
-from unmine.secrets.vocabulary import Vocabulary
+from unmine.secrets.load import PatternSpec, named_file
 
 
 def hide_in(
@@ -39,43 +37,30 @@ def hide_in(
     allowed: UnchangedOptions,
     method: Method,
     parameters: Mapping[str, Any],
+    catalog: object = None,
 ) -> Result:
     """`asked` has all but the secrets and the patterns to keep."""
     if isinstance(dataset.baskets, RemoteBaskets):
         _require_distributable(method, asked)
-    names, keep = dataset.baskets.names, hiding.keep
-    vocabulary = Vocabulary(names, dataset.aliases, allowed.allow_absent)
-    patterns = load_patterns(secrets, vocabulary, asked.thresholds, len(dataset))
-    spelt = [tuple(vocabulary.names[item] for item in each.items) for each in patterns]
-    dataset = dataset.with_label_for(spelt)
-    dataset.check_releasable(spelt, supports=replace(asked, secrets=patterns).exposing_supports)
-    asked = fitted(replace(asked, secrets=patterns), dataset)
-    lines = dataset.lines(asked.groupings.columns)
-    present, notes = _present(patterns, vocabulary.names, lines)
-    kept = (
-        ()
-        if keep is None
-        else load_patterns(keep, Vocabulary(names, dataset.aliases), asked.thresholds, len(dataset), "keep")
+    dataset, lines, request, attributes, notes = read_job(
+        dataset, secrets, hiding.keep, asked, allowed.allow_absent, catalog
     )
-    request = with_known(replace(asked, secrets=present, keep=kept), dataset, names)
-    counted = tally(lines, request, names)
+    names, planner = dataset.baskets.names, Planner(dataset, method, parameters)
+    counted, surveyor = tally(lines, request, names), surveyor_for(request)
     past = look_back(dataset, lines, request, counted, names, request.erase)
-    require_accepted(past, request.secrets, names)
+    require_accepted(past, request.written, names)
+    found = survey_original(surveyor, in_memory(lines)) if request.policies else {}
     if past is None or NEW in request.groupings.scopes:
-        _require_work(names, counted, allowed)
-    problem = replace(prepare(lines, request, counted=counted), sent=past and past.sent)
-
-    def attempt(posed: Problem, **changed: Any) -> Attempt:
-        solution = solve_for(dataset, eased(posed), method, {**parameters, **changed})
-        return Attempt(solution, audit_solution(solution, lines, request.erase))
-
-    solution, audit = best_attempt(problem, attempt)
+        _require_work(names, counted, found, allowed)
+    if request.policies:
+        solution, audit = hide_policies(in_memory(lines), request, surveyor, found, planner)
+    else:
+        solution, audit = planner.plan(lines, request, counted)
     if not request.thresholds.is_given:
         notes.append(
             f"No threshold was given, so the knowledge to keep is what is frequent at {request.thresholds.support}."
         )
     notes += request.groupings.faults
-    notes += [*cheaper_lines(problem), *cheaper_margin(problem, audit, partial(attempt, effort="fast"))]
     settings = {
         "method": method.name,
         **parameters,
@@ -83,9 +68,16 @@ def hide_in(
         "allow_move": asked.allow_move,
         "allow_add": asked.allow_add,
     }
-    files = {"original": dataset.inputs, "secrets": named_file(secrets), "keep": named_file(keep)}
+    files = {
+        "original": dataset.inputs,
+        "secrets": named_file(secrets),
+        "keep": named_file(hiding.keep),
+        "catalog": attributes.path,
+    }
     provenance = Provenance.of(str(dataset.reading), dataset.labels, settings, **files)
-    return Result(dataset, method, solution.noting(*notes), with_past(replace(audit, provenance=provenance), past))
+    return Result(
+        dataset, method, solution.noting(*notes), with_past(replace(audit, provenance=provenance), past), surveyor
+    )
 
 
 def _require_distributable(method: Method, asked: Request) -> None:
@@ -97,24 +89,7 @@ def _require_distributable(method: Method, asked: Request) -> None:
         raise not_on_spark("allow_add" if asked.allow_add else "allow_move")
 
 
-def _present(
-    patterns: Sequence[Pattern], names: Sequence[str], lines: LineSource
-) -> tuple[tuple[Pattern, ...], list[str]]:
-    """The secrets whose items the baskets have, and a note on the others, which no view may be able to count."""
-    known = len(lines.baskets.names)
-    if len(names) == known:
-        return tuple(patterns), []
-    seen = {merged_name(name) for each in (lines.names, *lines.labels_by_item.values()) for name in each}
-    for name in names[known:]:
-        if merged_name(name) in seen:
-            fault = f"{name!r} is no item, but it is in a left-out row, a label or another spelling."
-            raise InputError(f"{fault} Name the item as `unmine mine` shows it, or mine those rows.", "secrets")
-    absent = [each.text(names) for each in patterns if each.items[-1] >= known]
-    note = f"Passed over, as the data lacks one of its items: {wording.some(absent)}."
-    return tuple(each for each in patterns if each.items[-1] < known), [note]
-
-
-def _require_work(names: Sequence[str], counted: Tally, allowed: UnchangedOptions) -> None:
+def _require_work(names: Sequence[str], counted: Tally, found: Survey, allowed: UnchangedOptions) -> None:
     """A mistyped threshold or secret must not earn a green verdict on a copy of the original."""
     statuses = check_secrets(names, counted, counted)
     met = {
@@ -126,14 +101,16 @@ def _require_work(names: Sequence[str], counted: Tally, allowed: UnchangedOption
     if apart and not allowed.allow_absent:
         fault = f"No basket holds all the items of {wording.some(apart)}: a count of 0."
         raise InputError(f"{fault} Check the secret and how the data is read, or pass --allow-absent.", "allow_absent")
-    if all(status.already_hidden for status in statuses) and not allowed.allow_unchanged:
+    is_idle = all(status.already_hidden for status in statuses) and not any(map(exposing, found, found.values()))
+    if is_idle and not allowed.allow_unchanged:
         shown = [
             f"{each.pattern} has {wording.measured(each.after)}, "
             f"{'shows' if each.secret.is_link else 'minable'} from {wording.found_from(each)}"
             for each in statuses
         ]
+        shown += [f"{each.text} stands for {each.stands_for:,} patterns, of which none is found" for each in found]
         fault, suspect = "no secret can be mined at these thresholds", "thresholds"
-        if all(status.secret.is_link for status in statuses):
+        if all(status.secret.is_link for status in statuses) and all(each.is_link for each in found):
             fault, suspect = "no link shows", "secrets and how the data is read"
         raise InputError(
             f"Nothing to hide: {fault}. {wording.some(shown, most=20)}. "

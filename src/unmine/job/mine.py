@@ -6,25 +6,72 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.model.arrays import Ints, Mask, Sets
+from unmine.io.catalog import Catalog
+from unmine.io.dataset import Dataset
+from unmine.job.reading import labelled_for, parted
+from unmine.model.arrays import Ints, Mask, Sets, distinct
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree
 from unmine.model.pattern import Pattern
 from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import Thresholds
-from unmine.patterns.counting import count_itemsets
+from unmine.options import MineOptions
+from unmine.patterns.counting import count_itemsets, holders
 from unmine.patterns.itemsets.borders import negative_border, positive_border
 from unmine.patterns.itemsets.closed import closed_itemsets
 from unmine.patterns.itemsets.frequent import frequent_itemsets
 from unmine.patterns.itemsets.rules import confident_rules
 from unmine.patterns.listing import Itemsets, Patterns
+from unmine.patterns.survey import frequent_instances
+from unmine.runtime import progress
+from unmine.secrets.load import PatternSpec, load_lines, reusable
+from unmine.secrets.vocabulary import Vocabulary
 
 
-def check_choice(closed: bool, maximal: bool, borders: bool, has_secrets: bool) -> None:
-    if closed + maximal + borders > 1:
+def check_choice(listing: MineOptions) -> None:
+    if listing.closed + listing.maximal + listing.borders > 1:
         raise InputError("Choose one of --closed, --maximal and --borders.")
-    if has_secrets and not borders:
-        raise InputError("When mining, secrets only revise the borders: add --borders.", "secrets")
+
+
+def mine_in(
+    dataset: Dataset, thresholds: Thresholds, listing: MineOptions, secrets: PatternSpec | None, catalog: object
+) -> Patterns:
+    """Secrets revise the borders, and are a filter for any other list."""
+    dataset.check_minable()
+    baskets, wanted = dataset.baskets, None
+    if secrets is not None:
+        dataset = labelled_for(dataset, secrets := reusable(secrets))
+        vocabulary = Vocabulary(baskets.names, dataset.aliases, values=Catalog([dataset], catalog).values)
+        patterns, policies = parted(load_lines(secrets, vocabulary, thresholds, len(baskets)), dataset)
+        wanted = [*patterns, *(each for policy in policies for each in frequent_instances(baskets, policy, thresholds))]
+    progress.report("Mining")
+    if listing.borders:
+        found = mine_borders(baskets, thresholds, wanted or ())
+    else:
+        closed = listing.closed or listing.maximal
+        found = mine_closed(baskets, thresholds, listing.maximal) if closed else mine_all(baskets, thresholds)
+        found = found if wanted is None else _containing(found, wanted, len(baskets.names))
+    return replace(found, labels=dataset.labels)
+
+
+def _containing(found: Patterns, wanted: Sequence[Pattern], items: int) -> Patterns:
+    """A rule asks for the rules that have its sides within their own. Any other line asks only for its items."""
+    itemsets = Sets.of(each.items for each in wanted if not each.is_rule)
+    found = replace(found, itemsets=found.itemsets.take(_holding(found.itemsets.sets, itemsets)))
+    if found.rule_list is None:
+        return found
+    rules = found.rule_list.rules
+    whole, left, right = (rules.tree.sets.take(each) for each in (rules.whole, rules.antecedent, rules.consequent))
+    # An item on the right gets a second id, so that a rule is one set.
+    sided = Sets.from_pairs(
+        np.append(left.owners, right.owners), np.append(left.indices, right.indices + items), len(left)
+    )
+    asked = Sets.of([*each.antecedent, *(item + items for item in each.consequent)] for each in wanted if each.is_rule)
+    return replace(found, rule_list=found.rule_list.take(np.union1d(_holding(whole, itemsets), _holding(sided, asked))))
+
+
+def _holding(sets: Sets, parts: Sets) -> Ints:
+    return distinct(holders(sets, parts).indices).astype(np.int64)
 
 
 def mine_all(baskets: Baskets, thresholds: Thresholds) -> Patterns:

@@ -19,12 +19,14 @@ from unmine.model.constraints import ALL_BASKETS, Target
 from unmine.model.lines import NEW, Lines, LineSource
 from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern
+from unmine.model.policy import Policy
 from unmine.model.problem import Knowledge, Problem
 from unmine.model.thresholds import Support, Thresholds, no_threshold
 from unmine.model.views import PLAIN, Groupings, Phrase, Scan, View, Views, combine_views
 from unmine.patterns.counting import holders
 from unmine.patterns.knowledge import Mined, knowledge_to_keep, mine_within_budget, usual_support
 from unmine.patterns.link_counts import count_links, link_query
+from unmine.patterns.survey import frequent_instances
 from unmine.patterns.view_counts import judged, measure, named_sets, sum_views
 from unmine.runtime import progress
 
@@ -36,6 +38,7 @@ class Request:
     """What is asked of a release."""
 
     secrets: tuple[Pattern, ...] = ()
+    policies: tuple[Policy, ...] = ()
     thresholds: Thresholds
     protect: str | None = None
     margin: Fraction = Fraction(0)
@@ -60,9 +63,17 @@ class Request:
         return any(secret.is_link or (self.erase and len(secret.items) > 1) for secret in self.secrets)
 
     @property
+    def written(self) -> tuple[Pattern | Policy, ...]:
+        return *self.secrets, *self.policies
+
+    @property
+    def move_within(self) -> tuple[str, ...]:
+        return *self.groupings.within, *self.groupings.offered_within, *{NEW} & {*self.groupings.scopes}
+
+    @property
     def exposing_supports(self) -> list[Support]:
         """The support under which each secret is hidden. There are none if fewer baskets could expose one."""
-        if self.has_links or self.groupings.columns or not self.thresholds.is_given:
+        if self.has_links or self.policies or self.groupings.columns or not self.thresholds.is_given:
             return []
         return [secret.support or self.thresholds.support for secret in self.secrets]
 
@@ -71,7 +82,7 @@ class Request:
         """Whether itemsets, and whether rules, are knowledge to keep."""
         has_confidence = self.thresholds.confidence is not None
         if self.protect is None:
-            return any(not secret.is_rule for secret in self.secrets), has_confidence
+            return any(not secret.is_rule for secret in self.written), has_confidence
         if self.protect not in ("itemsets", "rules", "both"):
             raise InputError(f"--protect is itemsets, rules or both, not {self.protect!r}.", "protect")
         if self.protect != "itemsets" and not has_confidence:
@@ -85,7 +96,7 @@ def fitted(request: Request, dataset: Dataset, original: Dataset | None = None) 
     Links need no threshold, so one is chosen to say what knowledge to keep.
     """
     if not request.thresholds.is_given:
-        if not all(secret.is_link for secret in request.secrets):
+        if not all(secret.is_link for secret in request.written):
             raise no_threshold()
         request = replace(
             request, thresholds=replace(request.thresholds, support=usual_support((original or dataset).baskets))
@@ -93,21 +104,24 @@ def fitted(request: Request, dataset: Dataset, original: Dataset | None = None) 
     if request.is_feed and request.groupings.within and request.thresholds.support.share is None:
         fault = "A group's share of --min-count would shrink with each release, until the sent groups gave a secret"
         raise InputError(f"{fault}. With --sent and --within, use --support.", "min_count")
-    offered = dataset.offered_groupings() if request.has_links or request.allow_move else Groupings()
+    has_links = request.has_links or any(each.is_link or request.erase for each in request.policies)
+    offered = dataset.offered_groupings() if has_links or request.allow_move else Groupings()
     groupings = offered._replace(within=request.groupings.within, also_basket=request.groupings.also_basket)
     groupings = groupings._replace(scopes=dataset.scopes())
     kinds = dataset.basket_kinds() if request.allow_move else None
     return replace(request, groupings=groupings, categorical=bool(dataset.attributes), basket_kinds=kinds)
 
 
-def tally(source: LineSource, request: Request, names: Sequence[str]) -> Tally:
+def tally(source: LineSource, request: Request, names: Sequence[str], only_plain: bool = False) -> Tally:
     """The secrets, whose items are positions in `names`, in every view of the lines.
 
     Links that are only to be reported are counted as the user reads the data.
     """
     views = combine_views(source, request.secrets, names, request.groupings.named)
     query = link_query(source, request.secrets, names, request.groupings, request.categorical)
-    if not request.has_links:
+    if only_plain:
+        views = {PLAIN: views[PLAIN]}
+    if only_plain or not request.has_links:
         query = query._replace(views={PLAIN: query.views[PLAIN]})
     return Tally(
         judged(views, sum_views(source, views), request.secrets, request.thresholds), count_links(source, query)
@@ -138,7 +152,9 @@ def mine_for(baskets: Baskets, request: Request) -> Mined:
 def knowledge_for(
     baskets: Baskets, request: Request, mined: Mined | None = None, erased: Collection[Pattern] = ()
 ) -> Knowledge:
-    return knowledge_to_keep(mined or mine_for(baskets, request), request.secrets, request.protected[0], erased)
+    covered = [each for policy in request.policies for each in frequent_instances(baskets, policy, request.thresholds)]
+    mined = mined or mine_for(baskets, request)
+    return knowledge_to_keep(mined, [*request.secrets, *covered], request.protected[0], erased)
 
 
 def prepare(source: LineSource, request: Request, mined: Mined | None = None, counted: Tally | None = None) -> Problem:
@@ -172,7 +188,7 @@ def prepare(source: LineSource, request: Request, mined: Mined | None = None, co
         margin=request.margin,
         allow_add=request.allow_add,
         allow_move=request.allow_move,
-        move_within=(*request.groupings.within, *request.groupings.offered_within, *{NEW} & {*source.columns}),
+        move_within=request.move_within,
         basket_kinds=request.basket_kinds,
         keep=keep,
         locked=tuple(pattern.items[0] for pattern in request.keep if len(pattern.items) == 1),
@@ -193,7 +209,8 @@ def _holding_keys(views: Views, lines: Lines, basket: str | None) -> Mask:
 
 def job_seed(digest: bytes, request: Request) -> int:
     """A hash of the data and the secrets. They go in even with `--seed`, so that a small seed cannot be guessed."""
-    secrets = sorted((secret.items, secret.antecedent) for secret in request.secrets)
+    secrets: list[object] = [*sorted((secret.items, secret.antecedent) for secret in request.secrets)]
+    secrets += sorted(policy.text for policy in request.policies)
     return int.from_bytes(hashlib.sha256(digest + repr((secrets, request.seed)).encode()).digest()[:16])
 
 

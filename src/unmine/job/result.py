@@ -11,9 +11,12 @@ from unmine.errors import CannotHideError, InputError
 from unmine.io.dataset import Dataset
 from unmine.job.audit import Audit, recount
 from unmine.job.edit_list import write_edit_list
+from unmine.job.instances import in_memory
+from unmine.job.policies import require_policies_hidden
 from unmine.job.solve import Solution, require_erased, require_hidden
 from unmine.methods.method import Method
 from unmine.model.edits import Edits
+from unmine.patterns.survey import Surveyor
 from unmine.report.notebook import notebook_html
 from unmine.runtime import progress
 from unmine.runtime.output import staged
@@ -46,6 +49,7 @@ class Result:
     method: Method
     solution: Solution
     audit: Audit
+    surveyor: Surveyor | None = None
 
     @property
     def edits(self) -> Edits:
@@ -99,9 +103,11 @@ class Result:
             raise CannotHideError("The written file does not read back as the audited release. Nothing was released.")
         self.source.check_release(release, self.edits)
         columns = {text: "within" for text in problem.lines.columns if self.source.releases(text)}
-        counted = recount(release.lines(columns), problem)
+        counted = recount(lines := release.lines(columns), problem)
         require_hidden(check_secrets(problem.baskets.names, counted))
         require_erased(problem, counted.links)
+        if self.surveyor and self.surveyor.policies:
+            require_policies_hidden(self.surveyor.survey(in_memory(lines)))
 
     def write_edits(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the list of changes as CSV. It gives the secrets away, so only its owner can read it."""

@@ -7,16 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.audit.findings import FeedFacts, by_role
+from unmine.audit.policies import exposing
 from unmine.audit.verdict import SecretStatus, Tally, check_secrets
 from unmine.errors import CannotHideError, InputError
 from unmine.io.dataset import Dataset
 from unmine.io.feed.dataset import Feed
 from unmine.job.audit import Audit
+from unmine.job.instances import in_memory, surveyor_for
 from unmine.job.prepare import Request, tally
 from unmine.model.arrays import pairs_of
 from unmine.model.edits import Edits
 from unmine.model.lines import NEW, Lines, LineSource
 from unmine.model.pattern import Pattern
+from unmine.model.policy import Policy
 from unmine.model.problem import Problem
 from unmine.model.sent import Sent
 from unmine.model.views import PLAIN, Groupings, View, Views
@@ -24,7 +27,8 @@ from unmine.patterns.link_counts import count_links
 from unmine.patterns.view_counts import judged, sum_views
 from unmine.report import wording
 from unmine.runtime import progress
-from unmine.secrets.load import load_patterns
+from unmine.secrets.load import load_lines
+from unmine.secrets.terms import Values
 from unmine.secrets.vocabulary import Vocabulary
 
 _TOGETHER = "the sent releases together"
@@ -32,24 +36,28 @@ _TOGETHER = "the sent releases together"
 
 class Past(NamedTuple):
     feed: Feed
-    sent: Sent
     given_away: Mapping[int, Sequence[str]]
     """For each secret that is out, the releases from which it can be had."""
 
 
-def with_known(request: Request, dataset: Dataset, names: Sequence[str]) -> Request:
+def with_known(request: Request, dataset: Dataset, names: Sequence[str], values: Values) -> Request:
     """With the secrets marked that the user accepts as known. Before anything is sent, none can be."""
     if request.known and not request.is_feed:
         raise InputError("--allow-known needs --sent.", "allow_known")
     if not request.known or not isinstance(dataset, Feed):
         return request
-    vocabulary = Vocabulary(names, dataset.aliases)
-    known = load_patterns(request.known, vocabulary, request.thresholds, len(dataset), "allow_known")
+    vocabulary = Vocabulary(names, dataset.aliases, values=values)
+    known = load_lines(request.known, vocabulary, request.thresholds, len(dataset), "allow_known")
     wanted = {replace(each, support=None) for each in known}
-    for stray in wanted - {replace(each, support=None) for each in request.secrets}:
-        raise InputError(f"--allow-known names {stray.text(names)}, which is none of the secrets.", "allow_known")
+    for stray in wanted - {replace(each, support=None) for each in request.written}:
+        raise InputError(f"--allow-known names {_text(stray, names)}, which is none of the secrets.", "allow_known")
     secrets = (replace(each, is_known=replace(each, support=None) in wanted) for each in request.secrets)
-    return replace(request, secrets=tuple(secrets))
+    policies = (replace(each, is_known=replace(each, support=None) in wanted) for each in request.policies)
+    return replace(request, secrets=tuple(secrets), policies=tuple(policies))
+
+
+def _text(line: Pattern | Policy, names: Sequence[str]) -> str:
+    return line.text if isinstance(line, Policy) else line.text(names)
 
 
 def look_back(
@@ -67,25 +75,48 @@ def look_back(
     for part in feed.history.sent:
         release = part.dataset
         own = Groupings._make([text for text in each if release.releases(text)] for each in groupings)
-        alone = tally(release.lines(own.columns), replace(request, erase=False, groupings=own), names)
-        for place, where in _exposed(check_secrets(names, alone), False).items():
+        asked, its_lines = replace(request, erase=False, groupings=own), release.lines(own.columns)
+        alone = _exposed(check_secrets(names, tally(its_lines, asked, names)), False)
+        for place, where in (alone | _found(its_lines, asked, only_plain=True)).items():
             found.setdefault(place, []).append(part.title + where)
+    together = (
+        _found(_sent_lines(lines), replace(request, groupings=request.groupings._replace(scopes=())))
+        if request.policies
+        else {}
+    )
     whole = Tally(*({view: each for view, each in some.items() if not view.scope} for some in before))  # type: ignore[arg-type]
-    for place, where in _exposed(check_secrets(names, whole), erases).items():
+    for place, where in (_exposed(check_secrets(names, whole), erases) | together).items():
         found.setdefault(place, [(feed.history.sent[0].title if len(feed.history.sent) == 1 else _TOGETHER) + where])
+    return Past(feed, found)
+
+
+def _found(lines: LineSource, request: Request, only_plain: bool = False) -> dict[int, str]:
+    """As `_exposed`, for the policies. Their places come after the other secrets'."""
+    survey = surveyor_for(request).survey(in_memory(lines), only_plain) if request.policies else {}
+    firsts = ((place, exposing(*each)[:1]) for place, each in enumerate(survey.items(), len(request.secrets)))
+    return {place: f" ({each.view.describe()})" * (not each.view.is_plain) for place, some in firsts for each in some}
+
+
+def settled(lines: LineSource, counted: Tally, request: Request) -> Sent | None:
+    if not isinstance(lines, Lines) or lines.sent is None:
+        return None
     known = frozenset(place for place, secret in enumerate(request.secrets) if secret.is_known)
-    return Past(feed, Sent(*before, known), found)
+    return Sent(*_sent_alone(lines, counted, request), known)
+
+
+def _sent_lines(lines: Lines) -> Lines:
+    sent = lines.sent
+    assert sent is not None
+    withheld = () if lines.left_out is None else lines.left_out[(lines.left_out >= 0) & ~sent[lines.items.owners]]
+    new = lines.baskets.cells(np.flatnonzero(~sent[: len(lines.baskets)]))
+    return lines.edited(Edits(pairs_of(new), withheld=withheld))
 
 
 def _sent_alone(lines: Lines, counted: Tally, request: Request) -> Tally:
     def old(views: Views) -> Views:
         return {view: phrases for view, phrases in views.items() if view.scope != NEW}
 
-    sent = lines.sent
-    assert sent is not None
-    withheld = () if lines.left_out is None else lines.left_out[(lines.left_out >= 0) & ~sent[lines.items.owners]]
-    new = lines.baskets.cells(np.flatnonzero(~sent[: len(lines.baskets)]))
-    lines, query = lines.edited(Edits(pairs_of(new), withheld=withheld)), counted.links[PLAIN].query
+    lines, query = _sent_lines(lines), counted.links[PLAIN].query
     views = old({view: list(each.phrases) for view, each in counted.counts.items()})
     return Tally(
         judged(views, sum_views(lines, views), request.secrets, request.thresholds),
@@ -104,10 +135,10 @@ def _exposed(statuses: Sequence[SecretStatus], with_links: bool) -> dict[int, st
     return found
 
 
-def require_accepted(past: Past | None, secrets: Sequence[Pattern], names: Sequence[str]) -> None:
+def require_accepted(past: Past | None, secrets: Sequence[Pattern | Policy], names: Sequence[str]) -> None:
     """What is out cannot be recalled, and the user must say that they know."""
     if past and (out := [place for place in sorted(past.given_away) if not secrets[place].is_known]):
-        listed = [f"[{secrets[place].text(names)}] by {wording.some(past.given_away[place], ', ')}" for place in out]
+        listed = [f"[{_text(secrets[place], names)}] by {wording.some(past.given_away[place], ', ')}" for place in out]
         raise CannotHideError(
             f"Given away already, and no release can take that back: {wording.some(listed, most=10)}. To go on, and "
             "hide it in the new baskets, name each such secret with --allow-known. Nothing was released."

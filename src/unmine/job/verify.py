@@ -1,5 +1,6 @@
 """The steps of `verify`, for any dataset."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,39 +8,74 @@ import numpy as np
 from unmine.audit.findings import Provenance
 from unmine.audit.money import money_between
 from unmine.errors import InputError
+from unmine.io.catalog import Catalog
 from unmine.io.dataset import Dataset
 from unmine.job.audit import Audit, audit_release, changes_by_key
+from unmine.job.instances import in_memory, survey_original, surveyor_for, with_policies
 from unmine.job.prepare import Request, fitted
+from unmine.job.reading import editable, in_names, labelled_for, parted
 from unmine.job.sent import look_back, with_known, with_past
 from unmine.model.lines import Lines, LineSource
 from unmine.model.remote import RemoteBaskets
-from unmine.secrets.load import PatternSpec, load_with_absent, named_file
+from unmine.secrets.load import PatternSpec, load_with_absent, named_file, reusable
 
 
 def verify_in(
-    after: Dataset, before: Dataset | None, secrets: PatternSpec, asked: Request, allow_absent: bool
+    after: Dataset,
+    before: Dataset | None,
+    secrets: PatternSpec,
+    asked: Request,
+    allow_absent: bool,
+    catalog: object = None,
 ) -> Audit:
     """`asked` has all but the secrets."""
     if before and isinstance(before.baskets, RemoteBaskets) != isinstance(after.baskets, RemoteBaskets):
         raise InputError("Give both the release and the original as Spark DataFrames, or neither.", "original")
     known = after.baskets.renamed(before.baskets.names if before else ()).names
-    aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
-    patterns, names = load_with_absent(secrets, known, aliases, asked.thresholds, size, allow_absent)
-    spelt = [tuple(names[item] for item in each.items) for each in patterns]
-    after, before = after.with_label_for(spelt), before.with_label_for(spelt) if before else None
-    judged = replace(asked, secrets=patterns, erase=False)  # An itemset's link is reported, but decides no verdict.
+    secrets = reusable(secrets)
+    after, before = labelled_for(after, secrets), labelled_for(before, secrets) if before else None
+    attributes = Catalog([after, *([before] if before else [])], catalog)
+
+    def load(after: Dataset, before: Dataset | None) -> tuple[Sequence[str], Request]:
+        aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
+        written, names = load_with_absent(
+            secrets, known, aliases, asked.thresholds, size, allow_absent, attributes.values
+        )
+        patterns, policies = parted(written, after)
+        return names, replace(asked, secrets=patterns, policies=policies)
+
+    names, request = load(after, before)
+    spelt = in_names(request, names, after)
+    edited = [*spelt, *editable(request.policies)]
+    after, before = after.with_label_for(edited), before.with_label_for(edited) if before else None
+    if request.policies:  # A wildcard may match the names of a new label too.
+        names, request = load(after, before)
+    judged = replace(request, erase=False)  # An itemset's link is reported, but decides no verdict.
     after.check_releasable(spelt, as_is=True, supports=judged.exposing_supports)
-    asked = with_known(fitted(replace(asked, secrets=patterns), after, before), after, names)
-    original = before.lines(asked.groupings.columns) if before else None
-    release = _release_lines(after, before, original, asked)
-    audit = audit_release(release, original, asked, names)
+    request = with_known(fitted(request, after, before), after, names, attributes.values)
+    original = before.lines(request.groupings.columns) if before else None
+    audit = audit_release(lines := _release_lines(after, before, original, request), original, request, names)
+    if request.policies:
+        audit = _with_policies(audit, request, names, in_memory(lines), in_memory(original) if original else None)
     if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
         audit = replace(audit, changes=changes_by_key(audit.original, audit.release, old, new) or audit.changes)
-        if isinstance(original, Lines) and isinstance(release, Lines):
-            audit = replace(audit, money=money_between(original, release, old, new))
-    files = {"release": after.inputs, "original": before.inputs if before else None, "secrets": named_file(secrets)}
+        if isinstance(original, Lines) and isinstance(lines, Lines):
+            audit = replace(audit, money=money_between(original, lines, old, new))
+    files = {
+        "release": after.inputs,
+        "original": before.inputs if before else None,
+        "secrets": named_file(secrets),
+        "catalog": attributes.path,
+    }
     audit = replace(audit, provenance=Provenance.of(str(after.reading), after.labels, {}, **files))
-    return with_past(audit, look_back(after, release, asked, audit.tally, names, erases=False))
+    return with_past(audit, look_back(after, lines, request, audit.tally, names, erases=False))
+
+
+def _with_policies(audit: Audit, request: Request, names: Sequence[str], after: Lines, before: Lines | None) -> Audit:
+    surveyor = surveyor_for(request)
+    found = (after, surveyor.survey(after)), (before, survey_original(surveyor, before)) if before else None
+    views = (view for each in request.policies for view in surveyor.views(after, each))
+    return replace(audit, secrets=with_policies(audit.secrets, request, names, *found, {}), surveyed=tuple(views))
 
 
 def _release_lines(after: Dataset, before: Dataset | None, original: LineSource | None, asked: Request) -> LineSource:

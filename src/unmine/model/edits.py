@@ -1,13 +1,13 @@
 """What a method changes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-from unmine.model.arrays import Ints, Sets, among, distinct, offsets, pair_keys, pairs_of
+from unmine.model.arrays import Floats, Ints, Sets, among, distinct, offsets, pair_keys, pairs_of
 from unmine.model.baskets import Baskets
 from unmine.runtime.kernels import kernel
 
@@ -110,22 +110,40 @@ class Edits:
         return Edits(self.removed, self.added, self.new_rows, self.new_places, self.facts, self.withheld, moves)
 
     def then(self, later: "Edits", baskets: Baskets) -> "Edits":
-        """These edits of `baskets`, followed by removals from their release."""
+        """These edits of `baskets`, followed by some of their release, which add to no new row."""
         origins = self.origins(baskets)
         rows, items = later.removed.T
         gone, added = np.sort(pair_keys(origins[rows], items)[origins[rows] >= 0]), pair_keys(*self.added.T)
         new_cells = pair_keys(np.flatnonzero(origins < 0)[self.new_rows.owners], self.new_rows.indices)
         new_rows = self.new_rows.where(~among(new_cells, pair_keys(rows, items)))
         left = np.flatnonzero(new_rows.lengths)
+        come, removed = np.sort(pair_keys(origins[later.added[:, 0]], later.added[:, 1])), pair_keys(*self.removed.T)
         return Edits(
-            np.concatenate([self.removed, pairs_of(gone[~among(gone, added)])]),
-            pairs_of(added[~among(added, gone)]),
+            pairs_of(np.append(removed[~among(removed, come)], gone[~among(gone, added)])),
+            pairs_of(np.append(added[~among(added, gone)], come[~among(come, removed)])),
             new_rows.take(left),
             self.new_places[left],
             self.facts,
             np.concatenate([self.withheld, later.withheld]),
-            self.moves[~among(pair_keys(self.moves[:, 2], self.moves[:, 1]), gone)],
+            self._moves_then(
+                np.column_stack([origins[later.moves[:, 0]], later.moves[:, 1], origins[later.moves[:, 2]]]), gone, come
+            ),
         )
+
+    def _moves_then(self, later: Ints, gone: Ints, come: Ints) -> Ints:
+        """Each line goes straight to where it ends. If that basket had the item, the two lines change roles."""
+        first, second = _destinations(self.moves), _destinations(later)
+        taken, added = set(gone.tolist()), set(pair_keys(*self.added.T).tolist())
+        ends = {cell: second.get(end) if end in taken else end for cell, end in first.items()}
+        ends |= {cell: end for cell, end in second.items() if cell not in added}
+        emptied, found = set(pair_keys(*self.removed.T).tolist()) | (taken - added), []
+        for cell in sorted(ends.keys() - set(come.tolist()) - added):
+            end = ends[cell]
+            while end is not None and end in emptied:
+                end = ends.get(end)
+            if end is not None:
+                found.append((cell >> 32, cell & 0xFFFFFFFF, end >> 32))
+        return np.array(found, np.int64).reshape(-1, 3)
 
     def rewritten(self, baskets: Baskets) -> Sets:
         """What each of `changed_rows` holds afterwards, which may be nothing."""
@@ -155,6 +173,32 @@ class Edits:
         indices = np.empty(indptr[-1], np.int32)
         _gather(baskets.indptr, baskets.indices, fresh.indptr, fresh.indices, picks, indices)
         return baskets.with_rows(Sets(indptr, indices))
+
+
+def pair_moves(
+    removed: Ints,
+    added: Ints,
+    strata: Ints,
+    random: np.random.Generator,
+    prices: Callable[[Ints], Floats | Ints] = np.zeros_like,
+) -> Ints:
+    """The `Edits.moves`: each added cell takes the dearest removed one of its item and stratum, or a random one."""
+
+    def by_kind(cells: Ints) -> tuple[Ints, Ints]:
+        shuffled = random.permutation(cells[cells >> 32 < len(strata)])
+        kinds = pair_keys(shuffled.astype(np.int32), strata[shuffled >> 32])
+        return shuffled[order := np.lexsort((-prices(shuffled), kinds))], kinds[order]
+
+    (removed, leaving), (added, arriving) = by_kind(removed), by_kind(added)
+    turns = np.arange(len(arriving)) - np.searchsorted(arriving, arriving) + np.searchsorted(leaving, arriving)
+    fed = turns < np.searchsorted(leaving, arriving, "right")
+    sources = removed[turns[fed]]
+    return np.column_stack([sources >> 32, sources.astype(np.int32), added[fed] >> 32])
+
+
+def _destinations(moves: Ints) -> dict[int, int]:
+    rows, items, targets = moves.T
+    return dict(zip(pair_keys(rows, items).tolist(), pair_keys(targets, items).tolist(), strict=True))
 
 
 def _without(cells: Ints, others: Ints) -> Ints:

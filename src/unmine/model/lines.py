@@ -157,7 +157,7 @@ class Lines:
         """An added line has its basket's attributes, and its item's first label. A new basket has no attributes."""
         release, origins = edits.apply(self.baskets), edits.origins(self.baskets)
         if self.items is self.baskets:
-            return Lines.of(release, self._attributes_of(origins, None))
+            return replace(Lines.of(release, self._attributes_of(origins, None)), room=self._room_after(edits))
         origins, new_key = self.keys_after(edits)
         kept, keys = self._remaining(edits)
         added = edits.invented
@@ -175,6 +175,7 @@ class Lines:
             self._attributes_of(origins, lambda blank: blank[models] & is_old),
             None if self.locked is None else self.locked[models] & is_old,
             values=self.values and self.values.take(models),
+            room=self._room_after(edits),
         )
 
     def fates(self, edits: Edits) -> tuple[Mask, Mask]:
@@ -183,6 +184,18 @@ class Lines:
         removed, moved = np.ones(len(self.items.indices), np.bool_), np.zeros(len(self.items.indices), np.bool_)
         removed[kept], moved[kept] = False, keys != self.items.owners[kept]
         return removed, moved
+
+    def _room_after(self, edits: Edits) -> Callable[[], Room] | None:
+        """The slots of the lines that went are not counted as free."""
+        before = self.room
+
+        def room() -> Room:
+            assert before is not None
+            free, needs = before()
+            taken = np.bincount(edits.added[:, 0], needs[edits.added[:, 1]], len(free)).astype(np.int64)
+            return Room(np.append(free - taken, 0)[edits.origins(self.baskets)], needs)
+
+        return before and room
 
     def keys_after(self, edits: Edits) -> tuple[Ints, Ints]:
         """The key that each key of the release had, or -1 for a new basket; and the key that each has there.

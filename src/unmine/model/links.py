@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -28,10 +28,10 @@ def splits_of(secret: Pattern) -> list[Pattern]:
     """The links that could stand for a secret: its own sides, or an itemset cut in two. A single item has none."""
     items = secret.items
     if secret.antecedent:
-        return [Pattern(items, secret.antecedent, is_link=True)]
+        return [Pattern(items, secret.antecedent, is_link=True, mergers=secret.mergers)]
     sizes = range(1, len(items) // 2 + 1 if len(items) <= _ALL_SPLITS else 2)
     lefts = (left for size in sizes for left in combinations(items, size) if 2 * size < len(items) or items[0] in left)
-    return [Pattern(items, left, is_link=True) for left, _ in zip(lefts, range(_MOST_SPLITS), strict=False)]
+    return [Pattern(items, left, is_link=True, mergers=secret.mergers) for left in islice(lefts, _MOST_SPLITS)]
 
 
 def highest_by_chance(chance: Floats, significance: float | Floats = SIGNIFICANCE) -> Floats:

@@ -3,12 +3,24 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from unmine.errors import InputError
 from unmine.model.thresholds import Support
 
 ARROW = re.compile(r"==>|->|(?<=\s)(?:=>|→)(?=\s)")
 _NEEDS_QUOTES = re.compile(r'[,;"\t@#→]|=>|->|~')
+
+
+class Family(NamedTuple):
+    """A term of a secret, and the items that it matches."""
+
+    name: str
+    members: frozenset[str]
+
+
+Merger = tuple[Family, ...]
+"""Families that are each taken as one item. An item that is in two counts for the first."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,8 @@ class Pattern:
     is_link: bool = False
     is_known: bool = field(default=False, compare=False)
     """The user accepts that a sent release gave it away."""
+    mergers: tuple[Merger, ...] = field(default=(), compare=False)
+    """It is to be hidden under each of these too, with a family in the place of its member."""
 
     @property
     def is_rule(self) -> bool:

@@ -75,6 +75,13 @@ class Erasure(NamedTuple):
     """By length: the counts of the innocent itemsets that just fail the threshold."""
 
 
+def move_strata(lines: Lines, kinds: Ints | None, within: Sequence[str]) -> Ints:
+    strata = np.zeros(len(lines.baskets), np.int64) if kinds is None else kinds
+    for name in within:
+        strata = np.unique(pair_keys(strata, lines.attributes[name].codes[: len(strata)] + 1), return_inverse=True)[1]
+    return strata
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Baskets, the secrets to hide in them and the knowledge to keep. docs/plugins.md has what a method may use.
@@ -133,12 +140,7 @@ class Problem:
     @cached_property
     def strata(self) -> Ints:
         """A number for each basket, the same for those of one kind and group of each `within`. No move leaves it."""
-        strata = np.zeros(len(self.baskets), np.int64) if self.basket_kinds is None else self.basket_kinds
-        for name in self.move_within:
-            strata = np.unique(
-                pair_keys(strata, self.lines.attributes[name].codes[: len(strata)] + 1), return_inverse=True
-            )[1]
-        return strata
+        return move_strata(self.lines, self.basket_kinds, self.move_within)
 
     @property
     def is_excerpt(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.model.arrays import Ints, Mask, pair_keys
+from unmine.model.arrays import Ints, Mask, distinct, pair_keys, pairs_of
 from unmine.model.assemble import gather_baskets
 from unmine.model.baskets import Baskets
 from unmine.model.lines import Lines, LineSource
-from unmine.model.pattern import Pattern
+from unmine.model.pattern import Family, Merger, Pattern
 from unmine.model.spelling import caseless, merged_name, merged_names
 
 MAX_LABELLINGS = 10_000
@@ -33,6 +33,7 @@ class View:
     by_label: bool = False
     merged: bool = False
     """Names that differ only in spelling are one item."""
+    families: Merger = ()
     basket: str | None = None
     """The attribute whose values are the baskets, in place of the key."""
     within: str | None = None
@@ -97,6 +98,11 @@ class Groupings(NamedTuple):
         parts = dict.fromkeys((*self.within, *self.offered_within), "within")
         return parts | dict.fromkeys((*self.also_basket, *self.offered_baskets), "also_basket")
 
+    def among(self, columns: Collection[str]) -> "Groupings":
+        """Less those whose column a release lacks."""
+        kinds = ("within", "also_basket", "offered_within", "offered_baskets")
+        return self._replace(**{kind: [each for each in getattr(self, kind) if each in columns] for kind in kinds})
+
     def combinations(self, names: Mapping[str, str]) -> list[tuple[str | None, str | None]]:
         """Each `basket` and `within`. Only those that the user names are crossed. `names` are the data's own."""
         crossed = product((None, *self.also_basket), (None, *self.within))
@@ -118,14 +124,52 @@ def combine_views(
     groupings: Groupings,
 ) -> Views:
     """Every choice of rows, with every naming of the items, every grouping, and at most one `within`, in each scope."""
-    namings, columns = list(_namings(lines, secrets, names)), lines.columns
-    views = {}
+    namings = list(_namings(lines, secrets, names))
+    for merger in dict.fromkeys(each for secret in secrets for each in secret.mergers):
+        for naming, phrases in [each for each in namings if not each[0].families]:
+            own = (each for each in phrases if merger in secrets[each.secret].mergers)
+            merged = (_in_families(each, [names[item] for item in secrets[each.secret].items], merger) for each in own)
+            if found := list(dict.fromkeys(merged)):
+                namings.append((_with_families(naming, merger), found))
+    return _crossed(lines, namings, groupings)
+
+
+def every_view(lines: LineSource, groupings: Groupings, mergers: Sequence[Merger]) -> list[View]:
+    """The same for a policy, which may be about any item."""
+    namings, labels = [], {label for each in lines.labels_by_item.values() for label in each}
+    for view, names in ((PLAIN, lines.names), (_labelled(lines), sorted(labels)))[: 1 + bool(lines.label_column)]:
+        varied = len(set(merged_names(tuple(names)))) < len(names)
+        namings += [view, *[replace(view, merged=True, title=_joined(view.title, "spellings merged"))] * varied]
+    return list(_crossed(lines, [(_with_families(view, each), []) for each in mergers for view in namings], groupings))
+
+
+def _joined(*titles: str | None) -> str:
+    return " and ".join(filter(None, titles))
+
+
+def _labelled(lines: LineSource) -> View:
+    return View(by_label=True, title=f"items by {lines.label_column}")
+
+
+def _with_families(view: View, merger: Merger) -> View:
+    return replace(view, families=merger, title=_joined(view.title, *(f"{each.name} as one item" for each in merger)))
+
+
+def _in_families(phrase: Phrase, items: Sequence[str], merger: Merger) -> Phrase:
+    """`items` are the dataset's own names for the phrase's."""
+    new = {
+        name: next((each.name for each in merger if item in each.members), name)
+        for name, item in zip(phrase.items, items, strict=True)
+    }
+    return Phrase(phrase.secret, tuple(map(new.__getitem__, phrase.items)), tuple(new[n] for n in phrase.antecedent))
+
+
+def _crossed(lines: LineSource, namings: Sequence[tuple[View, list[Phrase]]], groupings: Groupings) -> Views:
+    columns, views = lines.columns, {}
     for scope, (basket, part), (naming, phrases), all_rows in product(
         (None, *groupings.scopes), groupings.combinations(columns), namings, (False, True)[: 1 + lines.has_left_out]
     ):
-        title = " and ".join(
-            filter(None, (basket and f"baskets by {columns[basket]}", "all rows" * all_rows, naming.title))
-        )
+        title = _joined(basket and f"baskets by {columns[basket]}", "all rows" * all_rows, naming.title)
         column, title = columns[part] if part else "", ", ".join(filter(None, (title, scope and f"in {scope}")))
         view = replace(naming, all_rows=all_rows, basket=basket, within=part, scope=scope, title=title, column=column)
         views[view] = phrases
@@ -144,7 +188,7 @@ def _namings(
     if lines.label_column:
         labels = lines.labels_by_item
         labelled = [each for phrase in own for each in _rewritten(phrase, [labels.get(n, ()) for n in phrase.items])]
-        view = View(by_label=True, title=f"items by {lines.label_column}")
+        view = _labelled(lines)
         yield view, labelled
         yield from _merged(view, labelled, tuple(sorted({label for each in labels.values() for label in each})))
 
@@ -159,7 +203,7 @@ def _merged(view: View, phrases: list[Phrase], names: tuple[str, ...]) -> Iterat
         wanted = {name for phrase in found for name in phrase.items}
         cases = Counter((key, caseless(name)) for key, name in zip(merged, names, strict=True) if key in wanted)
         reasons = {"letter case ignored": max(cases.values()) > 1, "codes read as numbers": len(cases) > len(wanted)}
-        title = " and ".join(filter(None, (view.title, *(text for text, holds in reasons.items() if holds))))
+        title = _joined(view.title, *(text for text, holds in reasons.items() if holds))
         yield replace(view, merged=True, title=title), list(dict.fromkeys(found))
 
 
@@ -179,6 +223,8 @@ class Scan:
 
     lines: Lines
     view: View
+    like: "Scan | None" = None
+    """A scan of the same lines in `view.whole`, whose baskets may be this one's too."""
 
     @property
     def baskets(self) -> Baskets:
@@ -210,19 +256,54 @@ class Scan:
         found = np.flatnonzero(chosen if self._inside is None else chosen & self._inside)
         return found, item_of[codes[found]]
 
+    def items_of(self, term: Family) -> Ints:
+        """The view's items that a term matches: itself if it is one here, and otherwise those of its members."""
+        return distinct(self._meanings(term)[:, 0])
+
+    def origins(self, term: Family) -> Ints:
+        """For each of the view's items, the commonest mined item of the term that counts as it, or -1."""
+        pairs, counts = self._meanings(term), self.lines.baskets.item_counts
+        pairs = pairs[pairs[:, 1] < len(counts)]
+        pairs, found = pairs[np.argsort(counts[pairs[:, 1]], kind="stable")], np.full(len(self.baskets.names), -1)
+        found[pairs[:, 0]] = pairs[:, 1]
+        return found
+
+    def _meanings(self, term: Family) -> Ints:
+        """Pairs of the view's item and the dataset's, for the lines of a term."""
+        (codes, names), families, items = self._naming, self.view.families, self.lines.items.indices
+        wanted = np.array([name in term.members for name in self.lines.names], np.bool_)
+        wanted &= self._family == (families.index(term) if term in families else -1)
+        found = np.flatnonzero(wanted[items] if self._inside is None else wanted[items] & self._inside)
+        pairs = pairs_of(distinct(pair_keys(self.baskets.items_named(names)[codes[found]], items[found])))
+        return pairs[pairs[:, 0] >= 0]
+
+    @cached_property
+    def _family(self) -> Ints:
+        """For each of the dataset's items, its place among the view's families, or -1."""
+        places = np.full(len(self.lines.names), -1, np.int32)
+        for place, family in reversed(list(enumerate(self.view.families))):
+            places[np.array([name in family.members for name in self.lines.names], np.bool_)] = place
+        return places
+
     @cached_property
     def added_as(self) -> Ints:
         """The view's item that an added line of each of the dataset's items would count as, or -1."""
         names = self.lines.names
         if self.view.by_label:
             names = [self.lines.labels_by_item.get(name, [""])[0] for name in names]
-        return self.baskets.items_named(merged_names(tuple(names)) if self.view.merged else names)
+        own = self.baskets.items_named(merged_names(tuple(names)) if self.view.merged else names)
+        families = self.baskets.items_named([*(each.name for each in self.view.families), ""])
+        return np.where(self._family < 0, own, families[self._family])
 
     @cached_property
     def _naming(self) -> tuple[Ints, Sequence[str]]:
         labels = self.lines.labels if self.view.by_label else None
         codes, names = (labels.codes, labels.values) if labels else (self.lines.items.indices, self.lines.names)
-        return codes, merged_names(tuple(names)) if self.view.merged else names
+        names = merged_names(tuple(names)) if self.view.merged else names
+        if not self.view.families:
+            return codes, names
+        family = self._family[self.lines.items.indices]
+        return np.where(family < 0, codes, len(names) + family), [*names, *(each.name for each in self.view.families)]
 
     @cached_property
     def _inside(self) -> Mask | None:
@@ -243,7 +324,10 @@ class Scan:
     def _gathered(self) -> tuple[Baskets, Ints]:
         lines, view, keys = self.lines, self.view, np.arange(len(self.lines.items), dtype=np.int32)
         whole_keys = not view.within or not ((column := lines.attributes[view.within]).codes < 0).any()
-        if view.whole.is_plain and whole_keys and (not view.within or column.blank is None):
+        whole_keys = whole_keys and (not view.within or column.blank is None)
+        if self.like and whole_keys and not view.basket:
+            return self.like._gathered
+        if view.whole.is_plain and whole_keys:
             return lines.baskets, np.where(keys < len(lines.baskets), keys, -1)
         owners = keys
         if view.basket is not None:  # A customer's lines in two groups are a basket in each.
@@ -254,3 +338,13 @@ class Scan:
         basket_of_owner = np.full(len(keys), -1, np.int32)
         basket_of_owner[used] = np.arange(len(used))
         return baskets, basket_of_owner[owners]
+
+
+def scans_of(lines: Lines, views: Iterable[View]) -> Iterator[list[Scan]]:
+    """Scans of the views. Those that differ only in `within` come together, and share their baskets."""
+    by_whole: dict[View, list[View]] = {}
+    for view in views:
+        by_whole.setdefault(view.whole, []).append(view)
+    for whole, own in by_whole.items():
+        like = Scan(lines, whole)
+        yield [Scan(lines, view, like) for view in own]

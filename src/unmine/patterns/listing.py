@@ -197,6 +197,8 @@ class Patterns:
         Sequences of patterns, each with its `count`.
     borders
         The borders that were asked for, by name.
+    labels
+        The name of each item code that has one.
 
     Examples
     --------
@@ -209,6 +211,7 @@ class Patterns:
     itemsets: Itemsets
     rule_list: RuleList | None = None
     borders: Mapping[str, Itemsets] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     @staticmethod
     def of_tree(tree: ItemsetTree, names: Sequence[str], nodes: Ints, rules: Rules | None = None) -> "Patterns":
@@ -242,9 +245,28 @@ class Patterns:
         for name, itemsets in (self.borders or {"": self.itemsets}).items():
             if name:
                 yield f"# {name.replace('_', ' ')}"
-            yield from map(Itemset.line, itemsets.commonest_first())
+            yield from map(self._line, itemsets.commonest_first())
         if self.rule_list is not None:
-            yield from map(Rule.line, self.rule_list.commonest_first())
+            yield from map(self._line, self.rule_list.commonest_first())
+
+    def _line(self, pattern: Itemset | Rule) -> str:
+        """Labels come after the measures, where a secrets file is no longer read."""
+        if not self.labels:
+            return pattern.line()
+        sides = (", ".join(side) for side in self._labels_of(pattern).values())
+        return f"{pattern.line()} #LABELS: {' '.join(' ==> '.join(sides).split())}"
+
+    def _labels_of(self, pattern: Itemset | Rule) -> dict[str, list[str]]:
+        sides = (
+            {"labels": pattern.items}
+            if isinstance(pattern, Itemset)
+            else {"antecedent_labels": pattern.antecedent, "consequent_labels": pattern.consequent}
+        )
+        return {key: [self.labels.get(name, name) for name in side] for key, side in sides.items()}
+
+    def described(self, pattern: Itemset | Rule) -> dict[str, Any]:
+        """What `--json` prints of one of them."""
+        return pattern.to_dict() | (self._labels_of(pattern) if self.labels else {})
 
     def listings(self) -> dict[str, Sequence[Itemset] | Sequence[Rule]]:
         """Each list, under its key in the JSON output."""

@@ -7,7 +7,7 @@ from unmine.audit.reasons import Sign
 from unmine.model.pattern import Pattern
 from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import AUTO
-from unmine.report.wording import NAMED, agreeing, counted, secret_text, some, times_chance
+from unmine.report.wording import NAMED, agreeing, counted, line_text, secret_text, some, times_chance
 
 if TYPE_CHECKING:
     from unmine.audit.exposure import Exposure
@@ -28,9 +28,7 @@ def warnings(audit: "Findings") -> list[str]:
     hidden = [each for each in audit.exposure if each.status.hidden]
     found = [*_links(audit, hidden), *_standing_out(audit, hidden), *_related(audit, hidden)]
     if holes := [
-        f"{secret_text(audit, each.status.secret)} ({each.status.holes_in[0]})"
-        for each in hidden
-        if each.status.holes_in
+        f"{line_text(audit, each.status)} ({each.status.holes_in[0]})" for each in hidden if each.status.holes_in
     ]:
         found.append(
             f"Far rarer than chance, which points at a secret: {some(holes)}. "
@@ -46,6 +44,7 @@ def warnings(audit: "Findings") -> list[str]:
 
 def _links(audit: "Findings", hidden: list["Exposure"]) -> Iterator[str]:
     def described(status: "SecretStatus") -> str:
+        status = next((each for each in status.instances if each.shows), status)
         plainly = status.link and status.link.shows
         how = f"{times_chance(status.link)} times chance" if plainly else f"in {some(status.shows_in, ', ')}"
         return f"{secret_text(audit, status.secret)} ({how})"
@@ -63,7 +62,7 @@ def _standing_out(audit: "Findings", hidden: list["Exposure"]) -> Iterator[str]:
     for each in hidden:
         if each.stands_out and (Sign.HOLE in each.signs or not each.status.shows):
             reason = next((found for found in each.reasons if found.sign == Sign.HOLE), each.reasons[0])
-            text = f"{secret_text(audit, each.status.secret)} is {reason.text} ({reason.sign})"
+            text = f"{line_text(audit, each.status)} is {reason.text} ({reason.sign})"
             by_remedy.setdefault(remedy(audit, each), []).append(text)
     for advice, texts in list(by_remedy.items())[:NAMED]:
         stand = f"{counted(len(texts), 'secret')} {agreeing(len(texts), 'stand')} out"

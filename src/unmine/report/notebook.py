@@ -17,7 +17,7 @@ _COLOURS = {"good": "#1a7f55", "warn": "#d98e04", "bad": "#c62f2f"}
 def notebook_html(audit: "Findings", notes: Iterable[str] = ()) -> str:
     rows = [wording.secret_row(audit, each) for each in wording.worst_first(audit)[:_MOST_SECRETS]]
     more = len(audit.secrets) - len(rows)
-    lines = [f"... and {more:,} more." if more else None, wording.views(audit)]
+    lines = [f"... and {more:,} more." if more else None, *wording.matches(audit), wording.views(audit)]
     if audit.effects:
         lines += [wording.side_effects(audit), wording.shortened(audit), wording.changes(audit), money.summary(audit)]
     lines += [f"Warning: {text}" for text in advice.warnings(audit)] + [f"Note: {note}" for note in notes]

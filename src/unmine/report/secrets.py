@@ -37,8 +37,8 @@ def _row(audit: Findings, exposure: Exposure) -> SecretRow:
     return SecretRow(
         wording.secret_row(audit, exposure),
         exposure,
-        _gauge(status.before),
-        _gauge(status.after),
+        None if status.policy else _gauge(status.before),
+        None if status.policy else _gauge(status.after),
         [(wording.secret_text(audit, each.rule), each.count, each.confidence) for each in examples],
         Pattern(status.secret.items).text(audit.release.names),
     )

@@ -37,6 +37,8 @@ def show_secrets(audit: "Findings") -> None:
     if len(audit.secrets) > len(shown):
         say(f"  ... and {len(audit.secrets) - len(shown):,} more, which --json lists.")
     say()
+    for line in wording.matches(audit):
+        say(line)
     if views := wording.views(audit):
         say(views)
 

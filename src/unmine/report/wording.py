@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 NAMED = 3
 """The most things that one sentence names."""
+_MATCHES = 8
 
 
 def counted(number: int, noun: str) -> str:
@@ -59,6 +60,23 @@ def mined_text(labels: Mapping[str, str], pattern: "Itemset | Rule") -> str:
 def secret_text(audit: "Findings", secret: Pattern) -> str:
     name = audit.release.names.__getitem__
     return labelled(audit.provenance.labels, map(name, secret.consequent), map(name, secret.antecedent), secret.is_link)
+
+
+def line_text(audit: "Findings", status: "SecretStatus") -> str:
+    """As the user wrote it."""
+    return status.pattern if status.policy else secret_text(audit, status.secret)
+
+
+def matches(audit: "Findings") -> list[str]:
+    """What each wildcard and family matched."""
+    terms = dict.fromkeys(term for each in audit.secrets if each.policy for term in each.policy.families)
+    counts = dict(zip(audit.release.names, (audit.original or audit.release).item_counts.tolist(), strict=True))
+
+    def shown(members: Iterable[str]) -> str:
+        names = sorted(members, key=lambda name: (-counts.get(name, 0), name))
+        return some([labelled(audit.provenance.labels, [name]) for name in names], ", ", _MATCHES)
+
+    return [f"{term.name} matched {counted(len(term.members), 'item')}: {shown(term.members)}." for term in terms]
 
 
 def verdict(audit: "Findings") -> str:
@@ -126,6 +144,11 @@ def secret_row(audit: "Findings", exposure: "Exposure") -> tuple[str, ...]:
     else:
         state = "EXPOSED" if status.plainly_exposed else f"EXPOSED in {some(status.exposed_in)}"
     standing = f"yes: {', '.join(exposure.signs)}" if exposure.stands_out else "no"
+    if status.policy:
+        verb = "show" if status.secret.is_link else "minable"
+        before, after = ("-" if each is None else f"{each:,} {verb}" for each in status.found)
+        limit = "-" if status.secret.is_link else threshold(status.after)
+        return status.pattern, before, after, limit, "-", "-" if status.plainly_exposed else standing, state
     return (
         secret_text(audit, status.secret),
         measured(status.before),
@@ -201,14 +224,16 @@ def views(audit: "Findings") -> str | None:
     """The other readings that were checked."""
     parts = [f"within {column} ({counted(groups, 'group')})" for column, groups in audit.within.items()]
     parts += [
-        f"with {title}" for title in dict.fromkeys(view.title for view in audit.tally.counts if not view.scope) if title
+        f"with {title}"
+        for title in dict.fromkeys(view.title for view in audit.tally.counts if not (view.scope or view.families))
+        if title
     ]
     crossed = ", each also within those groups" if audit.within and len(parts) > len(audit.within) else ""
-    others = [view for view in audit.tally.links if view not in audit.tally.counts]
+    others = [view for view in (*audit.tally.links, *audit.surveyed) if view not in audit.tally.counts]
     offered = dict.fromkeys(
         f"within {view.column}" if view.within else view.title
         for view in others
-        if not (view.all_rows or view.by_label or view.merged or view.scope)
+        if not (view.all_rows or view.by_label or view.merged or view.scope or view.families)
     )
     sentences = [f"Checked too: {some(parts, most=8)}{crossed}."] * bool(parts)
     sentences += [f"Links were checked too in what the release offers: {'; '.join(offered)}."] * bool(offered)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,13 +14,16 @@ from unmine.io.grid import cell_text
 from unmine.io.read import existing_file
 from unmine.model.baskets import name_order
 from unmine.model.pattern import Pattern, make_pattern
+from unmine.model.policy import Policy
 from unmine.model.spelling import Aliases
 from unmine.model.thresholds import Thresholds
 from unmine.patterns.listing import Itemset, Rule
 from unmine.secrets.syntax import is_blank, parse_pattern
+from unmine.secrets.terms import Values
 from unmine.secrets.vocabulary import UnknownItemError, Vocabulary
 
 MAX_SECRETS = 100_000
+MAX_TERMS = 5
 PatternSpec = str | os.PathLike[str] | Iterable[Any]
 """A file, one line of text, or a list of lines, item collections, mined patterns and `Path`s."""
 
@@ -27,15 +31,26 @@ PatternSpec = str | os.PathLike[str] | Iterable[Any]
 def load_patterns(
     spec: PatternSpec, vocabulary: Vocabulary, thresholds: Thresholds, baskets: int, field: str = "secrets"
 ) -> tuple[Pattern, ...]:
-    """The distinct patterns, in their order. An error names the line at fault."""
-    found: dict[Pattern, Pattern] = {}
+    """For a caller that takes no policies."""
+    lines = load_lines(spec, vocabulary, thresholds, baskets, field)
+    for each in (each for each in lines if isinstance(each, Policy)):
+        fault = f"{each.text}: only hide and verify take wildcards and families"
+        raise InputError(f"{fault}. Give its patterns one by one, as `unmine mine --secret` lists them.", field)
+    return tuple(each for each in lines if isinstance(each, Pattern))
 
-    def threshold(pattern: Pattern) -> int:
+
+def load_lines(
+    spec: PatternSpec, vocabulary: Vocabulary, thresholds: Thresholds, baskets: int, field: str = "secrets"
+) -> tuple[Pattern | Policy, ...]:
+    """The distinct patterns and policies, in their order. An error names the line at fault."""
+    found: dict[Pattern | Policy, Pattern | Policy] = {}
+
+    def threshold(pattern: Pattern | Policy) -> int:
         return (pattern.support or thresholds.support).count_for(baskets)
 
     for place, entry in _entries(spec, field):
         try:
-            pattern = _parse(entry, vocabulary)
+            pattern = _with_terms(_parse(entry, vocabulary), vocabulary)
             _check(pattern, thresholds, baskets)
             if pattern.is_link and field == "keep":
                 raise InputError("a link cannot be kept. Write it as an itemset or a rule.")
@@ -58,18 +73,29 @@ def load_with_absent(
     thresholds: Thresholds,
     baskets: int,
     allow_absent: bool,
-) -> tuple[tuple[Pattern, ...], tuple[str, ...]]:
+    values: Values,
+) -> tuple[tuple[Pattern | Policy, ...], tuple[str, ...]]:
     """Secrets for a release, which may lack their items; and the names that their ids stand for."""
     entries = reusable(spec)
     try:
         # Absent items need ids too, and ids follow the order of all the names, so load twice.
-        vocabulary = Vocabulary(known, aliases, allow_absent)
-        load_patterns(entries, vocabulary, thresholds, baskets)
+        vocabulary = Vocabulary(known, aliases, allow_absent, values)
+        load_lines(entries, vocabulary, thresholds, baskets)
     except UnknownItemError as error:
         advice = "If hiding removed it from every basket, pass --original or --allow-absent."
         raise InputError(f"{error} {advice}", error.field) from None
     names = tuple(sorted(set(vocabulary.names), key=name_order))
-    return load_patterns(entries, Vocabulary(names, aliases), thresholds, baskets), names
+    return load_lines(entries, Vocabulary(names, aliases, values=values), thresholds, baskets), names
+
+
+def wildcards_in(spec: PatternSpec, vocabulary: Vocabulary) -> list[str]:
+    """Those that match no item. Any fault is left for `load_lines` to report."""
+    known, vocabulary.allow_absent = len(vocabulary.names), True
+    for _, entry in _entries(spec, "secrets"):
+        if "*" in str(entry):
+            with suppress(InputError):
+                _parse(entry, vocabulary)
+    return [name for name in vocabulary.names[known:] if "*" in name]
 
 
 def named_file(spec: object) -> Path | None:
@@ -133,7 +159,21 @@ def _parse(entry: Any, vocabulary: Vocabulary) -> Pattern:
     return make_pattern(ids(items), None)
 
 
-def _check(pattern: Pattern, thresholds: Thresholds, baskets: int) -> None:
+def _with_terms(pattern: Pattern, vocabulary: Vocabulary) -> Pattern | Policy:
+    if pattern.items[-1] not in vocabulary.terms:
+        return pattern
+    terms = tuple(map(vocabulary.family, (*pattern.antecedent, *pattern.consequent)))
+    policy = Policy(terms, len(pattern.antecedent), pattern.is_link, pattern.support)
+    if sum(item in vocabulary.terms for item in pattern.items) > MAX_TERMS:
+        raise InputError(f"a line may have at most {MAX_TERMS} wildcards and families.")
+    if all(map(vocabulary.is_everything, terms)):
+        raise InputError("it matches every item in every place. Name an item, a wildcard or a family in one.")
+    if policy.first_instance() is None:
+        raise InputError("its terms do not match enough different items.")
+    return policy
+
+
+def _check(pattern: Pattern | Policy, thresholds: Thresholds, baskets: int) -> None:
     if pattern.is_rule and thresholds.confidence is None:
         raise InputError("a rule needs --confidence, such as --confidence 60%.")
     if pattern.support and pattern.support.count_for(baskets) > thresholds.support.count_for(baskets):

@@ -6,6 +6,7 @@ from itertools import islice
 from unmine.errors import InputError
 from unmine.model.pattern import ARROW, Pattern, make_link, make_pattern
 from unmine.model.thresholds import Support, parse_support, whole_number
+from unmine.secrets.terms import ATTRIBUTE
 from unmine.secrets.vocabulary import Vocabulary
 
 MAX_LINE = 100_000
@@ -27,6 +28,7 @@ def parse_pattern(line: str, vocabulary: Vocabulary) -> Pattern:
     """One line of a secrets file."""
     if len(line) > MAX_LINE or _SLOT in line:
         raise InputError(f"this is no pattern: it is binary, or longer than {MAX_LINE:,} characters.")
+    line = _with_attributes_quoted(line, vocabulary)
     quoted = iter([name.replace('""', '"').strip() for name in _QUOTED.findall(line.strip())])
     text = _MEASURES.split(_QUOTED.sub(_SLOT, line.strip()))[0].strip()
     text, support = _split_threshold(text, vocabulary)
@@ -45,6 +47,16 @@ def parse_pattern(line: str, vocabulary: Vocabulary) -> Pattern:
         raise InputError("this could be a rule or a name that holds an arrow. Put each name in double quotes.")
     found = list(map(ids, sides))
     return make_pattern(found[-1], found[0] if len(found) == 2 else None, support)
+
+
+def _with_attributes_quoted(line: str, vocabulary: Vocabulary) -> str:
+    """A value such as `[Brand=Smith, Jones]` may hold any separator."""
+
+    def quoted(match: re.Match[str]) -> str:
+        is_term = ATTRIBUTE.fullmatch(match[0]) and not vocabulary.is_in_a_name(match[0])
+        return '"' + match[0].replace('"', '""') + '"' if is_term else match[0]
+
+    return re.sub(f"{_QUOTED.pattern}|{ATTRIBUTE.pattern}", quoted, line) if "[" in line else line
 
 
 def _link_sides(text: str, vocabulary: Vocabulary) -> tuple[str, str] | None:
@@ -99,6 +111,7 @@ def _split_names(side: str, vocabulary: Vocabulary) -> list[str]:
         return [side]
     if any(_SLOT in name and name != _SLOT for name in names):
         raise InputError("a quoted name runs into other text. Separate all the names with commas.")
-    if separator == " " and _SLOT not in side and vocabulary.has_spaces and not all(map(known, names)):
-        return [side]  # One misspelt name, not several.
+    is_one = vocabulary.has_spaces or "*" in side
+    if separator == " " and _SLOT not in side and is_one and not all(map(known, names)):
+        return [side]  # One wildcard or misspelt name, not several.
     return names

@@ -6,20 +6,33 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from unmine.errors import InputError
-from unmine.model.pattern import ARROW
+from unmine.model.pattern import ARROW, Family, pattern_text
+from unmine.model.policy import ANY
 from unmine.model.spelling import Aliases, fold
+from unmine.secrets.terms import Values, is_term, members, no_values
 
 _SHOWN = 12
+_FIRST_TERM = 1 << 40
 _QUANTITY = r"\W*x? ?\d[\d.]* ?x?\W*"
 
 
 class Vocabulary:
-    def __init__(self, names: Sequence[str], aliases: Aliases | None = None, allow_absent: bool = False) -> None:
-        """With `allow_absent`, an unknown name gets a new id."""
+    def __init__(
+        self,
+        names: Sequence[str],
+        aliases: Aliases | None = None,
+        allow_absent: bool = False,
+        values: Values = no_values,
+    ) -> None:
+        """With `allow_absent`, an unknown name gets a new id. So does a term that matches nothing."""
         self.names = list(names)
         self.allow_absent = allow_absent
+        self.terms: dict[int, Family] = {}
+        """Each use of a wildcard or a family, under an id that no item has."""
+        self._values, self._known, self._matched = values, frozenset(names), dict[str, frozenset[str]]()
         ids = {name: item for item, name in enumerate(names)}
         meant = {alias: [name for name in each if name in ids] for alias, each in (aliases or {}).items()}
+        self._meant = meant
         self._ids = {alias: ids[each[0]] for alias, each in meant.items() if len(each) == 1} | ids
         self._shared = {fold(alias): each for alias, each in meant.items() if len(each) > 1}
 
@@ -45,6 +58,9 @@ class Vocabulary:
         """A typo must never look hidden, so an unknown name is an error."""
         if (item := self.find(name)) is not None:
             return item
+        if is_term(name) and fold(name) not in self._shared and (matched := self._match(name)):
+            self.terms[term := _FIRST_TERM + len(self.terms)] = Family(name, matched)
+            return term
         if codes := self._shared.get(fold(name)):
             shown = ", ".join(repr(code[:40]) for code in codes[:_SHOWN]) + " and more" * (len(codes) > _SHOWN)
             raise InputError(f"{name[:200]!r} is the label of several items: {shown}. Give a secret for each code.")
@@ -71,6 +87,30 @@ class Vocabulary:
         if joined := next((each for each in self.names if inside.search(each) and fold(each) != fold(name)), None):
             advice += f" It is part of {joined[:80]!r}, which was read as one item: give each a cell of its own."
         raise UnknownItemError(f"the data has no item {name[:200]!r}.{advice}")
+
+    def _match(self, term: str) -> frozenset[str]:
+        if term not in self._matched:
+            texts = {name: [name, *self._meant.get(name, ())] for name in self._known}
+            self._matched[term], nearest = (
+                (self._known, []) if term == ANY else members(term, self._meant | texts, self._values)
+            )
+            self._matched[term] &= self._known
+            if not self._matched[term] and not self.allow_absent:
+                advice = f" The nearest names are {', '.join(repr(each[:80]) for each in nearest)}." * bool(nearest)
+                raise UnknownItemError(
+                    f"{term[:200]} matches no item.{advice} Put commas between terms, or pass --allow-absent."
+                )
+        return self._matched[term]
+
+    def family(self, item: int) -> Family:
+        """The term behind an id. An item is a family of one."""
+        return self.terms.get(item) or Family(pattern_text([self.names[item]]), frozenset([self.names[item]]))
+
+    def is_everything(self, term: Family) -> bool:
+        return term.members >= self._known
+
+    def is_in_a_name(self, text: str) -> bool:
+        return any(fold(text) in name for name in self._folded)
 
 
 class UnknownItemError(InputError):

@@ -1,7 +1,7 @@
 """The data together with what was sent before, as one `Dataset`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain, compress
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from unmine.errors import CannotHideError, InputError, is_url, not_on_spark
+from unmine.io.catalog import united
 from unmine.io.containers.frame_library import frame_grid
 from unmine.io.dataset import Dataset
 from unmine.io.feed.history import History
@@ -112,13 +113,29 @@ class Feed(Dataset):
         """Only now that the secrets are known can the baskets that were emptied be told."""
         items = frozenset(merged_name(name) for secret in secrets for name in secret)
         if (data := self.data.with_label_for(secrets)) is not self.data:
-            label = data.release_options().label
-            sent = [each.with_options(replace(each.options, label=label)) for each in self.releases_sent]
-            return Feed(Feed.of(data, sent).history, self.as_is, items)
+            return Feed(self._labelled_like(data), self.as_is, items)
         feed = Feed(self.history, self.as_is, items)
         if np.array_equal(feed.withheld, self.withheld):
             feed._plain = self._plain
         return feed
+
+    def with_names(self, wanted: Callable[[Sequence[str]], bool]) -> "Feed":
+        data = self.data.with_names(wanted)
+        return self if data is self.data else Feed(self._labelled_like(data), self.as_is)
+
+    def _labelled_like(self, data: Dataset) -> History:
+        label = data.release_options().label
+        return Feed.of(
+            data, [each.with_options(replace(each.options, label=label)) for each in self.releases_sent]
+        ).history
+
+    def item_columns(self) -> Sequence[str]:
+        return self.data.item_columns()
+
+    def items_by(self, column: str) -> Mapping[str, Collection[str]]:
+        """A product that is no longer sold is still in the releases that were sent."""
+        parts = (self.data, *(each for each in self.releases_sent if column in each.item_columns()))
+        return united([each.items_by(column) for each in parts])
 
     def check_releasable(self, secrets: Secrets, as_is: bool = False, supports: Sequence[Support] = ()) -> None:
         """No doubt is passed over by the `supports`, since fewer baskets can expose a secret among the new ones."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unmine.io.derived.numbers import NumberStyle
-from unmine.model.arrays import Floats, Ints, Mask, among, distinct, pair_keys, pairs_of
+from unmine.model.arrays import Floats, Ints, Mask, among, distinct, offsets, pair_keys, pairs_of
 from unmine.model.baskets import name_order
 
 _SAMPLE_LINES = 200_000
@@ -41,11 +41,14 @@ class LineOrder:
     def __init__(self, keys: Sequence[SortKey], follows: Mask, random: np.random.Generator) -> None:
         self._keys, self._random = keys, random
         self._orders = _orders(keys, follows[:_SAMPLE_LINES])
+        self._usual = np.array([each.agreement >= _NEARLY_ALL for each in self._orders], np.bool_)
+        self._all_ranks = np.concatenate([np.empty(0), *(each.ranks for each in self._orders)])
+        self._starts = offsets([len(each.ranks) for each in self._orders])[:-1, None]
 
     def merged(self, kept: list[int], arriving: list[int]) -> list[int]:
         """A basket's lines, with the `arriving` ones wherever they break its order least."""
         lines, items = list(kept), self._keys[0].codes
-        orders = [each for each in self._orders if each.agreement >= _NEARLY_ALL or self._sorts(each, kept)]
+        orders = [self._orders[place] for place in np.flatnonzero(self._usual | self._sorting(kept)).tolist()]
         slot = -1
         for line in arriving:
             slots = self._best_slots(lines, line, orders)
@@ -57,11 +60,15 @@ class LineOrder:
     def _ranks(self, order: _Order, lines: list[int]) -> Floats:
         return order.ranks[self._keys[order.key].codes[lines]]
 
-    def _sorts(self, order: _Order, lines: list[int]) -> bool:
-        if len(lines) <= _FEWEST_STEPS:
-            return False
-        agreement, steps = _agreement(np.diff(self._ranks(order, lines)))
-        return steps >= _FEWEST_STEPS and agreement >= _NEARLY_ALL
+    def _sorting(self, lines: list[int]) -> Mask:
+        """Marks the orders that these lines are in."""
+        if len(lines) <= _FEWEST_STEPS or not self._orders:
+            return self._usual
+        chosen = np.array(lines)
+        codes = np.array([each.codes[chosen] for each in self._keys])[[each.key for each in self._orders]]
+        steps = np.diff(self._all_ranks[self._starts + codes])
+        ups, downs = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
+        return np.asarray((ups + downs >= _FEWEST_STEPS) & (ups / (ups + downs).clip(1) >= _NEARLY_ALL))
 
     def _best_slots(self, lines: list[int], line: int, orders: list[_Order]) -> Ints:
         slots = np.arange(len(lines) + 1)

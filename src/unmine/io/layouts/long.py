@@ -1,6 +1,7 @@
 """The long layout: a row for each basket and item."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +35,9 @@ from unmine.model.spelling import Aliases, fold, merged_name
 from unmine.model.thresholds import Support
 from unmine.options import ReadOptions
 from unmine.runtime.threads import in_parallel
+
+_AS_MANY = 1.5
+"""A column of names has as many values as there are items, and each item one of them, within this factor."""
 
 
 class LongTable(GridDataset):
@@ -139,6 +143,27 @@ class LongTable(GridDataset):
     def with_label_for(self, secrets: Secrets) -> Self:
         if self._label is not None or (index := self._uncounted_names(secrets)) is None:
             return self
+        return self._labelled_by(index)
+
+    def with_names(self, wanted: Callable[[Sequence[str]], bool]) -> Self:
+        for index in self._unedited() if self._label is None else ():
+            column = self._column(index)
+            if 1 / _AS_MANY < len(column.empty) / len(self._names) < _AS_MANY and wanted(column.values):
+                pairs = distinct(pair_keys(self._codes, column.codes)[self._holds & ~column.blank])
+                if len(pairs) < _AS_MANY * len(self._names):
+                    return self._labelled_by(index)
+        return self
+
+    def item_columns(self) -> Sequence[str]:
+        return self.grid.names
+
+    def items_by(self, column: str) -> Mapping[str, Collection[str]]:
+        cells, found = self._column(self.grid.find(column, "secrets")), defaultdict(set)
+        for value, code in pairs_of(distinct(pair_keys(cells.codes, self._codes)[self._holds & ~cells.blank])).tolist():
+            found[cells.values[value]].add(self._names[code])
+        return found
+
+    def _labelled_by(self, index: int) -> Self:
         labelled = self.with_options(replace(self.options, label=f"#{index + 1}"))
         labelled.reading = replace(self.reading, details={**labelled.reading.details, **self.reading.details})
         return labelled
@@ -321,8 +346,11 @@ class LongTable(GridDataset):
         return np.insert(order, places, donors[turns]), np.insert(order, places, hosts[turns])
 
     def _sort_key(self, index: int, rows: Ints) -> SortKey:
+        """With only the values in use: whole numbers are coded by their whole range."""
         column = self._column(index)
-        return SortKey(column.codes[rows], column.values)
+        used = np.bincount(column.codes[rows], minlength=len(column.empty)) > 0
+        values = [column.values[code] for code in np.flatnonzero(used).tolist()]
+        return SortKey((np.cumsum(used, dtype=np.int32) - 1)[column.codes[rows]], values)
 
     @property
     def _keeps_baskets_together(self) -> bool:

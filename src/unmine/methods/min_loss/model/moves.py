@@ -14,6 +14,7 @@ from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.link_bounds import Bound
 from unmine.model.arrays import Ints, Sets, distinct, pair_keys
 from unmine.model.constraints import Constraint, Term, WeightedSum
+from unmine.model.edits import pair_moves
 from unmine.model.lines import Attribute, Room
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
@@ -125,17 +126,7 @@ class Mover:
         return found
 
     def paired(self, draft: Draft) -> Ints:
-        """The `Edits.moves`: each addition takes the dearest removed line of its item and stratum, or a random one."""
-        removed, added = self._by_kind(draft, draft.removed), self._by_kind(draft, draft.added)
-        leaving, arriving = self._kinds(removed), self._kinds(added)
-        turns = np.arange(len(arriving)) - np.searchsorted(arriving, arriving)
-        fed = turns < _occurrences(arriving, leaving)
-        sources = removed[(np.searchsorted(leaving, arriving) + turns)[fed]]
-        return np.column_stack([sources >> 32, sources.astype(np.int32), added[fed] >> 32])
-
-    def _by_kind(self, draft: Draft, cells: Ints) -> Ints:
-        shuffled = self.random.permutation(cells[cells >> 32 < len(self.strata)])
-        return shuffled[np.lexsort((-draft.index.prices(shuffled), self._kinds(shuffled)))]
+        return pair_moves(draft.removed, draft.added, self.strata, self.random, draft.index.prices)
 
 
 def _occurrences(values: Ints, ordered: Ints) -> Ints:

@@ -1,0 +1,42 @@
+"""From some lines and a request to the best plan that a method finds for them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from unmine.audit.verdict import Tally
+from unmine.io.dataset import Dataset
+from unmine.job.attempts import Attempt, best_attempt, cheaper_lines, cheaper_margin
+from unmine.job.audit import audit_solution
+from unmine.job.layout_limits import solve_for
+from unmine.job.prepare import Request, prepare, tally
+from unmine.job.sent import eased, settled
+from unmine.methods.method import Method
+from unmine.model.lines import LineSource
+from unmine.model.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Planner:
+    dataset: Dataset
+    method: Method
+    parameters: Mapping[str, Any]
+
+    def plan(self, lines: LineSource, request: Request, counted: Tally | None = None, advises: bool = True) -> Attempt:
+        """If it `advises`, the notes say what would cost less."""
+
+        def attempt(posed: Problem, **changed: Any) -> Attempt:
+            solution = solve_for(self.dataset, eased(posed), self.method, {**self.parameters, **changed})
+            return Attempt(solution, audit_solution(solution, lines, request.erase))
+
+        solution, audit = best_attempt(problem := pose(lines, request, counted), attempt)
+        if advises:
+            cheaper = cheaper_margin(problem, audit, partial(attempt, effort="fast"))
+            solution = solution.noting(*cheaper_lines(problem), *cheaper)
+        return Attempt(solution, audit)
+
+
+def pose(lines: LineSource, request: Request, counted: Tally | None = None) -> Problem:
+    counted = counted or tally(lines, request, lines.baskets.names)
+    return replace(prepare(lines, request, counted=counted), sent=settled(lines, counted, request))

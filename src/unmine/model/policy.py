@@ -1,0 +1,79 @@
+"""Policies: lines with wildcards or families, each of which stands for many patterns."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+from unmine.model.links import SIGNIFICANCE
+from unmine.model.pattern import Family, Merger, Pattern, joint, make_link, make_pattern, pattern_text
+from unmine.model.thresholds import Support
+
+ANY = "*"
+"""The term for any other item."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A pattern in which each place is a `Family`. Its *instances* have one item in each place."""
+
+    terms: tuple[Family, ...]
+    left: int
+    """How many of the terms are its antecedent."""
+    is_link: bool = False
+    support: Support | None = None
+    is_known: bool = field(default=False, compare=False)
+    """The user accepts that a sent release gave it away."""
+
+    @property
+    def text(self) -> str:
+        sides = (self.terms[: self.left], self.terms[self.left :])
+        return joint(self.is_link).join(", ".join(term.name for term in side) for side in sides if side)
+
+    @property
+    def is_rule(self) -> bool:
+        return bool(self.left) and not self.is_link
+
+    @property
+    def families(self) -> list[Family]:
+        """The terms that are wildcards or attributes."""
+        return [each for each in self.terms if each.name != ANY and pattern_text([min(each.members)]) != each.name]
+
+    @property
+    def stands_for(self) -> int:
+        """The number of its instances, with those in which a family is one item."""
+        return math.prod(len(term.members) + _merges(term) - (term.name == ANY) for term in self.terms)
+
+    @property
+    def significance(self) -> float:
+        """Among so many pairs, some would pass a single link's test by chance."""
+        return SIGNIFICANCE / max(1, self.stands_for)
+
+    @property
+    def isolated(self) -> Family | None:
+        """The term that is to have no link at all, in a line of the form `term ~ *`."""
+        others = [term for term in self.terms if term.name != ANY]
+        return others[0] if self.is_link and len(self.terms) == 2 and len(others) == 1 else None
+
+    def mergers(self) -> Iterator[Merger]:
+        """Each choice of its families to take as one item, beginning with none."""
+        families = list(dict.fromkeys(filter(_merges, self.terms)))
+        return (each for size in range(len(families) + 1) for each in combinations(families, size))
+
+    def first_instance(self) -> list[str] | None:
+        """A different item for each term, if the narrowest terms leave the others any."""
+        chosen: dict[int, str] = {}
+        for place, term in sorted(enumerate(self.terms), key=lambda each: len(each[1].members)):
+            if not (free := term.members - {*chosen.values()}):
+                return None
+            chosen[place] = min(free)
+        return [chosen[place] for place in range(len(self.terms))]
+
+    def instance(self, items: Sequence[int]) -> Pattern:
+        """With these items in the places of its terms."""
+        left, right = items[: self.left], items[self.left :]
+        return make_link(left, right) if self.is_link else make_pattern(right, left or None, self.support)
+
+
+def _merges(term: Family) -> bool:
+    return term.name != ANY and len(term.members) > 1
