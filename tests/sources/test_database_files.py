@@ -117,6 +117,14 @@ def shops(tmp_path_factory):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+def test_a_view_is_read_like_a_table(tmp_path, engine):
+    data = made(tmp_path / f"shop.{engine}", f"{SHOP}; CREATE VIEW early AS SELECT * FROM sales WHERE invoice < 5050")
+    source = unmine.read(data, table="early", **READ)
+    assert list(map(sorted, source)) == list(map(sorted, baskets()[:50]))
+    assert len(unmine.read(source, table="sales")) == 120
+
+
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_damaged_file_is_refused(shops, tmp_path, engine):
     (cut := tmp_path / "cut.db").write_bytes(shops[engine].read_bytes()[:5000])
     with pytest.raises(unmine.InputError, match="database cannot be read"):

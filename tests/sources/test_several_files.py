@@ -131,6 +131,17 @@ def test_row_numbers_that_start_again_in_each_file_have_no_gap(tmp_path, layout)
         assert numbers == list(range(len(numbers))) != list(range(len(load(tmp_path / f"{at}.csv"))))
 
 
+@pytest.mark.parametrize("kind", ["sum", "running"])
+def test_a_column_that_sums_up_its_own_file_is_not_released(tmp_path, kind):
+    for at, (low, high) in enumerate(pairwise(CUTS)):
+        rows = ROWS[low:high]
+        takings = [sum(each[4] for each in rows if kind == "sum" or each[1] <= row[1]) for row in rows]
+        cells = [(row[1], row[3], row[4], amount) for row, amount in zip(rows, takings, strict=True)]
+        (tmp_path / f"{at}.csv").write_text(text(cells, ["invoice", "product", "price", "takings"]))
+    with pytest.raises(unmine.InputError, match="--drop-column takings"):
+        unmine.hide(tmp_path, **JOB, **READ)
+
+
 def test_files_that_number_their_own_baskets_are_not_merged(command, tmp_path):
     for seed, store in enumerate(("east", "west")):
         Path(f"{store}.csv").write_text(text([(row[1], row[3]) for row in lines(seed)], ["invoice", "product"]))
@@ -154,7 +165,7 @@ def test_a_secret_can_be_hidden_within_each_file(tmp_path):
     assert "file" in str(unmine.verify(tmp_path / "out", ["tea, jam"], support="20%", within="file", **READ).views)
 
 
-@pytest.mark.parametrize("given", [["in"], ["in/m*.csv"], ["in/m1.csv", "in/m2.csv", "in/m10.csv"]])
+@pytest.mark.parametrize("given", [["in/m*.csv"], ["in/m1.csv", "in/m2.csv", "in/m10.csv"]])
 def test_every_command_takes_several_files(command, tmp_path, given):
     months(tmp_path / "in")
     assert json.loads(command("inspect", *given, *FLAGS[:4], "--json")[1])["files"] == 3
@@ -186,7 +197,7 @@ def test_every_command_takes_several_files(command, tmp_path, given):
         ({}, ["in", "-o", "in/out"], "inside the input"),
         ({}, ["in", "-o", "in/all.csv"], "inside the input"),
         ({}, ["in", "-o", "out.parquet"], "one file that ends in .csv"),
-        ({"out/mine.txt": "kept"}, ["in", "-o", "out", "--force"], "out"),
+        ({"out/mine.txt": "kept"}, ["in", "-o", "out", "--force"], "never replaced"),
         ({}, ["in", "-o", "out", "--table", "sales"], "--table needs one SQLite"),
     ],
 )

@@ -30,7 +30,7 @@ def check_output(path: Path, inputs: Iterable[Path | None] = (), force: bool = F
                 "output",
             )
     if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a regular file. Name a file to write.", "output")
+        raise InputError(f"{path} is not a regular file, and is never replaced. Choose another name.", "output")
     if os.path.lexists(path) and not force:
         raise _exists(path)
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):

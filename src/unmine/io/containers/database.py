@@ -107,19 +107,19 @@ class DatabaseTable(PolarsGrid):
         return cells
 
 
-def _like(old: Any, text: str | None) -> Any:
-    if not text:
-        return None
+def _like(old: Any, new: Any) -> Any:
+    if isinstance(new, bytes) or not (text := new if isinstance(new, str) else cell_text(new)):
+        return new if isinstance(new, bytes) else None
     if not isinstance(old, int | float) or math.isnan(amount := as_number(text)):
         return text
     return int(amount) if isinstance(old, int) and amount == int(amount) else float(amount)
 
 
 def _made(cells: Sequence[Any], kind: Any) -> Any:
-    """New cells are lists, or else text, which Arrow casts only if nothing is lost."""
-    if pa.types.is_nested(kind):
+    """Arrow casts text only if nothing is lost, so new cells go as text where they can."""
+    if pa.types.is_nested(kind) or any(isinstance(cell, bytes) for cell in cells):
         return pa.array(cells, kind)
-    return pa.array([cell or None for cell in cells], pa.string())
+    return pa.array([(cell if isinstance(cell, str) else cell_text(cell)) or None for cell in cells], pa.string())
 
 
 def _without_lost_labels(original: Field, release: Field) -> Field:

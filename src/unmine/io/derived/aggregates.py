@@ -34,10 +34,11 @@ def summed_over(grid: Grid, items: Ints, lines: Excerpt, columns: Sequence[int],
     factors = [each for each in own if lines.style(each).numeric][:_MOST_FACTORS]
     terms = [(), *combinations(factors, 1), *combinations(factors, 2)]
     scopes = [ITEM, *(each for each in columns if 1 < len(lines[each].distinct) < _MOST * len(lines.counts))]
+    files = [] if grid.file_column is None else [grid.file_column]
     rows, found = lines[columns[0]].rows, {}
     for column in (each for each in columns if lines.style(each).numeric and grid.height >= _FEWEST_ROWS):
         values, cells = np.nan_to_num(lines.numbers(column)), lines[column]
-        for scope in [None] if len(cells.distinct) == 1 else scopes:
+        for scope in [*([None] if len(cells.distinct) == 1 else scopes), *files]:
             groups = cells.codes if scope is None else lines[scope].codes
             if scope is not None and (scope == column or determination(groups, cells.codes) < _MOST):
                 continue
@@ -50,7 +51,7 @@ def summed_over(grid: Grid, items: Ints, lines: Excerpt, columns: Sequence[int],
                 codes = 0 * items if scope is None else items if scope == ITEM else grid.column(scope).codes
                 sums = np.bincount(codes, np.prod([np.ones(grid.height), *map(numbers, term)], axis=0)).astype(float)
                 if _is_multiple(values[firsts], sums[codes[rows[firsts]]], lines.style(column).tolerance):
-                    name = "the item" if scope == ITEM else "the file" if scope is None else grid.names[scope]
+                    name = "the item" if scope == ITEM else "the file" if scope in files or scope is None else grid.names[scope]
                     found[column] = "all rows" if scope is None else f"all rows that share {name}"
     return found
 

@@ -40,10 +40,10 @@ class Field:
 
     def cells(self) -> list[Any]:
         """As Python values."""
-        cells: list[Any] = self.values.to_pylist()
-        if self.is_mixed:
-            return [next((value for value in cell.values() if value is not None), None) for cell in cells]
-        return cells
+        if not self.is_mixed:
+            return _cells(self.values)
+        parts = zip(*map(_cells, self.values.flatten()), strict=True)
+        return [next((value for value in cell if value is not None), None) for cell in parts]
 
     def with_cells(self, cells: Sequence[Any]) -> "Field":
         """With cells of SQLite in place of its own."""
@@ -84,20 +84,30 @@ class Field:
 
     def texts(self) -> list[str | None]:
         """Each value as the text that unmine knows it by, if that says all of it. Text stays as it is."""
-        kind = self.values.type
-        if pa.types.is_temporal(kind):
-            cells = self.series().to_list()
-            if not pa.chunked_array([pa.array(cells, kind)]).equals(self.values):  # Nanoseconds, or a far date.
-                raise InexactError(self.name)
-        else:
-            cells = self.cells()
-        if pa.types.is_nested(kind) != self.is_mixed or any(isinstance(cell, bytes) for cell in cells):
+        if self.is_mixed:
+            return self._spelt(self.cells())
+        if pa.types.is_nested(kind := self.values.type):
+            raise InexactError(self.name)
+        encoded = self.values.combine_chunks().dictionary_encode()
+        cells = _series(encoded.dictionary).to_list()
+        if pa.types.is_temporal(kind) and not pa.array(cells, kind).equals(encoded.dictionary):
+            raise InexactError(self.name)  # It has nanoseconds, or a year that Python lacks.
+        return _cells(pa.array(self._spelt(cells), TEXT).take(encoded.indices))
+
+    def _spelt(self, cells: Sequence[Any]) -> list[str | None]:
+        if any(isinstance(cell, bytes) for cell in cells):
             raise InexactError(self.name)
         return [cell if cell is None or isinstance(cell, str) else cell_text(cell) or "NaN" for cell in cells]
 
 
+def _cells(values: Any) -> list[Any]:
+    """Polars makes Python's values many times faster than Arrow."""
+    return pl.Series(values).to_list()
+
+
 def _typed(cells: Sequence[Any], kind: type) -> Any:
-    return pa.array([int(cell) if isinstance(cell, bool) else cell for cell in cells], _KINDS[kind])
+    has_flags = kind is int and bool in set(map(type, cells))
+    return pa.array([None if cell is None else int(cell) for cell in cells] if has_flags else cells, _KINDS[kind])
 
 
 def is_same(wanted: Any, found: Any) -> bool:
