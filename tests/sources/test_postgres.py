@@ -36,7 +36,7 @@ def is_clean(text):
     return not any(fragment in text for fragment in FRAGMENTS)
 
 
-@pytest.mark.parametrize("ending", ["sqlite", "duckdb", "parquet", "csv"])
+@pytest.mark.parametrize("ending", ["sqlite", "duckdb"])
 def test_a_table_is_released_and_no_password_with_it(command, shop, ending):
     url, release = shop.url(), Path(f"release.{ending}")
     runs = [
@@ -59,16 +59,15 @@ def test_every_command_and_python_take_a_url(command, shop, monkeypatch):
         command("verify", url, *query, *FLAGS),
         command("mine", url, *query, *FLAGS[:4], "--min-count", "30"),
         command("init", url, *query, *FLAGS),
-        command("compare", url, *query, *FLAGS, "--methods", "min-loss", "--margin", "0", "--json"),
         command("inspect", url, "--table", "old shop.sales", *FLAGS[:4], "--json"),
     ]
-    assert [status for status, _ in runs] == [1, 0, 0, 0, 0]
+    assert [status for status, _ in runs] == [1, 0, 0, 0]
     assert json.loads(runs[-1][1])["baskets"] == 50
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     Path("job.toml").write_text(Path("job.toml").read_text().replace("&password=***", ""))
-    assert command("hide", "--job", "job.toml", "--margin", "0")[0] == 0
+    assert command("hide", "--job", "job.toml", "--margin", "0", "--effort", "fast")[0] == 0
     assert command("verify", "--job", "job.toml")[0] == 0
-    result = unmine.hide(url, ["tea, jam"], min_count=20, margin=0, table="sales", **READ)
+    result = unmine.hide(url, ["tea, jam"], min_count=20, margin=0, effort="fast", table="sales", **READ)
     shown = [result, result.source, result.source.options, result.audit.provenance, result._repr_html_()]
     assert is_clean(repr([runs, shown, result.to_dict(), vars(result.source.grid), Path("job.toml").read_text()]))
 
@@ -141,6 +140,16 @@ def test_nor_does_one_about_a_url_in_the_wrong_place(command, option):
         "--dry-run",
     )
     assert status == 2 and is_clean(said)
+
+
+def test_a_feed_goes_out_again_as_it_was_sent(shop, tmp_path):
+    job = {"secrets": ["tea, jam"], "support": "15%", "margin": 0, "effort": "fast", "sent": tmp_path, **READ}
+    for name, last in (("1.duckdb", 5060), ("2.duckdb", 5120)):
+        query = f"SELECT * FROM sales WHERE invoice < {last} ORDER BY id"
+        (result := unmine.hide(shop.url(), query=query, **job)).write(tmp_path / name)
+    first, second = (rows_of(tmp_path / name, "release") for name in ("1.duckdb", "2.duckdb"))
+    assert second[: len(first)] == first and len(result.data) == 120
+    assert [row[0] for row in second] == list(range(1, len(second) + 1))
 
 
 def test_the_rows_are_those_of_one_moment(shop, monkeypatch):

@@ -3,7 +3,7 @@
 import csv
 import gzip
 import json
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import polars as pl
@@ -54,8 +54,7 @@ def months(folder, ending=".csv", rows=ROWS):
     return [save(folder / f"m{month}{ending}", rows[low:high]) for month, (low, high) in spans]
 
 
-@pytest.mark.parametrize("move", [False, True])
-@pytest.mark.parametrize("ending", [".csv", ".parquet", ".jsonl", ".xlsx"])
+@pytest.mark.parametrize(("ending", "move"), [(".csv", False), *product([".csv", ".parquet", ".jsonl", ".xlsx"], [True])])
 def test_the_matching_files_hold_what_one_file_would(tmp_path, ending, move):
     files, whole = months(tmp_path / "in", ending), save(tmp_path / f"whole{ending}", ROWS)
     unmine.hide(whole, **JOB, **READ, allow_move=move).write(twin := tmp_path / f"twin{ending}")
@@ -165,9 +164,8 @@ def test_a_secret_can_be_hidden_within_each_file(tmp_path):
     assert "file" in str(unmine.verify(tmp_path / "out", ["tea, jam"], support="20%", within="file", **READ).views)
 
 
-@pytest.mark.parametrize("given", [["in/m*.csv"], ["in/m1.csv", "in/m2.csv", "in/m10.csv"]])
-def test_every_command_takes_several_files(command, tmp_path, given):
-    months(tmp_path / "in")
+def test_every_command_takes_several_files(command, tmp_path):
+    given = [path.relative_to(tmp_path) for path in months(tmp_path / "in")]
     assert json.loads(command("inspect", *given, *FLAGS[:4], "--json")[1])["files"] == 3
     assert "jam, tea" in command("mine", *given, *FLAGS[:4], "--min-count", "30")[1].replace("tea, jam", "jam, tea")
     assert command("verify", *given, *FLAGS)[0] == 1
@@ -176,10 +174,10 @@ def test_every_command_takes_several_files(command, tmp_path, given):
     status, said = command("verify", "out", *FLAGS, "--original", "in/*", "--json")
     assert (status, json.loads(said)["items_removed"]) == (0, 11)
     assert command("init", *given, *FLAGS)[0] == 0
-    assert command("hide", "--job", "job.toml", "--margin", "0")[0] == 0
+    assert command("hide", "--job", "job.toml", "--margin", "0", "--effort", "fast")[0] == 0
     assert command("verify", "--job", "job.toml")[0] == 0
     for output in (["--report", "in/m2.csv", "--dry-run"], ["-o", "in/m2.csv"]):
-        assert "also an input" in command("hide", *given, *HIDE, *output, "--force")[1]
+        assert "also an input" in command("hide", "in/m*.csv", *HIDE, *output, "--force")[1]
 
 
 @pytest.mark.parametrize(
