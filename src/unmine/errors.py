@@ -3,8 +3,12 @@
 import re
 
 _URL = re.compile(r"[A-Za-z][\w+.:-]+://")
-_PASSWORD = re.compile(r"(\w\w:/{1,2}[^\s:/]*:).*(?=@)|((?:password|pwd)\s*=\s*)(?:'[^']*'|\S+)", re.IGNORECASE)
-"""In a URL, also once a `Path` has made one slash of its two; and among a connection's parameters."""
+_PASSWORD = re.compile(
+    r"(\w\w:/{1,2}[^\s:/]*:).*(?=@)"  # In a URL, also once a Path has made one slash of its two.
+    r"|(^\w+:)[^\s/]\S*(?=@\S+[:/])"  # In one that lacks its scheme.
+    r"|((?:password|pwd)\s*=\s*)(?:'[^']*'|\S+)",
+    re.IGNORECASE,
+)
 
 
 class UnmineError(Exception):
@@ -39,7 +43,7 @@ def is_url(data: object) -> bool:
 
 def without_passwords(message: str) -> str:
     """A URL that is given in the wrong place is named in a message like any other file."""
-    return _PASSWORD.sub(r"\1\2***", message)
+    return _PASSWORD.sub(r"\1\2\3***", message)
 
 
 def not_on_spark(keyword: str) -> InputError:

@@ -167,6 +167,15 @@ def test_each_cell_of_sqlite_keeps_its_type(tmp_path, strict):
             without_last_item(data, tmp_path / f"out.{ending}", carry="x y")
 
 
+def test_a_new_number_is_stored_as_its_column_stores_the_others(tmp_path):
+    columns = "id, invoice, sold, product, price, total"
+    script = f"{SHOP}; CREATE TABLE bare ({columns}); INSERT INTO bare SELECT * FROM sales"
+    source = unmine.read(made(tmp_path / "in.sqlite", script), table="bare", **READ)
+    source.write(Edits([(row, source.baskets[row][0]) for row in range(0, 120, 2)]), release := tmp_path / "out.sqlite")
+    found = ask(release, "SELECT DISTINCT typeof(total), invoice % 2 FROM bare WHERE total = round(total)")
+    assert {kind for kind, _ in found} == {"integer"} and ("integer", 0) in found
+
+
 DUCK_CELLS = [
     "18446744073709551615::UBIGINT", "12345678901234567890123::HUGEINT", "0.1::FLOAT", "'nan'::DOUBLE", "true",
     "1234567890123456789.123456789::DECIMAL(38,9)", "'infinity'::DATE", "'2020-01-01 01:02:03.123456789'::TIMESTAMP_NS",

@@ -114,6 +114,7 @@ def test_a_fault_is_named_and_nothing_is_written(command, shop, monkeypatch, wor
         ("postgresql://{host}?password=a@Sw0rd/postgres?host={host}", "not of the form"),
         ("mysql://steward:Sw0rd@{host}/shop", "mysql:// cannot be read"),
         ("postgresql:/steward:Sw0rd@{host}/postgres", "no such file"),
+        ("steward:Sw0rd@{host}/postgres", "no such file"),
         ("host={host} password='a Sw0rd'", "no such file"),
     ],
 )

@@ -54,7 +54,9 @@ def months(folder, ending=".csv", rows=ROWS):
     return [save(folder / f"m{month}{ending}", rows[low:high]) for month, (low, high) in spans]
 
 
-@pytest.mark.parametrize(("ending", "move"), [(".csv", False), *product([".csv", ".parquet", ".jsonl", ".xlsx"], [True])])
+@pytest.mark.parametrize(
+    ("ending", "move"), [(".csv", False), *product([".csv", ".parquet", ".jsonl", ".xlsx"], [True])]
+)
 def test_the_matching_files_hold_what_one_file_would(tmp_path, ending, move):
     files, whole = months(tmp_path / "in", ending), save(tmp_path / f"whole{ending}", ROWS)
     unmine.hide(whole, **JOB, **READ, allow_move=move).write(twin := tmp_path / f"twin{ending}")
@@ -162,6 +164,18 @@ def test_a_secret_can_be_hidden_within_each_file(tmp_path):
     for file in files:
         assert unmine.verify(tmp_path / "out" / file.name, ["tea, jam"], support="20%", **READ).hidden
     assert "file" in str(unmine.verify(tmp_path / "out", ["tea, jam"], support="20%", within="file", **READ).views)
+
+
+def test_so_can_it_in_files_of_plain_baskets(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for name, rows in {"a.dat": baskets(), "b.dat": [each for each in baskets(1, 400) if "tea" not in each]}.items():
+        (folder / name).write_text("".join(" ".join(each) + "\n" for each in rows))
+    assert unmine.verify(folder, ["tea, jam"], support="20%").hidden
+    assert not unmine.verify(folder, ["tea, jam"], support="20%", within="file").hidden
+    result = unmine.hide(folder, **JOB | {"min_count": None, "support": "20%"}, within="file")
+    result.write(tmp_path / "one.dat")
+    result.write(tmp_path / "out")
+    assert sum("tea" in line and "jam" in line for line in (tmp_path / "out/a.dat").read_text().splitlines()) == 23
 
 
 def test_every_command_takes_several_files(command, tmp_path):

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from unmine.audit.findings import Findings, by_role
 from unmine.io.sources.locations import files_in
+from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import percent
 from unmine.report import advice, cost, money, secrets, wording
 from unmine.runtime import progress
@@ -20,7 +21,8 @@ def write_html(
     audit: Findings, notes: Sequence[str], bound: int | None, path: Path, force: bool, release: Path | None
 ) -> None:
     """Only its owner can read the file. `release` is the file that a result was written to, for its hash."""
-    files = {**audit.provenance.files, **by_role(release=release and files_in(release))}
+    is_local = not isinstance(audit.release, RemoteBaskets)  # A cluster's folder is too large for one machine to hash.
+    files = {**audit.provenance.files, **by_role(release=files_in(release) if release and is_local else release)}
     with staged(path, files.values(), force=force, private=True) as draft:
         progress.report("Writing the report")
         draft.write_text(_render(audit, notes, bound, files), "utf-8", "replace")

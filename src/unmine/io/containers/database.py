@@ -101,18 +101,21 @@ class DatabaseTable(PolarsGrid):
         columns = {column: self._fields[column].cells() for column in copied}
         cells = [columns[index][row] for row in picks]
         usual = next((cell for cell in columns[index] if cell is not None), "")
+        whole = {type(cell) for cell in columns[index] if isinstance(cell, int | float) and cell % 1 == 0}
         for row, cell in new.items():
             old = usual if cells[row] is None else cells[row]
-            cells[row] = columns[cell.column][cell.row] if isinstance(cell, Cell) else _like(old, cell)
+            cells[row] = columns[cell.column][cell.row] if isinstance(cell, Cell) else _like(old, cell, whole)
         return cells
 
 
-def _like(old: Any, new: Any) -> Any:
+def _like(old: Any, new: Any, whole: set[type]) -> Any:
+    """`whole` has the types in which the column stores whole numbers. One in another type would show an edit."""
     if isinstance(new, bytes) or not (text := new if isinstance(new, str) else cell_text(new)):
         return new if isinstance(new, bytes) else None
     if not isinstance(old, int | float) or math.isnan(amount := as_number(text)):
         return text
-    return int(amount) if isinstance(old, int) and amount == int(amount) else float(amount)
+    kind = next(iter(whole)) if len(whole) == 1 else type(old)
+    return int(amount) if kind is not float and amount == int(amount) else float(amount)
 
 
 def _made(cells: Sequence[Any], kind: Any) -> Any:

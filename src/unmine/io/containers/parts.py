@@ -42,11 +42,10 @@ class Parts(Grid):
         self._starts = offsets([part.height for part in parts])
         self.height, self.containers, self.missing = int(self._starts[-1]), first.containers, first.missing
         self.flags = {name for part in parts for name in part.flags}
-        self.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+        self.notes = [*dict.fromkeys(note for part in parts for note in part.notes), *files.notes]
         alike = {key: value for key, value in first.details.items() if all(p.details.get(key) == value for p in parts)}
         self.details = files.details | alike
-        names = dict(zip(files.members, files.names, strict=True))
-        self._file_names = [names[part.path].as_posix() for part in parts if part.path]
+        self._file_names = [files.name_of(part.path) for part in parts]
 
     def _homes(self, rows: Any) -> Any:
         """The part that has each row."""
@@ -104,7 +103,7 @@ class Parts(Grid):
 
     def reopen(self, path: Path) -> Grid:
         if path.is_file():
-            return Parts(FileSet(path, (path,), (Path(path.name),)), [self._parts[0].reopen(path)])
+            return Parts(FileSet.of_one(path), [self._parts[0].reopen(path)])
         files = self.files.within(path)
         targets = dict(zip(self.files.members, files.members, strict=True))
         written = ((part, targets[part.path]) for part in self._parts if part.path)

@@ -51,7 +51,13 @@ def summed_over(grid: Grid, items: Ints, lines: Excerpt, columns: Sequence[int],
                 codes = 0 * items if scope is None else items if scope == ITEM else grid.column(scope).codes
                 sums = np.bincount(codes, np.prod([np.ones(grid.height), *map(numbers, term)], axis=0)).astype(float)
                 if _is_multiple(values[firsts], sums[codes[rows[firsts]]], lines.style(column).tolerance):
-                    name = "the item" if scope == ITEM else "the file" if scope in files or scope is None else grid.names[scope]
+                    name = (
+                        "the item"
+                        if scope == ITEM
+                        else "the file"
+                        if scope in files or scope is None
+                        else grid.names[scope]
+                    )
                     found[column] = "all rows" if scope is None else f"all rows that share {name}"
     return found
 

@@ -1,16 +1,19 @@
 """Several files with one basket a line, as one."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
+
+import numpy as np
 
 from unmine.errors import InputError
 from unmine.io.containers.text import TextFile
 from unmine.io.dataset import Dataset, Reading
-from unmine.io.grid import COMMENTS_LEFT_OUT
+from unmine.io.grid import COMMENTS_LEFT_OUT, FILE
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.io.sources.locations import FileSet, across_encodings
 from unmine.model.edits import Edits
+from unmine.model.lines import Attribute, Lines
 from unmine.options import ReadOptions
 
 
@@ -29,7 +32,19 @@ class BasketFiles(BasketFile):
         return chain.from_iterable(part._body() for part in self._parts)
 
     def notes(self, edits: Edits) -> list[str]:
-        return [COMMENTS_LEFT_OUT] * any(part.notes(edits) for part in self._parts)
+        return [COMMENTS_LEFT_OUT] * any(part.notes(edits) for part in self._parts) + self.files.notes
+
+    def releases(self, column: str) -> bool:
+        return column.strip().casefold() == FILE
+
+    def lines(self, columns: Mapping[str, str]) -> Lines:
+        lines = super().lines({text: option for text, option in columns.items() if not self.releases(text)})
+        if not (asked := list(filter(self.releases, columns))):
+            return lines
+        filled = [part for part in self._parts if len(part)]
+        names, codes = np.unique([self.files.name_of(part.path) for part in filled], return_inverse=True)
+        homes = Attribute(FILE, np.repeat(codes, list(map(len, filled))), names.tolist(), None)
+        return lines.with_attributes(dict.fromkeys(asked, homes))
 
     def write(self, edits: Edits, path: Path, first: Iterable[bytes] = ()) -> None:
         if (first := list(first)) and not self.files.is_one_file(path):
@@ -49,7 +64,9 @@ class BasketFiles(BasketFile):
 
     def reopen(self, path: Path, edits: Edits) -> Dataset:
         if path.is_file():
-            return super().reopen(path, edits)
+            return BasketFiles(
+                FileSet.of_one(path), [BasketFile(TextFile(path, self._text.encoding), self.options)], self.options
+            )
         files, encodings = self.files.within(path), {part.path: part._text.encoding for part in self._parts}
         pairs = zip(files.members, self.files.members, strict=True)
         texts = (TextFile(new, encodings.get(old, self._text.encoding)) for new, old in pairs)

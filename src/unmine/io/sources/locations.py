@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -44,6 +45,23 @@ class FileSet:
     def details(self) -> dict[str, Any]:
         skipped = {"passed over": ", ".join(self.passed_over)} if self.passed_over else {}
         return {"files": len(self.members), **skipped}
+
+    @property
+    def notes(self) -> list[str]:
+        note = "A recipient can also mine one file alone. That is checked only with --within file."
+        return [note] * (len(self.members) > 1)
+
+    @staticmethod
+    def of_one(path: Path) -> "FileSet":
+        return FileSet(path, (path,), (Path(path.name),))
+
+    def name_of(self, member: Path | None) -> str:
+        """As the column of files has it."""
+        return self._named[member].as_posix()
+
+    @cached_property
+    def _named(self) -> dict[Path | None, Path]:
+        return dict(zip(self.members, self.names, strict=True))
 
     def is_one_file(self, release: Path) -> bool:
         """Whether the name of a release is that of a file. Any other is a folder's."""
