@@ -6,7 +6,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from unmine.errors import InputError
+from unmine.io.runs import Runs
 from unmine.model.arrays import Floats, Ints, Mask
 
 if TYPE_CHECKING:
@@ -73,6 +74,8 @@ class Column:
     """Gives the text of each distinct value."""
     parse: Callable[[], Floats] | None = None
     """Gives the number of each distinct value without making text of them."""
+    series: Any = None
+    """The distinct values, if Polars holds them."""
 
     @staticmethod
     def of(codes: Ints, values: Sequence[str]) -> "Column":
@@ -92,6 +95,16 @@ class Column:
     @cached_property
     def values(self) -> list[str]:
         return self.spell()
+
+    @property
+    def has_whole_numbers(self) -> bool:
+        """Whether the values are stored as such, so that none has two spellings."""
+        return self.series is not None and self.series.dtype.is_integer()
+
+    @property
+    def has_only_numbers(self) -> bool:
+        """Whether that can be told without spelling them."""
+        return self.has_whole_numbers or bool(self.parse and (self.empty | ~np.isnan(self.parse())).all())
 
     @property
     def blank(self) -> Mask:
@@ -205,6 +218,12 @@ class Grid(ABC):
     def sample_height(self) -> int:
         """The rows in a sample that is read a cell at a time."""
         return min(self.height, SAMPLE_ROWS, 1 + _SAMPLE_CELLS // max(len(self.names), 1))
+
+    def runs(self, index: int) -> tuple[Column, Ints]:
+        """The column with one row for each run of equal cells, and the `starts` of those `Runs`."""
+        column = self.column(index)
+        codes, starts = Runs.of(column.codes)
+        return replace(column, codes=codes), starts
 
     def released(self, patch: Patch) -> Any:
         """The release in memory, or None for a file."""

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from unmine.errors import InputError
 
+MAX_ROWS = 2**31 - 1
 _SMALL = 200_000_000
 """A job under this is not worth asking the system about."""
 # The least that a whole `hide` has been measured to take, so that no job that would fit is refused.
-_BYTES_AN_ITEM, _BYTES_A_BASKET, _BYTES_A_TABLE_ROW = 14, 30, 60
+_BYTES_AN_ITEM, _BYTES_A_BASKET, _BYTES_A_TABLE_ROW, _BYTES_A_BATCHED_ROW = 14, 30, 60, 18
 
 
 def available_memory() -> int:
@@ -21,18 +22,20 @@ def available_memory() -> int:
     return available
 
 
-def require_memory_for_text(path: Path, sample: bytes, separator: str, is_table: bool) -> None:
+def require_memory_for_text(path: Path, sample: bytes, separator: str, is_table: bool, batched: bool) -> None:
     """The first lines stand for the whole file."""
     size, lines = path.stat().st_size, len(sample.splitlines())
-    if is_table:
+    if batched:
+        _require(path, size * lines * _BYTES_A_BATCHED_ROW / len(sample))
+    elif is_table:
         _require(path, size + size * lines * _BYTES_A_TABLE_ROW / len(sample))
     else:
         items = sum(bool(field.strip()) for line in sample.splitlines() for field in line.split(separator.encode()))
         _require(path, size * (items * _BYTES_AN_ITEM + lines * _BYTES_A_BASKET) / len(sample))
 
 
-def require_memory_for_rows(path: Path, rows: int) -> None:
-    _require(path, rows * _BYTES_A_TABLE_ROW)
+def require_memory_for_rows(path: Path, rows: int, batched: bool) -> None:
+    _require(path, rows * (_BYTES_A_BATCHED_ROW if batched else _BYTES_A_TABLE_ROW))
 
 
 def _require(path: Path, needed: float) -> None:

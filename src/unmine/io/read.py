@@ -17,7 +17,7 @@ from unmine.io.containers.text import SAMPLE_BYTES, TextFile
 from unmine.io.dataset import Dataset, check_size
 from unmine.io.grid import SAMPLE_ROWS, Grid, cell_text
 from unmine.io.inference import misreads
-from unmine.io.inference.comments import marked_lines, states_count
+from unmine.io.inference.comments import states_count
 from unmine.io.inference.key_spellings import check_keys_spelt_alike
 from unmine.io.inference.layout import Rows, check_no_key, check_no_matrix, sample_rows, settle, title_rows
 from unmine.io.inference.list_cells import with_text_lists
@@ -176,9 +176,9 @@ def _open_file(path: Path, options: ReadOptions) -> Dataset:
         return _open_workbook(path, options)
     _refuse(options, ["sheet"], "needs a workbook")
     if magic.startswith(b"PAR1") and not magic[4:].isalnum():
-        from unmine.io.containers.parquet import Parquet
+        from unmine.io.containers.batched_parquet import parquet_grid
 
-        return _open_grid(Parquet(path), options)
+        return _open_grid(parquet_grid(path, bool(options.item) and options.layout in (None, "long")), options)
     return _open_text(TextFile(path, options.encoding), options)
 
 
@@ -219,14 +219,16 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
     options = replace(options, separator=separator, encoding=file.encoding)
     spelt_padding = separator != " " and (options.no_item or quotes_empty_cells(sample, separator))
     is_table = bool(options.layout != "baskets" or _has_columns(options) or options.item or spelt_padding)
-    require_memory_for_text(file.path, sample, separator, is_table)
+    batched = options.layout == "long" and file.is_large
+    require_memory_for_text(file.path, sample, separator, is_table, batched)
     if is_table:
+        from unmine.io.containers.batched_text import BatchedText
         from unmine.io.containers.delimited import Delimited
 
         titles = [sample_rows(line + b"\n", separator)[0][0] for line in sample.splitlines()[:skip]]
-        grid = Delimited(file, separator, bool(options.header), skip)
+        grid = (BatchedText if batched else Delimited)(file, separator, bool(options.header), skip)
         table = _laid_out(grid, options, titles)
-        if not options.as_read and (marked := marked_lines(*grid.row_starts())):
+        if not options.as_read and (marked := grid.marked_lines()):
             left_out = set(total_rows(grid, options))
             misreads.check_no_counts(file.path, (marked[row] for row in marked.keys() - left_out), separator)
         return table

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TypeVar
+from itertools import repeat, takewhile
+from typing import TypeVar, cast
 
 import numba
 
@@ -18,9 +19,15 @@ def threads() -> int:
     return int(os.environ.get("NUMBA_NUM_THREADS", numba.config.NUMBA_NUM_THREADS))
 
 
-def in_parallel(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+def ahead(stream: Iterator[T]) -> Iterator[T]:
+    """The same items, of which another thread makes the next while the caller uses one. None may be None."""
+    coming = in_parallel(lambda _: next(stream, None), repeat(None), workers=1)
+    return cast(Iterator[T], takewhile(lambda item: item is not None, coming))
+
+
+def in_parallel(function: Callable[[T], R], tasks: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """Map in order on all cores, taking tasks only as they are needed, so that a stream stays a stream."""
-    workers = threads()
+    workers = workers or threads()
     pool = ThreadPoolExecutor(workers)
     running: deque[Future[R]] = deque()
     try:

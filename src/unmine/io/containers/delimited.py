@@ -15,8 +15,9 @@ from unmine.io.containers.fields import CR, LF, number_spans, unquote
 from unmine.io.containers.series import text_column
 from unmine.io.containers.text import TextFile, line_end_of
 from unmine.io.grid import Cell, Column, Grid, Patch, cell_text, column_names
+from unmine.io.inference.comments import marked_lines
 from unmine.io.inference.separators import quotes_empty_cells, separator_name
-from unmine.model.arrays import Bytes, Ints, reserve
+from unmine.model.arrays import Ints, reserve
 
 MAX_BYTES = 2**31 - 2**25
 MAX_COLUMNS = 100_000
@@ -28,12 +29,18 @@ Spans = tuple[Ints, Ints]
 
 
 class Delimited(Grid):
-    """`skip` lines come before the table, and are copied to the release."""
+    """`skip` lines come before the table, and are copied to the release. `text` is the part to read, if not all."""
 
-    def __init__(self, file: TextFile, separator: str, header: bool, skip: int = 0) -> None:
+    def __init__(
+        self, file: TextFile, separator: str, header: bool, skip: int = 0, text: bytearray | None = None
+    ) -> None:
         self.path, self.details = file.path, {"separator": separator_name(separator), "encoding": file.encoding}
         self._file, self._separator, self._header, self._skip = file, separator, header, skip
-        self._load()
+        self._bytes = self._loaded() if text is None else text
+        self._unended = b"" if self._bytes.endswith((b"\n", b"\r")) else line_end_of(bytes(self._bytes[: 1 << 20]))
+        if self._unended:
+            self._bytes += self._unended
+        self._text = np.frombuffer(self._bytes, np.uint8)
         self._index()
         self._cursor = 0, self._starts[:-1]
         self._quoting: dict[int, bool] = {}
@@ -45,19 +52,16 @@ class Delimited(Grid):
         self._width = len(named) or width
         self.names = column_names(named, width)
 
-    def _load(self) -> None:
-        self._bytes = bytearray()
+    def _loaded(self) -> bytearray:
+        text = bytearray()
         for chunk in self._file.chunks():
-            self._bytes += chunk
-            if len(self._bytes) > MAX_BYTES:
+            text += chunk
+            if len(text) > MAX_BYTES:
                 raise InputError(f"{self.path}: a text table can have 2 GB at most. Save it as Parquet.", "data")
-        self._unended = b"" if self._bytes.endswith((b"\n", b"\r")) else line_end_of(bytes(self._bytes[: 1 << 20]))
-        self._bytes += self._unended
-        self._text = np.frombuffer(self._bytes, np.uint8)
+        return text
 
     def _index(self) -> None:
-        preamble = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n)){0,%d}" % self._skip, self._bytes)
-        self._begin = preamble.end() if preamble else 0
+        self._begin = title_end(self._bytes, self._skip)
         starts, widths = reserve(len(self._text) + 1), reserve(len(self._text))
         count = find_records(self._text, self._begin, ord(self._separator), starts, widths)
         self._starts, self._widths = starts[: max(count, ~count) + 1], widths[: max(count, 0)]
@@ -95,9 +99,9 @@ class Delimited(Grid):
             texts.append(cell_text(unquote(self._spelling((origin, end)))))
         return texts
 
-    def row_starts(self) -> tuple[Bytes, Ints]:
-        """The text, and where each row starts in it."""
-        return self._text, self._starts[self._records(np.arange(self.height))]
+    def marked_lines(self) -> dict[int, str]:
+        """The beginning of each record that starts as a comment might."""
+        return marked_lines(self._text, self._starts[:-1])
 
     def sample(self) -> list[list[str]]:
         return [self._record(row + self._header) for row in range(self.sample_height)]
@@ -154,11 +158,14 @@ class Delimited(Grid):
 
     @cached_property
     def _ragged(self) -> bool:
-        """Whether rows stop at their last value more often than they are padded. Blank lines do not tell."""
+        return self.raggedness() > 0
+
+    def raggedness(self) -> int:
+        """How many more rows stop at their last value than are padded. Blank lines do not tell."""
         body = slice(int(self._header), None)
         filled, short = ~np.isin(self._text[self._starts[:-1]], (CR, LF)), self._widths < len(self.names)
         padded = self.column(len(self.names) - 1).blank & ~short[body]
-        return bool((filled & short)[body].sum() > padded.sum())
+        return int((filled & short)[body].sum() - padded.sum())
 
     def _ends_row(self, patch: Patch, row: int, index: int) -> bool:
         """Whether the later cells are emptied too, so that none moves if this one goes."""
@@ -215,6 +222,11 @@ class Delimited(Grid):
             plain = [b'"' in each for each in spellings if not self._needs_quotes(unquote(each))]
             self._quoting[index] = 2 * sum(plain) >= len(plain) > 0
         return self._quoting[index]
+
+
+def title_end(text: bytes | bytearray, lines: int) -> int:
+    found = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n)){0,%d}" % lines, text)
+    return found.end() if found else 0
 
 
 def _unquoted(spellings: pl.Series) -> pl.Series:

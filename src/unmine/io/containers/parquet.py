@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from itertools import chain, islice
@@ -23,6 +23,7 @@ MAX_CELLS = 2**31 - 1
 _TYPE_KEYS = (b"PARQUET:", b"ARROW:", b"_PL_")
 """Metadata that is part of a column's type. Any other may describe the original, and is left out."""
 _VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
+PANDAS_INDEX = "__index_level_0__"
 _PANDAS_KEYS = ("column_indexes", "creator", "pandas_version")
 
 
@@ -31,13 +32,8 @@ class Parquet(PolarsGrid):
 
     def __init__(self, path: Path) -> None:
         self._path = self.path = path
-        try:
-            self._table, self._leaves = _read(path)
-            frame = pl.DataFrame({str(index): _series(column) for index, column in enumerate(self._table)})
-        except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError, OverflowError) as error:
-            cause = str(error).partition("\n")[0][:200]
-            raise InputError(f"{path}: this Parquet file cannot be read: {cause}", "data") from None
-        super().__init__(frame)
+        self._table, self._leaves = self._read()
+        super().__init__(pl.DataFrame({str(index): series_of(path, each) for index, each in enumerate(self._table)}))
         self.names = column_names([cell_text(name) for name in self._table.column_names])
         self.details = {"format": "Parquet"}
         schema = self._table.schema
@@ -45,23 +41,33 @@ class Parquet(PolarsGrid):
         if lost := sorted(key.decode(errors="replace") for key in keys if not key.startswith((*_TYPE_KEYS, b"pandas"))):
             self.notes = [f"Left out of the release, as it may describe the original: the metadata {listed(lost)}."]
 
+    def _read(self) -> tuple[Any, list[list[Any]]]:
+        return read_table(self._path)
+
     def reopen(self, path: Path) -> Grid:
         return Parquet(path)
 
     def write(self, patch: Patch, path: Path) -> None:
         kept = [index for index in range(len(self.names)) if index not in patch.dropped]
-        columns = [self._released(patch, index) for index in kept]
-        fields = [_bare(self._table.field(index), column) for index, column in zip(kept, columns, strict=True)]
-        release = pa.table(columns, pa.schema(fields))
-        release = release.replace_schema_metadata(_pandas_metadata(self._table.schema, release))
-        stamps = {leaf.physical_type for leaf in chain(*self._leaves) if _logical_type(leaf) == "TIMESTAMP"}
-        parquet.write_table(release, path, use_deprecated_int96_timestamps=stamps == {"INT96"})
-        self._check_written(release, kept, path)
+        columns = {index: self._released(patch, index, self._table.column) for index in kept}
+        release = pa.table(list(columns.values()), self._schema(columns))
+        parquet.write_table(release, path, use_deprecated_int96_timestamps=self._has_only_int96)
+        for index, found, leaves in zip(kept, *read_table(path), strict=True):
+            self._check_column(index, columns[index], found, leaves)
 
-    def _released(self, patch: Patch, index: int) -> Any:
-        """A cell that is copied never leaves Arrow, so it stays exact."""
-        column = self._table.column(index)
-        if _is_concatenated_index(self._table, index):
+    def _schema(self, columns: Mapping[int, Any]) -> Any:
+        """That of a release with these columns."""
+        schema = pa.schema([_bare(self._table.field(index), column) for index, column in columns.items()])
+        return schema.with_metadata(about) if (about := _pandas_metadata(self._table.schema, schema)) else schema
+
+    @property
+    def _has_only_int96(self) -> bool:
+        return {leaf.physical_type for leaf in chain(*self._leaves) if _logical_type(leaf) == "TIMESTAMP"} == {"INT96"}
+
+    def _released(self, patch: Patch, index: int, original: Callable[[int], Any]) -> Any:
+        """`original` gives each column. A cell that is copied never leaves Arrow, so it stays exact."""
+        column = original(index)
+        if _is_concatenated_index(self._table.column_names, index, column):
             return pa.chunked_array([np.arange(len(patch.order))]).cast(column.type)
         picks = patch.copies.get(index, patch.order).astype(np.int64)
         sources: dict[int | None, dict[int, Any]] = defaultdict(dict)
@@ -73,10 +79,10 @@ class Parquet(PolarsGrid):
                     values = series_like(self.frame.to_series(index), list(cells.values()))
                     more = pa.nulls(len(cells)) if values.is_null().all() else values.to_arrow()
                 else:
-                    more = _take(self._table.column(source), [cell.row for cell in cells.values()]).combine_chunks()
+                    more = take(original(source), [cell.row for cell in cells.values()]).combine_chunks()
                 picks[list(cells)] = len(column) + np.arange(len(cells))
                 column = pa.chunked_array([*column.chunks, _cast(more, column.type)])
-            return _without_lost_categories(column, _take(column, picks))
+            return _without_lost_categories(column, take(column, picks))
 
     @contextmanager
     def _carrying(self, index: int) -> Iterator[None]:
@@ -85,30 +91,57 @@ class Parquet(PolarsGrid):
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
             raise not_carried(self._path, self.names[index]) from None
 
-    def _check_written(self, release: Any, kept: list[int], path: Path) -> None:
-        """Refuse a file in which any column has other values or another type than it should."""
-        written, leaves = _read(path)
-        for index, wanted, found, parts in zip(kept, release, written, leaves, strict=True):
-            same_types = list(map(_logical_type, self._leaves[index])) == list(map(_logical_type, parts))
-            if not (same_types and _is_same(wanted, found)):
-                raise not_carried(self._path, self.names[index])
+    def _check_column(self, index: int, wanted: Any, found: Any, leaves: list[Any]) -> None:
+        """Refuse a written column that has other values or another type than it should."""
+        same_types = list(map(_logical_type, self._leaves[index])) == list(map(_logical_type, leaves))
+        if not (same_types and _is_same(wanted, found)):
+            raise not_carried(self._path, self.names[index])
 
 
-def _read(path: Path) -> tuple[Any, list[list[Any]]]:
-    """The table, and for each of its columns Parquet's own description of the leaves."""
-    with parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
-        rows, leaves = file.metadata.num_rows, list(file.schema)
-        require_memory_for_rows(path, rows)
-        if rows * len(leaves) > MAX_CELLS:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError, OverflowError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"{path}: this Parquet file cannot be read: {cause}", "data") from None
+
+
+@contextmanager
+def open_parquet(path: Path, **options: Any) -> Iterator[Any]:
+    """Arrow would otherwise read ahead, and keep, all that it is asked for."""
+    with (
+        _reading(path),
+        parquet.ParquetFile(path, coerce_int96_timestamp_unit="us", pre_buffer=False, **options) as file,
+    ):
+        if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
             raise InputError(f"{path} has more than {MAX_CELLS:,} cells.", "data")
-        table = file.read()
-    remaining = iter(leaves)
-    by_column = [list(islice(remaining, _leaf_count(kind))) for kind in table.schema.types]
-    for index, parts in enumerate(by_column):
-        if any(leaf.physical_type == "INT96" for leaf in parts):
-            column = _int96(path, table.field(index).name, table.column(index))
-            table = table.set_column(index, table.field(index).with_type(column.type), column)
-    return table, by_column
+        yield file
+
+
+def read_table(path: Path, names: list[str] | None = None) -> tuple[Any, list[list[Any]]]:
+    """All the columns or the named ones, and the `leaves_of` each."""
+    with open_parquet(path) as file:
+        require_memory_for_rows(path, file.metadata.num_rows, batched=bool(names))
+        table, leaves = file.read(names), leaves_of(file)
+        if names:
+            leaves = [leaves[file.schema_arrow.get_field_index(name)] for name in table.column_names]
+        for index, parts in enumerate(leaves):
+            if any(leaf.physical_type == "INT96" for leaf in parts):
+                column = _int96(path, table.field(index).name, table.column(index))
+                table = table.set_column(index, table.field(index).with_type(column.type), column)
+    return table, leaves
+
+
+def leaves_of(file: Any) -> list[list[Any]]:
+    """For each column, Parquet's own description of its leaves."""
+    remaining = iter(list(file.schema))
+    return [list(islice(remaining, _leaf_count(kind))) for kind in file.schema_arrow.types]
+
+
+def series_of(path: Path, column: Any) -> pl.Series:
+    with _reading(path):
+        return _series(column)
 
 
 def _leaf_count(kind: Any) -> int:
@@ -149,17 +182,16 @@ def _within_python_years(series: pl.Series) -> pl.Series:
     return series.to_physical().clip(first, last).cast(kind)
 
 
-def _is_concatenated_index(table: Any, index: int) -> bool:
+def _is_concatenated_index(names: list[str], index: int, column: Any) -> bool:
     """Whether it is a pandas index of row numbers that start again, as `concat` leaves them."""
-    field = table.field(index)
-    if field.name != "__index_level_0__" or field.type != pa.int64() or "__index_level_1__" in table.column_names:
+    if names[index] != PANDAS_INDEX or column.type != pa.int64() or "__index_level_1__" in names:
         return False
-    numbers = table.column(index).to_numpy()
+    numbers = column.to_numpy()
     steps = np.diff(numbers)
     return bool((steps < 0).any() and 2 * (steps == 1).sum() > len(numbers) > len(np.unique(numbers)))
 
 
-def _take(column: Any, rows: Any) -> Any:
+def take(column: Any, rows: Any) -> Any:
     """Arrow cannot take from a view of strings."""
     plain = _VIEWS.get(column.type.id)
     return column.cast(plain).take(rows).cast(column.type) if plain else column.take(rows)
@@ -200,7 +232,7 @@ def _logical_type(leaf: Any) -> str:
 
 def _bare(field: Any, column: Any) -> Any:
     """The field with only its type. A cell that --blank empties makes it optional."""
-    field = field.with_nullable(field.nullable or column.null_count > 0)
+    field = field.with_type(column.type).with_nullable(field.nullable or column.null_count > 0)
     return field.with_metadata(
         {key: text for key, text in (field.metadata or {}).items() if key.startswith(_TYPE_KEYS)}
     )
@@ -210,7 +242,7 @@ def _pandas_metadata(original: Any, release: Any) -> dict[str, str] | None:
     """What pandas needs to restore its types: no `attrs`, length of a range index or number of categories."""
     if not (about := original.pandas_metadata):
         return None
-    names = set(release.column_names)
+    names = set(release.names)
     columns = [each for each in about["columns"] if each.get("field_name") in names]
     for each in columns:
         (each.get("metadata") or {}).pop("num_categories", None)

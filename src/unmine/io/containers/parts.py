@@ -255,13 +255,13 @@ def _join_parquet(pieces: Sequence[Path], path: Path) -> None:
     import pyarrow as pa
     from pyarrow import parquet
 
-    from unmine.io.containers.parquet import _read
+    from unmine.io.containers.parquet import read_table
     from unmine.io.sources.fields import is_same
 
-    tables = [_read(piece)[0] for piece in pieces]
+    tables = [read_table(piece)[0] for piece in pieces]
     if all(table.schema.types == tables[0].schema.types for table in tables):
         parquet.write_table(joined := pa.concat_tables(tables, promote_options="default"), path)
-        if all(map(is_same, joined, _read(path)[0])):
+        if all(map(is_same, joined, read_table(path)[0])):
             return
     fault = f"The release cannot be the one file {path.name}, as the files' columns differ in type"
     raise InputError(f"{fault}. Name a folder.", "output")

@@ -69,10 +69,15 @@ def column_of(series: pl.Series) -> Column:
         return text_column(codes, spellings, spellings)
     if series.dtype.is_integer() and len(series) and not series.null_count():
         whole = series.to_numpy()
+        if series.is_sorted():  # As keys usually are, though some may be missing.
+            is_new = np.append(True, whole[1:] != whole[:-1])
+            codes = is_new.astype(np.int32)
+            codes[0] = 0
+            return _column(np.cumsum(codes, out=codes, dtype=np.int32), pl.Series(whole[is_new]))
         low, high = int(whole.min()), int(whole.max())
         if high - low < len(whole) and high < 2**62:
             codes = np.subtract(whole, low, dtype=np.int64).astype(np.int32)
-            return _column(codes, pl.int_range(low, high + 1, eager=True))
+            return _column(codes, pl.int_range(low, high + 1, eager=True).cast(series.dtype))
     series = series.fill_nan(None) if series.dtype.is_float() else series
     values = series.drop_nulls().unique().sort()
     numbered = series.replace_strict(
@@ -104,12 +109,12 @@ def text_column(codes: Ints, spellings: pl.Series, texts: pl.Series) -> Column:
     if not texts.equals(spellings):
         merged, texts = factorize(texts)
         codes = merged[codes]
-    return Column(codes, (texts == "").to_numpy(), texts.to_list, lambda: _numbers(texts))
+    return Column(codes, (texts == "").to_numpy(), texts.to_list, lambda: _numbers(texts), texts)
 
 
 def _column(codes: Ints, values: pl.Series) -> Column:
     empty = values.is_null().to_numpy()
-    return Column(codes, empty, lambda: _spelt(values), lambda: _numbers(values))
+    return Column(codes, empty, lambda: _spelt(values), lambda: _numbers(values), values)
 
 
 def _spelt(values: pl.Series) -> list[str]:
@@ -122,6 +127,8 @@ def _spelt(values: pl.Series) -> list[str]:
 
 
 def _numbers(values: pl.Series) -> Floats:
+    if values.dtype.is_integer():
+        return values.to_numpy().astype(np.float64)
     if values.dtype == pl.String:
         values = values.str.replace(",", ".", literal=True)
     elif not values.dtype.is_numeric():

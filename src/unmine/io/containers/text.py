@@ -16,6 +16,8 @@ CHUNK = 1 << 22
 MAX_LINE = 1 << 24
 MAX_UNPACKED = 1 << 33
 SAMPLE_BYTES = 1 << 16
+LARGE_BYTES = 1 << 25
+_USUAL_PACKING = 8
 _MARK = "\ufeff"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """On a short file every one-byte code page fits, so only the usual ones are tried."""
@@ -43,6 +45,12 @@ class TextFile:
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise InputError(f"{self.path}: this gzip file is damaged or cut short.", "data") from None
 
+    @property
+    def is_large(self) -> bool:
+        """Whether a table in it is better read in batches."""
+        with self._open() as file:
+            return self.path.stat().st_size * (_USUAL_PACKING if isinstance(file, gzip.GzipFile) else 1) >= LARGE_BYTES
+
     def _limited(self, file: Any) -> None:
         if isinstance(file, gzip.GzipFile) and file.tell() > min(
             MAX_UNPACKED, 16 * CHUNK + 500 * self.path.stat().st_size
@@ -62,6 +70,8 @@ class TextFile:
             return "utf-8"
         from charset_normalizer import from_bytes
 
+        if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # A block may end inside a character.
+            sample = sample[: len(sample) // 2 * 2]
         matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, language_threshold=10)
         # cp1252 fits most UTF-8 too and can score better, but other text is hardly ever valid UTF-8.
         match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)

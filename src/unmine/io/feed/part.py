@@ -35,9 +35,9 @@ class Part:
     @cached_property
     def _keyed(self) -> tuple[Ints, list[str]]:
         table = self.table
-        owner, firsts, keyed, _ = read_keys(table.grid, table.key)
+        runs, firsts, keyed, _ = read_keys(table.grid, table.key)
         columns = [map(plain_key, table.grid.texts(index, firsts[keyed[firsts]])) for index in table.key]
-        units = np.where(keyed, (np.cumsum(keyed[firsts]) - 1)[owner], -1)
+        units = np.where(keyed, (np.cumsum(keyed[firsts]) - 1)[runs.whole()], -1)
         return units, [" | ".join(parts) for parts in zip(*columns, strict=True)]
 
     @property

@@ -9,13 +9,14 @@ from unmine.model.arrays import Bytes, Ints
 
 _MOST_LINES = 1000
 _LONGEST = 200
+_MARKS = np.isin(np.arange(256), list(b"#%/-@"))
 _SPACED = re.compile(r"(?:#+|%+|//|--) .*[^\W\d]|@\w+=")
 _SIZE = re.compile(r"\W+[nN]\W+\d")
 
 
 def marked_lines(text: Bytes, starts: Ints) -> dict[int, str]:
     """The beginning of each line that starts as a comment might, by its place among the `starts`."""
-    places = np.flatnonzero(np.isin(text.take(starts, mode="clip"), list(b"#%/-@")))
+    places = np.flatnonzero(_MARKS[text.take(starts, mode="clip")])
     if len(places) > _MOST_LINES:  # They are keys such as #1001, or paths.
         places = places[np.isin(text.take(starts[places] + 1, mode="clip"), list(b" #%/-"))][:_MOST_LINES]
     heads = (bytes(text[start : start + _LONGEST]).splitlines()[0] for start in starts[places].tolist())

@@ -13,15 +13,16 @@ _DITTOS = {'"', "''", "-", "--", "^", "〃"}
 
 def check_keys_spelt_alike(grid: Grid, options: ReadOptions) -> None:
     """Refuse a long file that spells one key in two ways, or has a ditto mark for it."""
-    key = [grid.column(index) for index in grid.find_all([str(options.basket)], "basket")]
-    loose = [_loose_codes(column) for column in key]
+    places = grid.find_all([str(options.basket)], "basket")
+    key = [grid.runs(index)[0] for index in places]
+    loose = [None if column.has_whole_numbers else _loose_codes(column) for column in key]
     dittos = _DITTOS.intersection(key[0].values if len(key) == 1 and loose[0] is not None else ())
     merges = any(each is not None and (np.bincount(each) > 1).any() for each in loose)
     if not (merges or dittos):
         return
     rows = np.flatnonzero(~grid.column(grid.find_all([str(options.item)], "item")[0]).blank)
     spellings: dict[tuple[int, ...], list[str]] = {}
-    for codes in np.unique([column.codes[rows] for column in key], axis=1).T.tolist():
+    for codes in np.unique([grid.column(index).codes[rows] for index in places], axis=1).T.tolist():
         cells = [plain_key(column.values[code]) for column, code in zip(key, codes, strict=True)]
         meant = tuple(code if each is None else each[code] for each, code in zip(loose, codes, strict=True))
         if (other := spellings.setdefault(meant, cells)) != cells:

@@ -125,8 +125,12 @@ class GridDataset(Dataset):
             roles[index] = replace(roles[index], kind=Kind.DROPPED, detail="")
         return Schema(tuple(self.grid.names), roles, styles)
 
+    @property
+    def _is_large(self) -> bool:
+        return self.grid.height * len(self.grid.names) > _KEPT_CELLS
+
     def _column(self, index: int) -> Column:
-        if self.grid.height * len(self.grid.names) > _KEPT_CELLS:
+        if self._is_large:
             return self.grid.column(index)
         if index not in self._read_columns:
             self._read_columns[index] = self.grid.column(index)
@@ -144,16 +148,19 @@ class GridDataset(Dataset):
         return None
 
     def _drafted(self, edits: Edits) -> Draft:
-        if self._patched is None or self._patched.edits is not edits:
-            draft = self._draft(edits)
-            if len(draft.edited):
-                self._bring_into_line(draft)
-            draft.patch.dropped, draft.patch.hosts = self.dropped, draft.placement.hosts
-            draft.patch.notes += self.grid.notes
-            if self.dropped:
-                draft.patch.notes.append(f"Left out of the release: {self.named(self.dropped)}.")
+        if self._patched is not None and self._patched.edits is edits:
+            return self._patched
+        draft = self._draft(edits)
+        if len(draft.edited):
+            self._bring_into_line(draft)
+        draft.patch.dropped, draft.patch.hosts = self.dropped, draft.placement.hosts
+        draft.patch.notes += self.grid.notes
+        if self.dropped:
+            draft.patch.notes.append(f"Left out of the release: {self.named(self.dropped)}.")
+        # One that only lists the remaining rows is quickly made again, and the written file needs the memory.
+        if draft.patch.touched or draft.patch.regrouped or not self._is_large:
             self._patched = draft
-        return self._patched
+        return draft
 
     def _bring_into_line(self, draft: Draft) -> None:
         schema, patch, (hosts, arrived) = self.schema, draft.patch, draft.placement
@@ -162,7 +169,7 @@ class GridDataset(Dataset):
             if not role.travels and not role.counter:
                 for place in np.flatnonzero(hosts != patch.order).tolist():
                     patch.cells[index][place] = Cell(int(hosts[place]), index)
-        if arrived.any() or len(hosts) < self.grid.height:
+        if any(role.counter for role in schema.roles.values()) and (arrived.any() or len(hosts) < self.grid.height):
             renumber(schema, self.grid, self._groups, patch, draft.placement)
 
         def read(index: int, places: Ints) -> Cells:
@@ -179,10 +186,9 @@ class GridDataset(Dataset):
 
     def check_grid(self, written: Grid, edits: Edits, rows: Ints | None = None) -> None:
         """The last check. `rows` has the written row for each of the patch's, or -1, if they are not the same."""
-        draft = self._drafted(edits)
         kept = [index for index in range(len(self.grid.names)) if index not in self.dropped]
         columns = [index for index in self._unedited() if index not in (*self.key, *self.untouched)]
-        if not len(draft.edited) or not (columns or self._amounts or self._has_flags):
+        if not (columns or self._amounts or self._has_flags) or not len((draft := self._drafted(edits)).edited):
             return
         if rows is None and written.height != len(draft.patch.order):
             raise CannotHideError("The written file does not have the rows of the release. Nothing was released.")
@@ -238,10 +244,12 @@ class GridDataset(Dataset):
             require_explained(self.schema)
 
     def _check_other_names(self, as_is: bool) -> None:
+        if not self._may_list_baskets():
+            return
         baskets, reading = self._row_reading()
         for index in self._may_list_baskets():
             column = self._column(index)
-            if column.parse and (column.empty | ~np.isnan(column.parse())).all():
+            if column.has_only_numbers:
                 continue
             rows = sample_rows(column, reading.basket)
             texts = self.grid.texts(index, rows, column)
@@ -268,9 +276,9 @@ class GridDataset(Dataset):
         columns, texts = dict(zip(places, in_parallel(self._column, places.values()), strict=True)), {}
         for name, column in columns.items():
             # Spelling millions of numbers is slow, and a key that is a number names no item.
-            only_numbers = column.parse and (column.empty | ~np.isnan(column.parse())).all()
+            only_numbers = column.has_only_numbers
             if not only_numbers or (numeric and places[name] not in self.key):
-                texts[name] = _as_text(column, bool(only_numbers))
+                texts[name] = _as_text(column, only_numbers)
         return RawCells(
             *self._row_reading(), texts, lambda name: places[name] in self.schema.repeating(), self._long_cells(columns)
         )

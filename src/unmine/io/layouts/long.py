@@ -21,6 +21,7 @@ from unmine.io.layouts.edited_lines import EditedLines
 from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
 from unmine.io.layouts.keys import check_filled_in, read_items, read_keys
 from unmine.io.layouts.line_order import SortKey, sorted_places
+from unmine.io.runs import Runs, compact, narrowed, rows_without, tally
 from unmine.io.schema import Kind, Role
 from unmine.io.second_count.cells import LongCells, RowReading
 from unmine.io.second_count.other_names import ItemLines, shows_more
@@ -43,6 +44,8 @@ _AS_MANY = 1.5
 class LongTable(GridDataset):
     """Every key has a number, its owner. Those with an item that is mined are the baskets."""
 
+    _holds: Mask
+
     def _read(self) -> dict[str, Any]:
         grid, options = self.grid, self.options
         if not self.key or not options.item:
@@ -57,19 +60,17 @@ class LongTable(GridDataset):
         list(in_parallel(lambda read: read(), (self._read_keys, self._read_items)))
         self._pass_over_headers()
         self._check_filled_in()
-        self._mined = self._holds & ~self._left_out()
-        for row in np.flatnonzero(self._mined & ~self._keyed)[:1]:
+        self._mined = self._without_left_out()
+        for row in np.flatnonzero(self._mined & ~self._keyed)[:1] if self._gappy_keys else ():
             advice = f"Fill it in on every row, or pass --leave-out '{grid.names[self.key[0]]}='."
             raise InputError(f"{grid.place(row)} has an item but no {self.named(self.key)}. {advice}", "leave_out")
-        self._holds &= self._keyed
-        mined = slice(None) if self._mined.all() else self._mined
-        self.baskets, self._owners = gather_baskets(
-            self._owner[mined], self._codes[mined], self._names, len(self._firsts)
-        )
-        self.rows = self._firsts[self._owners]
+        if self._gappy_keys:
+            self._holds = self._holds & self._keyed
+        self.baskets, self._owners = self._gathered(self._mined)
+        self.rows = self._firsts if len(self) == len(self._firsts) else self._firsts[self._owners]
         if self._label is not None:
             self._read_labels(grid.column(self._label))
-        left = int(np.count_nonzero(self._holds) - np.count_nonzero(self._mined))
+        left = int(np.count_nonzero(self._holds != self._mined)) if self._has_left_out else 0
         return {
             "basket": " + ".join(grid.names[index] for index in self.key),
             "item": " + ".join(grid.names[index] for index in self._items),
@@ -82,17 +83,33 @@ class LongTable(GridDataset):
         items = read_items(self.grid, self._items, self.no_item)
         self._gappy_items = items if items.empty.any() else None
         self._codes, self._names = items.codes, self.item_names(items)
-        self._holds = ~marked(~is_item(self._names), self._codes)
+        self._holds = compact(~marked(~is_item(self._names), self._codes))
+
+    def _gathered(self, lines: Mask) -> tuple[Baskets, Ints]:
+        """The baskets of the marked rows, and the owner of each."""
+        if len(self._runs.values) > len(self._firsts):
+            rows = slice(None) if lines.all() else lines
+            return gather_baskets(self._owner[rows], self._codes[rows].astype(np.int32), self._names, len(self._firsts))
+        codes = self._codes.astype(np.int32)  # Each key's rows are together, so they need not be sorted.
+        codes[~lines] = -1
+        used = tally(codes, len(self._names)).tolist()
+        names = [name if count else "" for name, count in zip(self._names, used, strict=False)]
+        return Baskets.build(self._runs.starts.astype(np.int64), codes, names)
 
     def _pass_over_headers(self) -> None:
         """Exports that were joined end to end repeat their header."""
         grid = self.grid
         if self.options.header and (name := " ".join(grid.names[index] for index in self._items)) in self._names:
             again = self._codes == self._names.index(name)
-            self._holds &= ~(again & grid.column(self.key[0]).where(grid.names[self.key[0]].__eq__))
+            self._holds = self._holds & ~(again & grid.column(self.key[0]).where(grid.names[self.key[0]].__eq__))
 
     def _read_keys(self) -> None:
-        self._owner, self._firsts, self._keyed, self._gappy_keys = read_keys(self.grid, self.key)
+        self._runs, self._firsts, self._keyed, self._gappy_keys = read_keys(self.grid, self.key)
+
+    @property
+    def _owner(self) -> Ints:
+        """Each row's."""
+        return self._runs.whole()
 
     def _check_filled_in(self) -> None:
         for index, column in self._gappy_keys.items():
@@ -100,19 +117,19 @@ class LongTable(GridDataset):
         if self._gappy_items is not None:  # A few lines with no item are usual.
             check_filled_in(self.grid, self._item, self._gappy_items, self._keyed, self.grid.height // 3 + 1)
 
-    def _left_out(self) -> Mask:
-        left, needed = np.zeros(self.grid.height, np.bool_), {*self.key, *self._items}
+    def _without_left_out(self) -> Mask:
+        mined, needed = self._holds, {*self.key, *self._items}
         if {*self._items} & {*self.key}:
             raise InputError("--basket and --item name the same column.", "item")
         for condition in self.options.leave_out or ():
             index, rows = matching(self.grid, condition)
-            left |= rows
+            mined = mined & ~rows
             needed.add(index)
         if clash := sorted(needed & {*self.dropped}):
             raise InputError(
                 f"{self.named(clash)} is needed to read the release, and cannot be dropped.", "drop_column"
             )
-        return left
+        return mined
 
     def _read_labels(self, column: Column) -> None:
         self._label_column = column = Column.of(column.codes, column.values)
@@ -122,23 +139,22 @@ class LongTable(GridDataset):
         self.label_counts = dict(zip(names, counts.tolist(), strict=True))
         self.labels, self.aliases = labels_and_aliases(self.label_counts)
 
-    @cached_property
-    def _cell(self) -> Ints:
-        """Each row's basket and item as one number, which is negative if it lacks either."""
-        return pair_keys(self._basket, self.baskets.items_named(self._names)[self._codes])
+    def _items_at(self, rows: Ints) -> Ints:
+        """Their items among the baskets', or -1."""
+        return self.baskets.items_named(self._names)[self._codes[rows]]
 
-    @property
-    def _basket(self) -> Ints:
+    def _baskets_of(self, owners: Ints) -> Runs:
+        """Each row's basket or -1, if the baskets have these owners."""
         baskets = np.full(len(self._firsts), -1, np.int32)
-        baskets[self._owners] = np.arange(len(self))
-        return baskets[self._owner]
+        baskets[owners] = np.arange(len(owners), dtype=np.int32)
+        return self._runs._replace(values=baskets[self._runs.values])
 
     def _searched(self) -> list[int]:
         return [index for index in super()._searched() if index != self._label]  # Labels have a view.
 
     def _long_cells(self, columns: Mapping[str, Column]) -> LongCells:
         key, last = self._called(self.key[0]) if len(self.key) == 1 else None, len(self.grid.names) - 1
-        return LongCells(columns, key, self._owner, columns.get(self._called(last)))
+        return LongCells(columns, key, self._runs, columns.get(self._called(last)))
 
     def with_label_for(self, secrets: Secrets) -> Self:
         if self._label is not None or (index := self._uncounted_names(secrets)) is None:
@@ -176,6 +192,8 @@ class LongTable(GridDataset):
 
     def _uncounted_names(self, secrets: Secrets) -> int | None:
         """A column that identifies the product, by which a secret is in baskets where no view counts it."""
+        if not self._may_list_baskets():
+            return None
         rows, label = np.flatnonzero(self._holds), self._released_label
         lines = ItemLines(rows, self._owner[rows], self._codes[rows], self._names)
         labels = None if label is None else self._label_column.codes[rows]
@@ -187,28 +205,25 @@ class LongTable(GridDataset):
         return None
 
     def _row_reading(self) -> tuple[Baskets, RowReading]:
-        baskets, owners = self.baskets, self._owners
-        if self._has_left_out:
-            held = self._holds
-            baskets, owners = gather_baskets(self._owner[held], self._codes[held], self._names, len(self._firsts))
-        basket = np.full(len(self._firsts), -1, np.int32)
-        basket[owners] = np.arange(len(owners))
-        return baskets, RowReading(basket[self._owner], baskets.items_named(self._names)[self._codes])
+        baskets, owners = self._gathered(self._holds) if self._has_left_out else (self.baskets, self._owners)
+        items = narrowed(baskets.items_named(self._names))[self._codes]
+        return baskets, RowReading(self._baskets_of(owners).whole(), items)
 
-    def _surviving(self, edits: Edits) -> Mask:
-        kept = ~among(self._cell, pair_keys(*edits.removed.T)) if len(edits.removed) else np.ones_like(self._holds)
-        if len(edits.moves):  # Only the mined lines move.
-            kept |= among(self._cell, np.sort(pair_keys(*edits.moves.T[:2]))) & ~self._mined
-        kept[edits.withheld] = False
-        return kept
+    def _leaving(self, edits: Edits) -> Ints:
+        """The rows that are removed or moved, ascending. Only those of the edited baskets are looked at."""
+        baskets = self._baskets_of(self._owners)
+        rows = baskets.rows_with(edits.removed[:, 0])
+        cells = pair_keys(baskets.at(rows), self._items_at(rows))
+        stays = among(cells, np.sort(pair_keys(*edits.moves.T[:2]))) & ~self._mined[rows]  # Only the mined lines move.
+        return distinct(np.append(rows[among(cells, pair_keys(*edits.removed.T)) & ~stays], edits.withheld))
 
     @property
     def _released_label(self) -> int | None:
         return None if self._label in self.dropped else self._label
 
-    @property
+    @cached_property
     def _has_left_out(self) -> bool:
-        return bool((self._holds != self._mined).any())
+        return self._holds is not self._mined and bool((self._holds != self._mined).any())
 
     def lines(self, columns: Mapping[str, str]) -> Lines:
         label, has_left_out = self._released_label, self._has_left_out
@@ -312,8 +327,8 @@ class LongTable(GridDataset):
     def _draft(self, edits: Edits) -> Draft:
         if len(edits.new_rows):
             raise InputError(f"Baskets cannot be added: {self.why_no_additions(rows=True)}.", "method")
-        kept = self._surviving(edits)
-        order = hosts = np.flatnonzero(kept)
+        gone = self._leaving(edits)
+        order = hosts = rows_without(gone, self.grid.height)
         if len(edits.added):
             order, hosts = self._with_added(order, edits)
         patch = Patch(order, regrouped=bool(len(edits.added)))
@@ -321,8 +336,9 @@ class LongTable(GridDataset):
             patch.notes.append(
                 f"Rows that are not mined were removed too, as they held a secret: {len(edits.withheld):,}."
             )
-        edited = distinct(np.append(self._owner[~kept], self._owner[hosts[hosts != order]]))
-        return Draft(edits, patch, Placement(hosts, hosts != order), edited)
+        arrived = hosts != order if patch.regrouped else np.zeros(len(order), np.bool_)
+        edited = distinct(self._runs.at(np.append(gone, hosts[arrived])))
+        return Draft(edits, patch, Placement(hosts, arrived), edited)
 
     def _with_added(self, order: Ints, edits: Edits) -> tuple[Ints, Ints]:
         """A moved line is its own row, and an added one copies a real line of its item. Each has a host in its basket.
@@ -333,10 +349,10 @@ class LongTable(GridDataset):
         for name in unique if len(edits.invented) else ():
             raise cannot_release(name, "has no value twice, so an added line would need a made-up one")
         mined = np.flatnonzero(self._mined)
-        rows = Sets.from_pairs(self._basket[mined], mined, len(self))
+        rows = Sets.from_pairs(self._baskets_of(self._owners).whole()[mined], mined, len(self))
         own = [index for index in self._unedited() if self.schema.roles[index].travels]
         keys = [self._sort_key(index, rows.indices) for index in own if not self.schema.roles[index].unique]
-        edited = EditedLines(self.baskets, Sets(rows.indptr, self._cell[rows.indices].astype(np.int32)), edits, keys)
+        edited = EditedLines(self.baskets, Sets(rows.indptr, self._items_at(rows.indices)), edits, keys)
         donors, hosts, before = np.array(list(_arrivals(edited, rows, self.baskets, edits))).T
         ranks = np.zeros_like(before)
         if not self._keeps_baskets_together:
@@ -373,9 +389,11 @@ class LongTable(GridDataset):
 
     def reopen(self, path: Path, edits: Edits) -> Self:
         """A basket that lost its first line comes later in the release, so put it back in its place."""
-        written, hosts = super().reopen(path, edits), self._drafted(edits).placement.hosts
-        if written.grid.height == len(hosts):
-            order = np.argsort(self._owner[hosts[written.rows]], kind="stable")
+        written = super().reopen(path, edits)
+        if len(self._runs.values) == len(self._firsts) and not len(edits.added):  # No basket's rows lie in another's.
+            return written
+        if written.grid.height == len(hosts := self._drafted(edits).placement.hosts):
+            order = np.argsort(self._runs.at(hosts[written.rows]), kind="stable")
             written.baskets = written.baskets.select(order)
             written.rows, written._owners = written.rows[order], written._owners[order]
         return written
@@ -383,7 +401,9 @@ class LongTable(GridDataset):
 
 def _rows_of(groups: Ints, wanted: Ints) -> Ints:
     """The rows whose group is wanted, group by group."""
-    rows = np.flatnonzero(np.isin(groups, wanted, kind="table"))
+    is_wanted = np.zeros(max(groups.max(initial=0), wanted.max(initial=0)) + 2, np.bool_)  # The last is for -1.
+    is_wanted[wanted] = True
+    rows = np.flatnonzero(is_wanted[groups])
     return rows[np.argsort(groups[rows], kind="stable")]
 
 

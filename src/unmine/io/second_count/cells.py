@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from unmine.io.grid import Column
+from unmine.io.runs import Runs
 from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
 
@@ -28,7 +29,7 @@ class LongCells(NamedTuple):
     columns: Mapping[str, Column]
     key: str | None
     """Which of them is the key, if one is."""
-    owners: Ints
+    owners: Runs
     """For each row, a number that the rows of its key share."""
     last: Column | None
     """The file's last column, if it is one of them."""

@@ -9,6 +9,7 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.io.inference.split_baskets import Rows, key_column, leads_with_names, numeric_keys, opening_row
 from unmine.io.inference.wrapped_lines import wraps
+from unmine.io.runs import narrowed
 from unmine.io.second_count.cells import RawCells
 from unmine.io.second_count.last_items import in_last_items
 from unmine.io.second_count.stakes import Secrets, Stakes
@@ -61,7 +62,7 @@ def check_shifted_cells(where: str, cells: RawCells, stakes: Stakes) -> None:
 def _row_items(cells: RawCells, stakes: Stakes) -> Ints:
     if stakes.baskets is cells.baskets:
         return cells.rows.item
-    return np.append(stakes.baskets.items_named(cells.baskets.names), np.int32(-1))[cells.rows.item]
+    return narrowed(np.append(stakes.baskets.items_named(cells.baskets.names), -1))[cells.rows.item]
 
 
 def check_columns(where: str, cells: RawCells, stakes: Stakes, labels: Mapping[str, str], as_is: bool) -> None:

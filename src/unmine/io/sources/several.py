@@ -100,7 +100,8 @@ def check_keys_differ(grid: Grid, options: ReadOptions) -> None:
     if not isinstance(grid, Parts):
         return
     key, homes = grid.find_all([str(options.basket)], "basket"), grid.column(grid.file_column)
-    owner, _, keyed, _ = read_keys(grid, key)
+    runs, _, keyed, _ = read_keys(grid, key)
+    owner = runs.whole()
     pairs = np.unique(pair_keys(owner[keyed], homes.codes[keyed]))
     owners, files = pairs >> 32, pairs.astype(np.int32)
     shared = np.bincount(files, np.bincount(owners)[owners] > 1)
