@@ -61,7 +61,8 @@ def jobs() -> Iterator[Job]:
     for method in all_methods():
         for kind in method.hides:
             secrets = ITEMSETS if kind == "itemsets" else RULES
-            yield Job(f"`hide`, {method.name}, {kind}", "hide", "baskets.csv", secrets | {"method": method.name})
+            file = "onehot.csv" if "blocks cells" in method.edits else "baskets.csv"
+            yield Job(f"`hide`, {method.name}, {kind}", "hide", file, secrets | {"method": method.name})
     for title, file, options in (
         ("gzipped baskets", "baskets.csv.gz", ITEMSETS),
         ("long CSV", "long.csv", ITEMSETS | LONG),

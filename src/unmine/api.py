@@ -136,7 +136,9 @@ def hide(
     (True, 2, 0)
     """
     chosen = find_method(choice.method)
-    margin = (AUTO if chosen.plans_views else USUAL_MARGIN) if hiding.margin is None else hiding.margin
+    tuning = replace(tuning, as_published=tuning.as_published or None)
+    usual = 0 if tuning.as_published else AUTO if chosen.plans_views else USUAL_MARGIN
+    margin = usual if hiding.margin is None else hiding.margin
     asked = Request(
         thresholds=_thresholds(minable),
         protect=hiding.protect,

@@ -330,6 +330,11 @@ class MethodOptions(OptionGroup):
     generations: int | None = option("emo-add-item: the number of generations (100).")
     crossover: float | None = option("emo-add-item: the probability of crossover (0.95).")
     mutation: float | None = option("emo-add-item: the probability of mutation (0.1).")
+    window: int | None = option("swa: the baskets in a window (10,000).")
+    as_published: bool | None = option(
+        "A published method follows its paper to the letter, with no margin unless you give one. For experiments.",
+        cli={"negative": ()},
+    )
     timeout: float | None = option(
         "Stop a plug-in (60), or any run of compare (300), after this many seconds.", form="none"
     )

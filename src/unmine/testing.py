@@ -80,7 +80,7 @@ def checks_for(method: Method) -> list[Check]:
         check_honours_own_thresholds,
         check_leaves_the_problem_alone,
         check_prints_nothing,
-        check_leaves_hidden_secrets_alone,
+        check_copies_no_rare_basket if "replaces every row" in method.edits else check_leaves_hidden_secrets_alone,
         check_spreads_its_edits,
     ]
     if "itemsets" in method.hides and "removes items" in method.edits:
@@ -158,6 +158,14 @@ def check_leaves_hidden_secrets_alone(method: Method) -> None:
     for kind in method.hides:
         edits = _edits(method, _problem(_shop(), ["a, h" if kind == "itemsets" else "a ==> h"]))
         _require(not len(_places(edits)), f"it made {edits!r}, though nothing could be mined.")
+
+
+def check_copies_no_rare_basket(method: Method) -> None:
+    """One that replaces every row does so even with nothing to hide, and copies no long basket that occurs once."""
+    rows = [*_shop(), "abcdefg", "acdeg", "bdefh"]
+    problem = _problem(rows, ["a, h" if method.hides[0] == "itemsets" else "a ==> h"])
+    release = {"".join(row) for row in solve(problem, method, {}).lines.baskets.to_lists()}
+    _require(not release & {*rows[-3:]}, "it copied a basket that occurs once.")
 
 
 def check_spreads_its_edits(method: Method) -> None:

@@ -4,6 +4,7 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,9 +26,12 @@ def test_every_method_that_applies_gives_what_hide_gives():
     comparison = unmine.compare(ROWS, SECRETS, support="3/9")
     assert [row.method for row in comparison] == [each.name for each in all_methods() if "itemsets" in each.hides]
     secrets = [frozenset(pair) for pair in ("ab", "bc", "cd")]
+    matrix = pl.DataFrame({item: [int(item in row) for row in ROWS] for item in "abcdefgh"})
     for row in comparison:
-        result = unmine.hide(ROWS, SECRETS, support="3/9", method=row.method, margin=0)
-        lost, ghost = naive.side_effects(ROWS, result.data, secrets, support="3/9")
+        data = matrix if row.method == "blocking" else ROWS
+        result = unmine.hide(data, SECRETS, support="3/9", method=row.method, margin=0)
+        release = list(unmine.read(result.data, layout="onehot")) if data is matrix else result.data
+        lost, ghost = naive.side_effects(ROWS, release, secrets, support="3/9")
         assert (row.status, row.lost, row.ghost, row.patterns) == ("hidden", len(lost), len(ghost), 17)
         assert row.edits == result.audit.items_removed + result.audit.items_added
         assert row.information_loss == result.audit.metrics["information_loss"]

@@ -16,7 +16,15 @@ from unmine.comparison.rows import Row, summarise
 ROW = Row(
     **{"data": "d", "support": None, "min_count": 3, "confidence": None, "max_length": None, "scenario": "given"},
     **{"repeat": 1, "seed": None, "method": "m", "status": "hidden", "lost": 1, "ghost": 0, "side_effects": 1},
-    **{"edits": 2, "information_loss": 0.1, "border_loss": 0.2, "accuracy": 0.9, "seconds": 0.5},
+    **{
+        "edits": 2,
+        "information_loss": 0.1,
+        "border_loss": 0.2,
+        "accuracy": 0.9,
+        "seconds": 0.5,
+        "learned": 0,
+        "spotted": 0,
+    },
 )
 
 

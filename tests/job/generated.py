@@ -24,10 +24,10 @@ class Job(NamedTuple):
     options: dict
 
 
-def generate(seed, shapes=tuple(SHAPES)):
+def generate(seed, shapes=tuple(SHAPES), methods=None):
     """The thresholds are the first secret's own support and confidence, or a little under."""
     chance = random.Random(seed)
-    method = chance.choice([*all_methods(), *[all_methods()[0]] * 3])
+    method = chance.choice([*(methods or all_methods()), *[all_methods()[0]] * 3])
     shape = chance.choice(shapes)
     kinds = chance.sample(method.hides, chance.randint(1, len(method.hides)))
     density = chance.uniform(0.2, 0.7)
@@ -105,6 +105,8 @@ def _may_refuse(job, error):
     adds = "removes items" not in next(each for each in all_methods() if each.name == job.method).edits
     if job.shape == "long" and job.method == "hybrid" and "made-up" in str(error):
         return True
+    if job.method == "blocking" and 'can say "unknown"' in str(error):
+        return job.shape != "table"
     if job.shape == "table" and (adds or job.options["allow_add"]):
         return True
     return isinstance(error, unmine.CannotHideError) and (adds or "emptying every basket" in str(error))

@@ -18,7 +18,7 @@ def test_generated_jobs(method, tmp_path):
 
 @pytest.mark.parametrize("seed", [317, 6497, 12250])
 def test_merging_spellings_revives_no_rule_and_takes_back_added_items(seed, tmp_path):
-    assert judge(generate(seed), tmp_path)
+    assert judge(generate(seed, methods=all_methods()[:13]), tmp_path)  # The seeds were found among these.
 
 
 def test_the_slice_covers_every_layout():

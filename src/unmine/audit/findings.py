@@ -15,6 +15,7 @@ from unmine.audit.money import Money, money_figures
 from unmine.audit.verdict import SecretStatus, Tally
 from unmine.jobfile.file import JobRecord
 from unmine.model.baskets import Baskets
+from unmine.model.pattern import Pattern
 from unmine.model.thresholds import Thresholds
 from unmine.model.views import View
 from unmine.runtime import progress
@@ -77,6 +78,8 @@ class Findings:
     """With it, `release` and `original` have every basket that was sent, as it was sent, and the new ones."""
     surveyed: tuple[View, ...] = ()
     """The views in which policies were checked."""
+    greatest_counts: Mapping[Pattern, int] = field(default_factory=dict)
+    """Where cells were blocked: each secret's count if every unknown one held its item."""
 
     @property
     def hidden(self) -> bool:
@@ -188,7 +191,9 @@ class Findings:
             "baskets_before": self.original and len(self.original),
             "baskets_after": len(self.release),
             "secrets": [
-                each.status.to_dict() | {"stands_out": each.stands_out, "exposure": each.to_dict(self.release.names)}
+                each.status.to_dict()
+                | {"stands_out": each.stands_out, "exposure": each.to_dict(self.release.names)}
+                | self.interval(each.status)
                 for each in self.exposure
             ],
             "within": next(({"column": column, "pooled": []} for column in self.within), None),
@@ -196,6 +201,14 @@ class Findings:
             "feed": self.feed and asdict(self.feed),
             "metrics": self.metrics,
         }
+
+    def interval(self, status: SecretStatus) -> dict[str, float]:
+        """A secret's least and greatest possible count and support, if cells were blocked. A policy has none."""
+        if status.policy or status.secret not in self.greatest_counts:
+            return {}
+        ends = {"least": status.after.count, "greatest": self.greatest_counts[status.secret]}
+        counts = {f"{end}_count": count for end, count in ends.items()}
+        return counts | {f"{end}_support": ratio(count, len(self.release)) for end, count in ends.items()}
 
     def __bool__(self) -> bool:
         """`if unmine.verify(...)` must never pass an exposed release."""

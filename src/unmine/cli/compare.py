@@ -81,7 +81,7 @@ class _RowPrinter:
         from unmine.comparison.tables import COLUMNS, row_cells
 
         lines = []
-        repeat = f", repeat {row.repeat}" if row.repeat > 1 else ""
+        repeat = f", repeat {row.repeat}" * (row.repeat > 1) + ", as published" * row.as_published
         heading = f"{row.title}{repeat}" + (f": {counted(row.patterns, 'pattern')}" if row.patterns is not None else "")
         if heading != self._heading:
             lines += [""] * bool(self._heading) + [heading, self._line("Method", "Result", list(COLUMNS.values()))]
@@ -98,7 +98,7 @@ class _RowPrinter:
 
     @staticmethod
     def _line(method: str, status: str, cells: list[str]) -> str:
-        figures = "".join(f" {cell:>{width}}" for cell, width in zip(cells, (6, 6, 7, 9, 6, 8), strict=True))
+        figures = "".join(f" {cell:>{width}}" for cell, width in zip(cells, (6, 6, 7, 7, 9, 9, 6, 8), strict=True))
         return f"  {method:<21} {status:<7}{figures}"
 
 

@@ -60,7 +60,7 @@ def draw_charts(summary: Sequence[Summary], formats: Sequence[str]) -> Iterator[
     colours = (*_COLOURS, *_COLOURS_MORE)
     styles = {
         method: {"color": colours[place % len(colours)], "marker": _MARKERS[place % len(_MARKERS)]}
-        for place, method in enumerate(grouped(ran, lambda cell: cell.method))
+        for place, method in enumerate(grouped(ran, lambda cell: cell.label))
     }
     laid_out = panels(ran) if any(cell.hidden for cell in ran) else []
     charts: dict[str, tuple[list[Panel], Callable[[Axes, Panel, Styles], None]]] = {
@@ -127,12 +127,12 @@ def _bar_for_each_method(figure: str, axes: Axes, panel: Panel, styles: Styles) 
     for place, cell in enumerate(panel.cells):
         mean, spread = _measure(cell, figure)
         if cell.hidden:
-            bar = axes.barh(place, mean, xerr=spread or None, color=styles[cell.method]["color"], ecolor="#555555")
+            bar = axes.barh(place, mean, xerr=spread or None, color=styles[cell.label]["color"], ecolor="#555555")
             axes.bar_label(bar, [f"{mean:,.0f}" if mean >= 100 else f"{mean:.3g}"], padding=3, fontsize=8)
         else:
             place_at = axes.get_yaxis_transform()
             axes.text(0.01, place, cell.first.status, transform=place_at, va="center", fontsize=8, style="italic")
-    axes.set_yticks(range(len(panel.cells)), [cell.method for cell in panel.cells])
+    axes.set_yticks(range(len(panel.cells)), [cell.label for cell in panel.cells])
     axes.set_ylim(len(panel.cells) - 0.4, -0.6)
     axes.margins(x=0.12)
     _value_axis(axes, "x", figure, panel)
@@ -141,7 +141,7 @@ def _bar_for_each_method(figure: str, axes: Axes, panel: Panel, styles: Styles) 
 def _by_scenario(figure: str, axes: Axes, panel: Panel, styles: Styles) -> None:
     """Markers side by side: unlike a bar, one shows a zero, and is honest on a logarithmic axis."""
     scenarios = {name: place for place, name in enumerate(grouped(panel.cells, lambda cell: cell.first.scenario))}
-    methods = grouped(panel.cells, lambda cell: cell.method)
+    methods = grouped(panel.cells, lambda cell: cell.label)
     for place, (method, cells) in enumerate(methods.items()):
         shift = 0.7 * ((place + 0.5) / len(methods) - 0.5)
         positions = [scenarios[cell.first.scenario] + shift for cell in cells]
@@ -155,7 +155,7 @@ def _by_scenario(figure: str, axes: Axes, panel: Panel, styles: Styles) -> None:
 
 def _by_threshold(figure: str, axes: Axes, panel: Panel, styles: Styles) -> None:
     positions = sorted(set(map(panel.position, panel.cells)))
-    methods = grouped(sorted(panel.cells, key=panel.position), lambda cell: cell.method)
+    methods = grouped(sorted(panel.cells, key=panel.position), lambda cell: cell.label)
     # Error bars stand a little apart, or the last would cover the others.
     step = (positions[-1] - positions[0]) / len(positions) / 40 * any(cell.hidden > 1 for cell in panel.cells)
     for place, (method, cells) in enumerate(methods.items()):
@@ -178,7 +178,7 @@ def _series(
 
 
 def _time_against_side_effects(axes: Axes, panel: Panel, styles: Styles) -> None:
-    for method, cells in grouped(panel.cells, lambda cell: cell.method).items():
+    for method, cells in grouped(panel.cells, lambda cell: cell.label).items():
         times = [_measure(cell, "seconds")[0] for cell in cells]
         effects = [(_measure(cell, "side_effects")[0], 0.0) for cell in cells]
         _series(axes, times, effects, method, styles, linestyle="")
@@ -202,10 +202,10 @@ def _is_point(point: object) -> bool:
 def _front(axes: Axes, panel: Panel, styles: Styles) -> None:
     """Plot a Pareto front, lost against ghost. Exposed secrets, the third objective, are a label if there are any."""
     for cell in panel.cells:
-        style = styles[cell.method]
+        style = styles[cell.label]
         for point in _front_of(cell):
             place = point["lost"], point["ghost"]
-            axes.plot(*place, fillstyle="none", clip_on=False, gid=cell.method, **style)
+            axes.plot(*place, fillstyle="none", clip_on=False, gid=cell.label, **style)
             if point["exposed"]:
                 axes.annotate(f"{point['exposed']} exposed", place, (5, 5), textcoords="offset points", fontsize=7)
     for axis, most in ((axes.xaxis, axes.dataLim.x1), (axes.yaxis, axes.dataLim.y1)):

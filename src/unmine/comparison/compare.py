@@ -71,7 +71,9 @@ def compare(
     [('max-min-1', True, 2), ('max-min-1', True, 1)]
     """
     limits = parse_limits(TIMEOUT if tuning.timeout is None else tuning.timeout, tuning.memory_limit)
-    parameters = given(replace(tuning, timeout=None, memory_limit=None)) | extra
+    parameters = (
+        given(replace(tuning, timeout=None, memory_limit=None, as_published=tuning.as_published or None)) | extra
+    )
     runner = Runner(limits, parameters, _seeds(hiding.seed, work.repeats))
     planner = Planner(given(reading), runner.limits)
     shared = {
@@ -82,7 +84,11 @@ def compare(
         **given(views),
     }
     experiments = planner.experiments(
-        {"data": data, "secrets": secrets, "keep": hiding.keep} | vars(minable) | vars(work) | shared, work.plan
+        {"data": data, "secrets": secrets, "keep": hiding.keep, "as_published": "yes" if tuning.as_published else "no"}
+        | vars(minable)
+        | vars(work)
+        | shared,
+        work.plan,
     )
     _check_parameters(parameters, experiments)
     comparison = Comparison(_settings(shared, runner, experiments), _versions(), planner.files)

@@ -26,6 +26,8 @@ from unmine.runtime.worker import Limits
 from unmine.secrets.load import load_patterns, named_file
 from unmine.secrets.vocabulary import Vocabulary
 
+_AS_PUBLISHED = {"no": (False,), "yes": (True,), "both": (False, True)}
+
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
@@ -40,6 +42,17 @@ class Experiment:
     methods: list[Method]
     named: set[str]
     """Those that the user asked for by name. One that does not apply gets a row that says why."""
+    as_published: tuple[bool, ...]
+
+    @property
+    def entrants(self) -> list[tuple[Method, bool]]:
+        """Each method, and whether it runs as published. One that has no such form runs once, in its own."""
+        pairs = (
+            (method, to_the_letter and "as_published" in method.parameters())
+            for to_the_letter in self.as_published
+            for method in self.methods
+        )
+        return list({(method.name, to_the_letter): (method, to_the_letter) for method, to_the_letter in pairs}.values())
 
 
 @dataclass
@@ -88,11 +101,14 @@ class Planner:
                 keep=kept,
                 groupings=Groupings(options["within"], options["also_basket"]),
                 categorical=bool(source.attributes),
+                attributes=source.attributes,
             )
             for point in points
         ]
         if requests[0].protected[1] and isinstance(scenarios[0], Drawn) and scenarios[0].longest < 2:
             raise InputError("With --confidence the secrets are rules, which have at least 2 items.", "size")
+        if (as_published := _AS_PUBLISHED.get(str(options["as_published"]).lower())) is None:
+            raise InputError(f"as_published is yes, no or both, not {str(options['as_published'])[:40]!r}.", "plan")
         name = source.path.name if source.path else "data"
         return Experiment(
             name,
@@ -101,6 +117,7 @@ class Planner:
             requests,
             scenarios,
             *self._find(options["methods"]),
+            as_published,
         )
 
     def _source(self, data: Any) -> Dataset:
@@ -150,9 +167,9 @@ def _labelled(experiment: Experiment, cells: Mapping[str, str]) -> Experiment:
 def _check_new(experiment: Experiment, seen: set[tuple[object, ...]]) -> None:
     """Two lines that look alike would be averaged as if they were repeats."""
     keys = {
-        (experiment.name, request.thresholds, experiment.scenarios[0].name, method.name)
+        (experiment.name, request.thresholds, experiment.scenarios[0].name, method.name, as_published)
         for request in experiment.requests
-        for method in experiment.methods
+        for method, as_published in experiment.entrants
     }
     if keys & seen:
         raise InputError("an earlier line has the same data, threshold, method and name of secrets. Use --repeats.")

@@ -14,7 +14,7 @@ from unmine.secrets.syntax import is_blank
 _FILES = ("data", "secrets", "scenarios")
 SECRETS = ("secrets", "scenarios", "random", "size")
 SUPPORTS = ("support", "min_count")
-COLUMNS = ("data", *SUPPORTS, "confidence", "max_length", *SECRETS, "methods")
+COLUMNS = ("data", *SUPPORTS, "confidence", "max_length", *SECRETS, "methods", "as_published")
 
 
 def plan_lines(path: Path) -> Iterator[tuple[int, dict[str, str]]]:

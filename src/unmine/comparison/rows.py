@@ -13,7 +13,10 @@ GIVEN = "given"
 """The name of a scenario that is the only one."""
 SETTING = ("data", "support", "min_count", "confidence", "max_length", "scenario")
 """The fields of a `Row` that say what was asked of the method."""
-FIGURES = ("lost", "ghost", "side_effects", "edits", "information_loss", "border_loss", "accuracy", "seconds")
+FIGURES = (
+    *("lost", "ghost", "side_effects", "learned", "spotted"),
+    *("edits", "information_loss", "border_loss", "accuracy", "seconds"),
+)
 """The fields of a `Row` that a summary averages."""
 
 
@@ -30,6 +33,7 @@ class Row:
     repeat: int
     seed: int | None
     method: str
+    as_published: bool = False
     status: Status
     message: str = ""
     exposed: int | None = None
@@ -37,6 +41,8 @@ class Row:
     ghost: int | None = None
     side_effects: int | None = None
     unavoidable: int | None = None
+    learned: int | None = None
+    spotted: int | None = None
     edits: int | None = None
     items_removed: int | None = None
     items_added: int | None = None
@@ -107,6 +113,11 @@ class Summary:
         return self.first.method
 
     @property
+    def label(self) -> str:
+        """What tables and charts call it."""
+        return self.method + ", as published" * self.first.as_published
+
+    @property
     def runs(self) -> int:
         return len(self.rows)
 
@@ -128,7 +139,12 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         found = dict(zip(SETTING, self.first.setting, strict=True))
-        found |= {"method": self.method, "runs": self.runs, "hidden": self.hidden}
+        found |= {
+            "method": self.method,
+            "as_published": self.first.as_published,
+            "runs": self.runs,
+            "hidden": self.hidden,
+        }
         for figure in FIGURES:
             found |= {f"{figure}_mean": self.mean(figure), f"{figure}_sd": self.spread(figure)}
         return found
@@ -136,7 +152,8 @@ class Summary:
 
 def summarise(rows: Iterable[Row]) -> list[Summary]:
     """A summary for each method in each setting."""
-    return [Summary(tuple(same)) for same in grouped(rows, lambda row: (row.setting, row.method)).values()]
+    groups = grouped(rows, lambda row: (row.setting, row.method, row.as_published))
+    return [Summary(tuple(same)) for same in groups.values()]
 
 
 def grouped(values: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

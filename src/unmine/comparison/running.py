@@ -61,11 +61,12 @@ class Runner:
                 job_seed=f"0x{problem.seed:032x}",
                 secrets=tuple(secret.text(baskets.names) for secret in secrets),
             )
-            for method in experiment.methods:
+            for method, as_published in experiment.entrants:
+                row = replace(blank, method=method.name, as_published=as_published)
                 if not (reason := unsuitable(method, problem)):
-                    yield self._run(method, problem, replace(blank, method=method.name))
+                    yield self._run(method, problem, row)
                 elif method.name in experiment.named:
-                    yield replace(blank, method=method.name, message=reason.partition(". ")[0] + ".")
+                    yield replace(row, message=reason.partition(". ")[0] + ".")
 
     def _mined(self, baskets: Baskets, request: Request) -> tuple[Mined, float]:
         """Neighbouring lines of a plan often share a threshold. Keeping more than the last would cost memory."""
@@ -78,10 +79,12 @@ class Runner:
         return self._last_mined[1:]
 
     def _run(self, method: Method, problem: Problem, blank: Row) -> Row:
-        defaults = {name: value for name, value in method.parameters().items() if name not in LIMITS}
+        defaults = {name: value for name, value in method.parameters().items() if name not in (*LIMITS, "as_published")}
         chosen = {name: value for name, value in self.parameters.items() if name in defaults}
         calls = _Calls(method, self.worker, self.limits)
         row = replace(blank, parameters=plain_values(defaults | chosen))
+        if blank.as_published:
+            chosen["as_published"] = True
         try:
             try:
                 solution = solve(problem, replace(method, function=calls), chosen)
@@ -160,6 +163,8 @@ def _audited(row: Row, solution: Solution) -> Row:
         status=status,
         message=" ".join([*solution.notes, *facts.notes]),
         edits=figures["items_removed"] + figures["items_added"] + figures["items_moved"],
+        learned=sum(each.shows or not each.hidden for each in audit.secrets),
+        spotted=sum(each.stands_out for each in audit.exposure),
         lower_bound=facts.lower_bound,
         optimal=facts.optimal,
         details=dict(facts.details),

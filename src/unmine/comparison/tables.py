@@ -7,6 +7,8 @@ from unmine.comparison.rows import Row, Summary
 COLUMNS = {
     "lost": "Lost",
     "ghost": "Ghost",
+    "learned": "Learned",
+    "spotted": "Spotted",
     "edits": "Edits",
     "information_loss": "Info loss",
     "border_loss": "Border",
@@ -35,7 +37,7 @@ def summary_table(summary: Sequence[Summary]) -> list[list[str]]:
     lines, last = [["Setting", "Method", "Hidden", *COLUMNS.values()]], None
     for each in summary:
         title = "" if each.first.setting == last else each.first.title
-        lines.append([title, each.method, f"{each.hidden}/{each.runs}", *(_spread(each, name) for name in COLUMNS)])
+        lines.append([title, each.label, f"{each.hidden}/{each.runs}", *(_spread(each, name) for name in COLUMNS)])
         last = each.first.setting
     return lines
 

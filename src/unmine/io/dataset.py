@@ -183,6 +183,10 @@ class Dataset(ABC):
         """Why added items, or added `rows`, would not be plausible here, if they would not."""
         return None
 
+    def why_no_unknowns(self, items: Collection[int]) -> str | None:
+        """Why an empty cell could not stand for "unknown" in place of these items, if it could not."""
+        return "only a 0/1 matrix or a categorical table has a cell for an item that a basket lacks"
+
     def lines(self, columns: Mapping[str, str]) -> LineSource:
         """The lines, with an attribute for each of the `columns`, which map to the options that name them."""
         for text, option in columns.items():

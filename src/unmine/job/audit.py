@@ -10,6 +10,7 @@ from unmine.audit.changes import Changes, changes_between, changes_from_edits
 from unmine.audit.effects import side_effects
 from unmine.audit.findings import Findings
 from unmine.audit.money import money_of_edits
+from unmine.audit.unknowns import greatest_counts
 from unmine.audit.verdict import Tally, check_secrets
 from unmine.job.prepare import Request, check_groups, knowledge_for, tally
 from unmine.job.solve import Solution, require_erased, require_hidden
@@ -80,6 +81,9 @@ def audit_solution(solution: Solution, source: LineSource, erases: bool = False)
     changes = changes_from_edits(problem.population, release, solution.edits)
     if problem.lines.origins is not None:
         changes = replace(changes, changed_rows=np.sort(problem.lines.origins[changes.changed_rows]))
+    greatest = {}
+    if len(solution.edits.unknown):
+        greatest = greatest_counts(problem.baskets, solution.edits, problem.attributes, problem.secrets)
     return Audit(
         check_secrets(release.names, counted, Tally(problem.counts, problem.links), erases),
         problem.thresholds,
@@ -89,6 +93,7 @@ def audit_solution(solution: Solution, source: LineSource, erases: bool = False)
         side_effects(problem.knowledge, release, problem.secrets, problem.thresholds),
         changes,
         money=money_of_edits(problem.lines, solution.edits),
+        greatest_counts=greatest,
     )
 
 

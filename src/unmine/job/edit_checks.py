@@ -24,8 +24,10 @@ def check_edits(problem: Problem, method: Method, edits: object) -> None:
 
 def _impossible(baskets: Baskets, edits: Edits) -> str | None:
     rows, places = edits.changed_rows, edits.new_places
-    items = np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices])
-    if (rows >= len(baskets)).any() or ((items < 0) | (items >= len(baskets.names))).any():
+    items = np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices, edits.unknown[:, 1]])
+    if (np.append(rows, edits.unknown[:, 0]) >= len(baskets)).any() or (
+        (items < 0) | (items >= len(baskets.names))
+    ).any():
         return "edited a row or item that does not exist"
     held = baskets.cells(rows)
     if not among(pair_keys(*edits.removed.T), held).all() or among(pair_keys(*edits.added.T), held).any():
@@ -52,7 +54,10 @@ def _forbidden(problem: Problem, method: Method, edits: Edits) -> str | None:
         "removes items": len(edits.removed),
         "adds items": len(edits.invented),
         "adds rows": len(edits.new_rows),
+        "blocks cells": len(edits.unknown),
     }
+    if "replaces every row" in method.edits:
+        return None if len(edits.removed) == len(problem.baskets.indices) else "left some of a real basket"
     if undeclared := [kind for kind, count in made.items() if count and kind not in method.edits]:
         return f"{undeclared[0]}, which it does not declare"
     if "removes items" in method.edits and not problem.allow_add and (made["adds items"] or made["adds rows"]):

@@ -60,6 +60,12 @@ def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[int | None, tuple[
             row << 32 | item,
             (change, *_basket(*changed[row]), names[item], source.labels.get(names[item], ""), *target),
         )
+    keys = source.keys() if len(edits.unknown) else None
+    for row, item in edits.unknown.tolist():
+        yield (
+            None,
+            ("blocked", *_basket(row, keys[row] if keys else ""), names[item], source.labels.get(names[item], "")),
+        )
     for count, (place, items) in enumerate(zip(edits.new_places.tolist(), edits.new_rows, strict=True), 1):
         for item in items.tolist():
             yield None, (f"new basket {count}", str(place + 1), "", names[item], source.labels.get(names[item], ""))

@@ -42,6 +42,10 @@ def hide_in(
     """`asked` has all but the secrets and the patterns to keep."""
     if isinstance(dataset.baskets, RemoteBaskets):
         _require_distributable(method, asked)
+    if "replaces every row" in method.edits:
+        from unmine.io.rebuilt import rebuilt
+
+        dataset = rebuilt(dataset)
     dataset, lines, request, attributes, notes = read_job(
         dataset, secrets, hiding.keep, asked, allowed.allow_absent, catalog
     )
@@ -60,6 +64,8 @@ def hide_in(
         notes.append(
             f"No threshold was given, so the knowledge to keep is what is frequent at {request.thresholds.support}."
         )
+    if parameters.get("as_published"):
+        notes.append("--as-published is for experiments: its edits may follow the order of the data, which shows them.")
     notes += request.groupings.faults
     settings = {
         "method": method.name,

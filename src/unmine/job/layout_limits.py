@@ -16,6 +16,13 @@ from unmine.model.problem import Problem
 
 def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
     """In a categorical table, a removed value is exchanged, swapped or blanked, as the user chose."""
+    if "blocks cells" in method.edits and (
+        reason := dataset.why_no_unknowns({item for secret in problem.secrets for item in secret.items})
+    ):
+        fault = f'{method.name} needs a layout that can say "unknown", but {reason}.'
+        raise InputError(f"{fault} Use --method min-loss or swa, which remove items.", "method")
+    if {"blocks cells", "replaces every row"} & {*method.edits}:  # These see to a table's cells themselves.
+        return solve(problem, method, parameters)
     attributes, blank = dataset.attributes, bool(dataset.options.blank)
     swaps = bool(attributes) and problem.allow_add
     undecided = bool(attributes) and not (swaps or blank)

@@ -77,6 +77,9 @@ def hide_policies(lines: Lines, request: Request, surveyor: Surveyor, before: Su
     """`before` is the survey of the original."""
     if planner.method is not MIN_LOSS and any(each.is_link for each in request.policies):
         raise InputError(f"{planner.method.name} cannot take links. Use --method {MIN_LOSS.name}.", "method")
+    if "replaces every row" in planner.method.edits:
+        fault = f"{planner.method.name} cannot take wildcards or families."
+        raise InputError(f"{fault} List the itemsets, or use --method {MIN_LOSS.name}.", "method")
     random, blames = np.random.default_rng([job_seed(lines.baskets.digest, request), 2]), _blames(request)
     stage, is_planned = _scattered(_Stage(lines, request, random), blames, surveyor), not request.secrets
     instances: dict[Policy, list[Pattern]] = {each: [] for each in request.policies}

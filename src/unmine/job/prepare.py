@@ -51,6 +51,7 @@ class Request:
     """Whether the link behind each itemset and rule is to be erased too or, in `verify`, looked for in every view."""
     allow_move: bool = False
     categorical: bool = False
+    attributes: Mapping[int, int] = field(default_factory=dict, compare=False)
     basket_kinds: Ints | None = field(default=None, compare=False)
     """No line moves to a basket of another kind."""
     is_feed: bool = False
@@ -109,6 +110,7 @@ def fitted(request: Request, dataset: Dataset, original: Dataset | None = None) 
     groupings = offered._replace(within=request.groupings.within, also_basket=request.groupings.also_basket)
     groupings = groupings._replace(scopes=dataset.scopes())
     kinds = dataset.basket_kinds() if request.allow_move else None
+    request = replace(request, attributes=dataset.attributes)
     return replace(request, groupings=groupings, categorical=bool(dataset.attributes), basket_kinds=kinds)
 
 
@@ -190,6 +192,7 @@ def prepare(source: LineSource, request: Request, mined: Mined | None = None, co
         allow_move=request.allow_move,
         move_within=request.move_within,
         basket_kinds=request.basket_kinds,
+        attributes=request.attributes,
         keep=keep,
         locked=tuple(pattern.items[0] for pattern in request.keep if len(pattern.items) == 1),
     )

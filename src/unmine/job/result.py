@@ -18,6 +18,7 @@ from unmine.methods.method import Method
 from unmine.model.edits import Edits
 from unmine.patterns.survey import Surveyor
 from unmine.report.notebook import notebook_html
+from unmine.report.wording import some
 from unmine.runtime import progress
 from unmine.runtime.output import staged
 
@@ -79,6 +80,14 @@ class Result:
     def notes(self) -> list[str]:
         """What a steward should know before sharing the release."""
         notes = [*self.solution.notes, *self.edits.facts.notes, *self.source.notes(self.edits)]
+        if blocked := len(self.edits.unknown):
+            notes.append(f"Cells left empty, for unknown: {blocked:,}. The verdict takes them for absent.")
+        if ranges := [
+            f"{each.pattern}: {ends['least_count']:,} to {ends['greatest_count']:,}"
+            for each in self.audit.secrets
+            if (ends := self.audit.interval(each))
+        ]:
+            notes.append(f"The least and greatest possible counts are {some(ranges, most=20)}.")
         if self.audit.items_moved:
             notes.append(f"Some baskets now hold what they did not. Items moved: {self.audit.items_moved:,}.")
         if self.solution.problem.allow_move and self.audit.items_removed:

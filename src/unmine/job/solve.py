@@ -99,6 +99,9 @@ def solve(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> So
     if reason := unsuitable(method, problem):
         raise InputError(reason, "method")
     for name in parameters.keys() - method.parameters().keys():
+        if name == "as_published":
+            fault = f"{method.name} has no paper that it could follow to the letter."
+            raise InputError(f"{fault} Leave out --as-published, or use a method such as inline or fhsar.", name)
         takes = ", ".join(option_name(known) for known in method.parameters()) or "none"
         raise InputError(f"{method.name} has no parameter {option_name(name)}. It takes: {takes}.", name)
     if method.plans_views or len(problem.counts) == 1:

@@ -158,6 +158,7 @@ def _plain(edits: Edits) -> Edits:
             program=facts.program if type(facts.program) is Program else None,
         ),
         moves=edits.moves,
+        unknown=edits.unknown,
     )
 
 

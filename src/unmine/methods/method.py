@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from unmine.model.edits import Edits
 
 Kind = Literal["itemsets", "rules"]
-Edit = Literal["removes items", "adds items", "adds rows"]
+Edit = Literal["removes items", "adds items", "adds rows", "blocks cells", "replaces every row"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,7 @@ class Method:
     hides: tuple[Kind, ...] = ("itemsets",)
     """The kinds of secret that it takes. A job with any other is refused."""
     edits: tuple[Edit, ...] = ("removes items",)
-    """With "removes items", any other kind of edit needs `--allow-add`."""
+    """With "removes items", adding items or rows needs `--allow-add`."""
     needs_share: bool = False
     """It works by dilution, so a fixed `--min-count` defeats it."""
     takes_constraints: bool = False

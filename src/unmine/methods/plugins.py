@@ -99,7 +99,7 @@ def _bare_method(name: str, source: str, function: object) -> Method:
         source=source,
         function=function,
         hides=get_args(Kind),
-        edits=get_args(Edit),
+        edits=("removes items", "adds items", "adds rows"),
         takes_constraints=True,
     )
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from unmine.errors import InputError, UnmineError
 from unmine.methods import min_loss
 from unmine.methods.method import Method
-from unmine.methods.published import additive, greedy, integer
+from unmine.methods.published import additive, distortion, greedy, integer, reconstruction
 
 if TYPE_CHECKING:
     from unmine.runtime.worker import Limits
@@ -20,7 +20,14 @@ MethodSpec = str | Method | Callable[..., Any]
 
 def all_methods() -> tuple[Method, ...]:
     """The built-in methods."""
-    return (*min_loss.METHODS, *integer.METHODS, *greedy.METHODS, *additive.METHODS)
+    return (
+        *min_loss.METHODS,
+        *integer.METHODS,
+        *greedy.METHODS,
+        *additive.METHODS,
+        *distortion.METHODS,
+        *reconstruction.METHODS,
+    )
 
 
 def installed_plugins() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """What a method changes."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -48,6 +49,8 @@ class Edits:
         What the method has to report, such as notes and a lower bound.
     withheld, moves
         Left-out lines to remove, and (row, item, new row) for each addition that is a moved line.
+    unknown
+        (row, item) pairs whose cells are to be left unknown. What such a cell held must be `removed` too.
 
     Examples
     --------
@@ -66,6 +69,7 @@ class Edits:
         facts: Facts | None = None,
         withheld: Ints | Iterable[int] = (),
         moves: Ints | None = None,
+        unknown: Cells = (),
     ) -> None:
         self.removed = _sorted_cells(removed)
         """(row, item) pairs, sorted."""
@@ -78,6 +82,7 @@ class Edits:
         """The ids of left-out lines to remove, which hold a secret for a recipient who mines every row."""
         self.moves = np.empty((0, 3), np.int64) if moves is None else np.array(moves, np.int64).reshape(-1, 3)
         """(row, item, other row): the removals whose lines are the additions of that item to another basket."""
+        self.unknown = _sorted_cells(unknown)
 
     @staticmethod
     def between(old: Ints, new: Ints) -> "Edits":
@@ -104,10 +109,14 @@ class Edits:
         return distinct(np.concatenate([self.removed[:, 0], self.added[:, 0]]))
 
     def with_facts(self, facts: Facts) -> "Edits":
-        return Edits(self.removed, self.added, self.new_rows, self.new_places, facts, self.withheld, self.moves)
+        changed = copy(self)
+        changed.facts = facts
+        return changed
 
     def with_moves(self, moves: Ints) -> "Edits":
-        return Edits(self.removed, self.added, self.new_rows, self.new_places, self.facts, self.withheld, moves)
+        return Edits(
+            self.removed, self.added, self.new_rows, self.new_places, self.facts, self.withheld, moves, self.unknown
+        )
 
     def then(self, later: "Edits", baskets: Baskets) -> "Edits":
         """These edits of `baskets`, followed by some of their release, which add to no new row."""
@@ -128,6 +137,7 @@ class Edits:
             self._moves_then(
                 np.column_stack([origins[later.moves[:, 0]], later.moves[:, 1], origins[later.moves[:, 2]]]), gone, come
             ),
+            self.unknown,
         )
 
     def _moves_then(self, later: Ints, gone: Ints, come: Ints) -> Ints:

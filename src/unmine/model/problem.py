@@ -1,7 +1,7 @@
 """What a method is given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -127,6 +127,8 @@ class Problem:
     """In a feed, what the baskets that were sent settle."""
     groups: Groups | None = None
     """For a plug-in, the groups of the first `within`."""
+    attributes: Mapping[int, int] = field(default_factory=dict)
+    """For each item that is a value of a categorical column, that column."""
 
     @property
     def baskets(self) -> Baskets:

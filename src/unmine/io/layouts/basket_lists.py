@@ -59,7 +59,7 @@ class BasketLists(Dataset):
         edited = EditedLines(self.baskets, self._items, edits)
         for row, items in zip(edits.changed_rows.tolist(), edits.rewritten(self.baskets), strict=True):
             rows[self._places[row]] = [[objects[line] for line in edited.of(row, items.tolist())]] * bool(len(items))
-        for before, items in zip(edits.new_places, edits.new_rows, strict=True):
+        for before, items in reversed(list(zip(edits.new_places, edits.new_rows, strict=True))):
             place = self._places[before] if before < len(self) else -1
             rows[place].insert(0, [self._objects[names[item]] for item in items])
         return list(chain.from_iterable(rows))

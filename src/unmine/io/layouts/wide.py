@@ -1,6 +1,6 @@
 """A basket a row, where the column says what the item is: a one-hot or quantity matrix, or a categorical table."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,11 @@ from unmine.io.derived.numbers import NumberStyle
 from unmine.io.derived.statistics import rank_correlations, share
 from unmine.io.derived.totals import SUMMARY_NAME
 from unmine.io.grid import Cell, Column, Patch, cell_text, number
+from unmine.io.layouts.grid_dataset import Draft
 from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
 from unmine.model.arrays import Floats, Ints
 from unmine.model.assemble import Entries, gather_columns, is_item
+from unmine.model.edits import Edits
 
 _PRESENT = {"true", "t", "yes", "y", "x"}
 _ABSENT = {"false", "f", "no", "n", "?", "-"}
@@ -141,6 +143,21 @@ class WideTable(RowDataset):
         if self.attributes:
             return "a row of a table has exactly one value a column, so values can only be swapped"
         return super().why_no_additions(rows)
+
+    def why_no_unknowns(self, items: Collection[int]) -> str | None:
+        for index in sorted({index for item in items for index in self._columns[self.baskets.names[item]]}):
+            if index in self._absent and self._column(index).where({"", self.grid.missing}.__contains__).any():
+                return f"an empty cell in {self.grid.names[index]} already means no. Write 0 there"
+        return None
+
+    def _draft(self, edits: Edits) -> Draft:
+        """An unknown cell is left empty, as `--blank` leaves one."""
+        draft = super()._draft(edits)
+        places = {row: place for place, row in enumerate(draft.patch.order.tolist())} if len(edits.unknown) else {}
+        for row, item in zip(self.rows[edits.unknown[:, 0]].tolist(), edits.unknown[:, 1].tolist(), strict=True):
+            for index in self._columns[self.baskets.names[item]] if row in places else ():
+                draft.patch.cells[index][places[row]] = None
+        return draft
 
     def _row_lines(self) -> RowLines:
         return RowLines(self.rows[self.baskets.owners], self.baskets.indices, self.baskets.indices)

@@ -6,9 +6,10 @@ import unmine
 from tests import naive, strategies
 from tests.methods.published.integer import twins
 from tests.methods.published.integer.jobs import limits_of, problem_of, random_rows
-from unmine.methods.published.integer import inline as module
+from unmine.methods.published.integer.coefficients import coefficient
 from unmine.methods.published.integer.constraint_removal import keep_longest_prefix
-from unmine.methods.published.integer.inline import inline
+from unmine.methods.published.integer.inline import programs as module
+from unmine.methods.published.integer.inline.method import inline
 from unmine.methods.published.integer.victim_sets import list_victim_sets
 from unmine.model.arrays import Sets
 
@@ -22,7 +23,7 @@ def test_the_published_example():
 
 def check(job, margin=0):
     problem = problem_of(*job, margin)
-    edits, limits = inline(problem), limits_of(problem)
+    edits, limits = inline(problem, as_published=True), limits_of(problem)
     assert edits.facts.optimal
     assert (len(edits.removed), edits.facts.details["relaxed"]) == twins.inline(job[0], limits, problem.min_count)
     release = edits.apply(problem.baskets).to_lists()
@@ -40,6 +41,24 @@ def test_it_agrees_with_a_variable_a_cell(job, margin):
 def test_it_agrees_where_secrets_overlap_and_constraints_come_one_by_one(seed, monkeypatch):
     monkeypatch.setattr(module, "_BATCH", 1)
     check((random_rows(18, "abcdefg", 0.7, seed), ["ab", "bc", "cde"], {"min_count": 4}))
+
+
+@pytest.mark.parametrize("seed", [1, 3, 4])
+def test_nothing_that_stays_lost_could_be_taken_back(seed):
+    rows = random_rows(8, "abcdefg", 0.75, seed) * 2
+    problem = problem_of(rows, ["ab", "cd", "ae"], {"min_count": 4})
+    limits, edits = limits_of(problem), inline(problem)
+    wanted = twins.innocent(rows, limits, 4).keys()
+
+    def lost(made):
+        return wanted - naive.frequent(made.apply(problem.baskets).to_lists(), 4).keys()
+
+    assert edits.facts.optimal
+    assert edits.facts.details["relaxed"] < inline(problem, as_published=True).facts.details["relaxed"]
+    assert 0 < len(lost(edits)) <= len(lost(coefficient(problem)))
+    kept = list(wanted - lost(edits))
+    assert twins.fewest_removals(rows, limits, 4, kept) == len(edits.removed)
+    assert all(twins.fewest_removals(rows, limits, 4, [*kept, itemset]) is None for itemset in lost(edits))
 
 
 @pytest.mark.parametrize("limit", ["_MOST_VICTIM_SETS", "_WORK"])

@@ -112,26 +112,30 @@ def relaxed_minimum(rows, border, minimum):
     return round(objective), len(border) - len(kept)
 
 
+def fewest_removals(rows, limits, min_count, kept):
+    secret_items = frozenset().union(*limits)
+    model = Model()
+    cells = [{item: model.variable(-1) for item in secret_items & set(row)} for row in rows]
+
+    def products(itemset):
+        held = [own for own, row in zip(cells, rows, strict=True) if itemset <= set(row)]
+        return [model.product([own[item] for item in itemset & secret_items]) for own in held]
+
+    for secret, limit in limits.items():
+        model.require(products(secret), upper=limit)
+    for itemset in kept:
+        model.require(products(itemset), lower=min_count)
+    found = model.minimum()
+    return None if found is None else sum(map(len, cells)) + found
+
+
 def inline(rows, limits, min_count):
     secret_items = frozenset().union(*limits)
 
-    def minimum(kept):
-        model = Model()
-        cells = [{item: model.variable(-1) for item in secret_items & set(row)} for row in rows]
-
-        def products(itemset):
-            held = [own for own, row in zip(cells, rows, strict=True) if itemset <= set(row)]
-            return [model.product([own[item] for item in itemset & secret_items]) for own in held]
-
-        for secret, limit in limits.items():
-            model.require(products(secret), upper=limit)
-        for itemset in kept:
-            model.require(products(itemset), lower=min_count)
-        found = model.minimum()
-        return None if found is None else sum(map(len, cells)) + found
-
     border = positive_border(innocent(rows, limits, min_count))
-    return relaxed_minimum(rows, [x for x in border if x & secret_items], minimum)
+    return relaxed_minimum(
+        rows, [x for x in border if x & secret_items], lambda kept: fewest_removals(rows, limits, min_count, kept)
+    )
 
 
 def extension_size(rows, secrets, support):

@@ -14,7 +14,7 @@ from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 from unmine.errors import InputError
 from unmine.methods.published.additive.fitness import Scorer
 from unmine.methods.published.additive.genome import Genome
-from unmine.methods.published.additive.operators import AimedMutation, HeadSampling, SegmentCrossover
+from unmine.methods.published.additive.operators import AimedMutation, BlindMutation, HeadSampling, SegmentCrossover
 from unmine.methods.published.additive.partial_release import PartialRelease, in_rounds
 from unmine.model.arrays import Ints
 from unmine.model.edits import Edits, Facts
@@ -36,6 +36,7 @@ class _Settings:
     generations: int
     crossover: float
     mutation: float
+    as_published: bool
 
 
 class _FrontPoint(NamedTuple):
@@ -53,7 +54,13 @@ class _FrontPoint(NamedTuple):
 
 
 def emo_add_item(
-    problem: Problem, *, population: int = 40, generations: int = 100, crossover: float = 0.95, mutation: float = 0.1
+    problem: Problem,
+    *,
+    population: int = 40,
+    generations: int = 100,
+    crossover: float = 0.95,
+    mutation: float = 0.1,
+    as_published: bool = False,
 ) -> Edits:
     """Hide rules by adding their left sides to the baskets that a genetic search (NSGA-II) chooses.
 
@@ -74,12 +81,15 @@ def emo_add_item(
         The probability that two parents are crossed.
     mutation
         The probability that a segment, which is the rows chosen for one rule, mutates.
+    as_published
+        Start at random, mutate blindly, mine every survivor for ghosts, round the rows to edit up, and run one round.
     """
     settings = _Settings(
         _population(population),
         whole_number(generations, "generations"),
         _probability(crossover, "crossover"),
         _probability(mutation, "mutation"),
+        as_published,
     )
     random, fronts = problem.random().spawn(1)[0], []
 
@@ -89,7 +99,7 @@ def emo_add_item(
         fronts.append(sorted(front, key=lambda point: point.preference))
         return scorer.genome.decode(front[fronts[-1][0]])
 
-    edits = in_rounds(problem, search)
+    edits = in_rounds(problem, search, as_published)
     points = fronts[-1] if fronts else [_FrontPoint(0, 0, 0, 0)]
     return edits.with_facts(Facts(details={"front": [point._asdict() for point in points], "rounds": len(fronts)}))
 
@@ -119,9 +129,9 @@ def _evolve(scorer: Scorer, settings: _Settings, random: np.random.Generator) ->
     """Run NSGA-II. Returns the last generation, and the earlier best members whose releases were mined."""
     algorithm = NSGA2(
         pop_size=settings.population,
-        sampling=HeadSampling(scorer.genome),
+        sampling=HeadSampling(scorer.genome, uniform=settings.as_published),
         crossover=SegmentCrossover(scorer.genome, settings.crossover),
-        mutation=AimedMutation(scorer, settings.mutation),
+        mutation=(BlindMutation if settings.as_published else AimedMutation)(scorer, settings.mutation),
         eliminate_duplicates=False,
     )
     algorithm.setup(_Objectives(scorer), termination=NoTermination(), seed=int(random.integers(2**63)))
@@ -129,7 +139,9 @@ def _evolve(scorer: Scorer, settings: _Settings, random: np.random.Generator) ->
     for generation in range(settings.generations):
         progress.report("Hiding", generation / settings.generations)
         algorithm.next()
-        if generation % _MINE_EVERY == 0:
+        if settings.as_published:
+            _score_exactly(scorer, algorithm)
+        elif generation % _MINE_EVERY == 0:
             members, scores = algorithm.pop.get("X", "F")
             leaders.append(members[np.lexsort((scores[:, 1:].sum(axis=1), scores[:, 0]))[0]].copy())
             # The first generation runs from 1a's rows to random ones, which raise quite different ghosts.
@@ -137,6 +149,13 @@ def _evolve(scorer: Scorer, settings: _Settings, random: np.random.Generator) ->
             if sum(map(scorer.track_ghosts, shown)):
                 algorithm.pop.set("F", scorer.score(members).astype(float))
     return np.vstack([algorithm.pop.get("X"), *leaders])
+
+
+def _score_exactly(scorer: Scorer, algorithm: NSGA2) -> None:
+    """Mine each survivor's release. One that fell out on a lower bound of its ghosts needs no exact count."""
+    members = algorithm.pop.get("X")
+    if sum(map(scorer.track_ghosts, members)):
+        algorithm.pop.set("F", scorer.score(members).astype(float))
 
 
 def _exact_front(scorer: Scorer, members: Ints) -> dict[_FrontPoint, Ints]:

@@ -23,7 +23,8 @@ class Genome:
     def of(release: PartialRelease) -> "Genome":
         targets = release.unmet
         candidates = [release.candidates(target).astype(np.int32) for target in targets]
-        return Genome(release, targets, candidates, offsets([shortfall(target) for target in targets]))
+        wanted = (shortfall(target, round_up=release.as_published) for target in targets)
+        return Genome(release, targets, candidates, offsets(list(map(min, wanted, map(len, candidates)))))
 
     @property
     def antecedents(self) -> Sets:

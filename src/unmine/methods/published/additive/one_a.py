@@ -5,7 +5,7 @@ from unmine.model.edits import Edits
 from unmine.model.problem import Problem
 
 
-def one_a(problem: Problem) -> Edits:
+def one_a(problem: Problem, *, as_published: bool = False) -> Edits:
     """Hide rules by adding items: complete each rule's left side in baskets that lack its right side.
 
     Algorithm 1.a of Verykios et al. (2004), "Association rule hiding". The baskets that hold most of the left side go
@@ -15,8 +15,10 @@ def one_a(problem: Problem) -> Edits:
     ----------
     problem
         The baskets, and the rules to hide in them.
+    as_published
+        Take each rule once, in the order given, and break ties by the data's order.
     """
-    return in_rounds(problem, _each_rule)
+    return in_rounds(problem, _each_rule, as_published)
 
 
 def _each_rule(release: PartialRelease) -> PartialRelease:

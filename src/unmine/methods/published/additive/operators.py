@@ -36,18 +36,18 @@ def _draw(rows: Ints, size: int, reach: float, random: Random) -> Ints:
 
 
 class HeadSampling(Sampling):  # type: ignore[misc]
-    """Chromosomes that range from 1a's choice of rows to a uniformly random one."""
+    """Chromosomes that range from 1a's choice of rows to a uniformly random one, or are all `uniform`."""
 
-    def __init__(self, genome: Genome) -> None:
+    def __init__(self, genome: Genome, uniform: bool = False) -> None:
         super().__init__()
-        self.genome = genome
+        self.genome, self.uniform = genome, uniform
 
     def _do(self, problem: object, n_samples: int, *_: Any, random_state: Random, **__: Any) -> Ints:
         segments = list(zip(self.genome.candidates, np.diff(self.genome.bounds).tolist(), strict=True))
         return np.array(
             [
                 np.concatenate([_draw(rows, size, reach, random_state) for rows, size in segments])
-                for reach in np.linspace(0, 1, n_samples)
+                for reach in np.linspace(int(self.uniform), 1, n_samples)
             ]
         )
 
@@ -85,6 +85,23 @@ def _trade(mothers: Ints, fathers: Ints, bounds: Ints, shares: Floats, marks: In
                     other += 1
             for gene in range(len(ours)):
                 marks[ours[gene]] = marks[theirs[gene]] = 0
+
+
+class BlindMutation(Mutation):  # type: ignore[misc]
+    """Replaces a random row of a segment with a random candidate that it lacks."""
+
+    def __init__(self, scorer: Scorer, probability: float) -> None:
+        super().__init__()
+        self.genome, self.probability = scorer.genome, probability
+
+    def _do(self, problem: object, population: Ints, *_: Any, random_state: Random, **__: Any) -> Ints:
+        mutants = population.copy()
+        chosen = random_state.random((len(mutants), len(self.genome.targets))) < self.probability
+        for member, segment in np.argwhere(chosen).tolist():
+            genes, candidates = self.genome.segments(mutants[member])[segment], self.genome.candidates[segment]
+            if len(unused := candidates[~np.isin(candidates, genes)]):
+                genes[random_state.integers(len(genes))] = random_state.choice(unused)
+        return mutants
 
 
 class AimedMutation(Mutation):  # type: ignore[misc]

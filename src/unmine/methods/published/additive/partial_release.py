@@ -20,12 +20,15 @@ PATIENCE = 5
 _ADVICE = "Use --method min-loss or fhsar, which remove items."
 
 
-def shortfall(target: Target) -> int:
-    """The baskets that must gain the rule's left side, and not its right, to hide it."""
+def shortfall(target: Target, round_up: bool = False) -> int:
+    """The baskets that must gain the rule's left side, and not its right, to hide it.
+
+    Cheng and Pan (2014) `round_up`, which is mostly one more than is needed.
+    """
     if target.is_met(target.count, target.antecedent_count):
         return 0
     assert target.confidence is not None
-    return math.floor(target.count / target.confidence) - target.antecedent_count + 1
+    return (math.ceil if round_up else math.floor)(target.count / target.confidence) - target.antecedent_count + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +39,14 @@ class PartialRelease:
     edits: Edits
     shuffle: Ints
     """All the rows, in the order that breaks ties."""
+    as_published: bool = False
+    """Whether rows and rules are taken in the order in which they came."""
 
     @staticmethod
-    def start(problem: Problem) -> "PartialRelease":
-        return PartialRelease(problem, Edits(), problem.random().permutation(len(problem.baskets)))
+    def start(problem: Problem, as_published: bool = False) -> "PartialRelease":
+        size = len(problem.baskets)
+        order = np.arange(size) if as_published else problem.random().permutation(size)
+        return PartialRelease(problem, Edits(), order, as_published)
 
     @cached_property
     def baskets(self) -> Baskets:
@@ -48,7 +55,9 @@ class PartialRelease:
     @cached_property
     def targets(self) -> list[Target]:
         """The targets with their counts here, in an order that the secrets file does not decide."""
-        targets = sorted(self.problem.targets, key=lambda each: (each.pattern.antecedent, each.pattern.items))
+        targets = list(self.problem.targets)
+        if not self.as_published:
+            targets.sort(key=lambda each: (each.pattern.antecedent, each.pattern.items))
         sides = Sets.of(side for each in targets for side in (each.pattern.items, each.pattern.antecedent))
         counts = count_itemsets(self.baskets, sides).reshape(-1, 2).tolist()
         return [
@@ -87,9 +96,9 @@ class PartialRelease:
         return replace(self, edits=Edits(added=np.concatenate(cells)))
 
 
-def in_rounds(problem: Problem, hide_once: Callable[[PartialRelease], PartialRelease]) -> Edits:
-    """Adding items for one rule can revive another, so repeat while that helps."""
-    release, least, idle = PartialRelease.start(problem), math.inf, 0
+def in_rounds(problem: Problem, hide_once: Callable[[PartialRelease], PartialRelease], as_published: bool) -> Edits:
+    """Adding items for one rule can revive another, so repeat while that helps. The papers have one round."""
+    release, least, idle = PartialRelease.start(problem, as_published), math.inf, 0
     for target in release.unmet:
         release.candidates(target)  # A rule that is hopeless from the start fails before any work.
     while unmet := release.unmet:
@@ -99,4 +108,6 @@ def in_rounds(problem: Problem, hide_once: Callable[[PartialRelease], PartialRel
             rule = unmet[0].pattern.text(problem.baskets.names)
             raise CannotHideError(f"Adding items for the other rules keeps reviving {rule}. {_ADVICE}")
         release = hide_once(release)
+        if as_published:
+            break
     return release.edits

@@ -47,9 +47,11 @@ Chooser = Callable[[Stage, Ints], None]
 """Fills an array with the (row, item) places to remove, and takes each off the stage's counts."""
 
 
-def hide_in_turn(problem: Problem, order: Callable[[Target], tuple[int, int]], choose: Chooser) -> Edits:
+def hide_in_turn(
+    problem: Problem, order: Callable[[Target], tuple[int, int]], choose: Chooser, as_published: bool
+) -> Edits:
     """Hide the secrets in `order`, each by the removals that `choose` picks in what the earlier ones left."""
-    baskets, tree, shuffle = problem.baskets, problem.knowledge.itemsets, Shuffle.of(problem)
+    baskets, tree, shuffle = problem.baskets, problem.knowledge.itemsets, Shuffle.of(problem, as_published)
     nodes = positive_border(tree, problem.knowledge.innocent)
     border, original = tree.sets.take(nodes), tree.counts[nodes]
     with_item, counts = border.transposed(len(baskets.names)), original.copy()

@@ -53,7 +53,7 @@ class _SecretRows(NamedTuple):
     """
 
 
-def fhsar(problem: Problem) -> Edits:
+def fhsar(problem: Problem, *, as_published: bool = False) -> Edits:
     """Hide rules by removing the item that most of them share, from short rows first.
 
     FHSAR, of Weng et al. (2008). A row weighs m / 2 ** (length - 1), where m is the most exposed secrets in it that
@@ -64,8 +64,10 @@ def fhsar(problem: Problem) -> Edits:
     ----------
     problem
         The baskets, and the rules to hide in them.
+    as_published
+        Break ties by the data's order, and not by a seeded shuffle.
     """
-    targets, shuffle = problem.targets, Shuffle.of(problem)
+    targets, shuffle = problem.targets, Shuffle.of(problem, as_published)
     sides = Sets.of(side for each in targets for side in (each.pattern.items, each.pattern.antecedent))
     rows = shuffle.rows(distinct(holders(problem.baskets, sides.take(np.arange(0, len(sides), 2))).indices))
     contents = problem.baskets.take(rows)

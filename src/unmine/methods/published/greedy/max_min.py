@@ -36,7 +36,7 @@ class _Weakest(NamedTuple):
     """Whether the row is chosen so as to spare them, as in Max-Min 2."""
 
 
-def max_min_1(problem: Problem) -> Edits:
+def max_min_1(problem: Problem, *, as_published: bool = False) -> Edits:
     """Hide itemsets, rarest first, by removing the item whose weakest border itemset has the highest count.
 
     Moustakides and Verykios. The item leaves the first row, in a seeded shuffle, that holds the secret.
@@ -45,11 +45,13 @@ def max_min_1(problem: Problem) -> Edits:
     ----------
     problem
         The baskets, and the itemsets to hide in them.
+    as_published
+        Break ties by the data's order, and not by a seeded shuffle.
     """
-    return hide_in_turn(problem, _rarest_first, partial(_choose, spare_weakest=False))
+    return hide_in_turn(problem, _rarest_first, partial(_choose, spare_weakest=False), as_published)
 
 
-def max_min_2(problem: Problem) -> Edits:
+def max_min_2(problem: Problem, *, as_published: bool = False) -> Edits:
     """As `max_min_1`, but from the first row that holds the fewest of the item's weakest border itemsets.
 
     Moustakides and Verykios.
@@ -58,8 +60,10 @@ def max_min_2(problem: Problem) -> Edits:
     ----------
     problem
         The baskets, and the itemsets to hide in them.
+    as_published
+        Break ties by the data's order, and not by a seeded shuffle.
     """
-    return hide_in_turn(problem, _rarest_first, partial(_choose, spare_weakest=True))
+    return hide_in_turn(problem, _rarest_first, partial(_choose, spare_weakest=True), as_published)
 
 
 def _rarest_first(target: Target) -> tuple[int, int]:

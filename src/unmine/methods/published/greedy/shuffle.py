@@ -17,7 +17,10 @@ class Shuffle:
     item_places: Ints
 
     @staticmethod
-    def of(problem: Problem) -> "Shuffle":
+    def of(problem: Problem, as_published: bool = False) -> "Shuffle":
+        """The papers take the first row or item, so `as_published` leaves both in their order."""
+        if as_published:
+            return Shuffle(np.arange(len(problem.baskets)), np.arange(len(problem.baskets.names)))
         random = problem.random()
         return Shuffle(random.permutation(len(problem.baskets)), random.permutation(len(problem.baskets.names)))
 

@@ -14,7 +14,7 @@ _UNIT = 720_720
 """A weight of 1. Weights are whole numbers, so that equal sums tie exactly, and 1 to 16 all divide this."""
 
 
-def weighted_border(problem: Problem) -> Edits:
+def weighted_border(problem: Problem, *, as_published: bool = False) -> Edits:
     """Hide itemsets, longest first, by always removing the cell whose affected border itemsets weigh least.
 
     The border-based approach of Sun and Yu.
@@ -23,8 +23,10 @@ def weighted_border(problem: Problem) -> Edits:
     ----------
     problem
         The baskets, and the itemsets to hide in them.
+    as_published
+        Break ties by the data's order, and not by a seeded shuffle.
     """
-    return hide_in_turn(problem, _longest_first, _choose)
+    return hide_in_turn(problem, _longest_first, _choose, as_published)
 
 
 def _longest_first(target: Target) -> tuple[int, int]:

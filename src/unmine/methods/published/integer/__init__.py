@@ -31,7 +31,7 @@ METHODS: tuple[Method, ...] = (
         name="inline",
         summary="Removes the fewest items that leave the border frequent.",
         source="Gkoulalas-Divanis and Verykios, 2009",
-        function="unmine.methods.published.integer.inline:inline",
+        function="unmine.methods.published.integer.inline.method:inline",
     ),
     Method(
         name="hybrid",

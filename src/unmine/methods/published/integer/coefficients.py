@@ -13,7 +13,9 @@ from unmine.model.edits import Edits
 from unmine.model.problem import Problem
 
 
-def coefficient(problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float | None = None) -> Edits:
+def coefficient(
+    problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float | None = None, as_published: bool = False
+) -> Edits:
     """Hide itemsets in the rows whose victims are in the fewest frequent itemsets.
 
     Leloglu, Ayav and Ergenc (2014), "Coefficient-based exact approach for frequent itemset hiding".
@@ -26,12 +28,18 @@ def coefficient(problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: f
         The most branch-and-bound nodes in one solve. Above the default, the limits on sizes and rounds grow with it.
     time_limit
         Seconds for the whole search. With one, two runs may differ.
+    as_published
+        Draw a chosen row's victims afresh, and take even the secrets that were hidden already out of it.
     """
-    limits, sensitive = SolverLimits.of(node_limit, time_limit), SensitiveRows.of(problem)
-    return _sanitize(problem, sensitive, plain_costs(problem, sensitive), None, "coefficient", limits)
+    limits, sensitive = SolverLimits.of(node_limit, time_limit), SensitiveRows.of(problem, as_published)
+    return _sanitize(
+        problem, sensitive, plain_costs(problem, sensitive), None, "coefficient", limits, redraw=as_published
+    )
 
 
-def heuristic_coefficient(problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float | None = None) -> Edits:
+def heuristic_coefficient(
+    problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float | None = None, as_published: bool = False
+) -> Edits:
     """As `coefficient`, but count only the itemsets to keep, and weigh those near the threshold far more.
 
     Kagklis et al. (2014), "Knowledge Sanitization on the Web".
@@ -44,8 +52,10 @@ def heuristic_coefficient(problem: Problem, *, node_limit: int = NODE_LIMIT, tim
         The most branch-and-bound nodes in one solve. Above the default, the limits on sizes and rounds grow with it.
     time_limit
         Seconds for the whole search. With one, two runs may differ.
+    as_published
+        A chosen row loses even the secrets that were hidden already.
     """
-    limits, sensitive = SolverLimits.of(node_limit, time_limit), SensitiveRows.of(problem)
+    limits, sensitive = SolverLimits.of(node_limit, time_limit), SensitiveRows.of(problem, as_published)
     return _sanitize(problem, sensitive, *heuristic_costs(problem, sensitive), "heuristic-coefficient", limits)
 
 
@@ -77,11 +87,16 @@ def _sanitize(
     tie_rank: Ints | None,
     method: str,
     limits: SolverLimits,
+    redraw: bool = False,
 ) -> Edits:
-    """Choose each row's victims before the rows, so that a chosen row loses the items that it was priced by."""
+    """Choose each row's victims before the rows, so that a chosen row loses the items that it was priced by.
+
+    Kagklis et al. (2014) `redraw` them with Max-Accuracy's sanitizer, whose lots may fall on dearer ones.
+    """
     random = problem.random()
     victims = sensitive.victims(sensitive.kinds.labels, random, tie_rank)
     # Rounding lets rows whose costs were summed in another order share a class.
     costs = np.bincount(victims.owners, cell_costs[victims.indices], len(victims)).astype(float).round(9)
     rows, facts = CoverProgram(sensitive, costs).choose(method, "the least sum of coefficients", limits, random)
-    return Edits(sensitive.removals(rows, victims.take(rows)), facts=facts)
+    chosen = sensitive.victims(sensitive.kinds.labels[rows], random) if redraw else victims.take(rows)
+    return Edits(sensitive.removals(rows, chosen), facts=facts)

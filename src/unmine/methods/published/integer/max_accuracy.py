@@ -12,7 +12,9 @@ from unmine.patterns.counting import holders
 from unmine.patterns.itemsets.borders import positive_border
 
 
-def max_accuracy(problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float | None = None) -> Edits:
+def max_accuracy(
+    problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float | None = None, as_published: bool = False
+) -> Edits:
     """Hide itemsets by changing the fewest rows. A chosen row loses items until it holds no secret.
 
     Menon, Sarkar and Mukherjee (2005), "Maximizing accuracy of shared databases when concealing sensitive patterns".
@@ -25,12 +27,16 @@ def max_accuracy(problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: 
         The most branch-and-bound nodes in one solve. Above the default, the limits on sizes and rounds grow with it.
     time_limit
         Seconds for the whole search. With one, two runs may differ.
+    as_published
+        A chosen row loses even the secrets that were hidden already.
     """
-    limits, sensitive = SolverLimits.of(node_limit, time_limit), SensitiveRows.of(problem)
+    limits, sensitive = SolverLimits.of(node_limit, time_limit), SensitiveRows.of(problem, as_published)
     return _sanitize(problem, sensitive, None, "max-accuracy", "the fewest changed rows", limits)
 
 
-def border_max_accuracy(problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float | None = None) -> Edits:
+def border_max_accuracy(
+    problem: Problem, *, node_limit: int = NODE_LIMIT, time_limit: float | None = None, as_published: bool = False
+) -> Edits:
     """As `max_accuracy`, but avoid the rows that keep the revised positive border frequent.
 
     Stavropoulos et al. (2016). Each row beyond what a border itemset can spare costs as much as changing every row.
@@ -43,8 +49,10 @@ def border_max_accuracy(problem: Problem, *, node_limit: int = NODE_LIMIT, time_
         The most branch-and-bound nodes in one solve. Above the default, the limits on sizes and rounds grow with it.
     time_limit
         Seconds for the whole search. With one, two runs may differ.
+    as_published
+        A chosen row loses even the secrets that were hidden already.
     """
-    limits, sensitive = SolverLimits.of(node_limit, time_limit), SensitiveRows.of(problem)
+    limits, sensitive = SolverLimits.of(node_limit, time_limit), SensitiveRows.of(problem, as_published)
     goal = "the least cost in changed rows and rows taken from the border"
     return _sanitize(problem, sensitive, _border_quotas(problem, sensitive), "border-max-accuracy", goal, limits)
 

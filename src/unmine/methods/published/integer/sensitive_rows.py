@@ -30,8 +30,9 @@ class SensitiveRows:
     """The secrets of each kind."""
 
     @staticmethod
-    def of(problem: Problem) -> "SensitiveRows":
-        targets = [target for target in problem.targets if target.need]
+    def of(problem: Problem, every: bool = False) -> "SensitiveRows":
+        """With `every`, a secret that is deep enough already takes part too, and so leaves each row that is chosen."""
+        targets = [target for target in problem.targets if target.need or every]
         secrets = Sets.of(target.pattern.items for target in targets)
         baskets = distinct(holders(problem.baskets, secrets).indices)
         rows = problem.baskets.take(baskets)

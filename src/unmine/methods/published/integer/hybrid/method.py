@@ -1,7 +1,9 @@
 """Hybrid: add rows until the secrets are too rare a share, with items that keep both revised borders in place."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +34,12 @@ _DILUTED = "The original counts stay intact: nothing is removed, so the secrets 
 
 
 def hybrid(
-    problem: Problem, *, safety_margin: int = 0, node_limit: int = NODE_LIMIT, time_limit: float | None = None
+    problem: Problem,
+    *,
+    safety_margin: int = 0,
+    node_limit: int = NODE_LIMIT,
+    time_limit: float | None = None,
+    as_published: bool = False,
 ) -> Edits:
     """Hide itemsets by adding the fewest rows that dilute them, with the fewest items that keep both borders.
 
@@ -49,6 +56,8 @@ def hybrid(
         The most branch-and-bound nodes in one solve. Above the default, the limits on sizes and rounds grow with it.
     time_limit
         Seconds for the whole search. With one, two runs may differ.
+    as_published
+        Always relax in the published order, keep the whole safety margin, and put the new rows at the end.
     """
     limits, margin = SolverLimits.of(node_limit, time_limit), whole_number(safety_margin, "safety_margin", least=0)
     fewest = max([len(problem.baskets), *map(_diluting_size, problem.targets)]) - len(problem.baskets)
@@ -63,14 +72,13 @@ def hybrid(
     count_bounds, innocent = borders.count_bounds(fewest + margin), _innocent_items(problem.knowledge)
     # A row of one innocent item holds nothing that must stay rare, so it can fill any place that is left.
     fillers = Sets.singles(innocent[:1] if len(innocent) else np.arange(len(problem.baskets.names)))
-    needy = np.flatnonzero(count_bounds.amounts[: count_bounds.wanted] > 0)
-    most = min(limits.scaled(_LISTED_ROWS), limits.scaled(_LISTED_PAIRS) // len(count_bounds.amounts))
-    if (listed := unions(count_bounds.itemsets.take(needy), most)) is not None:
-        solved = _solve_listed(borders, count_bounds, Sets.join([listed, fillers]), limits)
-    else:
+    shapes = _listed_rows(count_bounds, fillers, limits)
+    if shapes is None and not as_published:
         solved = _solve_generated(count_bounds, border_worth(problem.knowledge)[borders.nodes], fillers, limits, random)
+    else:
+        solved = _relax_in_order(borders, count_bounds, partial(_solve_all, shapes, fillers, limits, random))
     idle = _idle_rows(count_bounds, solved.extension)
-    surplus = borders.surplus(solved.extension, idle, margin)
+    surplus = borders.surplus(solved.extension, idle, 0 if as_published else margin)
     rows = solved.extension.without(idle[:surplus])
     if len(innocent):
         # Any innocent item fills a place as well as another, so draw them as often as they occur.
@@ -79,6 +87,8 @@ def hybrid(
         rows = solved.extension.without(idle).joined(drawn)
     shuffled = rows.shapes.take(random.permutation(np.repeat(np.arange(len(rows.copies)), rows.copies)))
     places = np.sort(random.integers(len(problem.baskets), size=len(shuffled), endpoint=True))
+    if as_published:
+        places[:] = len(problem.baskets)
     notes = (relaxed_note(solved.relaxed, borders.size), proof_note(solved.optimal, _GOAL), _DILUTED)
     details = {"objective": solved.extension.items, "relaxed": solved.relaxed, "constraints": borders.size}
     return Edits(new_rows=shuffled, new_places=places, facts=Facts(solved.optimal, None, notes, details, solved))
@@ -125,10 +135,31 @@ class _SolvedExtension:
         self.count_bounds.program(self.extension.shapes).write(path)
 
 
-def _solve_listed(
-    borders: BorderConstraints, count_bounds: CountBounds, shapes: Sets, limits: SolverLimits
+def _listed_rows(count_bounds: CountBounds, fillers: Sets, limits: SolverLimits) -> Sets | None:
+    """Every useful row, if they are few enough to list."""
+    needy = np.flatnonzero(count_bounds.amounts[: count_bounds.wanted] > 0)
+    most = min(limits.scaled(_LISTED_ROWS), limits.scaled(_LISTED_PAIRS) // len(count_bounds.amounts))
+    listed = unions(count_bounds.itemsets.take(needy), most)
+    return None if listed is None else Sets.join([listed, fillers])
+
+
+def _solve_all(
+    shapes: Sets | None, fillers: Sets, limits: SolverLimits, random: np.random.Generator, count_bounds: CountBounds
+) -> tuple[Extension | None, Status]:
+    """Rows that meet every bound, if any are found. Fewer bounds may have few enough useful rows to list."""
+    if (shapes := shapes or _listed_rows(count_bounds, fillers, limits)) is None:
+        solved = _solve_generated(count_bounds, np.ones(count_bounds.wanted), fillers, limits, random)
+        return None if solved.relaxed else solved.extension, Status.OPTIMAL if solved.optimal else Status.UNKNOWN
+    outcome = solve_within(count_bounds.program(shapes), limits)
+    return None if outcome.values is None else Extension(shapes, outcome.values.astype(np.int64)), outcome.status
+
+
+def _relax_in_order(
+    borders: BorderConstraints,
+    count_bounds: CountBounds,
+    solve_all: Callable[[CountBounds], tuple[Extension | None, Status]],
 ) -> _SolvedExtension:
-    """Solve with a variable for every useful row, and drop constraints in the order of Kagklis et al. (2014)."""
+    """Drop constraints in the order of Kagklis et al. (2014), until all the others can be met."""
     relaxable = np.arange(borders.size)
     order = keeping_order(borders.itemsets.take(relaxable), borders.counts[relaxable])
     infeasible = set()
@@ -137,16 +168,15 @@ def _solve_listed(
         chosen = count_bounds.take(
             np.sort(np.concatenate([order[:kept], np.arange(borders.size, len(count_bounds.amounts))]))
         )
-        outcome = solve_within(chosen.program(shapes), limits)
-        if outcome.values is None:
-            if outcome.status is Status.INFEASIBLE:
+        extension, status = solve_all(chosen)
+        if extension is None:
+            if status is Status.INFEASIBLE:
                 infeasible.add(kept)
             return None
-        extension = Extension(shapes, outcome.values.astype(np.int64))
         run = int(
             np.flatnonzero(count_bounds.broken(extension.counts(count_bounds.itemsets))[order]).min(initial=len(order))
         )
-        return _SolvedExtension(extension, chosen, len(order) - run, outcome.status is Status.OPTIMAL), run
+        return _SolvedExtension(extension, chosen, len(order) - run, status is Status.OPTIMAL), run
 
     if (found := attempt(len(order)) or keep_longest_prefix(len(order), attempt)) is None:
         if 0 in infeasible:
