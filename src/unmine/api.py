@@ -281,4 +281,5 @@ def _read_release(released: Any, original: Dataset | None, reading: ReadOptions,
         own: dict[str, Any] = {"encoding": reading.encoding, "table": reading.table, "query": reading.query}
         options = replace(original.release_options(), sheet=original.reading.details.get("sheet"), **own)
         return _read(released, options, where, proven=True)
-    return _read(released, replace(reading, drop_column=None), where, proven=original is not None)
+    edges = original.options.bin if original else reading.bin
+    return _read(released, replace(reading, drop_column=None, bin=edges), where, proven=original is not None)

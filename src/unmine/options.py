@@ -410,7 +410,12 @@ class ReadOptions(OptionGroup):
     ignore_column: list[str] | None = option("A column to release but not mine.")
     drop_column: list[str] | None = option("A column to leave out of the release.")
     carry: list[str] | None = option("A column to release untouched, though it may show the edits.")
-    blank: bool | None = option("Hide a value of a categorical table by leaving its cell empty.")
+    bin: list[str] | None = option(
+        "A table's column of numbers whose ranges are its items: age for quartiles, or age=25,40,60.", label="Ranges"
+    )
+    blank: bool | None = option(
+        "Hide a value of a categorical table by leaving its cell empty, and enough others that the blanks say nothing."
+    )
     as_read: bool | None = option(
         "The items and baskets are as inspect shows them: do not stop at signs of a misread file.",
         form="more",

@@ -23,7 +23,8 @@ from unmine.model.lines import LineSource
 from unmine.model.thresholds import is_auto, parse_margin
 from unmine.model.views import Groupings
 from unmine.runtime.worker import Limits
-from unmine.secrets.load import load_patterns, named_file
+from unmine.secrets.load import load_patterns, named_file, reusable
+from unmine.secrets.ranges import with_ranges
 from unmine.secrets.vocabulary import Vocabulary
 
 _AS_PUBLISHED = {"no": (False,), "yes": (True,), "both": (False, True)}
@@ -85,6 +86,8 @@ class Planner:
     def _experiment(self, options: Mapping[str, Any]) -> Experiment:
         points = sweep(*(options[name] for name in (*SUPPORTS, "confidence", "max_length")))
         source, margin = self._source(options["data"]), parse_margin(options["margin"])
+        named = {name: reusable(options[name]) for name in ("secrets", "scenarios", "keep")}
+        options, source = {**options, **named}, with_ranges(source, **named)
         lowest = min(points, key=lambda point: point.support.count_for(len(source)))
         scenarios = load_scenarios(source, lowest, *(options[name] for name in SECRETS))
         self.files += filter(None, (named_file(options[name]) for name in ("secrets", "scenarios", "keep")))

@@ -27,6 +27,7 @@ from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines, LineSource
+from unmine.model.ranges import Range
 from unmine.model.thresholds import Support
 from unmine.model.views import Groupings
 from unmine.options import ReadOptions
@@ -177,6 +178,24 @@ class Dataset(ABC):
     @property
     def attributes(self) -> Mapping[int, int]:
         """For each item that is a value of a categorical column, that column."""
+        return {}
+
+    @property
+    def overlaid(self) -> Collection[int]:
+        """The `attributes` that are named ranges, which a cell has beside the item of its value."""
+        return ()
+
+    @property
+    def table_columns(self) -> Mapping[int, str]:
+        """The name of each released column, where a row is a basket and the columns say what its items are."""
+        return {}
+
+    def with_ranges(self, ranges: Mapping[str, Range]) -> "Dataset":
+        """The data with an item for each of these ranges, which go by their spelling."""
+        return self
+
+    def traits(self) -> Mapping[int, Ints]:
+        """By column of a table, each basket's level in what no item tells: a band of numbers, or a cell not mined."""
         return {}
 
     def why_no_additions(self, rows: bool) -> str | None:

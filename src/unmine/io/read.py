@@ -32,7 +32,7 @@ from unmine.io.sources.databases import engine_of, open_database
 from unmine.io.sources.locations import FileSet, located
 from unmine.options import Layout, ReadOptions
 
-_SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column", "carry")
+_SEVERAL = ("no_item", "leave_out", "ignore_column", "drop_column", "carry", "bin")
 _LONG_ONLY = "needs a long file, with --basket and --item"
 
 
@@ -46,6 +46,8 @@ def read_dataset(data: object, options: ReadOptions, *, proven: bool = False) ->
     if not len(source):
         raise InputError(f"{where} has no baskets: it is empty.", "data")
     check_size(where, len(source.baskets.names), source.baskets.lengths.max())
+    if options.bin and source.options.layout != "table":
+        raise InputError("--bin needs --layout table.", "bin")
     if source is not data and not proven:
         _review(source)
     return source
@@ -310,6 +312,7 @@ def _open_grid(grid: Grid, options: ReadOptions) -> Dataset:
 def _laid_out(grid: Grid, options: ReadOptions, titles: Sequence[list[str]] = ()) -> Dataset:
     from unmine.io.layouts.basket_rows import BasketRows
     from unmine.io.layouts.long import LongTable
+    from unmine.io.layouts.ranged import RangedTable
     from unmine.io.layouts.wide import WideTable
 
     if not grid.height:
@@ -324,7 +327,7 @@ def _laid_out(grid: Grid, options: ReadOptions, titles: Sequence[list[str]] = ()
         _refuse(options, ("label", "value", "leave_out"), _LONG_ONLY)
     if options.layout not in ("long", "baskets"):
         _refuse(options, ["item"], f"does not go with --layout {options.layout}")
-        return WideTable(grid, options)
+        return (RangedTable if options.bin else WideTable)(grid, options)
     if options.layout == "long":
         return LongTable(grid, options)
     if options.header:

@@ -54,6 +54,8 @@ _ALIKE = 4.0
 """Pairs are alike if one's chance is within this factor of the other's."""
 _ENOUGH = 10
 """With fewer innocent pairs to draw from, the draw is from a normal distribution, as for unrelated items."""
+_IN_TABLE = 0.7
+"""Scales the score that a link may keep, so that the usual test of a cross-table, at 5%, finds nothing."""
 _THINNING = 5
 """What a basket over the threshold by chance alone costs, against one that only a link explains."""
 
@@ -131,7 +133,8 @@ def _goal(problem: Problem, innocents: Innocents, link: int, level: int) -> Link
     )
     # A count that the threshold holds down is among the few that a recipient looks at first.
     held_down = not problem.secrets[plain.query.owners[link]].is_link and chance > problem.min_count
-    bounds = _draw(scores, caution.highest, random), lowest, max(implied, lowest) if held_down else implied
+    highest = _draw(scores, caution.highest, random) * (_IN_TABLE if plain.query.categorical else 1)
+    bounds = highest, lowest, max(implied, lowest) if held_down else implied
     return LinkGoal(link, *bounds, _likeness(problem, innocents, random) if level else 1.0)
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmine.job.table import Table
 from unmine.model.arrays import Floats, Ints, Mask, Sets
 from unmine.model.baskets import Baskets
 from unmine.model.problem import Problem
@@ -35,35 +36,39 @@ class Watched(NamedTuple):
 
 
 class _InColumn(NamedTuple):
-    """The watched itemsets that have a value of one column."""
+    """The watched itemsets that have an item of one column."""
 
     places: Ints
-    values: Ints
+    own: Mask
+    """Marks the watched items that are of the column."""
+    parts: np.ndarray
+    """By those items and itemset: 1 if it has the item."""
     rests: np.ndarray
-    """By watched item and itemset: 1 for its other items."""
+    """Likewise for the other items."""
 
 
 class Risks:
-    """`column` has each item's. A row is its item in each column."""
+    """A row is its item in each layer of the table."""
 
-    def __init__(self, watched: Watched, column: Ints) -> None:
+    def __init__(self, watched: Watched, table: Table) -> None:
         sets, self._margins, self._sides = watched.sets, watched.margins.copy(), watched.sides
         self._items, slots = np.unique(sets.indices, return_inverse=True)
-        self._columns = column[self._items]
+        self._layers = table.layer[self._items]
         members = np.zeros((len(self._items), len(sets)), np.float32)
         members[slots, sets.owners] = 1
         self._by_column = []
-        for each in range(column.max() + 1):
-            own = column[sets.indices] == each
-            rests = members[:, sets.owners[own]]
-            rests[self._columns == each] = 0
-            self._by_column.append(_InColumn(sets.owners[own], sets.indices[own], rests))
+        for each in range(len(table.layers)):
+            own = table.column[self._items] == each
+            places = np.flatnonzero(members[own].any(axis=0))
+            self._by_column.append(_InColumn(places, own, members[own][:, places], members[~own][:, places]))
 
-    def shifts(self, rows: Ints, column: int, new: Ints) -> Ints:
-        """By row and itemset of the column: the change in its count if the row had its `new` value."""
-        _, values, rests = self._by_column[column]
-        holds: Mask = (rows[:, self._columns] != self._items).astype(np.float32) @ rests == 0
-        return np.asarray(holds * ((values == new[:, None]).astype(np.int8) - (values == rows[:, [column]])))
+    def shifts(self, before: Ints, after: Ints, column: int) -> Ints:
+        """By row and itemset of the column: the change in its count if the row's cell were as it is `after`."""
+        _, own, parts, rests = self._by_column[column]
+        old, new = ((each[:, self._layers] != self._items).astype(np.float32) for each in (before, after))
+        return np.asarray(
+            (old[:, ~own] @ rests == 0) * ((new[:, own] @ parts == 0).astype(np.int8) - (old[:, own] @ parts == 0))
+        )
 
     def costs(self, shifts: Ints, column: int, width: float) -> Floats:
         """The side effects to expect of each row of `shifts`, if counts will yet drift by about `width`."""

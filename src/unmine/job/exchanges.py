@@ -1,17 +1,18 @@
 """Moves in a categorical table: each removed value is exchanged for another row's, so every column keeps its totals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from unmine.job.exchange_risks import Risks, Watched
 from unmine.job.solve import Solution, amended
 from unmine.job.swaps import fewest_side_effects
+from unmine.job.table import EMPTY, Table
 from unmine.model.arrays import Ints, Mask, Sets
 from unmine.model.edits import Edits, Facts
+from unmine.model.links import splits_of
 from unmine.model.problem import Problem
 
-_EMPTY = -1
 _POOL = 4096
 """Rows among which a partner is sought first."""
 _SHORTLIST = 24
@@ -20,88 +21,104 @@ _DRIFTS = (0.05, 0.3)
 """For each try, how far it expects a count to drift with each exchange that is still to come."""
 
 
-def exchange_values(solution: Solution, attributes: Mapping[int, int]) -> Solution:
+def exchange_values(solution: Solution, table: Table) -> Solution:
     """A removal for which no row will do stays one. The method's bound was for removals alone, and goes."""
     problem, edits = solution.problem, solution.edits
-    facts, tries = Facts(notes=edits.facts.notes), []
     watched = Watched.of(problem, solution.lines.baskets, len(edits.removed))
-    for drift in _DRIFTS:
-        moves = _Table(problem, attributes, edits.removed, watched).moves(drift)
-        removed = np.concatenate([edits.removed, moves[:, :2]])
-        tries.append(Edits(removed, moves[:, [2, 1]], facts=facts, moves=moves))
-    fewest = min(len(each.removed) - len(each.moves) for each in tries)
-    best = fewest_side_effects(problem, [each for each in tries if len(each.removed) - len(each.moves) == fewest])
-    return amended(solution, best)
+    tries = [_Exchanger(problem, table, edits, watched).run(drift) for drift in _DRIFTS]
+    fewest = min(len(each.deleted) for each in tries)
+    return amended(solution, fewest_side_effects(problem, [each for each in tries if len(each.deleted) == fewest]))
 
 
-class _Table:
-    """The items by row and column. An item that is no value of a column has one to itself."""
-
-    def __init__(self, problem: Problem, attributes: Mapping[int, int], removed: Ints, watched: Watched) -> None:
-        baskets, self._problem, self._removed = problem.baskets, problem, removed
-        columns = np.array([attributes.get(item, ~item) for item in range(len(baskets.names))])
-        self._is_flag, self._column = columns < 0, np.unique(columns, return_inverse=True)[1]
-        self._old = np.full((len(baskets), self._column.max() + 1), _EMPTY, np.int32)
-        self._old[baskets.owners, self._column[baskets.indices]] = baskets.indices
-        self._now, self._settled = self._old.copy(), np.zeros(self._old.shape, np.bool_)
-        self._now[removed[:, 0], self._column[removed[:, 1]]] = _EMPTY
-        self._risks = Risks(watched, self._column)
+class _Exchanger:
+    def __init__(self, problem: Problem, table: Table, edits: Edits, watched: Watched) -> None:
+        self._problem, self._table, self._edits = problem, table, edits
+        self._now, self._settled = table.after(edits), np.zeros((len(table.old), len(table.layers)), np.bool_)
+        if problem.lines.sent is not None:
+            self._settled[problem.lines.sent[: len(table.old)]] = True
+        self._risks = Risks(watched, table)
         self._random = problem.random()
         self._strata = Sets.singles(problem.strata).transposed(problem.strata.max() + 1)
-        secrets, keep = problem.secrets, problem.keep
-        self._never_made = self._by_column([each.items for each in secrets])
-        self._no_fewer = self._by_column([each.antecedent for each in secrets if each.is_rule])
-        self._never_broken = self._by_column([each.items for each in (*secrets, *keep)])
+        secrets = problem.secrets
+        links = [link for each in secrets for link in splits_of(each) if problem.erasure]
+        self._secrets = self._by_column(each.items for each in secrets)
+        self._kept = self._by_column(each.items for each in problem.keep)
+        self._antecedents = self._by_column(each.antecedent for each in secrets if each.is_rule)
+        sides = (side for each in links if len(each.items) > 2 for side in (each.antecedent, each.consequent))
+        self._sides = self._by_column(side for side in sides if len(side) > 1)
 
-    def _by_column(self, itemsets: Sequence[tuple[int, ...]]) -> dict[int, list[tuple[int, Ints]]]:
-        """For each column, the itemsets that have a value of it: that value, and the rest."""
-        found: dict[int, list[tuple[int, Ints]]] = {}
-        for items in itemsets:
-            for item in items:
-                rest = np.array([each for each in items if each != item], np.int64)
-                found.setdefault(int(self._column[item]), []).append((item, rest))
+    def _by_column(self, itemsets: Iterable[tuple[int, ...]]) -> dict[int, list[tuple[int, ...]]]:
+        """For each column, the itemsets that have an item of it."""
+        found: dict[int, list[tuple[int, ...]]] = {}
+        for items in dict.fromkeys(itemsets):
+            for column in set(self._table.column[list(items)].tolist()):
+                found.setdefault(column, []).append(items)
         return found
 
-    def moves(self, drift: float) -> Ints:
-        """The `Edits.moves`, two for each exchange."""
-        found = []
-        for done, (row, item) in enumerate(self._random.permutation(self._removed).tolist()):
-            column = int(self._column[item])
-            if not self._settled[row, column] and len(partners := self._shortlist(row, item)):
-                offered = self._old[partners, column]
-                shifts = self._risks.shifts(self._now[partners], column, np.array([item]))
-                shifts += self._risks.shifts(self._now[[row]], column, offered)
-                best = self._risks.costs(shifts, column, 1 + drift * (len(self._removed) - done)).argmin()
+    def run(self, drift: float) -> Edits:
+        table, removed, moves = self._table, self._edits.removed, []
+        for done, (row, item) in enumerate(self._random.permutation(removed).tolist()):
+            column = int(table.column[item])
+            if not self._settled[row, column] and len(partners := self._shortlist(row, column)):
+                own, theirs = self._exchanged(row, column, partners)
+                shifts = self._risks.shifts(self._now[partners], theirs, column)
+                shifts += self._risks.shifts(self._now[[row]], own, column)
+                best = self._risks.costs(shifts, column, 1 + drift * (len(removed) - done)).argmin()
                 self._risks.apply(shifts[best], column)
-                partner, other = int(partners[best]), int(offered[best])
-                self._now[[row, partner], column], self._settled[[row, partner], column] = (other, item), True
-                found += [(row, item, partner)] + [(partner, other, row)] * (other != _EMPTY)
-        return np.array(found, np.int64).reshape(-1, 3)
+                pair = [row, int(partners[best])]
+                self._now[pair], self._settled[pair, column] = (own[best], theirs[best]), True
+                for one, other in (pair, pair[::-1]):
+                    gives, has = table.old[[one, other]][:, table.layers[column]]
+                    moves += [(one, each, other) for each in gives[(gives != has) & (gives != EMPTY)].tolist()]
+        return table.edits(self._now, np.array(moves, np.int64), Facts(notes=self._edits.facts.notes))
 
-    def _shortlist(self, row: int, item: int) -> Ints:
-        """Rows that could take the item. Similar ones come first, as the patterns that both hold keep their counts."""
-        column, rows = self._column[item], self._strata[self._problem.strata[row]]
+    def _exchanged(self, row: int, column: int, partners: Ints) -> tuple[Ints, Ints]:
+        """For each partner: the row, and the partner, once they have each other's cell of the original."""
+        layers, old = self._table.layers[column], self._table.old
+        own, theirs = np.tile(self._now[row], (len(partners), 1)), self._now[partners]
+        own[:, layers], theirs[:, layers] = old[np.ix_(partners, layers)], old[row, layers]
+        return own, theirs
+
+    def _shortlist(self, row: int, column: int) -> Ints:
+        """Rows that could take the cell. Similar ones come first, as the patterns that both hold keep their counts."""
+        old, layers, rows = self._table.old, self._table.layers[column], self._strata[self._problem.strata[row]]
         for size in sorted({min(_POOL, len(rows)), len(rows)}):
             pool = self._random.choice(rows, size, replace=False)
-            if len(able := pool[self._able(row, item, pool)]):
+            if len(able := pool[self._able(row, column, pool)]):
                 break
-        distances = (self._old[able] != self._old[row]).sum(axis=1)
+        strays = self._strays(row, column, able)
+        able = able[strays == strays.min(initial=np.iinfo(strays.dtype).max)]
+        distances = (old[able] != old[row]).sum(axis=1)
         # A row that has to give its value up anyway costs no further edit.
-        distances -= self._old.shape[1] * (self._now[able, column] != self._old[able, column])
+        distances -= old.shape[1] * (self._now[np.ix_(able, layers)] != old[np.ix_(able, layers)]).any(axis=1)
         return np.append(able[np.argsort(distances, kind="stable")[:_SHORTLIST]], able[:_SHORTLIST])
 
-    def _able(self, row: int, item: int, rows: Ints) -> Mask:
-        column, own = int(self._column[item]), np.array([row])
-        offered, held = self._old[rows, column], self._now[rows, column]
-        able: Mask = ~self._settled[rows, column] & (offered != item) & ~np.isin(offered, self._problem.locked)
-        able &= (offered != _EMPTY) | self._is_flag[item]
-        for value, rest in self._never_made.get(column, ()):
-            able &= ~self._hold(rows, rest) if value == item else ~((offered == value) & self._hold(own, rest))
-        for value, rest in self._no_fewer.get(column, ()):  # A rule's confidence rises as its left side gets rarer.
-            able &= ~((held == value) & self._hold(rows, rest) & ~self._hold(own, rest))
-        for value, rest in self._never_broken.get(column, ()):  # A secret's count is where the method wants it.
-            able &= ~((held == value) & self._hold(rows, rest))
+    def _able(self, row: int, column: int, rows: Ints) -> Mask:
+        table, layers, hold = self._table, self._table.layers[column], self._table.hold
+        (own, theirs), own_was, theirs_was = self._exchanged(row, column, rows), self._now[row], self._now[rows]
+        offered, gone = own[:, layers], own_was[layers] != table.old[row, layers]
+        able: Mask = ~self._settled[rows, column] & (offered != table.old[row, layers])[:, gone].all(axis=1)
+        able &= ~np.isin(offered, self._problem.locked).any(axis=1)
+        able &= (offered[:, 0] != EMPTY) | (table.sources[column] < 0)
+        for items in self._secrets.get(column, ()):  # A secret's count is where the method wants it.
+            able &= (hold(own, items) <= hold(own_was, items)) & (hold(theirs, items) == hold(theirs_was, items))
+        # A rule's confidence rises as its left side gets rarer.
+        for items in (*self._kept.get(column, ()), *self._antecedents.get(column, ())):
+            able &= self._gain(items, (own_was, theirs_was), (own, theirs)) >= 0
         return able
 
-    def _hold(self, rows: Ints, items: Ints) -> Mask:
-        return np.asarray((self._now[rows[:, None], self._column[items]] == items).all(axis=1))
+    def _strays(self, row: int, column: int, rows: Ints) -> Ints:
+        """The ways in which each exchange leaves the plan, which took each side of a link to keep its count."""
+        (own, theirs), layers = self._exchanged(row, column, rows), self._table.layers[column]
+        restored = self._exchanged(row, column, rows)
+        restored[0][:, layers], restored[1][:, layers] = theirs[:, layers], own[:, layers]
+        strays = np.zeros(len(rows), np.int64)
+        for items in self._sides.get(column, ()):
+            strays += self._gain(items, restored, (own, theirs)) != 0
+        for items in self._secrets.get(column, ()):
+            strays += self._table.hold(own, items) != self._table.hold(self._now[row], items)
+        return strays
+
+    def _gain(self, items: tuple[int, ...], before: tuple[Ints, Ints], after: tuple[Ints, Ints]) -> Ints:
+        old, new = (sum(self._table.hold(each, items).astype(np.int8) for each in pair) for pair in (before, after))
+        return np.asarray(new - old)

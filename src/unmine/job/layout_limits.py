@@ -2,16 +2,22 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from unmine.errors import CannotHideError, InputError
 from unmine.io.dataset import Dataset
+from unmine.job.blanks import columns_to_blank, hide_blanks
 from unmine.job.exchanges import exchange_values
 from unmine.job.solve import Solution, solve
 from unmine.job.swaps import fill_holes
+from unmine.job.table import Table
 from unmine.methods.method import Method
+from unmine.model.edits import Facts
 from unmine.model.problem import Problem
+
+_REPLANS = 3
 
 
 def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
@@ -36,17 +42,54 @@ def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Ma
     ):
         raise _choice()
     problem, notes = _allowed(dataset, problem, method)
-    if attributes and method.takes_constraints:
-        problem = replace(problem, locked=tuple(sorted({*problem.locked, *_fixed(dataset, problem)})))
-    solution = solve(problem, method, parameters).noting(*notes)
+    if not attributes:
+        return solve(problem, method, parameters).noting(*notes)
+    table = Table(problem.baskets, attributes, dataset.overlaid)
+    solution = _solve_table(dataset, table, problem, method, parameters, blank and not (swaps or problem.exchanges))
     if problem.exchanges:
-        solution = exchange_values(solution, attributes)
-    if holes := [item for item in solution.edits.deleted[:, 1].tolist() if item in attributes]:
-        if undecided:
-            raise _no_partner(problem.baskets.names[holes[0]], len(holes)) if problem.exchanges else _choice()
-        if swaps:
-            solution = fill_holes(solution, attributes, blank)
-    return solution
+        solution = _exchanged(solution, table, method, parameters)
+    edits = solution.edits
+    now = table.emptied(edits)
+    if not (holes := table.holes(now)).any():
+        return solution
+    if undecided:
+        gone = next(item for item in edits.deleted[:, 1].tolist() if item in attributes)
+        raise _no_partner(problem.baskets.names[gone], holes.sum()) if problem.exchanges else _choice()
+    if (now != table.after(edits)).any():
+        solution = replace(solution, edits=table.edits(now, edits.moves, Facts(notes=edits.facts.notes)))
+    if swaps:
+        solution = fill_holes(solution, table, blank)
+    return hide_blanks(solution, table, dataset.traits()) if blank else solution
+
+
+def _solve_table(
+    dataset: Dataset, table: Table, problem: Problem, method: Method, parameters: Mapping[str, Any], only_blanks: bool
+) -> Solution:
+    """A cell changes as a whole. Each column with a blank needs many more, so `min-loss` first tries with few."""
+    if not method.takes_constraints:
+        return solve(problem, method, parameters)
+    problem = replace(problem, locked=tuple(table.sharing_cells({*problem.locked, *_fixed(dataset, problem)})))
+    if only_blanks and method.plans_views:
+        chosen = columns_to_blank(problem, table)
+        others = [item for item in dataset.attributes if table.column[item] not in chosen]
+        with suppress(CannotHideError):
+            narrow = solve(replace(problem, locked=tuple(sorted({*problem.locked, *others}))), method, parameters)
+            edits = narrow.edits.with_facts(Facts(notes=narrow.edits.facts.notes))  # Its bound is for those columns.
+            return replace(narrow, problem=replace(narrow.problem, locked=problem.locked), edits=edits)
+    return solve(problem, method, parameters)
+
+
+def _exchanged(planned: Solution, table: Table, method: Method, parameters: Mapping[str, Any]) -> Solution:
+    """The method does not know which values another row can take, so it plans again without those that none could."""
+    solution = best = exchange_values(planned, table)
+    with suppress(CannotHideError):
+        for _ in range(_REPLANS):
+            if not (stuck := set(solution.edits.deleted[:, 1].tolist())):
+                break
+            problem = replace(solution.problem, locked=tuple(sorted({*solution.problem.locked, *stuck})))
+            solution = exchange_values(solve(problem, method, parameters), table)
+            best = min(best, solution, key=lambda each: len(each.edits.deleted))
+    return replace(best, problem=replace(best.problem, locked=planned.problem.locked))
 
 
 def _choice() -> InputError:
@@ -76,15 +119,13 @@ def _allowed(dataset: Dataset, problem: Problem, method: Method) -> tuple[Proble
 
 def _fixed(dataset: Dataset, problem: Problem) -> list[int]:
     """Values that cannot change: those that make the groups, and those that no other could replace."""
-    attributes, names = dataset.attributes, problem.baskets.names
+    attributes, names = dataset.attributes, dataset.table_columns
     sizes = Counter(attributes.values())
-    grouping = tuple(
-        f"{column.partition(':')[0]}=".casefold()
-        for name in problem.lines.columns.values()
-        for column in name.split(" + ")
-    )
+    grouping = {
+        column.partition(":")[0].casefold() for name in problem.lines.columns.values() for column in name.split(" + ")
+    }
     return [
         item
         for item, column in attributes.items()
-        if (sizes[column] == 1 and not dataset.options.blank) or names[item].casefold().startswith(grouping)
+        if (sizes[column] == 1 and not dataset.options.blank) or names[column].casefold() in grouping
     ]

@@ -25,6 +25,7 @@ from unmine.patterns.listing import Itemsets, Patterns
 from unmine.patterns.survey import frequent_instances
 from unmine.runtime import progress
 from unmine.secrets.load import PatternSpec, load_lines, reusable
+from unmine.secrets.ranges import with_ranges
 from unmine.secrets.vocabulary import Vocabulary
 
 
@@ -38,9 +39,11 @@ def mine_in(
 ) -> Patterns:
     """Secrets revise the borders, and are a filter for any other list."""
     dataset.check_minable()
+    secrets = None if secrets is None else reusable(secrets)
+    dataset = with_ranges(dataset, secrets=secrets)
     baskets, wanted = dataset.baskets, None
     if secrets is not None:
-        dataset = labelled_for(dataset, secrets := reusable(secrets))
+        dataset = labelled_for(dataset, secrets)
         vocabulary = Vocabulary(baskets.names, dataset.aliases, values=Catalog([dataset], catalog).values)
         patterns, policies = parted(load_lines(secrets, vocabulary, thresholds, len(baskets)), dataset)
         wanted = [*patterns, *(each for policy in policies for each in frequent_instances(baskets, policy, thresholds))]

@@ -18,6 +18,7 @@ from unmine.model.remote import RemoteBaskets
 from unmine.model.spelling import merged_name
 from unmine.report import wording
 from unmine.secrets.load import PatternSpec, load_lines, reusable, wildcards_in
+from unmine.secrets.ranges import with_ranges, without_ranges
 from unmine.secrets.terms import matching
 from unmine.secrets.vocabulary import Vocabulary
 
@@ -39,8 +40,9 @@ def read_job(
     catalog: object,
 ) -> Job:
     """Load what `hide` is to hide and to keep, and stop if the second count doubts the reading."""
-    secrets, names = reusable(secrets), dataset.baskets.names
-    dataset = labelled_for(dataset, secrets)
+    secrets, keep = reusable(secrets), None if keep is None else reusable(keep)
+    dataset = labelled_for(with_ranges(dataset, secrets=secrets, keep=keep), secrets)
+    names = dataset.baskets.names
     attributes = Catalog([dataset], catalog)
 
     def load(source: Dataset) -> tuple[Vocabulary, Request]:
@@ -87,7 +89,7 @@ def labelled_for(dataset: Dataset, secrets: PatternSpec) -> Dataset:
 
 
 def parted(lines: Sequence[Pattern | Policy], dataset: Dataset) -> tuple[tuple[Pattern, ...], tuple[Policy, ...]]:
-    policies = tuple(each for each in lines if isinstance(each, Policy))
+    policies = tuple(without_ranges(each, dataset) for each in lines if isinstance(each, Policy))
     if policies and isinstance(dataset.baskets, RemoteBaskets):
         raise InputError(f"{policies[0].text}: wildcards and families are not available on Spark.", "secrets")
     return tuple(each for each in lines if isinstance(each, Pattern)), policies

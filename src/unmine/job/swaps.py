@@ -1,29 +1,33 @@
 """Filling the holes in a categorical table with other values of their columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from unmine.audit.effects import side_effects
 from unmine.errors import CannotHideError
 from unmine.job.solve import Solution, amended
+from unmine.job.table import EMPTY, Table
 from unmine.model.arrays import Floats, Ints, Sets
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
 from unmine.patterns.counting import holders
 
+_CANDIDATES = 50
+"""The commonest safe values of a column that are weighed."""
 
-def fill_holes(solution: Solution, attributes: Mapping[int, int], may_blank: bool) -> Solution:
+
+def fill_holes(solution: Solution, table: Table, may_blank: bool) -> Solution:
     """Try the likeliest values and the rarest, and keep whichever has fewer side effects.
 
     No value completes a secret, so no secret's count rises. The method's bound was for removals alone, and goes.
     """
     problem, edits = solution.problem, solution.edits
-    filler = _Filler(problem, attributes, may_blank)
-    facts = Facts(notes=edits.facts.notes)
-    fills = ([*edits.added.tolist(), *filler.fill(edits, likely)] for likely in (True, False))
-    best = fewest_side_effects(problem, [Edits(edits.removed, each, facts=facts, moves=edits.moves) for each in fills])
-    return amended(solution, best, f"Swapped in another value of the column for {len(best.invented):,} removed ones.")
+    filler, facts = _Filler(problem, table, may_blank), Facts(notes=edits.facts.notes)
+    fills = [table.edits(filler.fill(table.after(edits), likely), edits.moves, facts) for likely in (True, False)]
+    best = fewest_side_effects(problem, fills)
+    swapped = table.holes(table.after(edits)).sum() - table.holes(table.after(best)).sum()
+    return amended(solution, best, f"Swapped in another value of the column for {swapped:,} removed ones.")
 
 
 def fewest_side_effects(problem: Problem, tries: Sequence[Edits]) -> Edits:
@@ -35,41 +39,38 @@ def fewest_side_effects(problem: Problem, tries: Sequence[Edits]) -> Edits:
 
 
 class _Filler:
-    def __init__(self, problem: Problem, attributes: Mapping[int, int], may_blank: bool) -> None:
-        self._problem, self._attributes, self._may_blank = problem, attributes, may_blank
-        self._values: dict[int, list[int]] = {}
-        for item in np.argsort(-problem.baskets.item_counts, kind="stable").tolist():
-            if item in attributes and item not in problem.locked:
-                self._values.setdefault(attributes[item], []).append(item)
-        self._secrets: dict[int, list[set[int]]] = {}
-        for secret in problem.secrets:
-            for item in secret.items:
-                self._secrets.setdefault(item, []).append(set(secret.items) - {item})
+    def __init__(self, problem: Problem, table: Table, may_blank: bool) -> None:
+        self._problem, self._table, self._may_blank = problem, table, may_blank
+        self._cells: dict[int, Ints] = {}
         self._odds: dict[int, Floats] = {}
 
-    def fill(self, edits: Edits, likely: bool) -> list[tuple[int, int]]:
-        baskets, added = self._problem.baskets, []
-        counts = baskets.item_counts.copy()
-        rows = dict(
-            zip(edits.changed_rows.tolist(), (set(row.tolist()) for row in edits.rewritten(baskets)), strict=True)
-        )
-        for row, gone in self._problem.random().permutation(edits.deleted).tolist():
-            if gone in self._attributes and (safe := self._safe(gone, rows[row])):
-                held = np.array(sorted(rows[row]), np.int64)
-                item = max(safe, key=lambda each: self._likelihood(each, held) if likely else -counts[each])
-                rows[row].add(item)
-                counts[item] += 1
-                added.append((row, item))
-        return added
+    def fill(self, now: Ints, likely: bool) -> Ints:
+        counts = self._problem.baskets.item_counts.copy()
+        for row, column in self._problem.random().permutation(np.argwhere(self._table.holes(now))).tolist():
+            if safe := self._safe(now[row], row, column):
+                held = now[row][now[row] != EMPTY]
+                cell = max(safe, key=lambda each: self._likelihood(each[0], held) if likely else -counts[each[0]])
+                now[row, self._table.layers[column]] = cell
+                counts[cell[0]] += 1
+        return now
 
-    def _safe(self, gone: int, held: set[int]) -> list[int]:
-        """The commonest values of the column that complete no secret."""
-        others = [item for item in self._values.get(self._attributes[gone], ())[:50] if item != gone]
-        safe = [item for item in others if not any(rest <= held for rest in self._secrets.get(item, ()))]
-        if not safe and not self._may_blank:
-            name = self._problem.baskets.names[gone]
+    def _safe(self, held: Ints, row: int, column: int) -> list[list[int]]:
+        """The commonest other cells of the column that complete no secret."""
+        table, layers = self._table, self._table.layers[column]
+        if column not in self._cells:
+            cells, counts = np.unique(table.old[:, layers], axis=0, return_counts=True)
+            cells = cells[np.argsort(-counts, kind="stable")]
+            self._cells[column] = cells[(cells[:, 0] != EMPTY) & ~np.isin(cells, self._problem.locked).any(axis=1)]
+        cells = self._cells[column]
+        safe = (cells != table.old[row, layers]).any(axis=1)
+        for secret in self._problem.secrets:
+            part = [item for item in secret.items if table.column[item] == column]
+            if part and table.hold(held, [item for item in secret.items if item not in part]):
+                safe &= np.isin(cells, part).sum(axis=1) < len(part)
+        if not safe.any() and not self._may_blank:
+            name = self._problem.baskets.names[table.old[row, layers[0]]]
             raise CannotHideError(f"No other value can replace {name} without showing a secret. Add --blank.")
-        return safe
+        return list(cells[safe][:_CANDIDATES].tolist())
 
     def _likelihood(self, item: int, held: Ints) -> float:
         """Naive Bayes, as a logarithm."""

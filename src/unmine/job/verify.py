@@ -18,6 +18,7 @@ from unmine.job.sent import look_back, with_known, with_past
 from unmine.model.lines import Lines, LineSource
 from unmine.model.remote import RemoteBaskets
 from unmine.secrets.load import PatternSpec, load_with_absent, named_file, reusable
+from unmine.secrets.ranges import with_ranges
 
 
 def verify_in(
@@ -31,8 +32,9 @@ def verify_in(
     """`asked` has all but the secrets."""
     if before and isinstance(before.baskets, RemoteBaskets) != isinstance(after.baskets, RemoteBaskets):
         raise InputError("Give both the release and the original as Spark DataFrames, or neither.", "original")
-    known = after.baskets.renamed(before.baskets.names if before else ()).names
     secrets = reusable(secrets)
+    after, before = with_ranges(after, secrets=secrets), with_ranges(before, secrets=secrets) if before else None
+    known = after.baskets.renamed(before.baskets.names if before else ()).names
     after, before = labelled_for(after, secrets), labelled_for(before, secrets) if before else None
     attributes = Catalog([after, *([before] if before else [])], catalog)
 

@@ -142,7 +142,36 @@ class LinkCounts:
     @cached_property
     def limits(self) -> Floats:
         """The highest count that does not show."""
-        return highest_by_chance(self.chance).clip((LEAST_IN_GROUP - 1) * bool(self.view.within))
+        return self.highest(self.chance).clip((LEAST_IN_GROUP - 1) * bool(self.view.within))
+
+    @cached_property
+    def _side_shares(self) -> tuple[Floats, Floats]:
+        """In a table, a side that is in many rows leaves chance less room. Elsewhere they count as rare."""
+        rows = self.strata.by_group(self.strata.baskets)[:, None]
+        shares = self.totals / rows * self.strata.categorical
+        return shares[:, self.columns[:, 1]], shares[:, self.columns[:, 2]]
+
+    @cached_property
+    def narrowing(self) -> Floats:
+        """The standard deviation of a count under chance, as a share of Poisson's."""
+        left, right = self._side_shares
+        return np.sqrt((1 - left) * (1 - right))
+
+    def highest(self, chance: Floats, significance: float | Floats = SIGNIFICANCE) -> Floats:
+        """The highest count that does not show.
+
+        In a table the tail is that of Fisher's exact test, by the Cornish-Fisher expansion. Poisson's would pass a
+        strong link with a common class.
+        """
+        from scipy.special import ndtri
+
+        poisson = highest_by_chance(chance, significance)
+        if not self.strata.categorical:
+            return poisson
+        (left, right), score = self._side_shares, ndtri(1 - significance)
+        skew = (1 - 2 * left) * (1 - 2 * right) * (score**2 - 1) / 6
+        exact = np.floor(chance + score * self.narrowing * np.sqrt(chance) + skew + 0.5)
+        return np.asarray(np.minimum(poisson, np.maximum(exact, np.ceil(chance - 1e-9))))
 
     @property
     def shows(self) -> Mask:

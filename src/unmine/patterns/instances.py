@@ -189,12 +189,30 @@ class LinkTable:
                 counts[shared] = chances[shared] = 0
             yield Block(part, counts, chances.clip(0))
 
+    def _by_fisher(
+        self, lefts: Ints, counts: Floats, chances: Floats, significance: float, least: int
+    ) -> tuple[Ints, Ints, Floats, Floats]:
+        """In a table, where each group is one stratum."""
+        from scipy.stats import hypergeom
+
+        rows, rights = np.nonzero((counts >= least) & (counts > chances))
+        strata = self._group[self.left.groups[lefts[rows]]]
+        sizes = self._strata.baskets[strata]
+        left = np.rint(self._left_shares[:, lefts].toarray()[strata, rows] * sizes)
+        right = np.rint(chances[rows, rights] * sizes / left)
+        tails = hypergeom.sf(counts[rows, rights] - 1, sizes, left, right)
+        shown = tails < significance
+        return lefts[rows][shown], rights[shown], counts[rows, rights][shown], tails[shown]
+
     def above_chance(self, significance: float, least: int) -> tuple[Hits, Ints, Ints]:
         """The instances with a one-sided Poisson tail under `significance`; and each one's left side and right."""
         from scipy.special import ndtri, pdtrc
 
         found = [(np.empty(0, np.int64),) * 2 + (np.empty(0),) * 2]
         for lefts, counts, chances in self.blocks():
+            if self._strata.categorical:
+                found.append(self._by_fisher(lefts, counts, chances, significance, least))
+                continue
             # The normal tail is the thinner, so no pair is missed.
             rows, rights = np.nonzero((counts >= least) & (counts - chances > -ndtri(significance) * np.sqrt(chances)))
             tails = pdtrc(counts[rows, rights] - 1, chances[rows, rights].clip(1e-12))

@@ -48,7 +48,7 @@ def load_lines(
     def threshold(pattern: Pattern | Policy) -> int:
         return (pattern.support or thresholds.support).count_for(baskets)
 
-    for place, entry in _entries(spec, field):
+    for place, entry in entries(spec, field):
         try:
             pattern = _with_terms(_parse(entry, vocabulary), vocabulary)
             _check(pattern, thresholds, baskets)
@@ -76,22 +76,22 @@ def load_with_absent(
     values: Values,
 ) -> tuple[tuple[Pattern | Policy, ...], tuple[str, ...]]:
     """Secrets for a release, which may lack their items; and the names that their ids stand for."""
-    entries = reusable(spec)
+    listed = reusable(spec)
     try:
         # Absent items need ids too, and ids follow the order of all the names, so load twice.
         vocabulary = Vocabulary(known, aliases, allow_absent, values)
-        load_lines(entries, vocabulary, thresholds, baskets)
+        load_lines(listed, vocabulary, thresholds, baskets)
     except UnknownItemError as error:
         advice = "If hiding removed it from every basket, pass --original or --allow-absent."
         raise InputError(f"{error} {advice}", error.field) from None
     names = tuple(sorted(set(vocabulary.names), key=name_order))
-    return load_lines(entries, Vocabulary(names, aliases, values=values), thresholds, baskets), names
+    return load_lines(listed, Vocabulary(names, aliases, values=values), thresholds, baskets), names
 
 
 def wildcards_in(spec: PatternSpec, vocabulary: Vocabulary) -> list[str]:
     """Those that match no item. Any fault is left for `load_lines` to report."""
     known, vocabulary.allow_absent = len(vocabulary.names), True
-    for _, entry in _entries(spec, "secrets"):
+    for _, entry in entries(spec, "secrets"):
         if "*" in str(entry):
             with suppress(InputError):
                 _parse(entry, vocabulary)
@@ -107,7 +107,7 @@ def named_file(spec: object) -> Path | None:
     return None
 
 
-def _entries(spec: PatternSpec, field: str) -> Iterator[tuple[str, Any]]:
+def entries(spec: PatternSpec, field: str) -> Iterator[tuple[str, Any]]:
     if path := named_file(spec):
         lines = TextFile(existing_file(path, field)).lines()
         yield from ((f"{path}, line {number}", line) for number, line in enumerate(lines, 1) if not is_blank(line))
@@ -121,7 +121,7 @@ def _entries(spec: PatternSpec, field: str) -> Iterator[tuple[str, Any]]:
         raise InputError(f"Give {field} as a file or a list of patterns, not a {type(spec).__name__}.", field)
     for entry in spec.splitlines() if isinstance(spec, str) else spec:
         if isinstance(entry, os.PathLike):
-            yield from _entries(entry, field)
+            yield from entries(entry, field)
         elif not (isinstance(entry, str) and is_blank(entry)):
             yield f"In {str(entry)[:80]!r}", entry
 

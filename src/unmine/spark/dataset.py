@@ -49,7 +49,7 @@ def read_on_spark(data: Any, master: str | None, options: ReadOptions, *, proven
 
 
 def _open(data: Any, master: str | None, options: ReadOptions) -> tuple[Table, Format]:
-    for name in ("sheet", "blank", "value", "table", "query"):
+    for name in ("sheet", "blank", "bin", "value", "table", "query"):
         if getattr(options, name):
             raise not_on_spark(name)
     if options.header is False:

@@ -29,6 +29,7 @@ from unmine.model.arrays import Ints, Mask, distinct, pairs_of
 from unmine.model.baskets import Baskets, name_order
 from unmine.model.edits import Edits
 from unmine.model.lines import NEW, RELEASE, Lines
+from unmine.model.ranges import Range
 from unmine.model.remote import RemoteBaskets
 from unmine.model.spelling import merged_name
 from unmine.model.thresholds import Support
@@ -149,6 +150,22 @@ class Feed(Dataset):
         ids, names = self.baskets.ids, self.data.baskets.names
         return {ids[names[item]]: column for item, column in self.data.attributes.items()}
 
+    @property
+    def overlaid(self) -> Collection[int]:
+        parts = (self.data, *self.releases_sent)
+        return {self.baskets.ids[each.baskets.names[item]] for each in parts for item in each.overlaid}
+
+    @property
+    def table_columns(self) -> Mapping[int, str]:
+        return self.data.table_columns
+
+    def with_ranges(self, ranges: Mapping[str, Range]) -> "Feed":
+        data, *sent = (each.with_ranges(ranges) for each in (self.data, *self.releases_sent))
+        return Feed.of(data, sent, self.as_is)
+
+    def traits(self) -> Mapping[int, Ints]:
+        return {column: np.append(each, -1)[self._own_rows] for column, each in self.data.traits().items()}
+
     def why_no_additions(self, rows: bool) -> str:
         return "no line is invented in a feed"
 
@@ -233,7 +250,7 @@ class Feed(Dataset):
         data = self.data
         is_frame = isinstance(data, GridDataset) and data.path is None
         if is_frame and (frame := self.history.data.table.grid.released(self._patch(edits)[0])) is not None:
-            written = type(self.history.data.table)(frame_grid(frame), data.release_options())
+            written = self.history.data.table.read_release(frame_grid(frame))
             self.check_release(self._written(written, edits), edits)
             return frame
         rows: list[list[Any]] = []

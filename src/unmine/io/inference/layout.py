@@ -129,7 +129,7 @@ def _padding(rows: Rows) -> list[str] | None:
 
 def _with_layout(rows: Rows, options: ReadOptions, where: str, has_header: bool) -> ReadOptions:
     header = True if has_header else options.header
-    layout = options.layout or ("long" if options.item else None)
+    layout = options.layout or ("long" if options.item else "table" if options.bin else None)
     if not rows:
         return replace(options, layout=layout or "baskets", header=bool(header))
     first, body = rows[0], rows[1:]

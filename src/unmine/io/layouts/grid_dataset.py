@@ -353,6 +353,9 @@ class GridDataset(Dataset):
         if self.options.header is False:
             kept = [name for index, name in enumerate(self.grid.names) if index not in self.dropped]
             grid.names = kept + grid.names[len(kept) :]
+        return self.read_release(grid)
+
+    def read_release(self, grid: Grid) -> Self:
         return type(self)(grid, self.release_options())
 
     def lines(self, columns: Mapping[str, str]) -> Lines:

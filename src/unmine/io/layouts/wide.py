@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from unmine.errors import InputError
+from unmine.io.bins import bands
+from unmine.io.dataset import Dataset
 from unmine.io.derived.excerpt import ITEM
 from unmine.io.derived.last_check import LastCheck
 from unmine.io.derived.numbers import NumberStyle
@@ -17,6 +19,8 @@ from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
 from unmine.model.arrays import Floats, Ints
 from unmine.model.assemble import Entries, gather_columns, is_item
 from unmine.model.edits import Edits
+from unmine.model.ranges import Range
+from unmine.options import ReadOptions
 
 _PRESENT = {"true", "t", "yes", "y", "x"}
 _ABSENT = {"false", "f", "no", "n", "?", "-"}
@@ -27,6 +31,8 @@ _OPPOSITE = {"true": "false", "t": "f", "yes": "no", "y": "n", "x": ""}
 
 class WideTable(RowDataset):
     """A flag column is one item. Any other column of a table has an item for each of its values."""
+
+    _ranges: Mapping[str, Range] = {}
 
     def _read(self) -> dict[str, Any]:
         grid = self.grid
@@ -86,7 +92,7 @@ class WideTable(RowDataset):
         """False if it holds no items."""
         column, name = self.grid.column(index), self.grid.names[index]
         if self.options.layout == "table" and name not in self.grid.flags:
-            self._enter(index, column.codes, [value and f"{name}={value}" for value in self.item_names(column)])
+            self._enter_values(index, column, [value and f"{name}={value}" for value in self.item_names(column)])
             return True
         amounts = self._quantities(column, name in self.grid.flags)
         if (unknown := np.isnan(amounts)).any():
@@ -120,6 +126,9 @@ class WideTable(RowDataset):
         word = _OPPOSITE.get(first.lower(), "0")
         return self.grid.missing or (word.upper() if first.isupper() else word.title() if first.istitle() else word)
 
+    def _enter_values(self, index: int, column: Column, names: list[str]) -> None:
+        self._enter(index, column.codes, names)
+
     def _enter(self, index: int, codes: Ints, names: list[str]) -> None:
         rows = np.flatnonzero(is_item(names)[codes]).astype(np.int32)
         for name in (names[code] for code in np.flatnonzero(np.bincount(codes[rows])).tolist()):
@@ -134,6 +143,35 @@ class WideTable(RowDataset):
 
     def without_item(self, index: int) -> Cell | str | None:
         return self._absent.get(index)
+
+    @property
+    def table_columns(self) -> Mapping[int, str]:
+        return {index: name for index, name in enumerate(self.grid.names) if index not in self.dropped}
+
+    def with_ranges(self, ranges: Mapping[str, Range]) -> Dataset:
+        """An item that is spelt just so wins."""
+        from unmine.io.layouts.ranged import RangedTable
+
+        if not (ranges := {text: each for text, each in ranges.items() if text not in self.baskets.ids}):
+            return self
+        table = RangedTable(self.grid, self.options, {**self._ranges, **ranges})
+        table.reading = self.reading
+        return table
+
+    def with_options(self, options: ReadOptions) -> Dataset:  # type: ignore[override]
+        from unmine.io.layouts.ranged import RangedTable
+
+        if options.bin or self._ranges:
+            return RangedTable(self.grid, options, self._ranges)
+        return WideTable(self.grid, options)
+
+    def traits(self) -> Mapping[int, Ints]:
+        found = {}
+        for index in sorted({*range(len(self.grid.names))} - {*self.dropped, *self._absent}):
+            column = self._column(index)
+            if (levels := bands(column)) is not None or index in self.carried:
+                found[index] = (column.codes if levels is None else levels)[self.rows]
+        return found
 
     def _stale_columns(self, check: LastCheck) -> list[int]:
         flags = {self.grid.names[index] for index in self._absent}

@@ -21,7 +21,7 @@ from unmine.model.chance import SIZE_COLUMNS
 from unmine.model.constraints import Aim, Constraint, LinkGoal, Term, WeightedSum
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
-from unmine.model.links import SIGNIFICANCE, LinkCounts, highest_by_chance
+from unmine.model.links import SIGNIFICANCE, LinkCounts
 from unmine.model.problem import Erasure, Problem
 from unmine.model.sums import Sums
 from unmine.model.views import PLAIN, Phrase, Scan, View
@@ -119,7 +119,11 @@ class LinkBounds:
         groups = np.array([before.strata.places[name] for name in now.strata.groups], np.int64)
         # An exchange gives every value back to the table, so chance stays as it was.
         estimates = [each[groups] for each in before.estimates] if self.problem.exchanges else now.estimates
-        shows_from = [highest_by_chance(each, _CAUTIOUS).clip(bool(now.view.within)) for each in estimates]
+        if self.problem.exchanges:
+            highest = [before.highest(each, _CAUTIOUS)[groups] for each in before.estimates]
+        else:
+            highest = [now.highest(each, _CAUTIOUS) for each in estimates]
+        shows_from = [each.clip(bool(now.view.within)) for each in highest]
         for place, phrase in enumerate(now.phrases):
             if (goal := self._goals.get(phrase.secret)) is not None:
                 for by_totals, chances in enumerate(estimates):
@@ -135,9 +139,11 @@ class LinkBounds:
         self, now: LinkCounts, groups: Ints, place: int, goal: LinkGoal, by_totals: bool, chance: Floats
     ) -> tuple[Floats, Floats]:
         """The highest and the lowest count of a link in each group. What was innocent in the original may stay."""
-        before, spread = self.problem.links[now.view], np.sqrt(chance)
+        before = self.problem.links[now.view]
+        narrowing = before.narrowing[groups, place].clip(_NEGLIGIBLE)
+        spread = narrowing * np.sqrt(chance)
         old = before.estimates[by_totals][groups, place]
-        was = (before.counts[groups, place] - old) / np.sqrt(old + _NEGLIGIBLE**2)
+        was = (before.counts[groups, place] - old) / np.sqrt(old + _NEGLIGIBLE**2) / narrowing
         highest, lowest = self._scores(goal, now.view, len(before.chance))[:, groups]
         if by_totals:  # Innocent pairs stray far to both sides of this one, so it need only not show.
             highest, lowest = np.full(len(groups), _NO_BOUND), np.full(len(groups), -_NO_BOUND)

@@ -1,0 +1,72 @@
+"""A categorical table as a matrix of items, for the steps that edit whole cells."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from unmine.model.arrays import Ints, Mask, pair_keys
+from unmine.model.baskets import Baskets
+from unmine.model.edits import Edits, Facts
+
+EMPTY = -1
+
+
+class Table:
+    """A row has at most one item in each *layer*. A column has a layer for its values, and one for each named range.
+
+    A flag is a column to itself.
+    """
+
+    def __init__(self, baskets: Baskets, attributes: Mapping[int, int], overlaid: Collection[int]) -> None:
+        items = np.arange(len(baskets.names))
+        sources = np.array([attributes.get(item, ~item) for item in items.tolist()])
+        self.sources, self.column = np.unique(sources, return_inverse=True)
+        """Each column's position in the data, which is negative for a flag; and each item's column."""
+        own = np.where(np.isin(items, list(overlaid)), items + 1, 0)
+        keys, self.layer = np.unique(pair_keys(self.column, own), return_inverse=True)
+        self.column_of_layer = keys >> 32
+        self.layers = [np.flatnonzero(self.column_of_layer == each) for each in range(len(self.sources))]
+        """Those of each column. The first has its values."""
+        self.old = np.full((len(baskets), len(keys)), EMPTY, np.int32)
+        self.old[baskets.owners, self.layer[baskets.indices]] = baskets.indices
+
+    def after(self, edits: Edits) -> Ints:
+        now = self.old.copy()
+        now[edits.removed[:, 0], self.layer[edits.removed[:, 1]]] = EMPTY
+        now[edits.added[:, 0], self.layer[edits.added[:, 1]]] = edits.added[:, 1]
+        return now
+
+    def edits(self, now: Ints, moves: Ints, facts: Facts) -> Edits:
+        rows, layers = np.nonzero(now != self.old)
+        removed, added = (np.column_stack([rows, each[rows, layers]]) for each in (self.old, now))
+        return Edits(removed[removed[:, 1] != EMPTY], added[added[:, 1] != EMPTY], facts=facts, moves=moves)
+
+    def emptied(self, edits: Edits) -> Ints:
+        """The rows after the edits, where a cell that loses one of its items loses them all."""
+        now, (rows, items) = self.after(edits), edits.deleted.T
+        for column in np.unique(self.column[items]).tolist():
+            self.empty(now, rows[self.column[items] == column], column)
+        return now
+
+    def empty(self, now: Ints, rows: Ints, column: int) -> None:
+        now[np.ix_(rows, self.layers[column])] = EMPTY
+
+    def filled(self, now: Ints) -> Mask:
+        """By row and column."""
+        return np.asarray(now[:, [each[0] for each in self.layers]] != EMPTY)
+
+    def holes(self, now: Ints) -> Mask:
+        """By row and column: the cells that have been emptied. A flag only says no."""
+        return np.asarray(self.filled(self.old) & ~self.filled(now) & (self.sources >= 0))
+
+    def hold(self, rows: Ints, items: Sequence[int]) -> Mask:
+        """Marks those of some rows of layers that have all the items."""
+        return np.asarray((rows[..., self.layer[list(items)]] == items).all(axis=-1))
+
+    def sharing_cells(self, items: Collection[int]) -> list[int]:
+        """These items, and those that have a cell in common with one."""
+        found = set(items)
+        for item in items:
+            if len(layers := self.layers[self.column[item]]) > 1:
+                found.update(np.unique(self.old[self.hold(self.old, [item])][:, layers]).tolist())
+        return sorted(found - {EMPTY})
