@@ -84,7 +84,9 @@ class _Blanker:
     def _free(self, column: int) -> Mask:
         """The rows whose cell is still the original's, and may go."""
         now, old = (each[:, self._table.layers[column]] for each in (self.now, self._table.old))
-        return np.asarray(((now == old) & ~np.isin(now, self._problem.locked)).all(axis=1) & (now[:, 0] != EMPTY) & self._is_new)
+        return np.asarray(
+            ((now == old) & ~np.isin(now, self._problem.locked)).all(axis=1) & (now[:, 0] != EMPTY) & self._is_new
+        )
 
     def _holding(self, itemsets: list[tuple[int, ...]]) -> Mask:
         held = np.zeros(len(self.now), np.bool_)

@@ -24,6 +24,8 @@ class Policy:
     support: Support | None = None
     is_known: bool = field(default=False, compare=False)
     """The user accepts that a sent release gave it away."""
+    passed_over: frozenset[str] = field(default=frozenset(), compare=False)
+    """The items that `*` does not stand for, by their merged names."""
 
     @property
     def text(self) -> str:

@@ -10,6 +10,7 @@ from unmine.errors import TooManyPatternsError
 from unmine.model.arrays import Floats, Ints, Sets, pair_keys, pairs_of
 from unmine.model.chance import Strata
 from unmine.model.policy import ANY, Policy
+from unmine.model.spelling import merged_names
 from unmine.model.views import Scan
 from unmine.patterns.counting import count_by_class
 from unmine.patterns.link_counts import common_items, sum_bands
@@ -55,7 +56,9 @@ class Holdings:
 
     @cached_property
     def terms(self) -> list[Ints]:
-        every = np.arange(len(self.scan.baskets.names))
+        every = np.arange(len(names := self.scan.baskets.names))
+        if passed_over := self.policy.passed_over:
+            every = every[[name not in passed_over for name in merged_names(names)]]
         return [every if term.name == ANY else self.scan.items_of(term) for term in self.policy.terms]
 
     @cached_property

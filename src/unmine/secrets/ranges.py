@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from unmine.io.dataset import Dataset
-from unmine.model.policy import Policy
+from unmine.model.policy import ANY, Policy
 from unmine.model.ranges import ranges_in
+from unmine.model.spelling import merged_name
 from unmine.patterns.listing import Itemset
 from unmine.secrets.load import PatternSpec, entries
 from unmine.secrets.syntax import MAX_LINE
@@ -38,13 +39,11 @@ def without_ranges(policy: Policy, dataset: Dataset) -> Policy:
     if not (ranges := {dataset.baskets.names[item] for item in dataset.overlaid}):
         return policy
     columns = {dataset.baskets.names[item]: column for item, column in dataset.attributes.items()}
-    taken = {columns[term.name] for term in policy.terms if term.name in ranges}
+    named = {min(term.members) for term in policy.terms if term.name != ANY and term not in policy.families}
+    taken = {columns[name] for name in named & ranges}
     left_out = ranges | {name for name, column in columns.items() if column in taken}
-    terms = (
-        term if term.name in columns else term._replace(members=term.members - left_out or term.members)
-        for term in policy.terms
-    )
-    return replace(policy, terms=tuple(terms))
+    terms = (term._replace(members=term.members - left_out or term.members) for term in policy.terms)
+    return replace(policy, terms=tuple(terms), passed_over=frozenset(map(merged_name, left_out)))
 
 
 def _texts(entry: Any) -> Iterator[str]:

@@ -31,7 +31,7 @@ def open_several(files: FileSet, given: ReadOptions, open_file: OpenFile) -> Dat
     key = (given.basket or "").split(",")
     own_key = ",".join(name for name in key if name.strip().casefold() != FILE) or given.basket
     model = open_file(largest, replace(given, basket=own_key))
-    options = replace(model.options, encoding=given.encoding)
+    options = replace(model.options, encoding=given.encoding, bin=given.bin)
     if isinstance(model, BasketFile):
         options = replace(options, header=given.header)  # As it was given, so that each file's title is noticed.
     others = (path for path in files.members if path != largest and not _has_no_rows(path, model, given))

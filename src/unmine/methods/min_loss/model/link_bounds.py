@@ -120,10 +120,10 @@ class LinkBounds:
         # An exchange gives every value back to the table, so chance stays as it was.
         estimates = [each[groups] for each in before.estimates] if self.problem.exchanges else now.estimates
         if self.problem.exchanges:
-            highest = [before.highest(each, _CAUTIOUS)[groups] for each in before.estimates]
+            limits = [before.highest(each, _CAUTIOUS)[groups] for each in before.estimates]
         else:
-            highest = [now.highest(each, _CAUTIOUS) for each in estimates]
-        shows_from = [each.clip(bool(now.view.within)) for each in highest]
+            limits = [now.highest(each, _CAUTIOUS) for each in estimates]
+        shows_from = [each.clip(bool(now.view.within)) for each in limits]
         for place, phrase in enumerate(now.phrases):
             if (goal := self._goals.get(phrase.secret)) is not None:
                 for by_totals, chances in enumerate(estimates):
