@@ -103,7 +103,8 @@ class _Blanker:
         own = {(item,) for each in problem.secrets for item in each.items if table.column[item] == column}
         reluctance = self._holding(sorted(own)) + 2 * self._kept(column)
         rows = np.flatnonzero(table.filled(table.old)[:, column] & (self.now != EMPTY).any(axis=1) & self._is_new)
-        free = self._free(column) & (table.filled(self.now).sum(axis=1) > 1)
+        reluctance += 2 * (table.filled(self.now).sum(axis=1) == 1)  # A row goes with its last cell.
+        free = self._free(column)
         traits = [each._replace(levels=each.levels[rows], groups=each.groups[rows]) for each in self._crossed(column)]
         chosen = cover(table.holes(self.now)[rows, column], free[rows], reluctance[rows], traits, self._random)
         if chosen is None:
