@@ -28,6 +28,9 @@ def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Ma
         fault = f'{method.name} needs a layout that can say "unknown", but {reason}.'
         raise InputError(f"{fault} Use --method min-loss or swa, which remove items.", "method")
     if {"blocks cells", "replaces every row"} & {*method.edits}:  # These see to a table's cells themselves.
+        if dataset.overlaid:
+            fault = f"{method.name} takes a cell for one item, so each range that is named must be one of --bin."
+            raise InputError(f"{fault} Give those edges, or use --method min-loss.", "method")
         return solve(problem, method, parameters)
     attributes, blank = dataset.attributes, bool(dataset.options.blank)
     swaps = bool(attributes) and problem.allow_add
