@@ -79,6 +79,8 @@ class Optimiser:
         self.destinations = NO_CELLS
         """The cells to which lines may be moved."""
         self.bound = 0
+        self.most_effects: int | None = None
+        """While cheaper lines are sought: the side effects that a draft may have."""
 
     def adopt(self, best: Draft, cells: Ints, destinations: Ints) -> None:
         """Go on from the same edits under other constraints, with more cells."""
@@ -103,6 +105,8 @@ class Optimiser:
 
     def correct(self, phase: float) -> None:
         """One short round from the best draft, reheated to this phase."""
+        if self.most_effects is not None:
+            self.search.slack = max(0, self.most_effects - self.best.effects)
         parts = split(self.best, np.union1d(self.cells, self.best.edited), self.random)
         if len(parts) > 1:
             self.best = edit_in_parts(self.best, parts, self.search, 0, phase or None)

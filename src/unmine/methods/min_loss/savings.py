@@ -1,7 +1,7 @@
 """Trading a few more side effects for cheaper lines.
 
 The search goes on from its best draft, with a price on each cell that follows its value. The rate between money and
-side effects is raised while the drafts stay within the allowance, and lowered when one does not.
+side effects is raised while that finds cheaper drafts within the allowance, and lowered when it does not.
 """
 
 import math
@@ -60,13 +60,15 @@ def cheapen(
         return float(tariff.worth(np.setdiff1d(draft.removed, moved)).sum()), float(tariff.worth(moved).sum())
 
     rate, step = SAVING.first_rate * (extra + 0.5) / spent, SAVING.step
-    kept = priced(first, rate)
+    kept, optimiser.most_effects = priced(first, rate), first.effects + extra
     for done in range(optimiser.budget.effort.savings):
         optimiser.adopt(priced(kept, rate), optimiser.cells, optimiser.destinations)
         replan(SAVING.phases[done % len(SAVING.phases)])
         found = optimiser.best
-        fits = found.score[0] <= kept.score[0] and found.effects <= first.effects + extra
-        kept = min(kept, found, key=cost) if fits else kept
-        step = step if fits else math.sqrt(step)
-        rate = rate * step if fits else rate / step**SAVING.retreat
+        fits = found.score[0] <= kept.score[0] and found.effects <= optimiser.most_effects
+        if fits and cost(found) < cost(kept):
+            kept, rate = found, rate * step
+        else:
+            step = math.sqrt(step)
+            rate /= step**SAVING.retreat
     optimiser.adopt(kept, optimiser.cells, optimiser.destinations)

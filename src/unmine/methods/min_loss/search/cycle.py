@@ -5,7 +5,7 @@ as the secrets must lose, so the search sees which whole groups of patterns can 
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ from unmine.methods.min_loss.model.reduced import Model
 from unmine.methods.min_loss.search.levels import alike_order, coarsen
 from unmine.methods.min_loss.search.moves import Record, Sweep, anneal, descend, move_to
 from unmine.methods.min_loss.search.state import EDITS, EFFECTS, WORK, Costs, fresh_state
-from unmine.methods.min_loss.search.tuning import ANNEALING, DESCENT, LAGRANGIAN, WORK_LIMITS, Ramp
+from unmine.methods.min_loss.search.tuning import ANNEALING, DESCENT, LAGRANGIAN, SAVING, WORK_LIMITS, Ramp
 from unmine.model.arrays import Floats, Ints, Mask
 from unmine.model.pattern import Pattern
 from unmine.model.views import View
@@ -73,6 +73,8 @@ class CycleSettings:
     """The log of a factor on each counter's penalties. It fades, leaving the search in another basin."""
     insist: Mask | None = None
     """The counters whose penalties gain weight for as long as they fail."""
+    slack: int | None = None
+    """If given, the most side effects that the cycle may add, whatever that saves in prices."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +106,14 @@ class _Chain:
         """For the whole model."""
         return self.level.spread(self.state.present, self.model.present)
 
+    def by_counter(self, term: int) -> Floats:
+        """The cost (0) or the side effects (-1) of each counter's penalties."""
+        of_rules = np.bincount(self.model.penalties.whole, self.state.rule_terms[:, term], len(self._flat))
+        return self.state.itemset_terms[:, term] + of_rules
+
     @property
     def failing(self) -> Mask:
-        marked = self.state.itemset_terms[:, -1] > 0
-        marked[self.model.penalties.whole[self.state.rule_terms[:, -1] > 0]] = True
-        return marked
+        return self.by_counter(-1) > 0
 
     def curve(self, tail: float, barrier: float, power: float) -> Floats:
         """A penalty's cost by margin. Its slope falls exponentially with spare rows, and as a power of a deficit."""
@@ -184,6 +189,7 @@ def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> Cycle
         np.full(len(landscape.need), LAGRANGIAN.first) if settings.multipliers is None else settings.multipliers
     )
     chain, spent, history = None, 0, {}
+    before = None if settings.slack is None else _Chain(landscape, settings.present, random).by_counter(-1)
     highest = np.where(landscape.model.constraints.soft, LAGRANGIAN.soft_bound, LAGRANGIAN.bounds[1])
     for stage, phase in enumerate(np.linspace(settings.phase, 1, settings.stages).tolist()):
         step = _coarseness(landscape, phase) if settings.rows is None else 1
@@ -197,11 +203,28 @@ def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> Cycle
             chain.anneal(costs._replace(multiplier=multipliers * step, emphasis=np.exp(tilt + stress)), sweep)
             if settings.insist is not None:
                 stress += ANNEALING.stress * (chain.failing & settings.insist)
+            if before is not None:
+                stress = _rationed(chain, before, settings.slack or 0, stress)
             factors = (1 + LAGRANGIAN.gain * chain.state.excess / costs.width).clip(*LAGRANGIAN.factor_bounds)
             multipliers = (multipliers * factors).clip(LAGRANGIAN.bounds[0], highest)
         history[phase] = multipliers
     assert chain is not None
-    return chain.outcome(_descend(chain, settings), spent, history)
+    if before is None:
+        return chain.outcome(_descend(chain, settings), spent, history)
+    found = chain.outcome(_descend(chain, settings, np.exp(stress)), spent, history)
+    added = _Chain(landscape, found.present, random).by_counter(-1).sum() - before.sum()
+    return replace(found, score=(found.score[0] + int(added > (settings.slack or 0)), *found.score[1:]))
+
+
+def _rationed(chain: _Chain, before: Floats, slack: int, stress: Floats) -> Floats:
+    """Of the penalties that have begun to fail, the furthest gone are let go while the slack lasts. The rest gain weight."""
+    now = chain.by_counter(-1)
+    worse = np.flatnonzero(now > before)
+    worse = worse[np.argsort(-chain.by_counter(0)[worse] / (now * np.exp(stress))[worse], kind="stable")]
+    fits = np.cumsum((now - before)[worse]) <= slack + (before - now).clip(0).sum()
+    changes = np.full(len(stress), -SAVING.relief)
+    changes[worse] = np.where(fits, -SAVING.stress, SAVING.stress)
+    return (stress + changes).clip(SAVING.least_stress)
 
 
 def _barrier(landscape: Landscape, phase: float) -> float:
@@ -222,13 +245,14 @@ def _smooth_costs(landscape: Landscape, chain: _Chain, phase: float) -> Costs:
     return costs._replace(width=np.maximum(LAGRANGIAN.least_width, width), allowance=-chain.model.constraints.headroom)
 
 
-def _descend(chain: _Chain, settings: CycleSettings) -> Record:
+def _descend(chain: _Chain, settings: CycleSettings, emphasis: Floats | None = None) -> Record:
     best, curve = chain.record(), chain.curve(DESCENT.tail, DESCENT.barrier, 1.0)
     if (chain.model.constraints.unit < 1).any():
         chain.meet_greedily(curve)
     for part in np.linspace(0, 1, DESCENT.passes).tolist():
         sweep = chain.sweep(settings, (1 - ANNEALING.share) / DESCENT.passes, DESCENT.noise * (1.01 - part))
-        chain.descend(chain.strict(curve, DESCENT.step.at(part), DESCENT.edit_cost), sweep, best)
+        costs = chain.strict(curve, DESCENT.step.at(part), DESCENT.edit_cost)
+        chain.descend(costs if emphasis is None else costs._replace(emphasis=emphasis.clip(1)), sweep, best)
     return best
 
 

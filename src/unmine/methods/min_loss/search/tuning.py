@@ -145,14 +145,19 @@ class Widening(NamedTuple):
 class Saving(NamedTuple):
     """Searching on from the best draft, with a price on each line's value."""
 
-    first_rate: float = 3.0
+    first_rate: float = 6.0
     """At first, the value of all the draft's removals counts as so many times the allowance of side effects."""
-    step: float = 3.0
-    """The factor on the rate after a draft that fits. Its root is taken after each that does not."""
+    step: float = 2.5
+    """The factor on the rate after a search that saves money. Its root is taken after each that does not."""
     retreat: float = 1.5
-    """The steps back after such a draft."""
-    phases: tuple[float, ...] = (0.4, 0.6)
+    """The steps back after such a search."""
+    phases: tuple[float, ...] = (0.7, 0.7, 0.45)
     """Taken in turn."""
+    stress: float = 0.4
+    """The log of the weight that a penalty gains each time that it fails beyond the allowance, or loses within it."""
+    relief: float = 0.08
+    """And that any other loses."""
+    least_stress: float = -2.0
 
 
 ANNEALING, LAGRANGIAN, DESCENT, WORK_LIMITS = Annealing(), Lagrangian(), Descent(), Work()
