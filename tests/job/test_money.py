@@ -113,3 +113,38 @@ def test_every_output_has_the_money(tmp_path, capsys):
     assert (listed["value"].sum(), listed["units"].sum()) == pytest.approx((revenue(gone), gone["Quantity"].sum()))
     assert run(["verify", str(release), *job, "--original", str(data), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["value_removed"] == pytest.approx(revenue(gone))
+
+
+@pytest.mark.parametrize("options", [{"margin": 0}, {}, {"allow_move": True}], ids=["threshold", "erased", "moved"])
+def test_cheap_lines_go_first(options):
+    lines, job = shop(), JOB | {"effort": "fast", "support": "5%"} | options
+    plain, cheap = (unmine.hide(lines, SECRETS, **job | {"value": value}) for value in (None, JOB["value"]))
+    old, new = (revenue(lines.join(each.data, on=["Invoice", "Item"], how="anti")) for each in (plain, cheap))
+    assert new < 0.8 * old
+    assert cheap.audit.hidden
+    assert cheap.audit.side_effects <= 1.1 * plain.audit.side_effects + 1
+
+
+def test_extra_loss_trades_patterns_for_money():
+    """Either tea or jam must go once. Tea is cheap, but its pair with milk has no basket to spare."""
+    baskets = [["tea", "jam", "milk"]] * 4 + [["tea"], ["jam", "milk"]] * 3
+    prices = {"tea": 1, "jam": 50, "milk": 2}
+    rows = [(f"A{key}", item, prices[item]) for key, basket in enumerate(baskets) for item in basket]
+    lines, job = pl.DataFrame(rows, ["Invoice", "Item", "Price"], orient="row"), {"min_count": 4, "margin": 0}
+
+    def cost(**options):
+        audit = unmine.hide(lines, ["tea, jam"], **READING, **job, effort="fast", **options).audit
+        return audit.side_effects, audit.value_removed
+
+    assert [cost(value="Price", extra_loss=each) for each in (0, "0%", 1, None)] == [(0, 50), (0, 50), (1, 1), (1, 1)]
+    with pytest.raises(unmine.InputError, match="needs --value"):
+        cost(extra_loss=1)
+    with pytest.raises(unmine.InputError, match="such as 10%"):
+        cost(value="Price", extra_loss="0.1")
+
+
+def test_a_policy_is_priced():
+    lines = shop(baskets=1500)
+    result = unmine.hide(lines, ["item0* ~ *"], **JOB, effort="fast")
+    assert result.audit.value_removed == pytest.approx(revenue(lines) - revenue(result.data))
+    assert result.audit.value_removed > 0

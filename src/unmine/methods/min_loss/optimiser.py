@@ -40,16 +40,10 @@ def _met_greedily(draft: Draft, cells: Ints, random: np.random.Generator, penali
     return draft
 
 
-def _with_room(draft: Draft) -> Draft:
-    """With a basket to spare in each link bound that is met.
-
-    A flip is priced term by term, so several views at their bounds can outweigh one that is just over, though the
-    removal would help them all.
-    """
-    spared = np.array([each.aim == "erase" for each in draft.constraints], np.int64)
-    spared[draft.unmet] = 0
+def _with_room(draft: Draft, baskets: Ints) -> Draft:
+    """With so many more baskets to spare in each constraint that erases a link."""
     counts = draft.constraint_counts.copy()
-    counts[::2] -= RESOLUTION * spared
+    counts[::2] -= RESOLUTION * baskets * [each.aim == "erase" for each in draft.constraints]
     return replace(draft, constraint_counts=counts)
 
 
@@ -114,14 +108,22 @@ class Optimiser:
             self._widen(NO_CELLS, 0, phase, self.budget.effort.penalties)
         self.best = pruned(self.best, self.random)
 
-    def force(self) -> None:
-        """Meet the hard constraints by further removals alone, with no search that could disturb the others."""
+    def force(self, overshoot: float) -> None:
+        """Meet the hard constraints by further removals alone, with no search that could disturb the others.
+
+        A link's bound is passed by this share of its headroom, in whole baskets.
+        """
         hard = np.array([not each.is_soft for each in self.best.constraints], np.bool_)
         cells = np.union1d(np.setdiff1d(cells_of(self.best, hard), self.best.removed), self.best.added)
-        start, self.best = self.best, _met_greedily(self.best, cells, self.random, penalised=True)
-        if np.array_equal(self.best.edited, start.edited):
-            roomy = _met_greedily(_with_room(start), cells, self.random, penalised=True)
-            self.best = start.flipped(np.setxor1d(start.edited, roomy.edited))
+        start, spared = self.best, np.ones(len(hard), np.int64)
+        spared[start.unmet] = 0
+        # A flip is priced term by term, so several views at their bounds can outweigh one that is just over, though
+        # the removal would help them all. Then each link bound that is met gets a basket to spare.
+        for room in (-np.array([int(overshoot * each.headroom) for each in start.constraints]), spared):
+            met = _met_greedily(_with_room(start, room), cells, self.random, penalised=True)
+            if not np.array_equal(met.edited, start.edited):
+                self.best = _with_room(met, -room)
+                break
         self.best = _emptying_for(self.best, self.best.unmet)
 
     @property

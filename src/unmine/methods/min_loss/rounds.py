@@ -10,6 +10,7 @@ from unmine.methods.min_loss.model.cells import secret_cells
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.link_bounds import NEAR, Bound, LinkBounds
 from unmine.methods.min_loss.model.moves import Mover
+from unmine.methods.min_loss.model.working_set import WorkingSet
 from unmine.methods.min_loss.optimiser import Optimiser
 from unmine.model.arrays import Ints, distinct, pair_keys
 from unmine.model.constraints import HOLES, RESOLUTION, Constraint
@@ -18,7 +19,9 @@ from unmine.model.edits import Edits
 _CORRECTIONS = (0.6, 0.75, 0.9, 0.95)
 """The phase of each. The less is shaken loose, the truer the linear constraints stay."""
 _MOST_FORCED = 10
-"""Greedy passes after those, for a link that still shows."""
+"""Greedy passes after those, for a link that still shows. They are counted anew while ever fewer bounds are waiting."""
+_OVERSHOOT = 0.2
+"""Each goes so much more of a bound's headroom inside it. At the very edge, mending one link tips another over."""
 _MAIN_SHARE = 0.6
 """Of the effort. The other rounds take about the rest."""
 _RESUMED = 0.3
@@ -37,6 +40,7 @@ class Rounds:
         self.mover = (
             Mover(problem, self.scans, self.optimiser.random) if problem.allow_move and not problem.exchanges else None
         )
+        self.in_force = WorkingSet(self.scans, len(problem.lines.items.indices))
         self.guarded: set[object] = set()
         """The keys of the soft constraints that are in force."""
         self.waived: set[object] = set()
@@ -92,12 +96,17 @@ class Rounds:
             self._restate()
             if not self.optimiser.best.failing():
                 return
+            if self.in_force.waiting:  # A search would take back the edits that serve the bounds which wait.
+                break
             self.optimiser.correct(phase)
-        for _ in range(_MOST_FORCED):
+        passes, fewest = 0, np.inf
+        while passes < _MOST_FORCED:
             self._restate()
             if not self.optimiser.best.unmet:
                 return
-            self.optimiser.force()
+            self.optimiser.force(_OVERSHOOT * passes)
+            waiting = self.in_force.waiting
+            passes, fewest = 0 if 0 < waiting < fewest else passes + 1, min(fewest, waiting or fewest)
 
     def _waive_holes(self) -> bool:
         """Give up on the holes that the search could not close, and start again so as not to pay for the attempt."""
@@ -117,6 +126,7 @@ class Rounds:
         if not rough:
             self.guarded |= {each.key for each, above in bounds if each.is_soft and above < NEAR * each.headroom}
         bounds = [(each, above) for each, above in bounds if not each.is_soft or each.key in self.guarded - self.waived]
+        bounds = self.in_force.of(bounds)
         draft = self._constrained(best, bounds)
         for each, above in bounds:
             if each.is_soft and above < each.headroom:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.methods.min_loss.model.network import FIXED, Network, make_network
+from unmine.methods.min_loss.model.network import FIXED, Conjunctions, Network, make_network
 from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of, spans
 from unmine.model.constraints import RESOLUTION, Constraint, Term
 from unmine.model.edits import Edits
@@ -20,6 +20,7 @@ from unmine.model.problem import Problem
 from unmine.model.views import Scan, View
 from unmine.patterns.counting import holders
 from unmine.patterns.view_counts import named_sets
+from unmine.runtime.kernels import kernel
 
 NO_CELLS: Ints = np.empty(0, np.int64)
 _THRESHOLD_PRICE = 5.0
@@ -204,12 +205,21 @@ class CellIndex:
         """
         found, keep = [NO_CELLS], np.array([each.keep for each in self.constraints], np.bool_)
         for terms in self._views:
+            counters = np.where((terms.counters % 2 == 0) & marked[terms.counters >> 1], terms.counters, -1)
+            if not len(asked := np.flatnonzero((counters >= 0).any(axis=1))):
+                continue
+            terms = terms._replace(
+                itemsets=terms.itemsets.take(asked),
+                counters=counters[asked],
+                weights=[terms.weights[each] for each in asked.tolist()],
+                is_weighted=terms.is_weighted[asked],
+            )
             itemset, basket, counter, weight = _conjunctions(terms, terms.items, np.arange(len(terms.items)))
-            helps = np.flatnonzero(marked[counter >> 1] & (counter % 2 == 0) & (keep[counter >> 1] == (weight < 0)))
+            helps = np.flatnonzero(keep[counter >> 1] == (weight < 0))
             if rises is not None:
                 helps = helps[_heaviest(counter[helps] >> 1, itemset[helps], -weight[helps], RESOLUTION * rises)]
             chosen = terms.itemsets.take(itemset[helps])
-            wanted = distinct(pair_keys(basket[helps][chosen.owners], chosen.indices))
+            wanted = distinct(pair_keys(np.repeat(basket[helps], chosen.lengths), chosen.indices))
             found.append(terms.cells[among(pair_keys(terms.items.owners, terms.items.indices), wanted)])
         return distinct(np.concatenate(found))
 
@@ -217,15 +227,20 @@ class CellIndex:
         """For these sorted cells. `added` are all that the original lacks, and that are present or among them."""
         keys = distinct(self.origins(cells)[0])
         parts = [self._clauses(terms, keys, cells, added, is_present) for terms in self._views]
-        clauses = Sets.join([Sets.of([]), *(part[0] for part in parts)])
-        sizes, counter, weight = (np.concatenate([NO_CELLS, *(part[place] for part in parts)]) for place in (1, 2, 3))
-        conjunction = np.repeat(np.arange(len(sizes)), sizes)
-        return make_network(clauses, conjunction, counter, weight, len(cells))
+        cell_sets, firsts = (
+            Sets.join([Sets.of([]), *(each for each, _ in parts)]),
+            offsets([len(each) for each, _ in parts]),
+        )
+        for (_, each), first in zip(parts, firsts.tolist(), strict=False):
+            each.clauses[:] += first
+        found = [each for _, each in parts] or [Conjunctions(NO_CELLS, np.empty(0, np.int32), NO_CELLS, NO_CELLS)]
+        joined = found[0] if len(found) == 1 else Conjunctions(*map(np.concatenate, zip(*found, strict=True)))
+        return make_network(cell_sets, joined, len(cells))
 
     def _clauses(
         self, terms: _Terms, keys: Ints, cells: Ints, added: Ints, is_present: Callable[[Ints], Mask]
-    ) -> tuple[Sets, Ints, Ints, Ints]:
-        """One view's clauses, and the size, counter and weight of each conjunction."""
+    ) -> tuple[Sets, Conjunctions]:
+        """The cells behind each item of one view's baskets, and the conjunctions of those."""
         scan = terms.scan
         touched = distinct(scan.basket_of_key[keys])
         touched = touched[touched >= 0]
@@ -244,12 +259,27 @@ class CellIndex:
         places = np.where(flippable, np.searchsorted(cells, behind), FIXED)[possible]
         entries, entry_of = np.unique(entries[possible], return_inverse=True)
         by_entry = Sets.from_pairs(entry_of, places + 1, len(entries))
-        itemset, basket, counter, weight = _conjunctions(
-            terms, Sets.from_cells(entries, np.arange(len(touched))), touched
+        rows = Sets.from_cells(entries, np.arange(len(touched)))
+        itemset, basket, counter, weight = _conjunctions(terms, rows, touched)
+        sizes = terms.itemsets.lengths[itemset]
+        clauses = np.empty(sizes.sum(), np.int32)
+        _find_entries(
+            rows.indptr, rows.indices, terms.itemsets.indptr, terms.itemsets.indices, itemset, basket, clauses
         )
-        needed = terms.itemsets.take(itemset)
-        clauses = by_entry.take(np.searchsorted(entries, pair_keys(basket[needed.owners], needed.indices)))
-        return Sets(clauses.indptr, clauses.indices - 1), needed.lengths, counter, weight
+        return Sets(by_entry.indptr, by_entry.indices - 1), Conjunctions(sizes, clauses, counter, weight)
+
+
+@kernel
+def _find_entries(row_ptr: Ints, held: Ints, set_ptr: Ints, items: Ints, itemset: Ints, row: Ints, found: Ints) -> None:
+    """For each itemset and a row that holds it, the place in `held` of each of its items. Both are ascending."""
+    size = 0
+    for each in range(len(itemset)):
+        place = row_ptr[row[each]]
+        for entry in range(set_ptr[itemset[each]], set_ptr[itemset[each] + 1]):
+            while held[place] != items[entry]:
+                place += 1
+            found[size] = place
+            size += 1
 
 
 def _heaviest(constraint: Ints, term: Ints, weight: Ints, needs: Floats) -> Mask:

@@ -6,16 +6,17 @@ sums; they are then worked out afresh from exact counts, until the release itsel
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import Scans
-from unmine.model.arrays import Floats, Ints, Sets
+from unmine.model.arrays import Floats, Ints
 from unmine.model.associations import Associations, Prediction, Residual, likeness
 from unmine.model.chance import SIZE_COLUMNS
 from unmine.model.constraints import Aim, Constraint, LinkGoal, Term, WeightedSum
@@ -27,6 +28,7 @@ from unmine.model.sums import Sums
 from unmine.model.views import PLAIN, Phrase, Scan, View
 from unmine.patterns.cooccurrence import columns_in, count_together
 from unmine.patterns.link_counts import count_links, shifted_links
+from unmine.runtime.kernels import kernel
 
 Bound = tuple[Constraint, float]
 """A constraint, and by how many baskets its sum is now above its bound."""
@@ -55,6 +57,15 @@ _WIDTH = 0.7
 """The least room between a count's bounds, in standard deviations."""
 
 
+class _Contents(NamedTuple):
+    """The columns of the context that a view's original baskets hold after the edits."""
+
+    basket: Ints
+    """What each has become, or -1."""
+    indptr: Ints
+    columns: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class LinkBounds:
     problem: Problem
@@ -62,6 +73,8 @@ class LinkBounds:
     scans: Scans
     _seen: dict[object, tuple[set[str], set[str]]] = field(default_factory=dict)
     """The groups that have come near an upper bound, and near a lower."""
+    _old_scores: dict[tuple[View, int], float] = field(default_factory=dict)
+    """Of each link's residual in the original."""
 
     def about(self, edits: Edits) -> list[Bound]:
         """Every bound, as it stands in the release that these edits make."""
@@ -80,18 +93,12 @@ class LinkBounds:
             )
         return found
 
-    def _contents(self, view: View, lines: Lines, edits: Edits) -> Callable[[Ints], Sets]:
-        """Gives the columns of the context that some of a view's original baskets hold after the edits."""
+    def _contents(self, view: View, lines: Lines, edits: Edits) -> _Contents:
         before, after = self.scans[view], Scan(lines, view)
         new_key, basket = self.problem.lines.keys_after(edits)[1], np.full(len(before.baskets) + 1, -1)
         basket[before.basket_of_key] = np.append(after.basket_of_key, -1)[new_key.clip(max=len(lines.items))]
-        columns = columns_in(after.baskets, self.erasure.context)
-
-        def contents(rows: Ints) -> Sets:
-            held = after.baskets.take(basket[rows].clip(0))
-            return Sets(held.indptr, np.where((basket[rows] >= 0)[held.owners], columns[held.indices], -1))
-
-        return contents
+        columns = columns_in(after.baskets, self.erasure.context).astype(np.int32)
+        return _Contents(basket, after.baskets.indptr, columns[after.baskets.indices])
 
     @cached_property
     def _elsewhere(self) -> dict[View, Sums]:
@@ -221,15 +228,20 @@ class LinkBounds:
         sides = (Term(phrase.antecedent, partial(shares, 1)), Term(phrase.consequent, partial(shares, 2)))
         return WeightedSum((Term(phrase.items), *(() if self.problem.exchanges else sides)))
 
-    def _on_residuals(self, view: View, now: Associations, contents: Callable[[Ints], Sets]) -> Iterator[Bound]:
+    def _on_residuals(self, view: View, now: Associations, contents: _Contents) -> Iterator[Bound]:
         """A side that leaves a basket takes with it the other side's predicted presence there."""
         counts, before = self.problem.links[view], self._before[view]
         for place, phrase in enumerate(counts.phrases):
             left, right = phrase.antecedent, phrase.consequent
             if (goal := self._goals.get(phrase.secret)) is None or not now.covers(left, right):
                 continue
-            old, new = before.residual(left, right), now.residual(left, right)
-            score = min(goal.implied if view.is_plain else _HOLE, old.total / max(old.deviation, 1e-9))
+            if (view, place) not in self._old_scores:
+                old = before.residual(left, right)
+                self._old_scores[view, place] = old.total / max(old.deviation, 1e-9)
+            new, score = (
+                now.residual(left, right),
+                min(goal.implied if view.is_plain else _HOLE, self._old_scores[view, place]),
+            )
             terms = _product_of_errors(phrase, new, now, contents)
             slack = max(0.5, _TOLERANCE * new.deviation)
             constraint = Constraint(
@@ -253,9 +265,7 @@ class LinkBounds:
         return {view: Associations.of(self.erasure.context, sums) for view, sums in together.items()}
 
 
-def _product_of_errors(
-    phrase: Phrase, residual: Residual, now: Associations, contents: Callable[[Ints], Sets]
-) -> tuple[Term, ...]:
+def _product_of_errors(phrase: Phrase, residual: Residual, now: Associations, contents: _Contents) -> tuple[Term, ...]:
     """A side's error is its presence, less what the link's own items predict, less what the basket's others do.
 
     Multiplied out, the two errors give a weight to each union of a side or an item with another.
@@ -282,7 +292,7 @@ def _product_of_errors(
 
 
 def _shared_friends(
-    phrase: Phrase, bound: float, now: Associations, contents: Callable[[Ints], Sets]
+    phrase: Phrase, bound: float, now: Associations, contents: _Contents
 ) -> tuple[WeightedSum, float, float]:
     """Less the product of a pair's links with each other item; the headroom for that sum, and what it has to spare.
 
@@ -306,8 +316,19 @@ def _shared_friends(
     return WeightedSum(tuple(terms)), max(0.5, _TOLERANCE**2 * total), (kept - 1) * total
 
 
-def _weights(contents: Callable[[Ints], Sets], others: Sequence[Prediction], factors: Floats, rows: Ints) -> Floats:
+def _weights(contents: _Contents, others: Sequence[Prediction], factors: Floats, rows: Ints) -> Floats:
     """For each of these baskets: a factor on each side's prediction, and a constant."""
-    held, slopes = contents(rows), factors[0] * others[0].slopes + factors[1] * others[1].slopes
-    constant = factors @ [others[0].intercept, others[1].intercept, 1]
-    return np.asarray(constant + np.bincount(held.owners, slopes[held.indices], len(rows)), np.float64)
+    sums = np.zeros(len(rows))
+    if factors[:2].any():
+        _sum_slopes(contents, factors[0] * others[0].slopes + factors[1] * others[1].slopes, rows, sums)
+    return np.asarray(factors @ [others[0].intercept, others[1].intercept, 1] + sums, np.float64)
+
+
+@kernel
+def _sum_slopes(contents: _Contents, slopes: Floats, rows: Ints, sums: Floats) -> None:
+    for place in range(len(rows)):
+        basket, total = contents.basket[rows[place]], 0.0
+        if basket >= 0:
+            for entry in range(contents.indptr[basket], contents.indptr[basket + 1]):
+                total += slopes[contents.columns[entry]]
+        sums[place] = total

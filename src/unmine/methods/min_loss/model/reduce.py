@@ -7,7 +7,7 @@ import numpy as np
 from unmine.methods.bits import set_bits, unpacked
 from unmine.methods.min_loss.model.bitsets import MIX, ItemBitsets, Survey, item_bitsets, rows_by_counter, survey
 from unmine.methods.min_loss.model.draft import Draft
-from unmine.methods.min_loss.model.network import Network, restricted, unsigned
+from unmine.methods.min_loss.model.network import Network, restricted, transposed, unsigned
 from unmine.methods.min_loss.model.reduced import HardConstraints, Layout, Model, Penalties
 from unmine.methods.min_loss.model.risks import Risks, find_risks, merge_keys
 from unmine.model.arrays import Floats, Ints, Mask, Sets, Words, among, distinct, offsets, pair_keys
@@ -215,9 +215,9 @@ def _plain_movers(layout: Layout, bits: Words, constraints: int) -> tuple[Sets, 
 def _constraints(draft: Draft, layout: Layout, bits: Words) -> HardConstraints:
     network, plain = layout.network, len(draft.plain_sets) // 2
     own, wide = _plain_movers(layout, bits, plain)
-    by_cell = Sets(network.cell_ptr.astype(np.int64), network.counter[network.conjunction[network.cell_clauses]])
-    others = Sets.from_pairs((by_cell.indices >> 1) - plain, by_cell.owners, len(draft.constraints) - plain)
-    movers = Sets.join([own, others])
+    moved = unsigned((network.counter >> 1) - plain)[network.conjunction[network.cell_clauses]]
+    others = Sets(*transposed(network.cell_ptr, moved, len(draft.constraints) - plain))
+    movers = Sets.join([own, Sets(others.indptr.astype(np.int64), others.indices.view(np.int32))])
     numerator, denominator = np.array([small_ratio(constraint.confidence) for constraint in draft.constraints]).T.copy()
     asked = draft.constraints
     return HardConstraints(

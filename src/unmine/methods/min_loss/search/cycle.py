@@ -217,14 +217,14 @@ def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> Cycle
 
 
 def _rationed(chain: _Chain, before: Floats, slack: int, stress: Floats) -> Floats:
-    """Of the penalties that have begun to fail, the furthest gone are let go while the slack lasts. The rest gain weight."""
+    """Of the penalties that newly fail, the furthest gone are let go while the slack lasts. The rest gain weight."""
     now = chain.by_counter(-1)
     worse = np.flatnonzero(now > before)
     worse = worse[np.argsort(-chain.by_counter(0)[worse] / (now * np.exp(stress))[worse], kind="stable")]
     fits = np.cumsum((now - before)[worse]) <= slack + (before - now).clip(0).sum()
     changes = np.full(len(stress), -SAVING.relief)
     changes[worse] = np.where(fits, -SAVING.stress, SAVING.stress)
-    return (stress + changes).clip(SAVING.least_stress)
+    return np.asarray((stress + changes).clip(SAVING.least_stress))
 
 
 def _barrier(landscape: Landscape, phase: float) -> float:

@@ -136,7 +136,9 @@ class Search:
     def reheat(self, best: CycleResult, phase: float, share: float, stages: int) -> CycleSettings:
         nearest = min(self.multipliers, key=lambda known: abs(known - phase), default=None)
         multipliers = None if nearest is None else self.multipliers[nearest]
-        return CycleSettings(best.present, self.budget.effort.cycle * share, phase, stages, multipliers, slack=self.slack)
+        return CycleSettings(
+            best.present, self.budget.effort.cycle * share, phase, stages, multipliers, slack=self.slack
+        )
 
     def _reheated(self, best: CycleResult, kind: Reheat) -> CycleSettings:
         return self.reheat(best, self.random.uniform(*kind.phases), kind.work, kind.stages)
