@@ -21,7 +21,9 @@ from unmine.io.containers.batched import Batched
 from unmine.io.grid import Cell, Patch
 from unmine.io.layouts import grid_dataset
 from unmine.io.runs import Runs, rows_without, tally
+from unmine.model.arrays import Sets
 from unmine.model.edits import Edits
+from unmine.patterns import counting
 
 LONG = {"basket": "order", "item": "item"}
 JOB = {"support": "10%", "margin": 0, "effort": "fast", **LONG}
@@ -241,6 +243,13 @@ def test_more_items_than_sixteen_bits_number(tmp_path):
     with tiny_batches(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(batched_parquet, "BATCH_ROWS", 9000)
         assert list(unmine.read(path, **LONG))[-1] == ["39996", "39997", "39998", "39999"]
+
+
+def test_counting_on_several_threads_misses_no_block(monkeypatch):
+    monkeypatch.setattr(counting, "_BLOCK", 4)
+    baskets = unmine.read(shop(), **LONG).baskets
+    holders = [row for row, items in enumerate(baskets) if {0, 1} <= set(items.tolist())]
+    assert counting.holders(baskets, Sets.of([(0, 1)]))[0].tolist() == holders
 
 
 @given(st.lists(st.integers(-1, 3), max_size=20), st.sets(st.integers(0, 3)))

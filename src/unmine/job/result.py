@@ -112,7 +112,9 @@ class Result:
             raise CannotHideError("The written file does not read back as the audited release. Nothing was released.")
         self.source.check_release(release, self.edits)
         columns = {text: "within" for text in problem.lines.columns if self.source.releases(text)}
-        counted = recount(lines := release.lines(columns), problem)
+        lines = release.lines(columns)
+        del release  # Counting needs the memory of its columns.
+        counted = recount(lines, problem)
         require_hidden(check_secrets(problem.baskets.names, counted))
         require_erased(problem, counted.links)
         if self.surveyor and self.surveyor.policies:

@@ -7,11 +7,13 @@ import numpy as np
 from unmine.model.arrays import Ints, Sets, Words, distinct, offsets, pair_keys
 from unmine.model.remote import RemoteBaskets
 from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
+from unmine.runtime.threads import in_parallel, threads
 
 _BLOCK = 1 << 15
 """Rows whose bitsets are held at once, so that memory follows the itemsets' items and not the data."""
 _MOST_BITS = 1 << 28
 """The most bits in a block's bitsets. Where the items are very many, a block has fewer rows."""
+_MANY_BLOCKS = 16
 
 
 def count_itemsets(rows: Sets, itemsets: Sets) -> Ints:
@@ -65,11 +67,16 @@ def _blocks(rows: Sets, itemsets: Sets) -> Iterator[tuple[int, Words, Ints]]:
     slots[items] = np.arange(len(items))
     members = slots[itemsets.indices]
     block = min(_BLOCK, max(64, _MOST_BITS // (len(items) + 2)))
-    for start in range(0, len(rows), block):
+
+    def marked(start: int) -> tuple[int, Words, Ints]:
         indptr = rows.indptr[start : start + block + 1]
         bits = np.zeros((len(items) + 2, (len(indptr) + 62) >> 6), np.uint64)
         _mark(indptr, rows.indices, slots, bits)
-        yield start, bits, members
+        return start, bits, members
+
+    starts = range(0, len(rows), block)
+    is_worth_threads = len(starts) >= _MANY_BLOCKS and (len(items) + 2) * block * threads() <= _MOST_BITS
+    return in_parallel(marked, starts) if is_worth_threads else map(marked, starts)
 
 
 @kernel

@@ -64,11 +64,14 @@ def shifted_links(whole: Links, before: Links, after: Links) -> Links:
 
 def sum_bands(scan: Scan, itemsets: Sets) -> Sums:
     """The sums that `Strata` are made of."""
-    sizes, width = scan.baskets.lengths, len(BAND_EDGES)
-    keys = scan.groups.astype(np.int64) * width + size_bands(np.arange(sizes.max(initial=0) + 1))[sizes]
-    used = np.flatnonzero(np.bincount(keys))
-    band_of = np.searchsorted(used, np.arange(keys.max(initial=0) + 1)).astype(np.int32)[keys]
-    moments = [np.bincount(band_of, sizes**power, len(used)).astype(np.int64) for power in range(3)]
+    sizes, width = scan.baskets.lengths.astype(np.int32), len(BAND_EDGES)
+    keys = size_bands(np.arange(sizes.max(initial=0) + 1))[sizes]
+    keys += scan.groups * np.int64(width)
+    baskets = np.bincount(keys)
+    used = np.flatnonzero(baskets)
+    sums = np.bincount(keys, sizes), np.bincount(keys, np.square(sizes, dtype=np.float64))
+    moments = [each[used].astype(np.int64) for each in (baskets, *sums)]
+    band_of = np.searchsorted(used, np.arange(len(baskets))).astype(np.int32)[keys]
     counts = count_by_class(scan.baskets, itemsets, band_of, len(used))
     return Sums(
         [(scan.group_names[key // width], key % width) for key in used.tolist()], np.column_stack([*moments, counts])

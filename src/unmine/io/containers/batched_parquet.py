@@ -72,6 +72,7 @@ class BatchedParquet(Batched[Any], Parquet):
     def _stored(self, index: int) -> Stored:
         if index not in self._columns:
             self._columns[index] = Stored.of(list(in_parallel(self._coded, self._pieces(index))), self._bounds)
+            pa.default_memory_pool().release_unused()
         return self._columns[index]
 
     def _pieces(self, index: int) -> Iterator[Any]:

@@ -15,6 +15,7 @@ from unmine.io.containers.delimited import Delimited, title_end
 from unmine.io.containers.text import MAX_LINE, TextFile, line_end_of
 from unmine.io.grid import Cell, Grid, Patch, cell_text, column_names
 from unmine.io.limits import MAX_ROWS
+from unmine.io.runs import Runs
 from unmine.model.arrays import Ints, offsets, reserve
 from unmine.runtime.threads import in_parallel
 
@@ -108,7 +109,7 @@ class BatchedText(Batched[_Text], Delimited):
 
     def _taken(self, batch: _Text, rows: Sequence[Ints]) -> list[_Text]:
         grid = _Batch(self, batch)
-        return [_Text(bytearray(grid.records(each)), batch.start) for each in rows]
+        return [_Text(bytearray(grid.records(each, each)), batch.start) for each in rows]
 
     def _joined(self, batches: Sequence[_Text]) -> _Text:
         return _Text(bytearray().join(each.content for each in batches), batches[0].start)
@@ -152,10 +153,10 @@ class BatchedText(Batched[_Text], Delimited):
     def _release(self, patch: Patch) -> Iterator[bytes]:
         """A piece is held back, since the last one may have to lose its line end."""
         last = b"".join(self._spliced(Patch(patch.order[:0], dropped=patch.dropped)))
-        for pieces in self._patched(patch, lambda text, share: list(_Batch(self, text, self.names)._spliced(share))):
-            for piece in pieces:
-                yield last
-                last = piece
+        pieces = self._patched(patch, lambda text, share: _Batch(self, text, self.names).released_text(share))
+        for piece in filter(None, pieces):
+            yield last
+            last = piece
         yield last.removesuffix(self._missing_end)
 
 
@@ -167,8 +168,15 @@ class _Batch(Delimited):
         super().__init__(whole._file, whole._separator, header=False, text=text.content)
         self.names = names or self.names
 
-    def records(self, rows: Ints) -> bytes:
-        return join_spans(self._text, b"", [self._starts[rows], self._starts[rows + 1]])
+    def records(self, firsts: Ints, lasts: Ints) -> bytes:
+        return join_spans(self._text, b"", [self._starts[firsts], self._starts[lasts + 1]])
+
+    def released_text(self, patch: Patch) -> bytes:
+        """If no cell changes, rows that follow each other are copied as one."""
+        if patch.touched or patch.dropped:
+            return b"".join(self._spliced(patch))
+        edges = Runs.of(np.subtract(patch.order, np.arange(len(patch.order), dtype=np.int32))).starts
+        return self.records(patch.order[edges[:-1]], patch.order[edges[1:] - 1])
 
     def place(self, row: int) -> str:
         return f"{self.path}, line {self._whole.line_at(self._start + int(self._starts[row]))}"

@@ -77,6 +77,7 @@ class GridDataset(Dataset):
         self.no_item = {"", FENCE, grid.missing, *(value.strip() for value in options.no_item or ())}
         self.untouched = grid.find_all(options.carry, "carry")
         self._patched: Draft | None = None
+        self._noted: tuple[Edits, list[str]] | None = None
         self._read_columns: dict[int, Column] = {}
         details = self._read()
         self.reading = Reading(
@@ -160,6 +161,7 @@ class GridDataset(Dataset):
         # One that only lists the remaining rows is quickly made again, and the written file needs the memory.
         if draft.patch.touched or draft.patch.regrouped or not self._is_large:
             self._patched = draft
+        self._noted = edits, draft.patch.notes
         return draft
 
     def _bring_into_line(self, draft: Draft) -> None:
@@ -312,7 +314,7 @@ class GridDataset(Dataset):
         return ["" if value in self.no_item else value for value in column.values]
 
     def notes(self, edits: Edits) -> list[str]:
-        return self.patch(edits).notes
+        return self._noted[1] if self._noted and self._noted[0] is edits else self.patch(edits).notes
 
     def write(self, edits: Edits, path: Path) -> None:
         self.grid.write(self.patch(edits), path)

@@ -33,6 +33,8 @@ def read_keys(grid: Grid, key: Sequence[int]) -> Keys:
         size, keyed = len(found), keyed | ~column.blank
     owner, firsts = np.empty(len(codes), np.int32), np.empty(size, np.int32)
     count = _number_as_seen(codes.astype(np.int32, copy=False), np.full(size, -1, np.int32), owner, firsts)
+    if codes.dtype == owner.dtype and np.array_equal(codes, owner):  # Sorted keys need no second array.
+        owner = codes
     gappy = {
         index: replace(column, codes=Runs(column.codes, starts).whole())
         for index, column in zip(key, columns, strict=True)

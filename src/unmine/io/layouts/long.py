@@ -67,7 +67,10 @@ class LongTable(GridDataset):
         if self._gappy_keys:
             self._holds = self._holds & self._keyed
         self.baskets, self._owners = self._gathered(self._mined)
-        self.rows = self._firsts if len(self) == len(self._firsts) else self._firsts[self._owners]
+        if len(self) == len(self._runs.values):  # Each run is a basket, so its arrays serve.
+            self._owners, self.rows = self._runs.values, self._firsts
+        else:
+            self.rows = self._firsts[self._owners]
         if self._label is not None:
             self._read_labels(grid.column(self._label))
         left = int(np.count_nonzero(self._holds != self._mined)) if self._has_left_out else 0
@@ -90,11 +93,11 @@ class LongTable(GridDataset):
         if len(self._runs.values) > len(self._firsts):
             rows = slice(None) if lines.all() else lines
             return gather_baskets(self._owner[rows], self._codes[rows].astype(np.int32), self._names, len(self._firsts))
-        codes = self._codes.astype(np.int32)  # Each key's rows are together, so they need not be sorted.
-        codes[~lines] = -1
-        used = tally(codes, len(self._names)).tolist()
-        names = [name if count else "" for name, count in zip(self._names, used, strict=False)]
-        return Baskets.build(self._runs.starts.astype(np.int64), codes, names)
+        # Each key's rows are together, so they need not be sorted.
+        codes = self._codes if lines.all() else np.where(lines, self._codes, -1)
+        used = tally(codes, len(self._names))
+        names = [name if count else "" for name, count in zip(self._names, used.tolist(), strict=False)]
+        return Baskets.build(self._runs.starts.astype(np.int64), codes.astype(np.int32), names)
 
     def _pass_over_headers(self) -> None:
         """Exports that were joined end to end repeat their header."""
