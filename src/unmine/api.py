@@ -248,7 +248,8 @@ def _with_job(audit: Audit, filed: JobOptions) -> Audit:
 
 
 def _thresholds(options: ThresholdOptions, optional: bool = True) -> Thresholds:
-    return Thresholds.parse(options.support, options.min_count, options.confidence, options.max_length, optional)
+    parsed = Thresholds.parse(options.support, options.min_count, options.confidence, options.max_length, optional)
+    return parsed.with_gap(options.max_gap)
 
 
 def _read(data: Any, reading: ReadOptions, where: SparkOptions, proven: bool = False) -> Dataset:

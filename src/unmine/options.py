@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Literal, Self, Union, get_args, get_origin
 from unmine.errors import is_url
 from unmine.model.thresholds import Share
 
-Layout = Literal["baskets", "long", "onehot", "table"]
+Layout = Literal["baskets", "long", "onehot", "table", "sequences"]
 File = str | os.PathLike[str]
 FileOrLines = File | Iterable[Any]
 Sweep = Share | int | Iterable[Share | int]
@@ -127,8 +127,8 @@ class SecretOptions(OptionGroup):
 
     title = "Secrets"
     secrets: FileOrLines | None = option(
-        "One itemset (beer, diapers), rule (tea ==> jam) or link (beer ~ wine) a line. For an item may stand a "
-        "wildcard (*BAG*), a family ([Brand=Acme]) or * for any other.",
+        "One itemset (beer, diapers), rule (tea ==> jam), link (beer ~ wine) or path (tea >> jam) a line. For an item "
+        "may stand a wildcard (*BAG*), a family ([Brand=Acme]) or * for any other.",
         example="beer, diapers\ntea ==> jam",
     )
     secret: list[str] = option(
@@ -176,6 +176,11 @@ class ThresholdOptions(OptionGroup):
     max_length: int | None = option(
         "Mine and protect patterns of at most this many items. Secrets are always checked.",
         label="Most items in a pattern",
+    )
+    max_gap: int | None = option(
+        "In ordered data, the most steps between two steps of a path: 0 for one straight after the other. By default "
+        "there is no limit.",
+        form="more",
     )
 
 
@@ -387,13 +392,17 @@ class ReadOptions(OptionGroup):
 
     title = "Reading"
     layout: Layout | None = option(
-        "A row is a basket (baskets), one item of a basket (long), 0/1 or quantities (onehot), or categories (table)."
+        "A row is a basket (baskets), one item of a basket (long), 0/1 or quantities (onehot), categories (table), "
+        "or a basket in order (sequences)."
     )
     basket: str | None = option(
         "The column that identifies a basket, or several with commas. A name, or a position from 1."
     )
     item: str | None = option(
         "The column of items, in a long file or where each cell is a list. Several, with commas, make one item."
+    )
+    order: str | None = option(
+        "The column of times or positions that puts each basket's lines in order, for paths. Equal values are one step."
     )
     label: str | None = option("A column of names to show beside the item codes of a long file.")
     value: str | None = option(

@@ -14,11 +14,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from unmine.errors import InputError, UnmineError
+from unmine.io.layouts.sequence_file import SequenceLists
 from unmine.job.edit_checks import check_edits
 from unmine.job.prepare import Request, prepare
 from unmine.job.solve import solve
@@ -31,13 +32,20 @@ from unmine.model.edits import Edits
 from unmine.model.lines import Lines
 from unmine.model.problem import Problem
 from unmine.model.thresholds import Thresholds
+from unmine.options import ReadOptions
+from unmine.patterns.sequences.counting import measure_paths
 from unmine.secrets.load import load_patterns
 from unmine.secrets.vocabulary import Vocabulary
 
 __all__ = ["Check", "check_method", "checks_for", "run_check"]
 
 Check = Callable[[Method], None]
-_SECRETS: dict[Kind, list[str]] = {"itemsets": ["a, b", "b, c, d"], "rules": ["a ==> b", "c, d ==> b"]}
+_SECRETS: dict[Kind, list[str]] = {
+    "itemsets": ["a, b", "b, c, d"],
+    "rules": ["a ==> b", "c, d ==> b"],
+    "paths": ["a >> b", "b >> c >> d"],
+    "path rules": ["a ==>> b", "b >> c ==>> d"],
+}
 
 
 def check_method(method: MethodSpec, **parameters: Any) -> None:
@@ -56,6 +64,8 @@ def check_method(method: MethodSpec, **parameters: Any) -> None:
         If any check fails. It names each one, with the reason.
     """
     found = find_method(method)
+    if found.hides == get_args(Kind) and not found.plans_views:  # A bare function, which declares nothing.
+        found = replace(found, hides=("itemsets", "rules"))
     function = found.load()
     # The checks watch the function itself, so it runs in this process.
     local = replace(
@@ -101,7 +111,7 @@ def run_check(check: Check, method: Method) -> None:
 
 def check_hides_every_secret(method: Method) -> None:
     """It hides overlapping secrets of each kind that it declares, and of both kinds at once."""
-    mixed = [["a, b", "c, d ==> b"]] if len(method.hides) > 1 else []
+    mixed = [["a, b", "c, d ==> b"]] if {"itemsets", "rules"} <= set(method.hides) else []
     for secrets in [*(_SECRETS[kind] for kind in method.hides), *mixed]:
         _require_hidden(method, _problem(_shop(), secrets))
 
@@ -116,7 +126,10 @@ def check_makes_only_declared_edits(method: Method) -> None:
 def check_is_deterministic(method: Method) -> None:
     """Two runs give the same release. Two different releases of the same rows would give the edits away."""
     for problem in _problems(method):
-        first, second = (_edits(method, problem).apply(problem.baskets).digest for _ in range(2))
+        first, second = (
+            (each.apply(problem.baskets).digest, fingerprint(each.steps))
+            for each in (_edits(method, problem) for _ in range(2))
+        )
         _require(first == second, "two runs gave different edits. Draw every choice from problem.random().")
 
 
@@ -156,7 +169,7 @@ def check_prints_nothing(method: Method) -> None:
 def check_leaves_hidden_secrets_alone(method: Method) -> None:
     """It makes no edit for a secret that cannot be mined to begin with."""
     for kind in method.hides:
-        edits = _edits(method, _problem(_shop(), ["a, h" if kind == "itemsets" else "a ==> h"]))
+        edits = _edits(method, _problem(_shop(), [_SECRETS[kind][0].replace("b", "h")]))
         _require(not len(_places(edits)), f"it made {edits!r}, though nothing could be mined.")
 
 
@@ -209,11 +222,14 @@ def _shop() -> list[str]:
 def _problem(rows: Sequence[str], secrets: Sequence[str], **limits: Any) -> Problem:
     baskets = Baskets.from_lists(rows)
     limits = {"support": "20%", "confidence": "70%"} | limits
+    lines = Lines.of(baskets)
+    if any(">>" in secret for secret in secrets):
+        lines = SequenceLists(map(list, rows), ReadOptions()).lines({})
     if not any("==>" in secret for secret in secrets):
         del limits["confidence"]
     thresholds = Thresholds.parse(**limits)
     patterns = load_patterns(secrets, Vocabulary(baskets.names), thresholds, len(baskets))
-    return prepare(Lines.of(baskets), Request(secrets=patterns, thresholds=thresholds))
+    return prepare(lines, Request(secrets=patterns, thresholds=thresholds))
 
 
 def _problems(method: Method) -> Iterator[Problem]:
@@ -228,15 +244,19 @@ def _edits(method: Method, problem: Problem) -> Edits:
 
 def _places(edits: Edits) -> Any:
     """Where in the data the edits are: the changed rows, and the places of the new ones."""
-    return np.concatenate([edits.changed_rows, edits.new_places])
+    return np.concatenate([edits.touched_rows, edits.new_places])
 
 
 def _require_hidden(method: Method, problem: Problem) -> None:
     """Count afresh, and against the targets as they were set: `solve` may settle for shallower ones."""
-    rows = [set(row.tolist()) for row in solve(problem, method, {}).lines.baskets]
+    release = solve(problem, method, {}).lines
+    rows = [set(row.tolist()) for row in release.baskets]
     for target in problem.targets:
         pattern = target.pattern
         count, left = (sum(row.issuperset(items) for row in rows) for items in (pattern.items, pattern.antecedent))
+        if pattern.order:
+            (measured,) = measure_paths(release.sequences, [pattern], problem.thresholds)
+            count, left = measured.count, measured.antecedent_count
         _require(
             replace(target, size=len(rows)).is_met(count, left),
             f"{pattern.text(problem.baskets.names)} is left in {count} baskets, short of its target.",

@@ -30,9 +30,8 @@ UNCLEAR = "more than one way"
         (KEY_SECOND, UNCLEAR, "--basket 2 --item 1 --no-header", 3),
         (NUMBERED, UNCLEAR, "--layout baskets --basket 1", 9),
         ("n,list\n1,tea,jam\n2,oil\n3,tea,jam,oil\n", UNCLEAR, "--layout baskets --header --basket 1", 3),
-        ("1 10 2 tea jam\n1 15 3 tea jam oil\n1 20 1 oil\n2 10 2 tea jam\n", "SPADE", "--drop-column 1,2,3", 4),
+        ("1 10 2 tea jam\n2 15 3 tea jam oil\n3 20 1 oil\n4 10 2 tea jam\n", "SPADE", "--drop-column 1,2,3", 4),
         ("2,11,8\n1,11\n3,11,8,9\n1,9\n", "sized baskets", "--drop-column 1", 4),
-        ("11 -1 2 -1 -2\n3 -1 11 2 -1 -2\n", "sequences", "--as-read", 2),
         ("Sales in March\n" + BASKETS, "title", "--layout baskets --header", 3),
         ("Corner Shop\n" + BASKETS, "title", "--no-header", 4),
         ("Shop 2\n11 2\n11 2 3\n2 3\n", "title", "--layout baskets --header --separator space", 3),
@@ -57,7 +56,7 @@ def test_a_title_that_counts_the_baskets_must_go(saved, options):
         unmine.read(saved("3 transactions\n" + BASKETS), **options)
 
 
-def test_sequences_are_refused_whatever_the_layout(saved):
+def test_sequences_are_refused_as_baskets(saved):
     with pytest.raises(InputError, match="sequences"):
         unmine.read(saved("@CONVERTED_FROM_TEXT\n<0> 1 -1 <1> 2 -1 -2\n<0> 1 -1 -2\n"), layout="baskets")
 

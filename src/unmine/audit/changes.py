@@ -54,7 +54,7 @@ def changes_between(original: Baskets, release: Baskets) -> Changes:
         return changes_from_edits(
             original, release, Edits.between(original.cells(rows), release.cells(rows)), inferred=True
         )
-    return net_changes(original, release, _unmatched(before, after))
+    return net_changes(original, release, unmatched(before, after))
 
 
 def net_changes(original: Baskets, release: Baskets, changed_rows: Ints) -> Changes:
@@ -63,7 +63,7 @@ def net_changes(original: Baskets, release: Baskets, changed_rows: Ints) -> Chan
     return Changes((-net).clip(0), net.clip(0), np.zeros_like(net), changed_rows, max(grown, 0), max(-grown, 0))
 
 
-def _unmatched(before: Words, after: Words) -> Ints:
+def unmatched(before: Words, after: Words) -> Ints:
     """The rows that are left when each is paired off with an equal row of the release."""
     order = np.argsort(before, kind="stable")
     ordered, others = before[order], np.sort(after)

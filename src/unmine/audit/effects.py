@@ -9,7 +9,7 @@ import numpy as np
 from unmine.model.arrays import Ints, Sets, among
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree, Rules
-from unmine.model.pattern import Pattern
+from unmine.model.pattern import Pattern, unordered
 from unmine.model.problem import Knowledge
 from unmine.model.thresholds import Thresholds
 from unmine.patterns.itemsets.borders import positive_border
@@ -61,7 +61,7 @@ class Effects:
 
 def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Pattern], thresholds: Thresholds) -> Effects:
     """Mine the release, with its own number of baskets, and compare."""
-    before = knowledge.itemsets
+    before, secrets = knowledge.itemsets, unordered(secrets)
     min_count = thresholds.support.count_for(len(release))
     after = frequent_itemsets(release, min_count, knowledge.max_length, order=before.order)
     forward, backward = before.nodes_in(after), after.nodes_in(before)

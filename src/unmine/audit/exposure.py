@@ -10,6 +10,8 @@ from typing import Any
 
 from unmine.audit.crowds import Crowd, find_crowds
 from unmine.audit.effects import Effects
+from unmine.audit.path_recipients import PathPanel
+from unmine.audit.paths import Ordered
 from unmine.audit.reasons import Reason, Sign
 from unmine.audit.recipients import LONGEST, Panel
 from unmine.audit.related import Related, related_rules
@@ -41,6 +43,11 @@ class Exposure:
     @property
     def stands_out(self) -> bool:
         return bool(self.reasons)
+
+    @property
+    def is_too_high(self) -> bool:
+        """Whether it stands out in a way that a lower count would mend."""
+        return any(reason.sign != Sign.HOLE for reason in self.reasons)
 
     @property
     def signs(self) -> list[Sign]:
@@ -112,12 +119,22 @@ class Exposure:
 
 
 def measure_exposure(
-    release: Baskets, statuses: Sequence[SecretStatus], thresholds: Thresholds, effects: Effects | None = None
+    release: Baskets,
+    statuses: Sequence[SecretStatus],
+    thresholds: Thresholds,
+    effects: Effects | None = None,
+    ordered: Ordered | None = None,
 ) -> tuple[Exposure, ...]:
     """The exposure of each secret, to a recipient who mines at the job's thresholds.
 
     `effects` changes no figure, but may spare a mining run.
     """
+    if ordered:
+        paths = [each for each in statuses if each.secret.order]
+        survey: _Survey = _PathSurvey(release, paths, thresholds, panel=PathPanel(ordered.release, paths, thresholds))
+        own = (Exposure(status, place, survey) for place, status in enumerate(paths))
+        others = iter(measure_exposure(release, [each for each in statuses if not each.secret.order], thresholds))
+        return tuple(next(own if each.secret.order else others) for each in statuses)
     survey = _Survey(release, statuses, thresholds, effects)
     return tuple(Exposure(status, place, survey) for place, status in enumerate(statuses))
 
@@ -165,8 +182,33 @@ class _Survey(Panel):
         return found
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _PathSurvey(_Survey):
+    """Borders, crowds and related rules are not looked for among paths."""
+
+    panel: PathPanel
+
+    @cached_property
+    def reasons(self) -> list[tuple[Reason, ...]]:
+        return self.panel.reasons
+
+    @cached_property
+    def border(self) -> dict[int, SecretStatus]:
+        return {}
+
+    @cached_property
+    def related(self) -> dict[int, Related]:
+        return {}
+
+    @property
+    def too_small(self) -> bool:
+        return False
+
+
 def _lift(release: Baskets, status: SecretStatus, consequent_count: int) -> float | None:
     secret, after = status.secret, status.after
+    if secret.order:
+        return status.link and status.link.times_chance
     if secret.antecedent:
         parts = [after.antecedent_count, consequent_count]
     else:

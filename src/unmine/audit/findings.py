@@ -12,6 +12,7 @@ from unmine.audit.changes import Changes
 from unmine.audit.effects import Effects, ratio
 from unmine.audit.exposure import Exposure, measure_exposure
 from unmine.audit.money import Money, money_figures
+from unmine.audit.paths import Ordered
 from unmine.audit.verdict import SecretStatus, Tally
 from unmine.jobfile.file import JobRecord
 from unmine.model.baskets import Baskets
@@ -80,6 +81,7 @@ class Findings:
     """The views in which policies were checked."""
     greatest_counts: Mapping[Pattern, int] = field(default_factory=dict)
     """Where cells were blocked: each secret's count if every unknown one held its item."""
+    ordered: Ordered | None = None
 
     @property
     def hidden(self) -> bool:
@@ -97,7 +99,8 @@ class Findings:
         parts = [each.instances or (each,) for each in self.secrets]
         statuses = list({id(each): each for part in parts for each in part}.values())
         found = {
-            id(each.status): each for each in measure_exposure(self.release, statuses, self.thresholds, self.effects)
+            id(each.status): each
+            for each in measure_exposure(self.release, statuses, self.thresholds, self.effects, self.ordered)
         }
         # A policy is as exposed as its worst instance.
         worst = (
@@ -168,11 +171,13 @@ class Findings:
         metrics = {"hiding_failure": ratio(self.exposed, len(self.secrets))}
         if self.original is None or self.effects is None or self.changes is None:
             return metrics
-        counts = self.original.item_counts
+        counts, now = self.original.item_counts, self.release.item_counts
+        if self.ordered and self.ordered.original:
+            counts, now = self.ordered.original.item_totals, self.ordered.release.item_totals
         return metrics | {
             "misses_cost": ratio(len(self.effects.lost), self.effects.to_keep),
             "artifactual_patterns": ratio(len(self.effects.ghost), self.effects.minable_after),
-            "dissimilarity": ratio(np.abs(counts - self.release.item_counts).sum(), counts.sum()),
+            "dissimilarity": ratio(np.abs(counts - now).sum(), counts.sum()),
             "accuracy": 1 - ratio(len(self.changes.changed_rows), len(self.original)),
             "information_loss": self.effects.information_loss,
             "border_loss": self.effects.border_loss,

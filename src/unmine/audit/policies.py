@@ -7,7 +7,7 @@ import numpy as np
 
 from unmine.audit.verdict import SecretStatus
 from unmine.model.lines import NEW
-from unmine.model.pattern import pattern_text
+from unmine.model.pattern import path_text, pattern_text
 from unmine.model.policy import Policy
 from unmine.patterns.survey import Found
 
@@ -59,6 +59,11 @@ def _texts(policy: Policy, found: Found) -> list[str]:
     """The distinct instances, the strongest first."""
     texts: dict[str, None] = {}
     for names in found.strongest_first().named():
+        if policy.order:
+            texts[path_text((sorted(names[at] for at in step) for step in policy.order.steps), policy.order.left)] = (
+                None
+            )
+            continue
         sides = [sorted(names[: policy.left]), sorted(names[policy.left :])]
         left, right = sorted(sides) if policy.is_link else sides
         texts[pattern_text(right, left, is_link=policy.is_link)] = None

@@ -50,7 +50,12 @@ def inspect(data: Data, /, *, filed: JobOptions, json: Json = False, reading: Re
     )
     table(("Commonest items", "Baskets", "Share"), rows, numbers=(1, 2))
     say()
-    table(("First baskets",), ([" | ".join(map(shown, basket))] for basket in facts["samples"]))
+    if source.is_ordered:
+        say(f"A sequence has {facts['mean_steps']:.1f} steps on average, and {facts['most_steps']:,} at most.")
+        paths = ([" >> ".join(", ".join(map(shown, step)) for step in steps)] for steps in facts["sequences"])
+        table(("First sequences",), paths)
+    else:
+        table(("First baskets",), ([" | ".join(map(shown, basket))] for basket in facts["samples"]))
     if source.schema.names:
         say()
         table(("Columns", "Role"), column_roles(source.schema))

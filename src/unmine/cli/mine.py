@@ -3,7 +3,7 @@
 import sys
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import unmine
 from unmine.cli.options import (
@@ -93,7 +93,19 @@ def _stream_json(found: "Patterns") -> None:
 
 
 def _summarise(found: "Patterns", output: Path | None) -> None:
-    for name, itemsets in (found.borders or {"": found.itemsets}).items():
+    ordered: dict[str, Any] = {
+        key[:-1].replace("_", " "): each for key, each in found.listings().items() if "path" in key
+    }
+    for noun, listed in ((noun, each) for noun, each in ordered.items() if each != ()):
+        say(counted(len(listed), noun), "bold")
+        if len(listed) and not output:
+            share = "support" if noun == "path" else "confidence"
+            cells = (
+                (mined_text(found.labels, each), f"{each.count:,}", f"{getattr(each, share):.2%}")
+                for each in listed.commonest_first()[:_SHOWN]
+            )
+            table((noun.capitalize(), "Count", share.capitalize()), cells, numbers=(1, 2))
+    for name, itemsets in () if ordered else (found.borders or {"": found.itemsets}).items():
         say(counted(len(itemsets), "itemset") + (f" on the {name.replace('_', ' ')}" if name else ""), "bold")
         if len(itemsets) and not output:
             top = itemsets.commonest_first()[:_SHOWN]

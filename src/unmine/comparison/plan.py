@@ -85,6 +85,7 @@ class Planner:
 
     def _experiment(self, options: Mapping[str, Any]) -> Experiment:
         points = sweep(*(options[name] for name in (*SUPPORTS, "confidence", "max_length")))
+        points = [each.with_gap(options["max_gap"]) for each in points]
         source, margin = self._source(options["data"]), parse_margin(options["margin"])
         named = {name: reusable(options[name]) for name in ("secrets", "scenarios", "keep")}
         options, source = {**options, **named}, with_ranges(source, **named)
@@ -93,6 +94,13 @@ class Planner:
         self.files += filter(None, (named_file(options[name]) for name in ("secrets", "scenarios", "keep")))
         vocabulary, keep = Vocabulary(source.baskets.names, source.aliases), options["keep"]
         kept = () if keep is None else load_patterns(keep, vocabulary, lowest, len(source), "keep")
+        listed = [each for one in scenarios if isinstance(one, Listed) for each in one.patterns]
+        if options["max_gap"] is not None or any(each.order for each in (*listed, *kept)):
+            source.require_order("A path (>>), or --max-gap,", "secrets")
+        if source.is_ordered and not all(each.order for each in listed):
+            raise InputError(
+                "In ordered data compare takes only paths. For other secrets, leave out the order.", "secrets"
+            )
         requests = [
             Request(
                 thresholds=point,

@@ -15,10 +15,13 @@ from unmine.job.prepare import Request, mine_for, prepare
 from unmine.job.solve import Solution, solve, unsuitable
 from unmine.methods.method import Method, plain_values
 from unmine.methods.runs import LIMITS, keyword_signature, run_method
-from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.model.lines import Lines, LineSource
+from unmine.model.path_tree import PathKnowledge
 from unmine.model.problem import Problem
+from unmine.model.views import View
 from unmine.patterns.knowledge import Mined
+from unmine.patterns.sequences.knowledge import path_view, paths_to_keep, sequences_in
 from unmine.runtime import progress
 from unmine.runtime.stopwatch import Stopwatch
 from unmine.runtime.worker import Limits, RunFailedError, Worker
@@ -36,7 +39,7 @@ class Runner:
     """One for each repeat."""
     worker: Worker = field(default_factory=Worker)
     """The process that the built-in methods share. Close it after the last row."""
-    _last_mined: tuple[object, Mined, float] | None = None
+    _last_mined: tuple[object, Mined | PathKnowledge, float] | None = None
 
     def rows(self, experiment: Experiment) -> Iterator[Row]:
         for request in experiment.requests:
@@ -44,12 +47,13 @@ class Runner:
 
     def _at_threshold(self, experiment: Experiment, request: Request) -> Iterator[Row]:
         baskets = experiment.source.baskets
-        mined, mining_seconds = self._mined(baskets, request)
+        mined, mining_seconds = self._mined(experiment, request)
+        unordered = mined if isinstance(mined, Mined) else None
         for scenario, (repeat, seed) in product(experiment.scenarios, enumerate(self.seeds, 1)):
             blank = _blank(experiment, request, scenario.name, repeat, seed)
             try:
                 secrets = scenario.secrets(mined, seed or 0)
-                problem = prepare(experiment.lines, replace(request, secrets=secrets, seed=seed), mined)
+                problem = prepare(experiment.lines, replace(request, secrets=secrets, seed=seed), unordered)
             except InputError as error:
                 yield replace(blank, message=str(error))
                 continue
@@ -57,7 +61,7 @@ class Runner:
             blank = replace(
                 blank,
                 mining_seconds=mining_seconds,
-                patterns=(len(known.itemsets) - 1) * known.protects_itemsets + len(known.rules or ()),
+                patterns=known.size,
                 job_seed=f"0x{problem.seed:032x}",
                 secrets=tuple(secret.text(baskets.names) for secret in secrets),
             )
@@ -68,13 +72,15 @@ class Runner:
                 elif method.name in experiment.named:
                     yield replace(row, message=reason.partition(". ")[0] + ".")
 
-    def _mined(self, baskets: Baskets, request: Request) -> tuple[Mined, float]:
+    def _mined(self, experiment: Experiment, request: Request) -> tuple[Mined | PathKnowledge, float]:
         """Neighbouring lines of a plan often share a threshold. Keeping more than the last would cost memory."""
-        key = (baskets, request.thresholds)
+        lines = experiment.lines
+        key = (lines.baskets, request.thresholds)
         if self._last_mined is None or self._last_mined[0] != key:
             watch = Stopwatch()
             with watch.running():
-                mined = mine_for(baskets, request)
+                is_ordered = isinstance(lines, Lines) and lines.times is not None
+                mined = _paths_of(lines, request) if is_ordered else mine_for(lines.baskets, request)
             self._last_mined = key, mined, watch.seconds
         return self._last_mined[1:]
 
@@ -120,6 +126,17 @@ class _Calls:
         return edits
 
 
+def _paths_of(lines: LineSource, request: Request) -> PathKnowledge:
+    assert isinstance(lines, Lines)
+    view, thresholds = (
+        path_view(lines, (View(basket=each) for each in request.groupings.also_basket)),
+        request.thresholds,
+    )
+    return paths_to_keep(
+        sequences_in(lines, view, lines.baskets.names), view, (), thresholds, True, thresholds.confidence
+    )
+
+
 def _blank(experiment: Experiment, request: Request, scenario: str, repeat: int, seed: int | None) -> Row:
     thresholds = request.thresholds
     share, confidence = thresholds.support.share, thresholds.confidence
@@ -146,6 +163,7 @@ def _refused(row: Row, calls: _Calls) -> Row:
         check_edits(problem, calls.method, edits)
     except CannotHideError:
         return replace(row, status="invalid")
+    edits = edits if problem.lines.times is None else edits.settled(problem.sequences)
     release = edits.apply(problem.baskets)
     if not len(release):
         return replace(row, status="failed")
@@ -169,6 +187,6 @@ def _audited(row: Row, solution: Solution) -> Row:
         optimal=facts.optimal,
         details=dict(facts.details),
         to_keep=audit.effects.to_keep if audit.effects else None,
-        protected_length=solution.problem.knowledge.max_length,
+        protected_length=audit.effects.knowledge.max_length if audit.effects else None,
         **figures,
     )

@@ -14,6 +14,8 @@ from unmine.errors import InputError
 from unmine.io.containers.text import TextFile
 from unmine.io.dataset import Dataset
 from unmine.io.read import existing_file
+from unmine.model.arrays import Ints
+from unmine.model.path_tree import PathKnowledge
 from unmine.model.pattern import Pattern, make_pattern
 from unmine.model.thresholds import Thresholds, whole_number
 from unmine.patterns.knowledge import Mined
@@ -38,7 +40,7 @@ class Listed:
     name: str
     patterns: tuple[Pattern, ...]
 
-    def secrets(self, mined: Mined, seed: int) -> tuple[Pattern, ...]:
+    def secrets(self, mined: Mined | PathKnowledge, seed: int) -> tuple[Pattern, ...]:
         return self.patterns
 
 
@@ -55,21 +57,31 @@ class Drawn:
         sizes = self.shortest if self.shortest == self.longest else f"{self.shortest}-{self.longest}"
         return f"{self.count} of size {sizes}"
 
-    def secrets(self, mined: Mined, seed: int) -> tuple[Pattern, ...]:
+    def secrets(self, mined: Mined | PathKnowledge, seed: int) -> tuple[Pattern, ...]:
+        if isinstance(mined, PathKnowledge):
+            return self._paths(mined, seed)
         tree, rules = mined.itemsets, mined.rules
         lengths = tree.lengths if rules is None else tree.lengths[rules.whole]
-        pool = np.flatnonzero((lengths >= self.shortest) & (lengths <= self.longest))
-        if len(pool) < self.count:
-            kind = "itemsets" if rules is None else "rules"
-            raise InputError(f"Cannot draw {self.name}: only {len(pool):,} such {kind} can be mined.", "random")
-        # Each size is as likely as another: long patterns would otherwise crowd out the short ones.
-        weights = 1 / np.bincount(lengths[pool])[lengths[pool]]
-        random = np.random.default_rng(seed)
-        chosen = random.choice(pool, self.count, replace=False, p=weights / weights.sum()).tolist()
+        chosen = self._chosen(lengths, "itemsets" if rules is None else "rules", seed).tolist()
         if rules is None:
             return tuple(make_pattern(tree.sets[node].tolist(), None) for node in chosen)
         sides = ((int(rules.consequent[rule]), int(rules.antecedent[rule])) for rule in chosen)
         return tuple(make_pattern(tree.sets[right].tolist(), tree.sets[left].tolist()) for right, left in sides)
+
+    def _paths(self, mined: PathKnowledge, seed: int) -> tuple[Pattern, ...]:
+        tree, steps = mined.tree, mined.tree.paths.step_counts
+        whole, left = mined.rules or (nodes := np.flatnonzero(steps > 1), np.zeros_like(nodes))
+        chosen = self._chosen(tree.lengths[whole], "paths" if mined.rules is None else "path rules", seed)
+        paths = zip(tree.paths_of(whole[chosen]).to_steps(), steps[left[chosen]].tolist(), strict=True)
+        return tuple(Pattern.of_steps(*each).with_gap(mined.max_gap) for each in paths)
+
+    def _chosen(self, lengths: Ints, kind: str, seed: int) -> Ints:
+        pool = np.flatnonzero((lengths >= self.shortest) & (lengths <= self.longest))
+        if len(pool) < self.count:
+            raise InputError(f"Cannot draw {self.name}: only {len(pool):,} such {kind} can be mined.", "random")
+        # Each size is as likely as another: long patterns would otherwise crowd out the short ones.
+        weights = 1 / np.bincount(lengths[pool])[lengths[pool]]
+        return np.random.default_rng(seed).choice(pool, self.count, replace=False, p=weights / weights.sum())
 
 
 Scenario = Listed | Drawn

@@ -23,11 +23,12 @@ from unmine.io.second_count.check import (
 from unmine.io.second_count.stakes import Secrets, Stakes
 from unmine.io.sources.databases import check_no_journal
 from unmine.io.sources.locations import ENDINGS, FileSet
-from unmine.model.arrays import Ints
+from unmine.model.arrays import Floats, Ints
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines, LineSource
 from unmine.model.ranges import Range
+from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import Support
 from unmine.model.views import Groupings
 from unmine.options import ReadOptions
@@ -77,6 +78,10 @@ class Dataset(ABC):
     """Their text, in a text file."""
     skipped_rows: Sequence[Sequence[str]] = ()
     """Those above them, which were taken for a title or a header."""
+    is_ordered = False
+    """Whether its lines have times."""
+    moments: Floats
+    """In a long table that has them, the numbers behind each rank in time."""
 
     @abstractmethod
     def write(self, edits: Edits, path: Path) -> None:
@@ -138,6 +143,16 @@ class Dataset(ABC):
             check_columns(where, cells, stakes, self.labels, as_is)
         if cells and is_doubted:
             check_shifted_cells(where, cells, stakes)
+
+    def require_order(self, what: str, field: str) -> None:
+        """`what` needs ordered data."""
+        if isinstance(self.baskets, RemoteBaskets):
+            raise InputError(f"{what} needs --order, and paths are not available on Spark.", field)
+        if not self.is_ordered:
+            remedy = (
+                "Name a long table's column of times with --order or, for a sequence a line, pass --layout sequences."
+            )
+            raise InputError(f"{what} needs ordered data. {remedy}", field)
 
     def check_minable(self) -> None:
         """With no secrets to look for, the second count takes pairs of the commonest items."""
@@ -231,7 +246,7 @@ class Dataset(ABC):
     def changed_baskets(self, edits: Edits) -> dict[int, tuple[int, str]]:
         """For each of the `changed_rows`, its position among the baskets, and its key if it has one."""
         keys = self.keys()
-        return {row: (row, keys[row] if keys else "") for row in edits.changed_rows.tolist()}
+        return {row: (row, keys[row] if keys else "") for row in edits.touched_rows.tolist()}
 
     def withheld_items(self, edits: Edits) -> list[tuple[str, str]]:
         """The key and item of each left-out line that the edits remove."""
@@ -239,6 +254,8 @@ class Dataset(ABC):
 
     def released(self, edits: Edits) -> Any:
         """The edited data in memory, in the form in which it came. For a file that is a list of lists."""
+        if self.is_ordered and isinstance(lines := self.lines({}), Lines):
+            return lines.edited(edits).sequences.to_lists()
         return edits.apply(self.baskets).to_lists()
 
     def describe(self) -> dict[str, Any]:
@@ -253,7 +270,15 @@ class Dataset(ABC):
             "longest": int(baskets.lengths.max()),
             "commonest": [self._described(baskets.names[item], int(counts[item])) for item in self._commonest()],
             "samples": [row[:30] for row in baskets.select(np.arange(min(5, len(baskets)))).to_lists()],
+            **self._described_order(),
         }
+
+    def _described_order(self) -> dict[str, Any]:
+        if not (self.is_ordered and isinstance(lines := self.lines({}), Lines)):
+            return {}
+        steps, firsts = lines.sequences.step_counts, lines.sequences.select(np.arange(min(5, len(self))))
+        samples = [[step[:30] for step in row[:30]] for row in firsts.to_lists()]
+        return {"mean_steps": float(steps.mean()), "most_steps": int(steps.max()), "sequences": samples}
 
     def _described(self, name: str, count: int) -> dict[str, Any]:
         return {"item": name, "count": count} | ({"label": self.labels[name]} if name in self.labels else {})

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from unmine.model.arrays import Ints
+
 PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
 _CLOCK = r"[T\s,]+\d{1,2}:\d\d.*$"
 _NO_DATE = ("", "na", "n/a", "nan", "nat", "null", "none", "unknown", "-", "?", "#n/a", "\\n")
@@ -42,6 +44,17 @@ def cut_dates(texts: Sequence[str], period: str) -> list[str]:
     for place in periods.is_null().arg_true()[:1]:
         raise DateError("is no date", place)
     return periods.to_list()
+
+
+def midnights(texts: pl.Series) -> Ints:
+    """The microseconds from 1970 to each date."""
+    dates = texts.unique(maintain_order=True)
+    firsts, found = texts.arg_unique(), pl.Series([None] * len(dates), dtype=pl.Int64)
+    for places, readings in _readings(dates.to_list()):
+        found.scatter(places, _settled([each.dt.epoch("us") for each in readings], firsts[places]))
+    for place in found.is_null().arg_true()[:1]:
+        raise DateError("is no time", firsts[place])
+    return texts.replace_strict(dates, found).to_numpy()
 
 
 def telling_dates(texts: Sequence[str]) -> frozenset[str]:

@@ -27,6 +27,7 @@ from unmine.io.inference.totals import total_rows, without_totals
 from unmine.io.inference.unsupported import check_plain_baskets
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.io.layouts.basket_lists import BasketLists
+from unmine.io.layouts.sequence_file import SequenceLists, open_sequences
 from unmine.io.limits import require_memory_for_text
 from unmine.io.sources.databases import engine_of, open_database
 from unmine.io.sources.locations import FileSet, located
@@ -150,12 +151,18 @@ def _open(data: Any, options: ReadOptions) -> Dataset:
     if frame_library(data):
         return _open_grid(frame_grid(data), options)
     if isinstance(data, Iterable):
-        _refuse(options, ("basket", "item", "label", "value", "sheet", *_SEVERAL), "needs a file or a frame, not lists")
+        _refuse(
+            options,
+            ("basket", "item", "label", "value", "order", "sheet", *_SEVERAL),
+            "needs a file or a frame, not lists",
+        )
         return _open_lists(data, options)
     raise InputError(f"Cannot read a {type(data).__name__}. Give a path, a frame or a list of baskets.", "data")
 
 
 def _open_lists(data: Iterable[Any], options: ReadOptions) -> Dataset:
+    if options.layout == "sequences":
+        return SequenceLists(data, options)
     source = BasketLists(data)
     source.options = ReadOptions(as_read=options.as_read)
     source.first_rows = [list(map(cell_text, row)) for row in source.rows[:SAMPLE_ROWS]]
@@ -213,6 +220,8 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
         return _open_arff(file, given)
     if is_json_lines(sample) and not given.separator:
         return _open_grid(JsonLines(file), given)
+    if (sequences := open_sequences(file, sample, given)) is not None:
+        return sequences
     if not (_has_columns(given) or given.item) and spmf.is_spmf(sample):
         sample = spmf.split_skipped(sample)[0] or sample
     _check_not_only_a_header(file, sample, given)
@@ -234,7 +243,7 @@ def _open_text(file: TextFile, given: ReadOptions) -> Dataset:
             left_out = set(total_rows(grid, options))
             misreads.check_no_counts(file.path, (marked[row] for row in marked.keys() - left_out), separator)
         return table
-    _refuse(options, ("label", "value", "leave_out"), _LONG_ONLY)
+    _refuse(options, ("label", "value", "order", "leave_out"), _LONG_ONLY)
     source = BasketFile(file, options)
     above = _comment_lines(sample)
     source.first_rows = rows[above:]
@@ -312,9 +321,13 @@ def _open_grid(grid: Grid, options: ReadOptions) -> Dataset:
 def _laid_out(grid: Grid, options: ReadOptions, titles: Sequence[list[str]] = ()) -> Dataset:
     from unmine.io.layouts.basket_rows import BasketRows
     from unmine.io.layouts.long import LongTable
+    from unmine.io.layouts.ordered_table import OrderedTable
     from unmine.io.layouts.ranged import RangedTable
     from unmine.io.layouts.wide import WideTable
 
+    if options.layout == "sequences":
+        fault = "--layout sequences is for text and lists"
+        raise InputError(f"{fault}. Give a table a row for each item, and name --basket, --item and --order.", "layout")
     if not grid.height:
         raise InputError(f"{grid.path or 'The data'} is empty, or a header with no rows. Export it again.", "data")
     if options.header:
@@ -324,12 +337,12 @@ def _laid_out(grid: Grid, options: ReadOptions, titles: Sequence[list[str]] = ()
     if options.layout == "baskets" and options.item:
         grid = with_text_lists(grid, options.item)
     if options.layout != "long":
-        _refuse(options, ("label", "value", "leave_out"), _LONG_ONLY)
+        _refuse(options, ("label", "value", "order", "leave_out"), _LONG_ONLY)
     if options.layout not in ("long", "baskets"):
         _refuse(options, ["item"], f"does not go with --layout {options.layout}")
         return (RangedTable if options.bin else WideTable)(grid, options)
     if options.layout == "long":
-        return LongTable(grid, options)
+        return (OrderedTable if options.order else LongTable)(grid, options)
     if options.header:
         misreads.check_header_has_no_count(grid)
     source = BasketRows(grid, options)

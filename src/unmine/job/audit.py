@@ -10,17 +10,19 @@ from unmine.audit.changes import Changes, changes_between, changes_from_edits
 from unmine.audit.effects import side_effects
 from unmine.audit.findings import Findings
 from unmine.audit.money import money_of_edits
+from unmine.audit.paths import Ordered, net_step_changes, step_changes, with_chance, with_path_effects
 from unmine.audit.unknowns import greatest_counts
 from unmine.audit.verdict import Tally, check_secrets
-from unmine.job.prepare import Request, check_groups, knowledge_for, tally
+from unmine.job.prepare import Request, check_groups, knowledge_for, tally, with_paths_to_keep
 from unmine.job.solve import Solution, require_erased, require_hidden
 from unmine.model.arrays import pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
-from unmine.model.lines import LineSource
+from unmine.model.lines import Lines, LineSource
 from unmine.model.problem import Problem
 from unmine.model.views import PLAIN, Views
 from unmine.patterns.link_counts import count_links
+from unmine.patterns.sequences.knowledge import path_view, sequences_in
 from unmine.patterns.view_counts import judged, sum_views
 from unmine.report import advice
 from unmine.report.notebook import notebook_html
@@ -84,7 +86,7 @@ def audit_solution(solution: Solution, source: LineSource, erases: bool = False)
     greatest = {}
     if len(solution.edits.unknown):
         greatest = greatest_counts(problem.baskets, solution.edits, problem.attributes, problem.secrets)
-    return Audit(
+    audit = Audit(
         check_secrets(release.names, counted, Tally(problem.counts, problem.links), erases),
         problem.thresholds,
         release,
@@ -94,6 +96,23 @@ def audit_solution(solution: Solution, source: LineSource, erases: bool = False)
         changes,
         money=money_of_edits(problem.lines, solution.edits),
         greatest_counts=greatest,
+    )
+    if problem.lines.times is None:
+        return audit
+    audit = replace(audit, changes=step_changes(changes, problem.sequences, solution.edits))
+    return _with_paths(audit, solution.lines, problem.lines, erases) if problem.knowledge.paths else audit
+
+
+def _with_paths(audit: Audit, after: LineSource, before: LineSource | None, erases: bool = False) -> Audit:
+    secrets, names = [each.secret for each in audit.secrets], audit.release.names
+    assert isinstance(after, Lines) and isinstance(before, Lines | None)
+    view = path_view(before or after, audit.tally.counts)
+    ordered = Ordered(sequences_in(after, view, names), sequences_in(before, view, names) if before else None)
+    return replace(
+        audit,
+        secrets=tuple(with_chance(each, ordered, audit.thresholds, erases) for each in audit.secrets),
+        effects=audit.effects and with_path_effects(audit.effects, ordered.release, secrets, audit.thresholds),
+        ordered=ordered,
     )
 
 
@@ -113,13 +132,21 @@ def audit_release(after: LineSource, before: LineSource | None, request: Request
     counted, release = tally(after, request, names), after.baskets.renamed(names)
     check_groups(counted.counts, request.is_feed)
     if before is None:
-        return Audit(check_secrets(names, counted), request.thresholds, release, counted)
+        audit = Audit(check_secrets(names, counted), request.thresholds, release, counted)
+        return _with_paths(audit, after, None) if request.has_paths else audit
     original, statuses = before.baskets.renamed(names), check_secrets(names, counted, tally(before, request, names))
     erased = {each.secret for each in statuses if each.link_before and each.link_before.shows and not each.shows}
-    knowledge = knowledge_for(original, request, erased=erased)
+    knowledge = with_paths_to_keep(
+        knowledge_for(original, request, erased=erased), before, request, counted.counts, names
+    )
     progress.report("Auditing")
     effects = side_effects(knowledge, release, request.secrets, request.thresholds)
-    return Audit(statuses, request.thresholds, release, counted, original, effects, changes_between(original, release))
+    if isinstance(after, Lines) and isinstance(before, Lines) and after.times is not None and before.times is not None:
+        changes = net_step_changes(before.sequences.renamed(names), after.sequences.renamed(names))
+    else:
+        changes = changes_between(original, release)
+    audit = Audit(statuses, request.thresholds, release, counted, original, effects, changes)
+    return _with_paths(audit, after, before) if request.has_paths else audit
 
 
 def changes_by_key(original: Baskets, release: Baskets, before: Sequence[str], after: Sequence[str]) -> Changes | None:

@@ -17,6 +17,7 @@ def check_edits(problem: Problem, method: Method, edits: object) -> None:
     if (
         fault := _impossible(problem.baskets, edits)
         or _unsound_moves(problem, edits)
+        or _unsound_steps(problem, edits)
         or _forbidden(problem, method, edits)
     ):
         raise CannotHideError(f"{method.name} {fault}. Nothing was released.")
@@ -49,9 +50,27 @@ def _unsound_moves(problem: Problem, edits: Edits) -> str | None:
     return "moved a line out of its kind of basket, its month or its group of --within" if leaves.any() else None
 
 
+def _unsound_steps(problem: Problem, edits: Edits) -> str | None:
+    cuts, shifts = edits.steps
+    if problem.lines.times is None:
+        return "cut or shifted steps, but the data has no order" if len(edits.steps.rows) else None
+    if len(edits.added) or len(edits.new_rows):
+        return "added to ordered data"
+    if (problem.sequences.find(*cuts.T) < 0).any() or (shifts[:, 0] >= len(problem.baskets)).any():
+        return "edited an event that does not exist"
+    if len(shifts) and not problem.allow_move:
+        return "moved steps, which needs --allow-move"
+    part = problem.sequences.select(rows := distinct(shifts[:, 0]))
+    owners = rows[part.owners]
+    old, new = pair_keys(owners, part.times), pair_keys(owners, edits.steps.shifted(owners, part.times))
+    kept = ~edits.deletes(owners, part.times, part.indices)
+    is_sound = among(new, distinct(old)).all() and len(distinct(new[kept])) == len(distinct(old[kept]))
+    return None if is_sound else "gave a step a time that its sequence lacks, or that another step has"
+
+
 def _forbidden(problem: Problem, method: Method, edits: Edits) -> str | None:
     made = {
-        "removes items": len(edits.removed),
+        "removes items": len(edits.removed) + len(edits.steps.cuts),
         "adds items": len(edits.invented),
         "adds rows": len(edits.new_rows),
         "blocks cells": len(edits.unknown),
@@ -64,7 +83,9 @@ def _forbidden(problem: Problem, method: Method, edits: Edits) -> str | None:
         return "invented facts, which needs --allow-add"
     if any(view.within or view.basket for view in problem.counts) and made["adds rows"]:
         return "added rows, which belong to no group of --within or --also-basket"
-    if (sent := problem.lines.sent) is not None and sent[edits.changed_rows].any():
+    if (sent := problem.lines.sent) is not None and sent[edits.touched_rows].any():
         return "edited a basket that was sent"
-    touched = distinct(np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices]))
+    touched = distinct(
+        np.concatenate([edits.removed[:, 1], edits.added[:, 1], edits.new_rows.indices, edits.steps.cuts[:, 2]])
+    )
     return "touched an item that must be kept" if among(np.array(problem.locked, np.int64), touched).any() else None

@@ -16,6 +16,9 @@ _COLUMNS = ("change", "basket", "key", "item", "label", "to basket", "to key")
 
 
 def write_edit_list(source: Dataset, lines: Lines, edits: Edits, path: Path) -> None:
+    if lines.times is not None:
+        _write_steps(source, lines, edits, path)
+        return
     columns, worth = _COLUMNS if len(edits.moves) else _COLUMNS[:-2], _worth(lines, edits)
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
@@ -23,6 +26,29 @@ def write_edit_list(source: Dataset, lines: Lines, edits: Edits, path: Path) -> 
         for key, row in _changes(source, edits):
             texts = map(inert_cell, (*row, "", "")[: len(columns)])
             writer.writerow([*texts, *(each.get(key, "") for each in worth.values())])
+
+
+def _write_steps(source: Dataset, lines: Lines, edits: Edits, path: Path) -> None:
+    """For ordered data, a row for each line. Steps count from 1, in the original and, for a move, in the release."""
+    (removed, moved), times, rows = lines.fates(edits), lines.times, lines.mined_rows
+    assert times is not None
+    edited, changed = np.flatnonzero((removed | moved) & (rows >= 0)), source.changed_baskets(edits)
+    rows, times, items = rows[edited], times[edited], lines.items.indices[edited]
+    release, new_rows = lines.edited(edits).sequences, lines.keys_after(edits)[1][rows]
+    old = lines.sequences.steps[lines.sequences.find(rows, times, items)] + 1
+    new = release.steps[release.find(new_rows, edits.steps.shifted(rows, times), items)] + 1
+    figures = {} if lines.values is None else {"units": lines.values.units, "value": lines.values.amounts}
+    worth = {name: each for name, each in figures.items() if each is not None}
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow([*_COLUMNS[:-2], "step", "to step", *worth])
+        for place, line in enumerate(edited.tolist()):
+            name, change = lines.names[items[place]], "moved" if moved[line] else "removed"
+            texts = map(inert_cell, (change, *_basket(*changed[rows[place]]), name, source.labels.get(name, "")))
+            amounts = ("" if np.isnan(each[line]) else f"{each[line]:.12g}" for each in worth.values())
+            writer.writerow([*texts, old[place], new[place] if moved[line] else "", *amounts])
+        for key, name in source.withheld_items(edits):
+            writer.writerow(map(inert_cell, ("removed, not mined", "", key, name, source.labels.get(name, ""))))
 
 
 def _worth(lines: Lines, edits: Edits) -> dict[str, dict[int | None, str]]:

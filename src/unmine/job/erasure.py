@@ -92,7 +92,7 @@ def redrawn(problem: Problem, levels: Mapping[int, int]) -> Problem:
             depth=target.depth + int(deeper * target.support.count_for(target.size)),
             confidence=target.confidence and target.confidence * (1 - deeper),
         )
-        return _deepened(problem, erasure.just_under.get(len(target.pattern.items)), target, level)
+        return deepened(problem, erasure.just_under.get(len(target.pattern.items)), target, level)
 
     goals = tuple(
         _goal(problem, erasure.innocents, link, levels.get(secret, 0)) for secret, link in erasure.splits.items()
@@ -168,16 +168,16 @@ def _just_under(problem: Problem, innocents: Innocents, splits: Mapping[int, int
     return {length: -np.sort(-each[(each < threshold) & (each >= floor)]) for length, each in counts.items()}
 
 
-def _deepened(problem: Problem, under: Floats | None, target: Target, level: int) -> Target:
+def deepened(problem: Problem, under: Floats | None, target: Target, level: int) -> Target:
     """A secret that the threshold holds down takes the count of an innocent itemset that is not among the nearest.
 
     If too few are near the threshold, it goes just past them all.
     """
     threshold = target.support.count_for(target.size)
-    if under is None or target.count < threshold or threshold != problem.min_count:
+    if under is None or target.count < threshold or threshold != problem.thresholds.support.count_for(target.size):
         return target
     random = np.random.default_rng([problem.seed, 1, level, *target.pattern.items])
-    alike = sum(len(each.items) == len(target.pattern.items) for each in problem.secrets)
+    alike = sum(each.length == target.pattern.length for each in problem.secrets)
     first, last = (min(_MOST_GUESSES, _GUESSES * alike) * times for times in CAUTIONS[level].company)
     if len(under) > first:
         return replace(target, depth=threshold - int(random.choice(under[first:last])))

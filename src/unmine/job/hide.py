@@ -45,6 +45,8 @@ def hide_in(
     if "replaces every row" in method.edits:
         from unmine.io.rebuilt import rebuilt
 
+        if dataset.is_ordered:
+            raise InputError(f"{method.name} cannot make ordered data. Use --method {MIN_LOSS.name}.", "method")
         dataset = rebuilt(dataset)
     dataset, lines, request, attributes, notes = read_job(
         dataset, secrets, hiding.keep, asked, allowed.allow_absent, catalog

@@ -44,7 +44,7 @@ def as_secrets(lines: Lines, policy: Policy, found: Iterable[Found]) -> list[Pat
             fault = f"{policy.text} covers {', '.join(each.named()[place])}, which only rows that are left out have"
             raise CannotHideError(f"{fault}. Delete those rows, or mine them. Nothing was released.")
         for row in np.unique(items, axis=0).tolist():
-            if len(set(row)) == len(row):
+            if policy.order or len(set(row)) == len(row):
                 pattern = policy.instance(row)
                 secrets[pattern, mergers] = replace(pattern, mergers=mergers, is_known=policy.is_known)
         _check_number(policy, len(secrets))
@@ -52,15 +52,16 @@ def as_secrets(lines: Lines, policy: Policy, found: Iterable[Found]) -> list[Pat
 
 
 def to_keep(
-    baskets: Baskets, patterns: Sequence[Pattern], policies: Sequence[Policy], thresholds: Thresholds
+    baskets: Baskets, lines: LineSource, patterns: Sequence[Pattern], policies: Sequence[Policy], thresholds: Thresholds
 ) -> tuple[Pattern, ...]:
     """A lone term stands for all its items, and any other line for those of its instances that can be mined."""
     kept = list(patterns)
     for line in policies:
-        if len(line.terms) == 1:
+        if len(line.terms) == 1 and not line.order:
             kept += [Pattern((item,)) for item in sorted(baskets.items_named(line.terms[0].members).tolist())]
         else:
-            found = Surveyor((), thresholds, Groupings(), False).found(source := Lines.of(baskets), line, [PLAIN])
+            source = in_memory(lines) if line.order else Lines.of(baskets)
+            found = Surveyor((), thresholds, Groupings(), False).found(source, line, [PLAIN])
             if not (instances := as_secrets(source, line, found)):
                 raise InputError(f"{line.text} cannot be kept: nothing that it stands for is minable.", "keep")
             kept += instances

@@ -8,11 +8,13 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.io.catalog import Catalog
 from unmine.io.dataset import Dataset
+from unmine.job.mine_paths import mine_paths
 from unmine.job.reading import labelled_for, parted
 from unmine.model.arrays import Ints, Mask, Sets, distinct
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree
 from unmine.model.pattern import Pattern
+from unmine.model.policy import Policy
 from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import Thresholds
 from unmine.options import MineOptions
@@ -41,11 +43,14 @@ def mine_in(
     dataset.check_minable()
     secrets = None if secrets is None else reusable(secrets)
     dataset = with_ranges(dataset, secrets=secrets)
-    baskets, wanted = dataset.baskets, None
+    baskets, wanted, patterns, policies = dataset.baskets, None, None, tuple[Policy, ...]()
     if secrets is not None:
         dataset = labelled_for(dataset, secrets)
         vocabulary = Vocabulary(baskets.names, dataset.aliases, values=Catalog([dataset], catalog).values)
         patterns, policies = parted(load_lines(secrets, vocabulary, thresholds, len(baskets)), dataset)
+    if dataset.is_ordered or thresholds.max_gap is not None:
+        return mine_paths(dataset, thresholds, listing, patterns, policies)
+    if patterns is not None:
         wanted = [*patterns, *(each for policy in policies for each in frequent_instances(baskets, policy, thresholds))]
     progress.report("Mining")
     if listing.borders:

@@ -10,6 +10,7 @@ from unmine.io.dataset import Dataset
 from unmine.job.attempts import Attempt, best_attempt, cheaper_lines, cheaper_margin
 from unmine.job.audit import audit_solution
 from unmine.job.layout_limits import solve_for
+from unmine.job.paths import best_path_attempt, in_turns
 from unmine.job.prepare import Request, prepare, tally
 from unmine.job.sent import eased, settled
 from unmine.methods.method import Method
@@ -25,12 +26,15 @@ class Planner:
 
     def plan(self, lines: LineSource, request: Request, counted: Tally | None = None, advises: bool = True) -> Attempt:
         """If it `advises`, the notes say what would cost less."""
+        if request.is_mixed:
+            return in_turns(lines, request, pose(lines, request, counted), partial(self.plan, advises=advises))
 
         def attempt(posed: Problem, **changed: Any) -> Attempt:
             solution = solve_for(self.dataset, eased(posed), self.method, {**self.parameters, **changed})
             return Attempt(solution, audit_solution(solution, lines, request.erase))
 
-        solution, audit = best_attempt(problem := pose(lines, request, counted), attempt)
+        problem = pose(lines, request, counted)
+        solution, audit = (best_path_attempt if request.has_paths else best_attempt)(problem, attempt)
         if advises:
             cheaper = cheaper_margin(problem, audit, partial(attempt, effort="fast"))
             solution = solution.noting(*cheaper_lines(problem), *cheaper)

@@ -46,7 +46,7 @@ class _Stage:
 
     @property
     def is_edited(self) -> bool:
-        return bool(len(self.edits.changed_rows) or len(self.edits.withheld) or len(self.edits.new_rows))
+        return bool(len(self.edits.touched_rows) or len(self.edits.withheld) or len(self.edits.new_rows))
 
     @cached_property
     def lines(self) -> Lines:
@@ -97,7 +97,7 @@ def hide_policies(lines: Lines, request: Request, surveyor: Surveyor, before: Su
             break
         attempts.append(_planned(planner, stage, _secrets(request, instances), is_first=not attempts))
         stage, is_planned, last = stage.then(attempts[-1].solution.edits), True, attempts[-1].solution.edits
-        if not len(last.changed_rows) and not len(last.withheld):
+        if not len(last.touched_rows) and not len(last.withheld):
             break
     require_policies_hidden(found := surveyor.survey(stage.lines))
     solution, audit = _as_one(stage, replace(request, secrets=_secrets(request, instances)), attempts)

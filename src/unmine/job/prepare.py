@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
@@ -13,12 +13,14 @@ from unmine.audit.verdict import Tally
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.job.erasure import with_erasure
+from unmine.job.path_goals import with_path_goals
+from unmine.job.path_keep import with_kept_paths
 from unmine.model.arrays import Ints, Mask
 from unmine.model.baskets import Baskets
 from unmine.model.constraints import ALL_BASKETS, Target
 from unmine.model.lines import NEW, Lines, LineSource
 from unmine.model.measures import ViewCounts
-from unmine.model.pattern import Pattern
+from unmine.model.pattern import Pattern, unordered
 from unmine.model.policy import Policy
 from unmine.model.problem import Knowledge, Problem
 from unmine.model.thresholds import Support, Thresholds, no_threshold
@@ -26,6 +28,8 @@ from unmine.model.views import PLAIN, Groupings, Phrase, Scan, View, Views, comb
 from unmine.patterns.counting import holders
 from unmine.patterns.knowledge import Mined, knowledge_to_keep, mine_within_budget, usual_support
 from unmine.patterns.link_counts import count_links, link_query
+from unmine.patterns.sequences.instances import path_instances
+from unmine.patterns.sequences.knowledge import path_view, paths_to_keep, sequences_in
 from unmine.patterns.survey import frequent_instances
 from unmine.patterns.view_counts import judged, measure, named_sets, sum_views
 from unmine.runtime import progress
@@ -61,7 +65,20 @@ class Request:
 
     @property
     def has_links(self) -> bool:
-        return any(secret.is_link or (self.erase and len(secret.items) > 1) for secret in self.secrets)
+        return any(secret.is_link or (self.erase and len(secret.items) > 1) for secret in unordered(self.secrets))
+
+    @property
+    def has_paths(self) -> bool:
+        return any(secret.order for secret in self.written)
+
+    @property
+    def only_paths(self) -> bool:
+        """Then no itemset is knowledge to keep, unless it is a path of one step."""
+        return self.has_paths and all(secret.order for secret in self.written)
+
+    @property
+    def is_mixed(self) -> bool:
+        return self.has_paths and not self.only_paths
 
     @property
     def written(self) -> tuple[Pattern | Policy, ...]:
@@ -83,7 +100,7 @@ class Request:
         """Whether itemsets, and whether rules, are knowledge to keep."""
         has_confidence = self.thresholds.confidence is not None
         if self.protect is None:
-            return any(not secret.is_rule for secret in self.written), has_confidence
+            return any(not secret.is_rule and not secret.order for secret in self.written), has_confidence
         if self.protect not in ("itemsets", "rules", "both"):
             raise InputError(f"--protect is itemsets, rules or both, not {self.protect!r}.", "protect")
         if self.protect != "itemsets" and not has_confidence:
@@ -96,6 +113,12 @@ def fitted(request: Request, dataset: Dataset, original: Dataset | None = None) 
 
     Links need no threshold, so one is chosen to say what knowledge to keep.
     """
+    if request.thresholds.max_gap is not None and not request.has_paths:
+        raise InputError("--max-gap is for paths, such as 'a >> b', and no secret is one.", "max_gap")
+    if dataset.is_ordered and request.allow_move and not request.has_paths:
+        raise InputError("In ordered data --allow-move reorders steps, which hides only paths.", "allow_move")
+    for each in (each for each in request.policies if each.isolated and dataset.is_ordered and request.allow_move):
+        raise InputError(f"In ordered data --allow-move reorders steps, which cannot hide {each.text}.", "allow_move")
     if not request.thresholds.is_given:
         if not all(secret.is_link for secret in request.written):
             raise no_threshold()
@@ -105,11 +128,14 @@ def fitted(request: Request, dataset: Dataset, original: Dataset | None = None) 
     if request.is_feed and request.groupings.within and request.thresholds.support.share is None:
         fault = "A group's share of --min-count would shrink with each release, until the sent groups gave a secret"
         raise InputError(f"{fault}. With --sent and --within, use --support.", "min_count")
-    has_links = request.has_links or any(each.is_link or request.erase for each in request.policies)
-    offered = dataset.offered_groupings() if has_links or request.allow_move else Groupings()
+    has_links = request.has_links or any(
+        each.is_link or (request.erase and not each.order) for each in request.policies
+    )
+    moves_lines = request.allow_move and not dataset.is_ordered
+    offered = dataset.offered_groupings() if has_links or moves_lines else Groupings()
     groupings = offered._replace(within=request.groupings.within, also_basket=request.groupings.also_basket)
     groupings = groupings._replace(scopes=dataset.scopes())
-    kinds = dataset.basket_kinds() if request.allow_move else None
+    kinds = dataset.basket_kinds() if moves_lines else None
     request = replace(request, attributes=dataset.attributes)
     return replace(request, groupings=groupings, categorical=bool(dataset.attributes), basket_kinds=kinds)
 
@@ -147,6 +173,8 @@ def mine_for(baskets: Baskets, request: Request) -> Mined:
     """The one mining run that a request needs."""
     progress.report("Mining")
     thresholds = request.thresholds
+    if request.only_paths:
+        return mine_within_budget(baskets, thresholds.support.count_for(len(baskets)), None, 1)
     confidence = thresholds.confidence if request.protected[1] else None
     return mine_within_budget(baskets, thresholds.support.count_for(len(baskets)), confidence, thresholds.max_length)
 
@@ -154,9 +182,31 @@ def mine_for(baskets: Baskets, request: Request) -> Mined:
 def knowledge_for(
     baskets: Baskets, request: Request, mined: Mined | None = None, erased: Collection[Pattern] = ()
 ) -> Knowledge:
-    covered = [each for policy in request.policies for each in frequent_instances(baskets, policy, request.thresholds)]
-    mined = mined or mine_for(baskets, request)
-    return knowledge_to_keep(mined, [*request.secrets, *covered], request.protected[0], erased)
+    protects, mined = request.protected[0] and not request.only_paths, mined or mine_for(baskets, request)
+    return knowledge_to_keep(mined, [*request.secrets, *_covered(baskets, request)], protects, erased)
+
+
+def _covered(baskets: Baskets, request: Request) -> list[Pattern]:
+    policies = (each for each in request.policies if not each.order)
+    return [each for policy in policies for each in frequent_instances(baskets, policy, request.thresholds)]
+
+
+def with_paths_to_keep(
+    knowledge: Knowledge, source: LineSource, request: Request, views: Iterable[View], names: Sequence[str]
+) -> Knowledge:
+    """`--protect` chooses between paths and path rules as it does between itemsets and rules."""
+    if not request.has_paths:
+        return knowledge
+    assert isinstance(source, Lines)
+    view, thresholds = path_view(source, views), request.thresholds
+    sequences, confidence = sequences_in(source, view, names), thresholds.confidence if request.protected[1] else None
+    covered = (
+        each for policy in request.policies if policy.order for each in path_instances(sequences, policy, thresholds)
+    )
+    secrets = [*request.secrets, *covered, *_covered(source.baskets.renamed(names), request)]
+    return replace(
+        knowledge, paths=paths_to_keep(sequences, view, secrets, thresholds, request.protect != "rules", confidence)
+    )
 
 
 def prepare(source: LineSource, request: Request, mined: Mined | None = None, counted: Tally | None = None) -> Problem:
@@ -165,8 +215,8 @@ def prepare(source: LineSource, request: Request, mined: Mined | None = None, co
     counts, links = counted or tally(source, request, baskets.names)
     check_groups(counts, request.is_feed)
     seed = job_seed(baskets.digest, request)
-    keep = tuple(pattern for pattern in request.keep if len(pattern.items) > 1)
-    for pattern, measured in zip(keep, measure(baskets, keep, thresholds), strict=True):
+    keep = tuple(pattern for pattern in request.keep if pattern.length > 1)
+    for pattern, measured in zip(unordered(keep), measure(baskets, unordered(keep), thresholds), strict=True):
         if not measured.minable:
             fault = f"{pattern.text(baskets.names)} cannot be kept: it is not minable in the original."
             raise InputError(fault, "keep")
@@ -194,8 +244,13 @@ def prepare(source: LineSource, request: Request, mined: Mined | None = None, co
         basket_kinds=request.basket_kinds,
         attributes=request.attributes,
         keep=keep,
-        locked=tuple(pattern.items[0] for pattern in request.keep if len(pattern.items) == 1),
+        locked=tuple(pattern.items[0] for pattern in request.keep if pattern.length == 1),
     )
+    if request.has_paths or any(each.order for each in keep):
+        knowledge = with_paths_to_keep(problem.knowledge, source, request, counts, baskets.names)
+        problem = with_kept_paths(replace(problem, knowledge=knowledge))
+    if request.only_paths and request.erase and request.secrets:
+        return with_path_goals(problem, dict.fromkeys(range(len(request.secrets)), 0))
     return with_erasure(problem, source, request.erase) if request.has_links else problem
 
 
@@ -212,7 +267,7 @@ def _holding_keys(views: Views, lines: Lines, basket: str | None) -> Mask:
 
 def job_seed(digest: bytes, request: Request) -> int:
     """A hash of the data and the secrets. They go in even with `--seed`, so that a small seed cannot be guessed."""
-    secrets: list[object] = [*sorted((secret.items, secret.antecedent) for secret in request.secrets)]
+    secrets: list[object] = [*sorted((secret.items, secret.antecedent, *secret.steps) for secret in request.secrets)]
     secrets += sorted(policy.text for policy in request.policies)
     return int.from_bytes(hashlib.sha256(digest + repr((secrets, request.seed)).encode()).digest()[:16])
 

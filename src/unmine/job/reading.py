@@ -62,7 +62,7 @@ def read_job(
     if keep is not None:
         vocabulary = Vocabulary(names, dataset.aliases, values=attributes.values)
         kept = parted(load_lines(keep, vocabulary, request.thresholds, len(dataset), "keep"), dataset)
-        request = replace(request, keep=to_keep(dataset.baskets, *kept, request.thresholds))
+        request = replace(request, keep=to_keep(dataset.baskets, lines, *kept, request.thresholds))
     return Job(dataset, lines, request, attributes, [*notes, *attributes.notes])
 
 
@@ -89,6 +89,8 @@ def labelled_for(dataset: Dataset, secrets: PatternSpec) -> Dataset:
 
 
 def parted(lines: Sequence[Pattern | Policy], dataset: Dataset) -> tuple[tuple[Pattern, ...], tuple[Policy, ...]]:
+    if any(each.order for each in lines):
+        dataset.require_order("A path (>>)", "secrets")
     policies = tuple(without_ranges(each, dataset) for each in lines if isinstance(each, Policy))
     if policies and isinstance(dataset.baskets, RemoteBaskets):
         raise InputError(f"{policies[0].text}: wildcards and families are not available on Spark.", "secrets")

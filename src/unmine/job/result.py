@@ -16,6 +16,7 @@ from unmine.job.policies import require_policies_hidden
 from unmine.job.solve import Solution, require_erased, require_hidden
 from unmine.methods.method import Method
 from unmine.model.edits import Edits
+from unmine.model.lines import Lines
 from unmine.patterns.survey import Surveyor
 from unmine.report.notebook import notebook_html
 from unmine.report.wording import some
@@ -89,7 +90,8 @@ class Result:
         ]:
             notes.append(f"The least and greatest possible counts are {some(ranges, most=20)}.")
         if self.audit.items_moved:
-            notes.append(f"Some baskets now hold what they did not. Items moved: {self.audit.items_moved:,}.")
+            change = "sequences now have an order that" if self.source.is_ordered else "baskets now hold what"
+            notes.append(f"Some {change} they did not. Items moved: {self.audit.items_moved:,}.")
         if self.solution.problem.allow_move and self.audit.items_removed:
             notes.append(f"Items that had to be removed, as no move would do: {self.audit.items_removed:,}.")
         if self.audit.items_added:
@@ -114,6 +116,10 @@ class Result:
         columns = {text: "within" for text in problem.lines.columns if self.source.releases(text)}
         lines = release.lines(columns)
         del release  # Counting needs the memory of its columns.
+        if self.source.is_ordered and not (
+            isinstance(lines, Lines) and lines.sequences.same_as(self.solution.lines.sequences)
+        ):
+            raise CannotHideError("The written file does not read back in the audited order. Nothing was released.")
         counted = recount(lines, problem)
         require_hidden(check_secrets(problem.baskets.names, counted))
         require_erased(problem, counted.links)

@@ -12,6 +12,7 @@ import numpy as np
 from unmine.audit.verdict import SecretStatus, Tally, check_secrets
 from unmine.errors import CannotHideError, InputError, option_name
 from unmine.job.edit_checks import check_edits
+from unmine.job.path_keep import check_kept_paths
 from unmine.job.prepare import draw_target, draw_targets
 from unmine.methods.method import Kind, Method
 from unmine.methods.min_loss import MIN_LOSS
@@ -21,12 +22,21 @@ from unmine.model.edits import Edits
 from unmine.model.lines import Lines
 from unmine.model.links import Links
 from unmine.model.measures import ViewCounts
+from unmine.model.pattern import unordered
 from unmine.model.problem import Groups, Problem
 from unmine.model.views import PLAIN, View
 from unmine.patterns.knowledge import knowledge_to_keep, mine_within_budget
 from unmine.patterns.link_counts import count_links, shifted_links
 from unmine.patterns.view_counts import judged, measure, sum_views
 from unmine.runtime import progress
+
+_KINDS: dict[str, Kind] = {
+    "itemset": "itemsets",
+    "link": "itemsets",
+    "rule": "rules",
+    "path": "paths",
+    "path rule": "path rules",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +85,11 @@ class Solution:
 
 def unsuitable(method: Method, problem: Problem) -> str | None:
     """Why the method cannot take this problem, if it cannot."""
-    kinds: set[Kind] = {"rules" if secret.is_rule else "itemsets" for secret in problem.secrets}
+    kinds = {_KINDS[secret.kind] for secret in problem.secrets}
     if missing := kinds - set(method.hides):
         able = [other.name for other in all_methods() if kinds <= set(other.hides)]
         return f"{method.name} cannot hide {missing.pop()}. Use --method {' or '.join(able[:3])}."
-    if not method.plans_views and (problem.erasure or problem.allow_move):
+    if not method.plans_views and (problem.erasure or problem.erases_paths or problem.allow_move):
         return f"{method.name} cannot take links, --margin auto or --allow-move. Use --method min-loss."
     if not method.plans_views and problem.sent:
         return f"{method.name} would edit baskets that were sent. With --sent, use --method min-loss."
@@ -88,6 +98,10 @@ def unsuitable(method: Method, problem: Problem) -> str | None:
             f"{method.name} dilutes the secrets and leaves their counts, so it cannot hide them from --min-count. "
             "Use --support, or --method min-loss."
         )
+    if problem.thresholds.max_gap is not None and problem.knowledge.paths and not method.takes_constraints:
+        return f"{method.name} cannot honour --max-gap. Use --method min-loss."
+    if method.needs_single_steps and problem.sequences.shares_steps:
+        return f"{method.name} takes only one item a step. Use --method min-loss or hh."
     regrouped = any(view.within or view.basket for view in problem.counts)
     if not method.takes_constraints and (problem.keep or problem.locked or regrouped):
         return f"{method.name} cannot honour --keep, --within or --also-basket. Use --method min-loss."
@@ -111,11 +125,15 @@ def solve(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> So
 
 def amended(solution: Solution, edits: Edits, *notes: str) -> Solution:
     """The solution with other edits, checked again."""
-    changed = Solution(solution.problem, edits, (*solution.notes, *notes))
-    _check_kept(changed)
+    changed = Solution(solution.problem, _settled(solution.problem, edits), (*solution.notes, *notes))
+    check_kept(changed)
     require_hidden(check_secrets(changed.lines.names, changed.tally))
     require_erased(changed.problem, changed.links)
     return changed
+
+
+def _settled(problem: Problem, edits: Edits) -> Edits:
+    return edits if problem.lines.times is None else edits.settled(problem.sequences)
 
 
 def require_hidden(statuses: Iterable[SecretStatus]) -> None:
@@ -177,7 +195,7 @@ def _completed(problem: Problem, narrow: Solution, method: Method) -> Solution:
         targets=tuple(
             t for each in solution.counts.values() for t in draw_targets(each, problem.margin, problem.seed, False)
         ),
-        knowledge=knowledge_to_keep(mined, problem.secrets, known.protects_itemsets),
+        knowledge=replace(knowledge_to_keep(mined, problem.secrets, known.protects_itemsets), paths=known.paths),
         size=len(release),
         allow_add=False,
     )
@@ -218,13 +236,13 @@ def _solve_at_depth(problem: Problem, method: Method, parameters: Mapping[str, A
         progress.report("Hiding")
         edits = method.load()(problem, **parameters)
         check_edits(problem, method, edits)
-        solution = Solution(problem, edits)
+        solution = Solution(problem, _settled(problem, edits))
         if not solution.size:
             raise CannotHideError("The secrets cannot be hidden without emptying every basket.")
         now = [_measured(target, solution.counts[target.view]) for target in problem.targets]
         unmet, fresh = [each for each in now if not each.is_met(each.count, each.antecedent_count)], _surfaced(solution)
         if not unmet and not fresh:
-            _check_kept(solution)
+            check_kept(solution)
             if problem.erasure and not problem.exchanges:  # Chance is what it was only once the values are back.
                 require_erased(problem, solution.links)
             return solution
@@ -261,13 +279,15 @@ def _surfaced(solution: Solution) -> list[Target]:
     return found
 
 
-def _check_kept(solution: Solution) -> None:
+def check_kept(solution: Solution) -> None:
     problem = solution.problem
     if not problem.keep:
         return
+    check_kept_paths(problem, solution.lines)
+    keep = unordered(problem.keep)
     counted = (problem.population, problem.baskets, solution.lines.baskets)
     for pattern, whole, old, new in zip(
-        problem.keep, *(measure(each, problem.keep, problem.thresholds) for each in counted), strict=True
+        keep, *(measure(each, keep, problem.thresholds) for each in counted), strict=True
     ):
         count, left = (
             whole.count - old.count + new.count,

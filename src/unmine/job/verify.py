@@ -44,6 +44,8 @@ def verify_in(
             secrets, known, aliases, asked.thresholds, size, allow_absent, attributes.values
         )
         patterns, policies = parted(written, after)
+        if before:
+            parted(written, before)
         return names, replace(asked, secrets=patterns, policies=policies)
 
     names, request = load(after, before)
@@ -60,7 +62,8 @@ def verify_in(
     if request.policies:
         audit = _with_policies(audit, request, names, in_memory(lines), in_memory(original) if original else None)
     if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
-        audit = replace(audit, changes=changes_by_key(audit.original, audit.release, old, new) or audit.changes)
+        changes = None if after.is_ordered else changes_by_key(audit.original, audit.release, old, new)
+        audit = replace(audit, changes=changes or audit.changes)
         if isinstance(original, Lines) and isinstance(lines, Lines):
             audit = replace(audit, money=money_between(original, lines, old, new))
     files = {

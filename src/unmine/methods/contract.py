@@ -159,6 +159,8 @@ def _plain(edits: Edits) -> Edits:
         ),
         moves=edits.moves,
         unknown=edits.unknown,
+        cuts=edits.steps.cuts,
+        shifts=edits.steps.shifts,
     )
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     from unmine.model.edits import Edits
 
-Kind = Literal["itemsets", "rules"]
+Kind = Literal["itemsets", "rules", "paths", "path rules"]
 Edit = Literal["removes items", "adds items", "adds rows", "blocks cells", "replaces every row"]
 
 
@@ -41,9 +41,11 @@ class Method:
     needs_share: bool = False
     """It works by dilution, so a fixed `--min-count` defeats it."""
     takes_constraints: bool = False
-    """It honours `--keep` and `--within`."""
+    """It honours `--keep`, `--within` and `--max-gap`."""
     plans_views: bool = False
     """It meets the targets of every view. Any other method is given baskets alone."""
+    needs_single_steps: bool = False
+    """It takes only sequences with one item a step."""
 
     def load(self) -> "Callable[..., Edits]":
         return pkgutil.resolve_name(self.function) if isinstance(self.function, str) else self.function

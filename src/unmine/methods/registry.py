@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from unmine.errors import InputError, UnmineError
 from unmine.methods import min_loss
 from unmine.methods.method import Method
-from unmine.methods.published import additive, distortion, greedy, integer, reconstruction
+from unmine.methods.published import additive, distortion, greedy, integer, paths, reconstruction
 
 if TYPE_CHECKING:
     from unmine.runtime.worker import Limits
@@ -27,6 +27,7 @@ def all_methods() -> tuple[Method, ...]:
         *additive.METHODS,
         *distortion.METHODS,
         *reconstruction.METHODS,
+        *paths.METHODS,
     )
 
 

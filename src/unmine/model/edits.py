@@ -8,8 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from unmine.model.arrays import Floats, Ints, Sets, among, distinct, offsets, pair_keys, pairs_of
+from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of
 from unmine.model.baskets import Baskets
+from unmine.model.sequences import Sequences
+from unmine.model.step_edits import StepEdits, Triples
 from unmine.runtime.kernels import kernel
 
 Cells = Ints | Iterable[tuple[int, int]]
@@ -51,6 +53,8 @@ class Edits:
         Left-out lines to remove, and (row, item, new row) for each addition that is a moved line.
     unknown
         (row, item) pairs whose cells are to be left unknown. What such a cell held must be `removed` too.
+    cuts, shifts
+        In ordered data: (row, time, item) for each event to delete, and (row, time, new time) for each step to move.
 
     Examples
     --------
@@ -70,6 +74,8 @@ class Edits:
         withheld: Ints | Iterable[int] = (),
         moves: Ints | None = None,
         unknown: Cells = (),
+        cuts: Triples = (),
+        shifts: Triples = (),
     ) -> None:
         self.removed = _sorted_cells(removed)
         """(row, item) pairs, sorted."""
@@ -83,6 +89,7 @@ class Edits:
         self.moves = np.empty((0, 3), np.int64) if moves is None else np.array(moves, np.int64).reshape(-1, 3)
         """(row, item, other row): the removals whose lines are the additions of that item to another basket."""
         self.unknown = _sorted_cells(unknown)
+        self.steps = StepEdits.of(cuts, shifts)
 
     @staticmethod
     def between(old: Ints, new: Ints) -> "Edits":
@@ -90,6 +97,8 @@ class Edits:
         return Edits(pairs_of(old[~among(old, new)]), pairs_of(new[~among(new, old)]))
 
     def __repr__(self) -> str:
+        if len(self.steps.rows):
+            return f"Edits({len(self.steps.cuts)} events removed, {len(self.steps.shifts)} steps moved)"
         moved = f"{len(self.moves)} moved, " * bool(len(self.moves))
         return f"Edits({len(self.deleted)} removed, {len(self.invented)} added, {moved}{len(self.new_rows)} new rows)"
 
@@ -108,15 +117,33 @@ class Edits:
         """The baskets that lose or gain an item, ascending."""
         return distinct(np.concatenate([self.removed[:, 0], self.added[:, 0]]))
 
+    @property
+    def touched_rows(self) -> Ints:
+        """Those, and the sequences that only lose a repeat or change their order."""
+        return distinct(np.append(self.changed_rows, self.steps.rows))
+
+    def deletes(self, rows: Ints, times: Ints, items: Ints) -> Mask:
+        """Marks the mined lines of ordered data that go."""
+        return self.steps.are_cut(rows, times, items) | among(pair_keys(rows, items), pair_keys(*self.removed.T))
+
+    def settled(self, sequences: Sequences) -> "Edits":
+        """With a cut for each event of a removed item, and each item removed whose events are all cut."""
+        part = sequences.select(rows := self.touched_rows)
+        owners = rows[part.owners]
+        gone, cells = self.deletes(owners, part.times, part.indices), pair_keys(owners, part.indices)
+        removed = distinct(cells[gone & ~among(cells, distinct(cells[~gone]))])
+        cuts = np.column_stack([owners, part.times, part.indices])[gone]
+        return self._with(removed=pairs_of(removed), steps=StepEdits.of(cuts, self.steps.shifts))
+
     def with_facts(self, facts: Facts) -> "Edits":
-        changed = copy(self)
-        changed.facts = facts
-        return changed
+        return self._with(facts=facts)
 
     def with_moves(self, moves: Ints) -> "Edits":
-        return Edits(
-            self.removed, self.added, self.new_rows, self.new_places, self.facts, self.withheld, moves, self.unknown
-        )
+        return self._with(moves=np.array(moves, np.int64).reshape(-1, 3))
+
+    def _with(self, **changed: Any) -> "Edits":
+        vars(other := copy(self)).update(changed)
+        return other
 
     def then(self, later: "Edits", baskets: Baskets) -> "Edits":
         """These edits of `baskets`, followed by some of their release, which add to no new row."""
@@ -138,6 +165,7 @@ class Edits:
                 np.column_stack([origins[later.moves[:, 0]], later.moves[:, 1], origins[later.moves[:, 2]]]), gone, come
             ),
             self.unknown,
+            *self.steps.then(later.steps, origins),
         )
 
     def _moves_then(self, later: Ints, gone: Ints, come: Ints) -> Ints:

@@ -7,9 +7,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from unmine.model.arrays import Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of, spans
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
+from unmine.model.sequences import Sequences
 from unmine.model.sums import Sums
 from unmine.model.values import Values
 
@@ -112,6 +113,8 @@ class Lines:
     """Tells which baskets can take another line, if not all can."""
     values: Values | None = None
     """What each line is worth, if the user said."""
+    times: Ints | None = None
+    """In ordered data, each line's rank in time, or -1 for a left-out line that has none."""
 
     @staticmethod
     def of(baskets: Baskets, attributes: Mapping[str, Attribute] | None = None) -> "Lines":
@@ -144,6 +147,18 @@ class Lines:
         """In a feed, marks the keys that the recipient has. No line may leave or join one."""
         return self.attributes[NEW].codes < 0 if NEW in self.attributes else None
 
+    @property
+    def mined_rows(self) -> Ints:
+        """Each line's basket, or -1 if it is left out."""
+        rows = np.repeat(np.arange(len(self.items), dtype=np.int32), self.items.lengths)
+        return rows if self.left_out is None else np.where(self.left_out < 0, rows, -1)
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        """The baskets of ordered data, in order."""
+        assert self.times is not None
+        return Sequences.gather(self.mined_rows, self.times, self.items.indices, len(self.baskets), self.baskets.names)
+
     def keys_of(self, lines: Ints) -> Ints:
         return np.searchsorted(self.items.indptr, lines, "right") - 1
 
@@ -159,6 +174,8 @@ class Lines:
         if self.items is self.baskets:
             return replace(Lines.of(release, self._attributes_of(origins, None)), room=self._room_after(edits))
         origins, new_key = self.keys_after(edits)
+        if self.times is not None:
+            return self._edited_in_order(edits, release, origins)
         kept, keys = self._remaining(edits)
         added = edits.invented
         new_rows = np.flatnonzero(origins < 0)[edits.new_rows.owners]
@@ -178,8 +195,40 @@ class Lines:
             room=self._room_after(edits),
         )
 
+    def _edited_in_order(self, edits: Edits, release: Baskets, origins: Ints) -> "Lines":
+        """No line of ordered data leaves its key, so only the edited keys need be looked at."""
+        removed, times = self._step_fates(edits)
+        left = Sets(self.items.indptr, np.arange(len(times), dtype=np.int32)).where(~removed).take(origins)
+        kept = left.indices
+        return replace(
+            self,
+            baskets=release,
+            items=Sets(left.indptr, self.items.indices[kept]),
+            labels=self.labels and self.labels._replace(codes=self.labels.codes[kept]),
+            attributes=self._attributes_of(origins, lambda blank: blank[kept]),
+            values=self.values and self.values.take(kept),
+            times=times[kept],
+            left_out=None if self.left_out is None else self.left_out[kept],
+            locked=None if self.locked is None else self.locked[kept],
+        )
+
+    def _step_fates(self, edits: Edits) -> tuple[Mask, Ints]:
+        """Marks the lines of ordered data that go, and gives each line's time in the release."""
+        assert self.times is not None
+        rows, times, removed = edits.touched_rows, self.times.copy(), np.zeros(len(self.times), np.bool_)
+        lines = spans(self.items.indptr[rows], self.items.lengths[rows])
+        if self.left_out is not None:
+            lines, removed = lines[self.left_out[lines] < 0], among(self.left_out, edits.withheld)
+        owners = self.keys_of(lines)
+        removed[lines] = edits.deletes(owners, times[lines], self.items.indices[lines])
+        times[lines] = edits.steps.shifted(owners, times[lines])
+        return removed, times
+
     def fates(self, edits: Edits) -> tuple[Mask, Mask]:
         """Marks the lines that the edits remove, and those that they move."""
+        if self.times is not None:
+            gone, times = self._step_fates(edits)
+            return gone, (times != self.times) & ~gone
         kept, keys = self._remaining(edits)
         removed, moved = np.ones(len(self.items.indices), np.bool_), np.zeros(len(self.items.indices), np.bool_)
         removed[kept], moved[kept] = False, keys != self.items.owners[kept]

@@ -26,7 +26,7 @@ _MOST_SPLITS = 20
 
 def splits_of(secret: Pattern) -> list[Pattern]:
     """The links that could stand for a secret: its own sides, or an itemset cut in two. A single item has none."""
-    items = secret.items
+    items = () if secret.order else secret.items
     if secret.antecedent:
         return [Pattern(items, secret.antecedent, is_link=True, mergers=secret.mergers)]
     sizes = range(1, len(items) // 2 + 1 if len(items) <= _ALL_SPLITS else 2)

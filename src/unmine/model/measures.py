@@ -116,7 +116,7 @@ class ViewCounts:
     def minable(self) -> Mask:
         """By group and phrase."""
         numerator, denominator = small_ratio(self.thresholds.confidence or Fraction(0))
-        is_itemset = np.array([not phrase.antecedent for phrase in self.phrases], np.bool_)
+        is_itemset = np.array([not self.secrets[phrase.secret].is_rule for phrase in self.phrases], np.bool_)
         return self.frequent & (is_itemset | (self.counts * denominator >= self.antecedent_counts * numerator))
 
     def measure(self, group: int, phrase: int) -> Measure:

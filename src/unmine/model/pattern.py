@@ -2,14 +2,31 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from unmine.errors import InputError
 from unmine.model.thresholds import Support
 
 ARROW = re.compile(r"==>|->|(?<=\s)(?:=>|→)(?=\s)")
-_NEEDS_QUOTES = re.compile(r'[,;"\t@#→]|=>|->|~')
+_NEEDS_QUOTES = re.compile(r'[,;"\t@#→]|=>|->|~|>>')
+MAX_STEPS = 50
+"""In a path that a user names. Its embeddings in any sequence can then be counted in a float."""
+IdSteps = tuple[tuple[int, ...], ...]
+
+
+class Order(NamedTuple):
+    """What makes some items a path."""
+
+    steps: IdSteps
+    """Each step's items, as positions among them."""
+    left: int = 0
+    """The steps on the left of a rule."""
+    max_gap: int | None = None
+
+    def of(self, items: Sequence[int]) -> IdSteps:
+        """The steps, with these ids for the items."""
+        return tuple(tuple(sorted({items[place] for place in step})) for step in self.steps)
 
 
 class Family(NamedTuple):
@@ -37,13 +54,41 @@ class Pattern:
     """The user accepts that a sent release gave it away."""
     mergers: tuple[Merger, ...] = field(default=(), compare=False)
     """It is to be hidden under each of these too, with a family in the place of its member."""
+    order: Order | None = None
+    """Only a path or a path rule has one. It has no `antecedent`, but `steps` and `left_steps`."""
+
+    @staticmethod
+    def of_steps(steps: Sequence[Iterable[int]], left: int = 0, support: Support | None = None) -> "Pattern":
+        """A path or, if some steps are on its `left`, a path rule."""
+        sets = list(map(set, steps))
+        items = tuple(sorted(set().union(*sets)))
+        places = tuple(tuple(sorted(map(items.index, step))) for step in sets)
+        return Pattern(items, support=support, order=Order(places, left))
+
+    def with_gap(self, max_gap: int | None) -> "Pattern":
+        return replace(self, order=self.order._replace(max_gap=max_gap)) if self.order else self
+
+    @property
+    def steps(self) -> IdSteps:
+        return self.order.of(self.items) if self.order else ()
+
+    @property
+    def left_steps(self) -> IdSteps:
+        return self.steps[: self.order.left] if self.order else ()
+
+    @property
+    def length(self) -> int:
+        """Its number of items. In a path each repeat counts."""
+        return sum(map(len, self.steps)) or len(self.items)
 
     @property
     def is_rule(self) -> bool:
-        return bool(self.antecedent) and not self.is_link
+        return bool(self.antecedent or (self.order and self.order.left)) and not self.is_link
 
     @property
     def kind(self) -> str:
+        if self.order:
+            return "path rule" if self.is_rule else "path"
         return "link" if self.is_link else "rule" if self.antecedent else "itemset"
 
     @property
@@ -52,6 +97,8 @@ class Pattern:
 
     def text(self, names: Sequence[str]) -> str:
         """As a line of a secrets file, less any threshold."""
+        if self.order:
+            return path_text([[names[item] for item in step] for step in self.steps], self.order.left)
         return pattern_text(
             [names[i] for i in self.consequent], [names[i] for i in self.antecedent], is_link=self.is_link
         )
@@ -77,6 +124,19 @@ def pattern_text(
     return joint(is_link).join(
         ", ".join(quoted(name, len(side) == 1) for name in side) for side in (antecedent, items) if side
     )
+
+
+def path_text(steps: Iterable[Sequence[str]], left: int = 0, for_file: bool = False) -> str:
+    """The same for a path, or for a rule that has some of the steps on its `left`."""
+    return joined_steps([pattern_text(step, for_file=for_file) for step in steps], left)
+
+
+def joined_steps(steps: Sequence[str], left: int) -> str:
+    return " ==>> ".join(" >> ".join(side) for side in (steps[:left], steps[left:]) if side)
+
+
+def unordered(patterns: Iterable[Pattern]) -> list[Pattern]:
+    return [each for each in patterns if not each.order]
 
 
 def make_link(left: Iterable[int], right: Iterable[int]) -> Pattern:

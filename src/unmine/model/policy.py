@@ -6,7 +6,17 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from unmine.model.links import SIGNIFICANCE
-from unmine.model.pattern import Family, Merger, Pattern, joint, make_link, make_pattern, pattern_text
+from unmine.model.pattern import (
+    Family,
+    Merger,
+    Order,
+    Pattern,
+    joined_steps,
+    joint,
+    make_link,
+    make_pattern,
+    pattern_text,
+)
 from unmine.model.thresholds import Support
 
 ANY = "*"
@@ -26,15 +36,20 @@ class Policy:
     """The user accepts that a sent release gave it away."""
     passed_over: frozenset[str] = field(default=frozenset(), compare=False)
     """The items that `*` does not stand for, by their merged names."""
+    order: Order | None = None
+    """For a path, whose steps are positions among the terms. Its instances may have an item in several steps."""
 
     @property
     def text(self) -> str:
+        if self.order:
+            steps = [", ".join(self.terms[place].name for place in step) for step in self.order.steps]
+            return joined_steps(steps, self.order.left)
         sides = (self.terms[: self.left], self.terms[self.left :])
         return joint(self.is_link).join(", ".join(term.name for term in side) for side in sides if side)
 
     @property
     def is_rule(self) -> bool:
-        return bool(self.left) and not self.is_link
+        return bool(self.order.left if self.order else self.left) and not self.is_link
 
     @property
     def families(self) -> list[Family]:
@@ -73,6 +88,8 @@ class Policy:
 
     def instance(self, items: Sequence[int]) -> Pattern:
         """With these items in the places of its terms."""
+        if self.order:
+            return Pattern.of_steps(self.order.of(items), self.order.left, self.support).with_gap(self.order.max_gap)
         left, right = items[: self.left], items[self.left :]
         return make_link(left, right) if self.is_link else make_pattern(right, left or None, self.support)
 

@@ -17,8 +17,10 @@ from unmine.model.itemset_tree import ItemsetTree, Rules
 from unmine.model.lines import Lines
 from unmine.model.links import Links
 from unmine.model.measures import ViewCounts
-from unmine.model.pattern import Pattern
+from unmine.model.path_tree import PathKnowledge
+from unmine.model.pattern import Pattern, unordered
 from unmine.model.sent import Sent
+from unmine.model.sequences import Sequences
 from unmine.model.sums import Sums
 from unmine.model.thresholds import Thresholds
 from unmine.model.views import PLAIN, View, Views
@@ -39,6 +41,14 @@ class Knowledge:
     max_length: int | None
     """The protected length: the user's, or a shorter one if `shortened`."""
     shortened: bool = False
+    paths: PathKnowledge | None = None
+    """If a secret is a path."""
+
+    @property
+    def size(self) -> int:
+        """The patterns of the kinds that are protected."""
+        size, paths = (len(self.itemsets) - 1) * self.protects_itemsets + len(self.rules or ()), self.paths
+        return size + ((len(paths.tree) - 1) * paths.protects_paths + len(paths.kept_rules) if paths else 0)
 
     @property
     def innocent(self) -> Mask:
@@ -129,10 +139,17 @@ class Problem:
     """For a plug-in, the groups of the first `within`."""
     attributes: Mapping[int, int] = field(default_factory=dict)
     """For each item that is a value of a categorical column, that column."""
+    erases_paths: bool = False
+    """Whether no path may stay far commoner than its items in any order."""
 
     @property
     def baskets(self) -> Baskets:
         return self.lines.baskets
+
+    @property
+    def sequences(self) -> Sequences:
+        """For ordered data, the same baskets in order."""
+        return self.lines.sequences
 
     @property
     def exchanges(self) -> bool:
@@ -169,7 +186,7 @@ class Problem:
             Constraint(
                 each, (each.support or self.thresholds.support).count_for(self.size), confidence * each.is_rule, True
             )
-            for each in self.keep
+            for each in unordered(self.keep)
         )
         return tuple(
             sorted((*(target.constraint for target in self.targets), *keep), key=lambda each: not each.is_plain)

@@ -50,6 +50,8 @@ class Thresholds:
     max_length: int | None = None
     is_given: bool = True
     """Whether the user gave the support."""
+    max_gap: int | None = None
+    """The most steps between two of a path's own."""
 
     @staticmethod
     def parse(
@@ -69,6 +71,9 @@ class Thresholds:
             None if confidence is None else _parse_confidence(confidence),
             None if max_length is None else whole_number(max_length, "max_length"),
         )
+
+    def with_gap(self, max_gap: int | None) -> "Thresholds":
+        return self if max_gap is None else replace(self, max_gap=whole_number(max_gap, "max_gap", least=0))
 
 
 def no_threshold() -> InputError:

@@ -15,7 +15,8 @@ from unmine.model.arrays import Ints, Mask, distinct, pair_keys, pairs_of
 from unmine.model.assemble import gather_baskets
 from unmine.model.baskets import Baskets
 from unmine.model.lines import Lines, LineSource
-from unmine.model.pattern import Family, Merger, Pattern
+from unmine.model.pattern import Family, Merger, Order, Pattern
+from unmine.model.sequences import Sequences
 from unmine.model.spelling import caseless, merged_name, merged_names
 
 MAX_LABELLINGS = 10_000
@@ -70,6 +71,7 @@ class Phrase(NamedTuple):
     """Its position among the secrets."""
     items: tuple[str, ...]
     antecedent: tuple[str, ...]
+    order: Order | None = None
 
     @property
     def consequent(self) -> tuple[str, ...]:
@@ -161,7 +163,9 @@ def _in_families(phrase: Phrase, items: Sequence[str], merger: Merger) -> Phrase
         name: next((each.name for each in merger if item in each.members), name)
         for name, item in zip(phrase.items, items, strict=True)
     }
-    return Phrase(phrase.secret, tuple(map(new.__getitem__, phrase.items)), tuple(new[n] for n in phrase.antecedent))
+    return phrase._replace(
+        items=tuple(new[n] for n in phrase.items), antecedent=tuple(new[n] for n in phrase.antecedent)
+    )
 
 
 def _crossed(lines: LineSource, namings: Sequence[tuple[View, list[Phrase]]], groupings: Groupings) -> Views:
@@ -180,7 +184,7 @@ def _namings(
     lines: LineSource, secrets: Sequence[Pattern], names: Sequence[str]
 ) -> Iterator[tuple[View, list[Phrase]]]:
     own = [
-        Phrase(index, tuple(names[item] for item in each.items), tuple(names[item] for item in each.antecedent))
+        Phrase(index, tuple(names[i] for i in each.items), tuple(names[i] for i in each.antecedent), each.order)
         for index, each in enumerate(secrets)
     ]
     yield PLAIN, own
@@ -214,7 +218,7 @@ def _rewritten(phrase: Phrase, choices: Sequence[Sequence[str]]) -> Iterator[Phr
     for items in product(*choices):
         if len(set(items)) == len(items):
             left = tuple(new for old, new in zip(phrase.items, items, strict=True) if old in phrase.antecedent)
-            yield Phrase(phrase.secret, items, left)
+            yield phrase._replace(items=items, antecedent=left)
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,6 +251,22 @@ class Scan:
             keys = np.flatnonzero(self.basket_of_key >= 0)
             groups[self.basket_of_key[keys]] = self.lines.attributes[self.view.within].codes[keys]
         return groups
+
+    @property
+    def placed(self) -> tuple[Ints, Ints]:
+        """Each line's basket, or -1 if it is outside the view; and its item there."""
+        (codes, names), rows = self._naming, np.repeat(self.basket_of_key.astype(np.int32), self.lines.items.lengths)
+        return rows if self._inside is None else np.where(self._inside, rows, -1), self.baskets.items_named(names)[
+            codes
+        ]
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        """The baskets of ordered data, in order."""
+        if self.baskets is self.lines.baskets or self.lines.times is None:
+            return self.lines.sequences
+        rows, items = self.placed
+        return Sequences.gather(rows, self.lines.times, items, len(self.baskets), self.baskets.names)
 
     def lines_with(self, items: Ints) -> tuple[Ints, Ints]:
         """The lines in the view that have one of these of its items, and the item of each."""

@@ -11,7 +11,7 @@ from unmine.errors import TooManyPatternsError
 from unmine.model.arrays import Sets, among, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree, Rules
-from unmine.model.pattern import Pattern
+from unmine.model.pattern import Pattern, unordered
 from unmine.model.problem import Knowledge
 from unmine.model.thresholds import Support
 from unmine.patterns.itemsets.frequent import frequent_itemsets
@@ -74,7 +74,7 @@ def knowledge_to_keep(
 
     The rules that are `erased` count as links.
     """
-    tree, rules = mined.itemsets, mined.rules
+    tree, rules, secrets = mined.itemsets, mined.rules, unordered(secrets)
     unavoidable = tree.containing(Sets.of(secret.items for secret in secrets if not secret.is_rule or secret in erased))
     kept = np.zeros(0, np.bool_)
     if rules is not None:

@@ -63,10 +63,10 @@ class Rule(NamedTuple):
         return self._asdict() | ({"conviction": None} if math.isinf(self.conviction) else {})
 
 
-P = TypeVar("P", Itemset, Rule)
+P = TypeVar("P")
 
 
-class _Listing(Sequence[P], Generic[P]):
+class Listing(Sequence[P], Generic[P]):
     """Holds arrays, and makes Python objects only of the patterns that are looked at."""
 
     names: Sequence[str]
@@ -127,7 +127,7 @@ class _Listing(Sequence[P], Generic[P]):
         return f"<{len(self):,} patterns: {shown}{'; ...' if len(self) > 3 else ''}>"
 
 
-class Itemsets(_Listing[Itemset]):
+class Itemsets(Listing[Itemset]):
     """A sequence of `Itemset`. `sets` and `counts` are the arrays behind it."""
 
     def __init__(self, store: Sets | ItemsetTree, rows: Ints, counts: Ints, names: Sequence[str], size: int) -> None:
@@ -149,7 +149,7 @@ class Itemsets(_Listing[Itemset]):
         return list(map(Itemset, self._named(self.sets), self.counts.tolist(), (self.counts / self._size).tolist()))
 
 
-class RuleList(_Listing[Rule]):
+class RuleList(Listing[Rule]):
     """A sequence of `Rule`. `rules`, `counts` and `measures` are the arrays behind it."""
 
     def __init__(self, rules: Rules, names: Sequence[str]) -> None:

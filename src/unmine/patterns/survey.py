@@ -17,6 +17,7 @@ from unmine.model.policy import Policy
 from unmine.model.thresholds import Thresholds, small_ratio
 from unmine.model.views import PLAIN, Groupings, Scan, View, every_view, scans_of
 from unmine.patterns.instances import Hits, Holdings, LinkTable
+from unmine.patterns.sequences.instances import path_hits
 from unmine.runtime.threads import in_parallel
 
 CAUTION = 3.0
@@ -77,6 +78,8 @@ class Surveyor:
     def _hits(self, holdings: Holdings) -> Hits:
         scan, policy = holdings.scan, holdings.policy
         least = _least(holdings, self.thresholds)
+        if policy.order:
+            return path_hits(scan.sequences, scan.groups, least, holdings.terms, policy, self.thresholds.confidence)
         parts = (scan.groups, least, *holdings.terms)
         key = policy, bool(scan.view.basket), bool(scan.view.within), scan.baskets.digest, *map(_content, parts)
         if key not in self._known:

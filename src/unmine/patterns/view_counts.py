@@ -15,6 +15,7 @@ from unmine.model.sums import Sums
 from unmine.model.thresholds import Thresholds
 from unmine.model.views import PLAIN, WHOLE, Phrase, Scan, View, Views
 from unmine.patterns.counting import count_by_class, count_itemsets
+from unmine.patterns.sequences.counting import count_phrases
 
 MAX_GROUP_COUNTS = 50_000_000
 """Secrets times groups, in one view."""
@@ -37,6 +38,8 @@ def measure(baskets: Baskets, patterns: Sequence[Pattern], thresholds: Threshold
 
 def sum_views(source: LineSource, views: Views) -> dict[View, Sums]:
     """The sums of `ViewCounts`, in one pass over the lines for each grouping."""
+    if any(phrase.order for phrase in views[PLAIN]):
+        return fold_views(source, views, lambda scan: _sum_scan(scan, views[scan.view]))
     baskets = source.baskets
     counts = count_itemsets(baskets, named_sets(baskets, _sides(views[PLAIN])))
     plain = Sums((WHOLE,), np.append(len(baskets), counts)[None])
@@ -83,4 +86,8 @@ def _sum_scan(scan: Scan, phrases: Sequence[Phrase]) -> Sums:
         fault = f"{scan.view.column} has {len(scan.group_names):,} groups, and there are {len(phrases):,} secrets"
         raise InputError(f"{fault}: their product may be at most {MAX_GROUP_COUNTS:,}.", "within")
     itemsets = named_sets(scan.baskets, [(), *_sides(phrases)])
-    return Sums(scan.group_names, count_by_class(scan.baskets, itemsets, scan.groups, len(scan.group_names)))
+    counts = count_by_class(scan.baskets, itemsets, scan.groups, len(scan.group_names))
+    if places := [place for place, phrase in enumerate(phrases) if phrase.order]:
+        columns = [1 + side + place for side in (0, len(phrases)) for place in places]
+        counts[:, columns] = count_phrases(scan.sequences, [phrases[at] for at in places], scan.groups, len(counts))
+    return Sums(scan.group_names, counts)

@@ -93,6 +93,8 @@ def remedy(audit: "Findings", exposure: "Exposure") -> str:
     if is_hole and status.secret.kind == "itemset" and link.chance >= status.after.threshold:
         line = link.link.text(audit.release.names)
         return f"Chance alone would make it frequent, so hide its link in its place: {line}"
+    if is_hole and status.secret.order:
+        return "Its items would make it frequent in any order. To close the hole, hide their other orders too."
     if status.shows or settings.get("margin") != AUTO:
         return _use_auto(audit)
     if status.already_hidden:

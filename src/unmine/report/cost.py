@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.audit.findings import Findings
-from unmine.model.pattern import make_pattern
+from unmine.model.baskets import Baskets
+from unmine.model.pattern import Pattern, make_pattern, unordered
+from unmine.model.sequences import Sequences
 from unmine.patterns.listing import Itemset, Patterns, Rule
+from unmine.patterns.sequences.counting import measure_paths
 from unmine.patterns.view_counts import measure
 from unmine.report import wording
 
@@ -74,12 +77,21 @@ def _table(audit: Findings, found: list[Itemset | Rule]) -> list[tuple[str, str,
     if not found or audit.original is None:
         return []
     item = audit.release.ids.__getitem__
-    sides = map(wording.sides, found)
-    patterns = [make_pattern(map(item, right), map(item, left) if left else None) for right, left in sides]
-    before, after = (
-        map(wording.measured, measure(baskets, patterns, audit.thresholds))
-        for baskets in (audit.original, audit.release)
-    )
+
+    def pattern(mined: Itemset | Rule) -> Pattern:
+        if steps := getattr(mined, "steps", None):
+            return Pattern.of_steps([map(item, step) for step in steps], len(getattr(mined, "antecedent", ())))
+        right, left = wording.sides(mined)
+        return make_pattern(map(item, right), map(item, left) if left else None)
+
+    def measured(baskets: Baskets, sequences: Sequences | None) -> Iterator[str]:
+        others = iter(measure(baskets, unordered(patterns), audit.thresholds))
+        for each in patterns:
+            is_path = each.order and sequences
+            yield wording.measured(measure_paths(is_path, [each], audit.thresholds)[0] if is_path else next(others))
+
+    patterns, (new, old) = list(map(pattern, found)), audit.ordered or (None, None)
+    before, after = measured(audit.original, old), measured(audit.release, new)
     return list(zip((wording.secret_text(audit, each) for each in patterns), before, after, strict=True))
 
 
@@ -97,10 +109,13 @@ def paying_items(audit: Findings) -> list[PayingItem]:
     if audit.changes is None or audit.original is None:
         return []
     removed, added = audit.changes.removed_by_item, audit.changes.added_by_item
+    before = (
+        audit.ordered.original.item_totals if audit.ordered and audit.ordered.original else audit.original.item_counts
+    )
     return [
         PayingItem(
             wording.labelled(audit.provenance.labels, [audit.release.names[item]]),
-            int(audit.original.item_counts[item]),
+            int(before[item]),
             int(removed[item]),
             int(added[item]),
         )

@@ -62,6 +62,7 @@ def _settings(audit: Findings) -> dict[str, Any]:
         "support": thresholds.support,
         "confidence": thresholds.confidence and percent(thresholds.confidence),
         "max length": thresholds.max_length,
+        "max gap": thresholds.max_gap,
         "within": ", ".join(audit.within) or None,
         **audit.provenance.settings,
         "version": f"unmine {version('unmine')}",

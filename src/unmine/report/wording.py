@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Literal
 
 from unmine.audit.reasons import Sign
-from unmine.model.pattern import Pattern, joint, pattern_text
+from unmine.model.pattern import Pattern, joined_steps, joint, pattern_text
 
 if TYPE_CHECKING:
     from unmine.audit.exposure import Exposure
@@ -54,11 +54,16 @@ def sides(pattern: "Itemset | Rule") -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 def mined_text(labels: Mapping[str, str], pattern: "Itemset | Rule") -> str:
+    if steps := getattr(pattern, "steps", None):
+        return joined_steps([labelled(labels, step) for step in steps], len(getattr(pattern, "antecedent", ())))
     return labelled(labels, *sides(pattern))
 
 
 def secret_text(audit: "Findings", secret: Pattern) -> str:
     name = audit.release.names.__getitem__
+    if secret.order:
+        steps = [labelled(audit.provenance.labels, map(name, step)) for step in secret.steps]
+        return joined_steps(steps, secret.order.left)
     return labelled(audit.provenance.labels, map(name, secret.consequent), map(name, secret.antecedent), secret.is_link)
 
 

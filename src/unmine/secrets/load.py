@@ -18,6 +18,7 @@ from unmine.model.policy import Policy
 from unmine.model.spelling import Aliases
 from unmine.model.thresholds import Thresholds
 from unmine.patterns.listing import Itemset, Rule
+from unmine.patterns.sequences.listing import MinedPath, PathRule
 from unmine.secrets.syntax import is_blank, parse_pattern
 from unmine.secrets.terms import Values
 from unmine.secrets.vocabulary import UnknownItemError, Vocabulary
@@ -50,7 +51,7 @@ def load_lines(
 
     for place, entry in entries(spec, field):
         try:
-            pattern = _with_terms(_parse(entry, vocabulary), vocabulary)
+            pattern = _with_terms(_parse(entry, vocabulary).with_gap(thresholds.max_gap), vocabulary)
             _check(pattern, thresholds, baskets)
             if pattern.is_link and field == "keep":
                 raise InputError("a link cannot be kept. Write it as an itemset or a rule.")
@@ -115,7 +116,7 @@ def entries(spec: PatternSpec, field: str) -> Iterator[tuple[str, Any]]:
     if frame_library(spec):
         yield from ((f"In row {number}", entry) for number, entry in enumerate(_frame_patterns(spec, field), 1))
         return
-    if isinstance(spec, Rule | Itemset):
+    if isinstance(spec, Rule | Itemset | MinedPath | PathRule):
         spec = [spec]
     if not isinstance(spec, Iterable):
         raise InputError(f"Give {field} as a file or a list of patterns, not a {type(spec).__name__}.", field)
@@ -137,6 +138,10 @@ def _frame_patterns(frame: Any, field: str) -> list[Any]:
         return list(map(_Sides, frame["antecedents"].to_list(), frame["consequents"].to_list()))
     if "itemsets" in frame.columns:
         return list(frame["itemsets"].to_list())
+    if "steps" in frame.columns:
+        return list(frame["steps"].to_list())
+    if {"antecedent", "consequent"} <= set(frame.columns):
+        return list(map("{} ==>> {}".format, frame["antecedent"].to_list(), frame["consequent"].to_list()))
     raise InputError("A frame of patterns needs the column itemsets, or antecedents and consequents.", field)
 
 
@@ -151,8 +156,8 @@ def _parse(entry: Any, vocabulary: Vocabulary) -> Pattern:
             raise InputError(f"{items[:60]!r} is text, where a set of items belongs. Was the frame read from CSV?")
         return [vocabulary.require(cell_text(item)) for item in items]
 
-    if isinstance(entry, str):
-        return parse_pattern(entry, vocabulary)
+    if isinstance(entry, str | MinedPath | PathRule):
+        return parse_pattern(entry if isinstance(entry, str) else entry.line(), vocabulary)
     if isinstance(entry, Rule | _Sides):
         return make_pattern(ids(entry.consequent), ids(entry.antecedent))
     items = entry.items if isinstance(entry, Itemset) else entry if isinstance(entry, Iterable) else [entry]
@@ -163,7 +168,7 @@ def _with_terms(pattern: Pattern, vocabulary: Vocabulary) -> Pattern | Policy:
     if pattern.items[-1] not in vocabulary.terms:
         return pattern
     terms = tuple(map(vocabulary.family, (*pattern.antecedent, *pattern.consequent)))
-    policy = Policy(terms, len(pattern.antecedent), pattern.is_link, pattern.support)
+    policy = Policy(terms, len(pattern.antecedent), pattern.is_link, pattern.support, order=pattern.order)
     if sum(item in vocabulary.terms for item in pattern.items) > MAX_TERMS:
         raise InputError(f"a line may have at most {MAX_TERMS} wildcards and families.")
     if all(map(vocabulary.is_everything, terms)):

@@ -1,17 +1,19 @@
 """The one-line syntax that secrets are written in."""
 
 import re
+from functools import partial
 from itertools import islice
 
 from unmine.errors import InputError
 from unmine.model.pattern import ARROW, Pattern, make_link, make_pattern
 from unmine.model.thresholds import Support, parse_support, whole_number
+from unmine.secrets.paths import path_steps
 from unmine.secrets.terms import ATTRIBUTE
 from unmine.secrets.vocabulary import Vocabulary
 
 MAX_LINE = 100_000
 _MOST_TILDES = 20
-_QUOTED = re.compile(r'(?:^|(?<=[\s,;>~]))"((?:[^"]|"")*+)"(?=$|[\s,;@#~]|==>|->)')
+_QUOTED = re.compile(r'(?:^|(?<=[\s,;>~]))"((?:[^"]|"")*+)"(?=$|[\s,;@#~]|==>|->|>>)')
 _MEASURES = re.compile(r"#SUP:", re.IGNORECASE)
 _OWN_THRESHOLD = re.compile(r"@\s*+(?:count\s++(\d{1,12})|([\d.,/]++(?:\s*+%)?))[\s,;]*+$", re.IGNORECASE)
 _SLOT = "\0"
@@ -36,6 +38,8 @@ def parse_pattern(line: str, vocabulary: Vocabulary) -> Pattern:
     def ids(side: str) -> list[int]:
         return [vocabulary.require(next(quoted) if name == _SLOT else name) for name in _split_names(side, vocabulary)]
 
+    if path := path_steps(text, lambda part: _reads(part, vocabulary)):
+        return Pattern.of_steps(list(map(ids, path[0])), path[1], support)
     sides = ARROW.split(text)
     if link := _link_sides(text, vocabulary):
         if support or len(sides) > 1:
@@ -59,18 +63,17 @@ def _with_attributes_quoted(line: str, vocabulary: Vocabulary) -> str:
     return re.sub(f"{_QUOTED.pattern}|{ATTRIBUTE.pattern}", quoted, line) if "[" in line else line
 
 
+def _reads(part: str, vocabulary: Vocabulary) -> bool:
+    """Whether the text is nothing but items' names."""
+    try:
+        return all(name == _SLOT or vocabulary.find(name) is not None for name in _split_names(part, vocabulary))
+    except InputError:
+        return False
+
+
 def _link_sides(text: str, vocabulary: Vocabulary) -> tuple[str, str] | None:
     """The two sides of a link, if this is one. An item whose name holds a tilde wins over that reading."""
-
-    def is_names(part: str) -> bool:
-        return all(name == _SLOT or vocabulary.find(name) is not None for name in _split_names(part, vocabulary))
-
-    def reads(part: str) -> bool:
-        try:
-            return is_names(part)
-        except InputError:
-            return False
-
+    reads = partial(_reads, vocabulary=vocabulary)
     if "~" not in text or all(map(reads, ARROW.split(text))):
         return None
     cuts = [(text[: each.start()], text[each.end() :]) for each in islice(re.finditer("~", text), _MOST_TILDES)]

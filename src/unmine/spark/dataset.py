@@ -49,7 +49,9 @@ def read_on_spark(data: Any, master: str | None, options: ReadOptions, *, proven
 
 
 def _open(data: Any, master: str | None, options: ReadOptions) -> tuple[Table, Format]:
-    for name in ("sheet", "blank", "bin", "value", "table", "query"):
+    if options.layout == "sequences":
+        raise InputError("--layout sequences is not available on Spark, and nor are paths.", "layout")
+    for name in ("order", "sheet", "blank", "bin", "value", "table", "query"):
         if getattr(options, name):
             raise not_on_spark(name)
     if options.header is False:

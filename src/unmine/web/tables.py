@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unmine.errors import InputError
-from unmine.model.pattern import pattern_text
-from unmine.report.wording import labelled, sides
+from unmine.report.wording import mined_text, sides
 
 if TYPE_CHECKING:
     from unmine.patterns.listing import Itemset, Itemsets, Rule, RuleList
@@ -20,10 +19,10 @@ def save_table(listing: "Itemsets | RuleList", labels: Mapping[str, str], path: 
     import polars as pl
 
     def row(each: "Itemset | Rule") -> tuple[Any, ...]:
-        right, left = sides(each)
-        text, line = labelled(labels, right, left), pattern_text(right, left, for_file=True)
+        text, line = mined_text(labels, each), each.line().rpartition(" #SUP:")[0]
+        items = sum(map(len, getattr(each, "steps", None) or sides(each)))
         measures = (getattr(each, name, None) for name in ("count", "support", "confidence", "lift"))
-        return text, text.lower(), line, len(right) + len(left), *measures
+        return text, text.lower(), line, items, *measures
 
     schema = (
         dict.fromkeys(("pattern", "folded", "line"), pl.String())

@@ -29,10 +29,11 @@ def mine(data: str, origin: str, folder: Path, options: Options) -> dict[str, An
     source = unmine.read(data, **given(ReadOptions.pick(options)))
     found = unmine.mine(source, **given(ThresholdOptions.pick(options)))
     progress.report("Listing")
-    save_table(found.itemsets, source.labels, folder / "itemsets.arrow")
-    if found.rule_list is not None:
-        save_table(found.rule_list, source.labels, folder / "rules.arrow")
-    return {"itemsets": len(found.itemsets), "rules": None if found.rule_list is None else len(found.rule_list)}
+    itemsets, rules = getattr(found, "paths", found.itemsets), getattr(found, "path_rule_list", found.rule_list)
+    save_table(itemsets, source.labels, folder / "itemsets.arrow")
+    if rules is not None:
+        save_table(rules, source.labels, folder / "rules.arrow")
+    return {"itemsets": len(itemsets), "rules": None if rules is None else len(rules)}
 
 
 def hide(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:

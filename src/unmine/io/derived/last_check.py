@@ -61,7 +61,9 @@ class LastCheck:
         for fault, test in self._tests(column):
             if self._shows(test, mixed):
                 return fault
-        for test in () if is_shared(before, column) else bundle_tests(before, column, edited):
+        for test in (
+            () if is_shared(before, column) or self._repeats_items(column) else bundle_tests(before, column, edited)
+        ):
             if picks_out(test(before), test(self._after), edited):
                 return "a value that an item has only beside another, which the basket lacks"
         if self._has_arrivals and before.is_time(column):
@@ -93,6 +95,12 @@ class LastCheck:
         """A matrix's items that were worked out from its `flags`, and no longer fit them."""
         tests = [*union_tests(self._before, self._edited), *band_tests(self._before, flags)]
         return [name for name, test in tests if picks_out(test(self._before), test(self._after), self._edited)]
+
+    def _repeats_items(self, column: int) -> bool:
+        """Whether the written cells name the item of the line before, as a referrer does. They then tell no more."""
+        after = self._after
+        pairs = zip(after[ITEM].texts[after.later - 1], after[column].texts[after.later], strict=True)
+        return share(np.array([item == text or item in _PARTS.split(text) for item, text in pairs], np.bool_)) > _MOST
 
     def _mixed(self, column: int) -> Excerpt:
         """The original, with one column shuffled."""
@@ -126,7 +134,8 @@ class LastCheck:
         if (shared := is_shared(before, column)) or find_end(before, column):
             yield from (("a value that does not fit the basket's lines", test) for test in self._relations(column))
         by_item = 0 if shared else determination(before[ITEM].codes, before[column].codes)
-        for test in token_tests(before, column, self._edited, self._original) if by_item < _MOST else ():
+        is_own = by_item < _MOST and not self._repeats_items(column)
+        for test in token_tests(before, column, self._edited, self._original) if is_own else ():
             yield "a value that goes with an item that the basket lacks", test
         if not shared and before.style(column).numeric:
             yield from (("a charge that does not fit the basket's other lines", test) for test in self._charges(column))

@@ -64,6 +64,7 @@ class Feed(Dataset):
         self.history, self.as_is, self._secret_items = history, as_is, secret_items
         self.data = data = history.data.dataset
         self.path, self.options, self.containers, self.reading = data.path, data.options, data.containers, data.reading
+        self.is_ordered = data.is_ordered
         self.files, self.releases_sent = data.files, [each.dataset for each in history.sent]
         self.labels = {name: label for each in (*self.releases_sent, data) for name, label in each.labels.items()}
         self.aliases = {name: items for each in (*self.releases_sent, data) for name, items in each.aliases.items()}
@@ -75,6 +76,8 @@ class Feed(Dataset):
     @staticmethod
     def of(data: Dataset, sent: Sequence[Dataset], as_is: bool = False) -> "Feed":
         keyed = has_keys(data)
+        if data.is_ordered and not keyed:
+            raise InputError("--sent takes ordered data only as a long table whose key is released.", "sent")
         parts = [Part(each, str(each.path or f"sent release {place}"), keyed) for place, each in enumerate(sent, 1)]
         for part in parts:
             shared_columns(data, part)
@@ -88,9 +91,20 @@ class Feed(Dataset):
     @cached_property
     def _plain(self) -> Union:
         history = self.history
-        sent = [Source(part, numbers, True) for part, numbers in history.ranked]
-        own = Source(history.data, np.where(self.is_new | self.as_is, history.own, -1), False)
+        sent = [Source(part, numbers, True, self._times.get(part)) for part, numbers in history.ranked]
+        own = Source(
+            history.data, np.where(self.is_new | self.as_is, history.own, -1), False, self._times.get(history.data)
+        )
         return self._union([own, *sent] if self.as_is else [*sent, own], {})
+
+    @cached_property
+    def _times(self) -> dict[Part, Ints]:
+        if not self.is_ordered:
+            return {}
+        from unmine.io.times import common_ranks
+
+        parts = [self.history.data, *self.history.sent]
+        return dict(zip(parts, common_ranks([each.dataset.moments for each in parts]), strict=True))
 
     def _union(self, sources: Sequence[Source], columns: Mapping[str, str]) -> Union:
         history = self.history
@@ -207,7 +221,7 @@ class Feed(Dataset):
 
     def changed_baskets(self, edits: Edits) -> dict[int, tuple[int, str]]:
         found = self.data.changed_baskets(self._own_edits(edits))
-        return {row: found[int(self._own_rows[row])] for row in edits.changed_rows.tolist()}
+        return {row: found[int(self._own_rows[row])] for row in edits.touched_rows.tolist()}
 
     def withheld_items(self, edits: Edits) -> list[tuple[str, str]]:
         return self.data.withheld_items(self._own_edits(edits))
@@ -228,7 +242,10 @@ class Feed(Dataset):
         )
         if not isinstance(self.data, GridDataset):
             removed = np.concatenate([removed, pairs_of(baskets.cells(np.flatnonzero(~self.is_new)))])
-        return Edits(removed, added, withheld=edits.withheld, moves=moves)
+        (cuts, shifts), times = edits.steps, self._times.get(self.history.data, rows)
+        cuts = np.column_stack([rows[cuts[:, 0]], np.searchsorted(times, cuts[:, 1]), items[cuts[:, 2]]])
+        shifts = np.column_stack([rows[shifts[:, 0]], np.searchsorted(times, shifts[:, 1:])])
+        return Edits(removed, added, withheld=edits.withheld, moves=moves, cuts=cuts, shifts=shifts)
 
     def _patched(self, edits: Edits) -> tuple[Patch, Ints]:
         table = self.history.data.table
@@ -253,6 +270,11 @@ class Feed(Dataset):
             written = self.history.data.table.read_release(frame_grid(frame))
             self.check_release(self._written(written, edits), edits)
             return frame
+        if self.is_ordered:
+            lines = self._plain.lines.edited(edits)
+            return lines.sequences.select(
+                np.flatnonzero(lines.attributes[RELEASE].codes[: len(lines.baskets)] >= 0)
+            ).to_lists()
         rows: list[list[Any]] = []
         own = self._own_edits(edits)
         for part, units, _ in self.history.resent:

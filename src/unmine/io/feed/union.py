@@ -1,7 +1,7 @@
 """The lines of several files as one `Lines`, in which a line that recurs counts once."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ class Source(NamedTuple):
     part: Part
     numbers: Ints
     is_sent: bool
+    times: Ints | None = None
+    """In ordered data, each of its own ranks in time among those of all the files."""
 
 
 class Piece(NamedTuple):
@@ -42,14 +44,20 @@ def pieces_of(sources: Iterable[Source], columns: Mapping[str, str], size: int) 
     """For the sources that give anything. A view's column that a release lacks was not sent, and is passed over."""
     seen, known, pieces = np.zeros(size + 1, np.bool_), np.empty(0, np.int64), []
     kinds: dict[tuple[str, str, int], int] = {}
+    events = np.empty(0, np.int64)
     for source in sources:
         dataset = source.part.dataset
         lines = dataset.lines(
             {text: each for text, each in columns.items() if dataset.releases(text) or not source.is_sent}
         )
         assert isinstance(lines, Lines)
-        numbers = np.append(source.numbers, -1)[source.part.units_of(lines)]
-        cells = pair_keys(numbers[lines.items.owners], _kinds(lines, kinds))
+        numbers, own = np.append(source.numbers, -1)[source.part.units_of(lines)], _kinds(lines, kinds)
+        if source.times is not None:  # The same item at another time is another line.
+            lines = replace(lines, times=(times := np.append(source.times, np.int32(-1))[lines.times]))
+            keys = pair_keys(own, times + 1)
+            events = np.append(events, np.setdiff1d(keys, events))
+            own = (order := np.argsort(events))[np.searchsorted(events[order], keys)]
+        cells = pair_keys(numbers[lines.items.owners], own)
         taken = (cells >= 0) & ~among(cells, known)
         if taken.any() or not source.is_sent:
             pieces.append(Piece(source, lines, numbers, (numbers >= 0) & ~seen[numbers], taken))
@@ -133,6 +141,7 @@ class Union:
             pinned | ~is_new[keys],
             room=self._room if parts[-1].room else None,
             values=self._values(),
+            times=None if parts[-1].times is None else self._by_line(np.asarray(each.times) for each in parts),
         )
 
     def _values(self) -> Values | None:

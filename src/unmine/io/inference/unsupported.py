@@ -21,8 +21,8 @@ def check_plain_baskets(path: Path, rows: Sequence[Sequence[str]], options: Read
     shown = " ".join(rows[0])[:60]
     if 2 * sum("-1" in row and row[-1] in ("-1", "-2") for row in rows) > len(rows) and not options.as_read:
         raise InputError(
-            f"{path} holds sequences in SPMF's format, such as {shown}, which unmine does not edit. To take each as a "
-            "basket, delete the marks -1 and -2. If those are items, pass --as-read.",
+            f"{path} holds sequences in SPMF's format, such as {shown}, whose marks -1 and -2 would be "
+            "mined. Read it with no other option. If they are items, pass --layout baskets --as-read.",
             "data",
         )
     if any(re.fullmatch(r"\d[\d ]*:[\d.]+:[\d. ]+", " ".join(row)) for row in rows[:1]) and not options.as_read:

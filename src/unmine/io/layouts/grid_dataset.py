@@ -327,6 +327,8 @@ class GridDataset(Dataset):
         return frame
 
     def with_options(self, options: ReadOptions) -> Self:
+        if options.order and not self.is_ordered:
+            raise InputError("--order changes how the data is read. Give it when you first read the frame.", "order")
         return type(self)(self.grid, options)
 
     def release_options(self) -> ReadOptions:

@@ -2,6 +2,7 @@
 
 from unmine.errors import InputError
 from unmine.methods.min_loss.optimiser import Optimiser
+from unmine.methods.min_loss.paths.stages import hide_paths
 from unmine.methods.min_loss.rounds import Rounds
 from unmine.methods.min_loss.savings import Allowance, cheapen
 from unmine.methods.min_loss.search.restarts import Budget
@@ -29,6 +30,10 @@ def min_loss(
     if extra_loss is not None and not has_values:
         raise InputError("--extra-loss trades side effects for money, so it needs --value.", "extra_loss")
     allowance = Allowance.parse(_EXTRA_LOSS if extra_loss is None else extra_loss)
+    if problem.knowledge.paths:
+        if extra_loss is not None:
+            raise InputError("--extra-loss is not available for paths, where --value only breaks ties.", "extra_loss")
+        return hide_paths(problem, Budget.of(effort, time_limit))
     optimiser = Optimiser(problem, Budget.of(effort, time_limit))
     if problem.erasure or problem.allow_move:
         (rounds := Rounds(optimiser)).run()

@@ -1,0 +1,1 @@
+"""`min-loss` for paths. docs/paths.md explains each step."""

@@ -1,0 +1,1 @@
+"""Paths: counting them, mining them and listing them."""
