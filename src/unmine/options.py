@@ -240,7 +240,8 @@ class FeedOptions(OptionGroup):
         "A secret that a sent release gave away, written as a line of --secrets: accept that, and hide it in the new "
         "baskets.",
         list,
-        form="none",
+        label="Secrets that are known already",
+        form="more",
         cli={"allow_leading_hyphen": True},
     )
 

@@ -194,3 +194,10 @@ def test_a_database_that_grows(tmp_path):
         result.write(path := sent / f"{month}.sqlite")
         with closing(sqlite3.connect(path)) as database:
             recipient.receive([[*map(str, row)] for row in database.execute("SELECT * FROM sales")])
+
+
+def test_a_few_baskets_that_are_all_alike_are_recognised_at_the_start():
+    old = [["tea", "jam"]] * 4 + [["tea"], ["jam"]] * 3
+    first = unmine.hide(old, ["tea, jam"], support="30%", margin=0).data
+    second = unmine.hide(old + old, ["tea, jam"], sent=[first], support="30%", margin=0)
+    assert (second.data[:10], second.audit.feed.new_baskets) == (first, 10)

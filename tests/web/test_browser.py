@@ -221,3 +221,19 @@ def test_a_job_file_fills_the_form_and_says_what_it_left(page, tmp_path):
     press(page, "Close it and clear the settings")
     expect(page.locator("#job-file")).to_be_hidden()
     expect(page.locator("#field-secrets")).to_have_value("")
+
+
+def test_a_sent_release_goes_out_again(page, tmp_path):
+    (sent := tmp_path / "sent").mkdir()
+    (first := sent / "first.csv").write_bytes(b"tea,oil\njam,oil\n" * 6)
+    open_file(page, tmp_path / "shop.csv", b"tea,oil\njam,oil\n" * 6 + b"tea,jam,oil\n" * 6)
+    (job := tmp_path / "job.toml").write_text('secret = ["tea, jam"]\nsupport = "40%"\nmargin = "0"\nsent = "sent"\n')
+    page.get_by_label("Open a job file").set_input_files(job)
+    expect(page.locator("#job-left")).to_contain_text("Add the releases in it yourself")
+    page.locator("#field-sent").set_input_files(first)
+    expect(page.locator("#sent")).to_have_text("first.csv")
+    hide_and_repeat(page, tmp_path)
+    expect(page.locator("#command")).to_contain_text("--sent sent")
+    page.get_by_role("link", name="Hide", exact=True).click()
+    press(page, "Remove them")
+    expect(page.locator("#sent")).to_contain_text("a first release")

@@ -49,6 +49,8 @@ def best_attempt(problem: Problem, attempt: Callable[[Problem], Attempt]) -> Att
         except CannotHideError:
             break
         best = min(best, last, key=lambda each: len(each.standing_out))
+        if problem.sent and best is not last:  # It stands out by the sent baskets, which no caution can change.
+            break
     return best
 
 

@@ -17,7 +17,7 @@ from unmine.job.instances import in_memory, surveyor_for
 from unmine.job.prepare import Request, tally
 from unmine.model.arrays import pairs_of
 from unmine.model.edits import Edits
-from unmine.model.lines import NEW, Lines, LineSource
+from unmine.model.lines import RELEASE, Lines, LineSource
 from unmine.model.pattern import Pattern
 from unmine.model.policy import Policy
 from unmine.model.problem import Problem
@@ -67,7 +67,6 @@ def look_back(
     if not (isinstance(feed, Feed) and isinstance(lines, Lines)):
         return None
     progress.report("Checking the sent releases")
-    before = _sent_alone(lines, counted, request)
     found: dict[int, list[str]] = {}
     groupings = request.groupings._replace(scopes=())
     if not any(secret.is_link for secret in request.secrets):
@@ -75,7 +74,7 @@ def look_back(
     for part in feed.history.sent:
         release = part.dataset
         own = Groupings._make([text for text in each if release.releases(text)] for each in groupings)
-        asked, its_lines = replace(request, erase=False, groupings=own), release.lines(own.columns)
+        asked, its_lines = replace(request, erase=False, groupings=own), part.lines(own.columns)
         alone = _exposed(check_secrets(names, tally(its_lines, asked, names)), False)
         for place, where in (alone | _found(its_lines, asked, only_plain=True)).items():
             found.setdefault(place, []).append(part.title + where)
@@ -84,7 +83,7 @@ def look_back(
         if request.policies
         else {}
     )
-    whole = Tally(*({view: each for view, each in some.items() if not view.scope} for some in before))  # type: ignore[arg-type]
+    whole = _sent_alone(lines, counted, request, [None])
     for place, where in (_exposed(check_secrets(names, whole), erases) | together).items():
         found.setdefault(place, [(feed.history.sent[0].title if len(feed.history.sent) == 1 else _TOGETHER) + where])
     return Past(feed, found)
@@ -101,7 +100,7 @@ def settled(lines: LineSource, counted: Tally, request: Request) -> Sent | None:
     if not isinstance(lines, Lines) or lines.sent is None:
         return None
     known = frozenset(place for place, secret in enumerate(request.secrets) if secret.is_known)
-    return Sent(*_sent_alone(lines, counted, request), known)
+    return Sent(*_sent_alone(lines, counted, request, [None, RELEASE]), known)
 
 
 def _sent_lines(lines: Lines) -> Lines:
@@ -112,9 +111,9 @@ def _sent_lines(lines: Lines) -> Lines:
     return lines.edited(Edits(pairs_of(new), withheld=withheld))
 
 
-def _sent_alone(lines: Lines, counted: Tally, request: Request) -> Tally:
+def _sent_alone(lines: Lines, counted: Tally, request: Request, scopes: Sequence[str | None]) -> Tally:
     def old(views: Views) -> Views:
-        return {view: phrases for view, phrases in views.items() if view.scope != NEW}
+        return {view: phrases for view, phrases in views.items() if view.scope in scopes}
 
     lines, query = _sent_lines(lines), counted.links[PLAIN].query
     views = old({view: list(each.phrases) for view, each in counted.counts.items()})

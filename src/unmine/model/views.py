@@ -349,6 +349,11 @@ class Scan:
             return self.like._gathered
         if view.whole.is_plain and whole_keys:
             return lines.baskets, np.where(keys < len(lines.baskets), keys, -1)
+        if view.scope and whole_keys and replace(view.whole, scope=None).is_plain:
+            scope = lines.attributes[view.scope]
+            if scope.blank is None:  # Whole baskets of the plain view, which need not be gathered again.
+                chosen = (scope.codes >= 0) & (keys < len(lines.baskets))
+                return lines.baskets.select(np.flatnonzero(chosen)), np.where(chosen, np.cumsum(chosen) - 1, -1)
         owners = keys
         if view.basket is not None:  # A customer's lines in two groups are a basket in each.
             parts = [lines.attributes[name].codes for name in (view.basket, view.within or view.basket)]

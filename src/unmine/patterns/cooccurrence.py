@@ -28,9 +28,11 @@ def context_of(baskets: Baskets, min_count: int, sides: Iterable[Sequence[str]])
     return Context(list(items), [side for side in chosen if len(side) > 1])
 
 
-def count_together(source: LineSource, views: Iterable[View], context: Context) -> dict[View, Sums]:
+def count_together(
+    source: LineSource, views: Iterable[View], context: Context, scans: Iterable[Scan] = ()
+) -> dict[View, Sums]:
     """For each view, one group whose values are `Associations.together`."""
-    return fold_views(source, views, lambda scan: _count_scan(scan, context))
+    return fold_views(source, views, lambda scan: _count_scan(scan, context), scans)
 
 
 def columns_in(baskets: Baskets, context: Context) -> Ints:

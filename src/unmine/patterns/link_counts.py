@@ -1,6 +1,6 @@
 """Counting links, and what their chance needs, in every view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -44,14 +44,16 @@ def common_items(baskets: Baskets) -> list[str]:
     return [baskets.names[item] for item in commonest[counts[commonest] >= _COMMON_SHARE * len(baskets)].tolist()]
 
 
-def count_links(source: LineSource, query: LinkQuery) -> Links:
+def count_links(source: LineSource, query: LinkQuery, scans: Iterable[Scan] = ()) -> Links:
     def counted(scan: Scan) -> Sums:
         common = query.common_labels if scan.view.by_label else query.common
         common = list(map(merged_name, common)) if scan.view.merged else common
         itemsets = [*sides_of(query.views[scan.view])[0], *([name] for name in common)]
         return sum_bands(scan, named_sets(scan.baskets, itemsets))
 
-    return {view: LinkCounts(query, view, sums) for view, sums in fold_views(source, query.views, counted).items()}
+    return {
+        view: LinkCounts(query, view, sums) for view, sums in fold_views(source, query.views, counted, scans).items()
+    }
 
 
 def shifted_links(whole: Links, before: Links, after: Links) -> Links:

@@ -47,12 +47,14 @@ def sum_views(source: LineSource, views: Views) -> dict[View, Sums]:
     return {PLAIN: plain} | fold_views(source, others, lambda scan: _sum_scan(scan, others[scan.view]))
 
 
-def fold_views(source: LineSource, views: Iterable[View], function: Callable[[Scan], Sums]) -> dict[View, Sums]:
-    """What `function` makes of each view, added up over the blocks of the source."""
+def fold_views(
+    source: LineSource, views: Iterable[View], function: Callable[[Scan], Sums], scans: Iterable[Scan] = ()
+) -> dict[View, Sums]:
+    """What `function` makes of each view, added up over the blocks of the source. Pass any `scans` of it at hand."""
     views = list(views)
-    found: dict[View, Sums] = {}
-    for basket in dict.fromkeys(view.basket for view in views):
-        chosen = [view for view in views if view.basket == basket]
+    found = {scan.view: function(scan) for scan in scans if scan.view in views}
+    for basket in dict.fromkeys([view.basket for view in views if view not in found]):
+        chosen = [view for view in views if view.basket == basket and view not in found]
         found |= dict(zip(chosen, source.fold(partial(_scan_each, chosen, function), basket), strict=True))
     return {view: found[view] for view in views}
 

@@ -97,6 +97,18 @@ def close_job_file(workspace: Space) -> State:
     return workspace.to_dict()
 
 
+@router.put("/sent")
+async def add_sent(workspace: Space, request: Request, name: str) -> State:
+    workspace.add_sent(await _receive(request, workspace.new_path(name)))
+    return workspace.to_dict()
+
+
+@router.delete("/sent")
+def clear_sent(workspace: Space) -> State:
+    workspace.clear_sent()
+    return workspace.to_dict()
+
+
 @router.put("/lines")
 async def lines(workspace: Space, request: Request, name: str) -> list[str]:
     """A file of patterns, decoded as the command line decodes it."""

@@ -14,6 +14,8 @@ _LONGEST_INLINE = 2000
 def hide_command(data: str, release: str, options: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
     """The command, and the text of each file that it needs beside the data."""
     given, files = {name: value for name, value in options.items() if name != "job"}, {}
+    if "sent" in given:
+        given["sent"] = "sent"  # The folder that `init` makes.
     if sum(map(len, given["secrets"])) <= _LONGEST_INLINE:
         given = {"secret": given.pop("secrets"), **given}
     for name in sorted(given.keys() & _IN_FILES):

@@ -9,6 +9,7 @@ from unmine.errors import InputError
 from unmine.methods.registry import all_methods
 from unmine.options import (
     ExperimentOptions,
+    FeedOptions,
     HidingOptions,
     MethodChoice,
     MethodOptions,
@@ -61,7 +62,7 @@ def sections() -> dict[str, list[Field]]:
     """Every field, by its place on the page."""
     names = [method.name for method in all_methods()]
     method, methods = MethodChoice.declared()["method"], ExperimentOptions.declared()["methods"]
-    hiding = _shown(HidingOptions, UnchangedOptions, ViewOptions)
+    hiding = _shown(HidingOptions, UnchangedOptions, ViewOptions, FeedOptions)
     return {
         "reading": [_field(each) for each in _shown(ReadOptions)],
         "thresholds": [_field(each) for each in _shown(ThresholdOptions)],

@@ -57,6 +57,8 @@ def _field_name(key: str) -> str:
 def _why_no_file(key: str, field: Field | None) -> str:
     if key == "data":
         return "Choose the data yourself."
+    if key == "sent":
+        return "Add the releases in it yourself, in the step Hide. Without them this is a first release."
     if key == "method":
         return "The workbench runs no plug-ins."
     if key in HideOutputs.declared():

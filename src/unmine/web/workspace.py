@@ -38,6 +38,8 @@ class Workspace:
         self._jobs: dict[str, Job] = {}
         self._data: Path | None = None
         self._job_file: OpenJob | None = None
+        self._sent: list[Path] = []
+        """They outlast the data, so that opening a mended export cannot lose them unseen."""
         self._origin = ""
         """What a command line calls the data."""
 
@@ -76,6 +78,16 @@ class Workspace:
             if self._data:
                 self.start("read")
 
+    def add_sent(self, path: Path) -> None:
+        """A release that the recipient has, in a file from `new_path`."""
+        with self._lock:
+            self._sent.append(path)
+
+    def clear_sent(self) -> None:
+        with self._lock:
+            while self._sent:
+                shutil.rmtree(self._sent.pop().parent, ignore_errors=True)
+
     def fill(self, changes: Form) -> None:
         names = {field.name for fields in self.sections.values() for field in fields}
         with self._lock:
@@ -103,12 +115,21 @@ class Workspace:
         with self._lock:
             jobs = {task: job.to_dict() | {"stale": self._stale(task)} for task, job in self._jobs.items()}
             job_file = self._job_file and self._job_file.to_dict()
-            return {"file": self._data and self._data.name, "form": dict(self._form), "jobs": jobs, "job": job_file}
+            sent = [path.name for path in self._sent]
+            return {
+                "file": self._data and self._data.name,
+                "sent": sent,
+                "form": dict(self._form),
+                "jobs": jobs,
+                "job": job_file,
+            }
 
     def _options(self, task: str) -> dict[str, Any]:
         options = keywords([field for section in _SECTIONS[task] for field in self.sections[section]], self._form)
         if "secrets" in _SECTIONS[task] and "secrets" not in options:
             raise InputError("There are no secrets yet. Tick some patterns, or type them here.", "secrets")
+        if task == "hide" and self._sent:
+            options["sent"] = list(self._sent)
         if task == "hide" and self._job_file:
             options["job"] = self._job_file.record(self._form)
         return options

@@ -21,6 +21,8 @@ _REACH = 32
 """How far past the last anchor baskets are still paired."""
 _MOST_CELLS = 250_000
 """In the table that aligns the baskets between two anchors."""
+_SHORTEST_OVERLAP, _LONGEST_OVERLAP = 12, 1000
+"""Of a window that has no anchors. A shorter one could be chance."""
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 Likeness = Callable[[int, int], float]
 """From 0 to 1, of an old basket and a new one."""
@@ -35,6 +37,19 @@ def align(old: Words, new: Words, likeness: Likeness) -> Ints:
         olds, news = [each for each in olds if not taken[each]], [each for each in news if found[each] < 0]
         for one, other in _paired(olds, news, likeness, is_closed):
             found[other], taken[one] = one, True
+    return found
+
+
+def overlap(olds: int, news: int, holds: Callable[[int, int], bool]) -> Ints:
+    """As `align`, for baskets too few or too alike for anchors: the new ones may start with all the old, or their end.
+
+    `holds` tells whether a new basket has all the items of an old one.
+    """
+    found = np.full(news, -1)
+    for start in (0, *range(max(1, olds - _LONGEST_OVERLAP), olds - _SHORTEST_OVERLAP + 1)):
+        if olds - start <= news and all(holds(start + step, step) for step in range(olds - start)):
+            found[: olds - start] = np.arange(start, olds)
+            break
     return found
 
 

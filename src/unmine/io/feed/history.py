@@ -8,7 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.io.feed.alignment import align, unique_in_both
+from unmine.io.feed.alignment import align, overlap, unique_in_both
 from unmine.io.feed.part import Part
 from unmine.model.arrays import Floats, Ints, Mask, Words, among, distinct, pair_keys
 from unmine.model.spelling import merged_name
@@ -158,7 +158,12 @@ def _by_order(parts: Sequence[Part]) -> list[Ints]:
             one, other = items(*homes[old].tolist()), items(place, new)
             return len(one & other) / len(one | other)
 
+        def holds(old: int, new: int, place: int = place, homes: Ints = homes) -> bool:
+            return items(*homes[old].tolist()) <= items(place, new)
+
         numbers = align(hashes, part.contents, likeness) if place else np.full(len(part), -1)
+        if place and (numbers < 0).all():
+            numbers = overlap(len(hashes), len(part), holds)
         new = np.flatnonzero(numbers < 0)
         numbers[new] = len(hashes) + np.arange(len(new))
         hashes = np.append(hashes, part.contents[new])

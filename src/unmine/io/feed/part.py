@@ -1,7 +1,7 @@
 """One file of a feed: the data, or a release that was sent."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,15 @@ class Part:
     title: str
     """What messages call it."""
     is_keyed: bool
+    _read: list[Lines] = field(default_factory=list)
+
+    def lines(self, columns: Mapping[str, str]) -> Lines:
+        """The dataset's, which are read again only for further columns."""
+        if not (self._read and columns.keys() <= self._read[0].attributes.keys()):
+            lines = self.dataset.lines(columns)
+            assert isinstance(lines, Lines)
+            self._read[:] = [lines]
+        return replace(self._read[0], attributes={text: self._read[0].attributes[text] for text in columns})
 
     @property
     def table(self) -> GridDataset:

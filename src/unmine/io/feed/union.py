@@ -47,10 +47,9 @@ def pieces_of(sources: Iterable[Source], columns: Mapping[str, str], size: int) 
     events = np.empty(0, np.int64)
     for source in sources:
         dataset = source.part.dataset
-        lines = dataset.lines(
+        lines = source.part.lines(
             {text: each for text, each in columns.items() if dataset.releases(text) or not source.is_sent}
         )
-        assert isinstance(lines, Lines)
         numbers, own = np.append(source.numbers, -1)[source.part.units_of(lines)], _kinds(lines, kinds)
         if source.times is not None:  # The same item at another time is another line.
             lines = replace(lines, times=(times := np.append(source.times, np.int32(-1))[lines.times]))

@@ -62,6 +62,8 @@ function show(next) {
   const baskets = state.jobs.read?.result?.baskets;
   write(one("#file"), state.file ? state.file + (baskets ? ` · ${number(baskets)} baskets` : "") : "");
   one("[data-needs=file]").hidden = !state.file;
+  write(one("#sent"), state.sent.join(", ") || "None: this is a first release.");
+  one("#clear-sent").hidden = !state.sent.length;
   one("#outdated").hidden = !state.jobs.hide?.stale;
   for (const task of Object.keys(RESULTS)) showJob(task, state.jobs[task] ?? {});
   showBrief(state.form);
@@ -143,6 +145,12 @@ field("job").onchange = ({ target }) => {
   upload(target.files[0], "job");
   target.value = "";
 };
+field("sent").onchange = ({ target }) => {
+  clearErrors();
+  for (const file of target.files) inTurn(() => send("PUT", `sent?${new URLSearchParams({ name: file.name })}`, "sent", file));
+  target.value = "";
+};
+one("#clear-sent").onclick = () => inTurn(() => send("DELETE", "sent", "sent"));
 one("#close-job").onclick = () => open("DELETE", "job", "job");
 one("#example").onclick = () => open("POST", "example", "data");
 for (const name of ["dragover", "dragleave", "drop"]) {

@@ -21,7 +21,6 @@ from unmine.model.associations import Associations, Prediction, Residual, likene
 from unmine.model.chance import SIZE_COLUMNS
 from unmine.model.constraints import Aim, Constraint, LinkGoal, Term, WeightedSum
 from unmine.model.edits import Edits
-from unmine.model.lines import Lines
 from unmine.model.links import SIGNIFICANCE, LinkCounts
 from unmine.model.problem import Erasure, Problem
 from unmine.model.sums import Sums
@@ -79,22 +78,24 @@ class LinkBounds:
     def about(self, edits: Edits) -> list[Bound]:
         """Every bound, as it stands in the release that these edits make."""
         problem, query = self.problem, self.problem.links[PLAIN].query
-        links, together, lines = problem.links, self.erasure.together, problem.lines
+        links, together, scans = problem.links, self.erasure.together, self.scans
         if len(edits.changed_rows) or len(edits.withheld):
-            lines = problem.lines.edited(edits)
-            links, together = count_links(lines, query), count_together(lines, together, self.erasure.context)
+            scans = Scans(lines := problem.lines.edited(edits))
+            shared = [scans[view] for view in together]
+            links = count_links(lines, query, shared)
+            together = count_together(lines, together, self.erasure.context, shared)
             if problem.is_excerpt:
                 links = shifted_links(problem.links, count_links(problem.lines, query), links)
                 together = {view: self._elsewhere[view] + sums for view, sums in together.items()}
         found = [bound for counts in links.values() for bound in self._on_counts(counts)]
         for view, sums in together.items() if not problem.exchanges else ():
             found += self._on_residuals(
-                view, Associations.of(self.erasure.context, sums), self._contents(view, lines, edits)
+                view, Associations.of(self.erasure.context, sums), self._contents(scans[view], edits)
             )
         return found
 
-    def _contents(self, view: View, lines: Lines, edits: Edits) -> _Contents:
-        before, after = self.scans[view], Scan(lines, view)
+    def _contents(self, after: Scan, edits: Edits) -> _Contents:
+        before, lines = self.scans[after.view], after.lines
         new_key, basket = self.problem.lines.keys_after(edits)[1], np.full(len(before.baskets) + 1, -1)
         basket[before.basket_of_key] = np.append(after.basket_of_key, -1)[new_key.clip(max=len(lines.items))]
         columns = columns_in(after.baskets, self.erasure.context).astype(np.int32)
