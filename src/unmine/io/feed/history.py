@@ -15,6 +15,8 @@ from unmine.model.spelling import merged_name
 
 _FEWEST = 10
 """So many baskets can look like others by chance, and prove nothing."""
+_MOST_EMPTIED_LAST = 3
+"""More baskets in a row than this were not all emptied at the very end of a release."""
 _LAST_NUMBER = re.compile(r"(\d{1,15})\D*$")
 
 
@@ -88,8 +90,8 @@ class History:
     def emptied(self, secret_items: Collection[str]) -> Mask:
         """Marks the data's units that an earlier release may have emptied.
 
-        Such a basket has only the secrets' items, and would name them if it came late. It is surely new only if a new
-        basket with other items stands between it and all that were sent: in the file's order, or in that of the keys.
+        Such a basket has only the secrets' items, and would name them if it came late. It is new only if it stands
+        beyond all that were sent, in the file's order or in that of the keys, and not just next to them.
         """
         baskets, suspect = self.data.dataset.baskets, np.zeros(len(self.own), np.bool_)
         innocent = np.array([merged_name(name) not in secret_items for name in baskets.names])
@@ -97,8 +99,9 @@ class History:
         suspect &= ~self.is_sent & self.is_sent.any()
         new, position = ~self.is_sent & ~suspect, np.arange(len(self.own), dtype=np.float64)
         for age in (position, -position, *self._key_numbers()) if suspect.any() else ():
-            later = age[new & (age > age[self.is_sent].max())]
-            suspect &= ~(age > later.min(initial=np.inf))
+            beyond = age > age[self.is_sent].max()
+            next_to_sent = suspect & beyond & (age < age[new & beyond].min(initial=np.inf))
+            suspect &= ~beyond | (next_to_sent & (next_to_sent.sum() <= _MOST_EMPTIED_LAST))
         return suspect
 
     def _key_numbers(self) -> list[Floats]:
