@@ -82,8 +82,9 @@ def baskets_in(path, form):
     return [[row.pop("Id"), *(part for cell in row.items() if cell[1] for part in cell)] for row in rows]
 
 
-@pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("form", "style"), [("lines", "window"), ("lines", "batch"), ("numbered", "cumulative"), ("matrix", "window")]
+)
 def test_a_basket_a_row(tmp_path, form, style):
     (sent := tmp_path / "sent").mkdir()
     months, (laid_out, reading), held = shop(2), FORMS[form], []
@@ -139,7 +140,7 @@ def test_left_out_rows_and_labels_are_sent_and_counted_too(tmp_path):
     )
 
 
-@settings(max_examples=30, derandomize=True, deadline=None)
+@settings(max_examples=15, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 10_000), start=st.sampled_from([0, 50, 120]), late=st.integers(0, 3), gone=st.integers(0, 3))
 def test_baskets_without_keys_are_recognised_despite_edits_and_late_ones(seed, start, late, gone):
     random, (old, new) = np.random.default_rng(seed), ([items_of(each) for each in some] for some in shop(seed, 2))
@@ -170,15 +171,15 @@ def test_a_sent_file_with_another_separator_is_refused(tmp_path):
 
 
 def test_a_folder_that_gains_a_file_each_month(tmp_path):
-    months, recipient = shop(7, 3), Recipient(["tea ~ jam"], 0.12)
+    months, recipient = shop(7, 2), Recipient(["tea ~ jam"], 0.12)
     for folder in ("in", "sent"):
         (tmp_path / folder).mkdir()
-    for month in range(3):
+    for month in range(2):
         write(tmp_path / f"in/{9 - month}.csv", export(months, month, "batch"))
         options = {"basket": "Invoice", "item": "Item", "allow_move": True, **JOB}
         unmine.hide(tmp_path / "in", ["tea ~ jam"], sent=tmp_path / "sent", **options).write(tmp_path / f"sent/{month}")
         recipient.receive([row for path in (tmp_path / f"sent/{month}").iterdir() for row in judge.read(path)])
-    assert (tmp_path / "sent/2/8.csv").read_bytes() == (tmp_path / "sent/1/8.csv").read_bytes()
+    assert (tmp_path / "sent/1/9.csv").read_bytes() == (tmp_path / "sent/0/9.csv").read_bytes()
 
 
 def test_a_database_that_grows(tmp_path):

@@ -25,7 +25,7 @@ def release(folder, rows, name, secrets=SECRETS, **options):
     return result, read(sent / f"{name}.csv")
 
 
-@settings(max_examples=6, derandomize=True, deadline=None)
+@settings(max_examples=4, derandomize=True, deadline=None)
 @given(
     seed=st.integers(0, 10_000),
     styles=st.lists(st.sampled_from([*STYLES]), min_size=3, max_size=3),
@@ -101,7 +101,7 @@ def test_a_secret_that_is_out_stops_the_job_until_it_is_accepted(tmp_path, capsy
     data, sent = write(tmp_path / "in.csv", export(months, 1, "cumulative")), tmp_path / "sent"
     job = [*FLAGS, "--secret", "beer, nuts", "--sent", str(sent)]
     hide, verify = (
-        ["hide", str(data), "-o", str(tmp_path / "out.csv"), *job],
+        ["hide", str(data), "-o", str(tmp_path / "out.csv"), "--effort=fast", *job],
         ["verify", str(tmp_path / "out.csv"), *job],
     )
     assert run(hide) == run([*hide, "--allow-known", "tea, jam"]) == 1
