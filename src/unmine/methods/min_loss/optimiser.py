@@ -8,7 +8,7 @@ from unmine.errors import CannotHideError, TooManyPatternsError
 from unmine.methods.min_loss.bounds.conflict_bound import ConflictBound, bound_with_additions
 from unmine.methods.min_loss.bounds.exact import list_options, solve_exactly
 from unmine.methods.min_loss.bounds.infeasible import meet_constraints
-from unmine.methods.min_loss.model.cell_index import NO_CELLS
+from unmine.methods.min_loss.model.cell_index import NO_CELLS, union
 from unmine.methods.min_loss.model.cells import cells_of, every_cell, repair_cells, secret_cells
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.reduce import reduce_problem
@@ -53,7 +53,7 @@ def _emptying_for(draft: Draft, unmet: list[int]) -> Draft:
     stuck[unmet] = [not draft.constraints[place].is_plain for place in unmet]
     if draft.expendable is None or not stuck.any():
         return draft
-    return replace(draft, expendable=np.union1d(draft.expendable, cells_of(draft, stuck) >> 32))
+    return replace(draft, expendable=union(draft.expendable, cells_of(draft, stuck) >> 32))
 
 
 def _with_rows_to_empty(blank: Draft, random: np.random.Generator) -> Draft:
@@ -85,7 +85,7 @@ class Optimiser:
         }
         self.best, self.destinations = best, destinations
         self.best, self.destinations = self._allowing(NO_CELLS)
-        self.blank, self.cells = self.best.flipped(self.best.edited), np.union1d(cells, self.destinations)
+        self.blank, self.cells = self.best.flipped(self.best.edited), union(cells, self.destinations)
 
     def hide(self, share: float = 1.0) -> None:
         """The main search, from the original, on this share of the budget."""
@@ -101,7 +101,7 @@ class Optimiser:
         """One short round from the best draft, reheated to this phase."""
         if self.most_effects is not None:
             self.search.slack = max(0, self.most_effects - self.best.effects)
-        parts = split(self.best, np.union1d(self.cells, self.best.edited), self.random)
+        parts = split(self.best, union(self.cells, self.best.edited), self.random)
         if len(parts) > 1:
             self.best = edit_in_parts(self.best, parts, self.search, 0, phase or None)
         elif parts:
@@ -114,7 +114,7 @@ class Optimiser:
         A link's bound is passed by this share of its headroom, in whole baskets.
         """
         hard = np.array([not each.is_soft for each in self.best.constraints], np.bool_)
-        cells = np.union1d(np.setdiff1d(cells_of(self.best, hard), self.best.removed), self.best.added)
+        cells = union(np.setdiff1d(cells_of(self.best, hard), self.best.removed, assume_unique=True), self.best.added)
         start, spared = self.best, np.ones(len(hard), np.int64)
         spared[start.unmet] = 0
         # A flip is priced term by term, so several views at their bounds can outweigh one that is just over, though
@@ -211,7 +211,9 @@ class Optimiser:
     def _widen(self, extra: Ints, until: float, phase: float, most_penalties: int) -> None:
         """Search again from the best draft, with more cells to flip."""
         draft, extra = self._allowing(extra)
-        own = split(draft, np.union1d(np.setdiff1d(self.cells, self.destinations), draft.edited), self.random)
+        own = split(
+            draft, union(np.setdiff1d(self.cells, self.destinations, assume_unique=True), draft.edited), self.random
+        )
         cells = distinct(np.concatenate([extra, *own[:1]]))
         if len(cells):
             model = reduce_problem(draft, cells, most_penalties=most_penalties)
@@ -229,7 +231,7 @@ class Optimiser:
 
         Also returns those cells, or a part of them if the ghosts are too many.
         """
-        cells = np.union1d(cells, self.destinations)
+        cells = union(cells, self.destinations)
         held = self.best.holds_originally(cells)
         addable, limit = cells[~held], 4 * len(self.best.candidates.tree) + 50_000
         while len(addable):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.methods.min_loss.bounds.conflict_bound import ConflictBound
-from unmine.methods.min_loss.model.cell_index import NO_CELLS
+from unmine.methods.min_loss.model.cell_index import NO_CELLS, union
 from unmine.methods.min_loss.model.cells import secret_cells
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.link_bounds import NEAR, Bound, LinkBounds
@@ -137,7 +137,7 @@ class Rounds:
         thinning = draft.index.unlocked(draft.index.holding_cells(depths > 0, depths))
         self.cells = distinct(np.concatenate([self.cells, secret_cells(draft), thinning]))
         if self.mover and not rough:
-            self.destinations = np.union1d(self.destinations, self.mover.destinations(draft, self.cells))
+            self.destinations = union(self.destinations, self.mover.destinations(draft, self.cells))
             draft = self._constrained(best, bounds + self.mover.bounds(draft, self.cells, self._thinned()))
         self.optimiser.adopt(draft, self.cells, self.destinations)
 

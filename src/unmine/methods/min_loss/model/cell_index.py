@@ -30,6 +30,11 @@ Otherwise the search would remove thousands of a common item's lines to save one
 """
 
 
+def union(cells: Ints, others: Ints) -> Ints:
+    """Many times faster than `np.union1d`, which hashes."""
+    return distinct(np.concatenate([cells, others]))
+
+
 class Scans(dict[View, Scan]):
     """Each view is scanned once for a job."""
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from unmine.methods.min_loss.model.candidates import Candidates, count_shift
-from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex, Scans
+from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex, Scans, union
 from unmine.methods.min_loss.model.emptying import expendable_rows
 from unmine.methods.min_loss.model.network import Network, counter_sums
 from unmine.methods.min_loss.model.reduced import failures
@@ -79,7 +79,7 @@ class Draft:
 
     def network(self, cells: Ints) -> Network:
         """What these sorted cells do to the constraints of other views."""
-        added = np.union1d(self.added, cells[~self.holds_originally(cells)])
+        added = union(self.added, cells[~self.holds_originally(cells)])
         return self.index.network(
             cells,
             added,
