@@ -292,7 +292,7 @@ class UnchangedOptions(OptionGroup):
 class ComparedHidingOptions(HidingOptions):
     """Where `compare` differs from `hide`."""
 
-    margin: Share | None = option("As in hide, but 0 by default, as in the literature.", 0)
+    margin: Share | None = option("As in hide, but 0 by default, as in the literature.", "0")
     seed: int | None = option("The first repeat's seed; later ones count up from it.")
 
 

@@ -29,8 +29,9 @@ from unmine.runtime import progress
 from unmine.runtime.threads import in_parallel
 
 _MOST_STEPS = 20
-_MOST_ROUNDS = 300
+_MOST_ROUNDS = 500
 """Of removing the lines behind the links of `term ~ *`."""
+_AT_ONCE = 2
 _MOVING_ROUNDS = 25
 """The first of those deal the lines again instead, if they may be moved."""
 
@@ -160,9 +161,8 @@ def _blames(request: Request) -> dict[Policy, Blame]:
     return {each: Blame(each, request.allow_move) for each in isolating}
 
 
-def _editable(stage: _Stage, policies: Iterable[Policy]) -> set[str]:
-    kept = {stage.original.names[each.items[0]] for each in stage.asked.keep if len(each.items) == 1}
-    return {name for each in policies if each.isolated for name in each.isolated.members} - kept
+def _kept(stage: _Stage) -> set[str]:
+    return {stage.original.names[each.items[0]] for each in stage.asked.keep if len(each.items) == 1}
 
 
 def _scattered(stage: _Stage, blames: Mapping[Policy, Blame], surveyor: Surveyor) -> _Stage:
@@ -170,7 +170,8 @@ def _scattered(stage: _Stage, blames: Mapping[Policy, Blame], surveyor: Surveyor
         return stage
     progress.report("Hiding")
     if stage.asked.allow_move:
-        stage = stage.dealt(movable(stage.lines, _editable(stage, blames)), stage.asked.move_within)
+        members = {name for each in blames if each.isolated for name in each.isolated.members}
+        stage = stage.dealt(movable(stage.lines, members - _kept(stage)), stage.asked.move_within)
     views = {each: surveyor.views(stage.lines, each) for each in blames}
     if stage.lines.sent is not None:  # What was sent has been checked, and is most of any other view.
         views = {each: [view for view in views[each] if view.scope == NEW] for each in blames}
@@ -195,10 +196,14 @@ def _repaired(
     """
     work = [(blames[policy], view) for policy, each in views.items() for view in _plainest(each)]
     for done in range(_MOST_ROUNDS):
-        found = _blamed(stage, work, done < moving)
+        # Each view would remove lines of its own for what is nearly the same link, so they take turns.
+        now, later = (work, []) if done < moving else (work[:_AT_ONCE], work[_AT_ONCE:])
+        found = _blamed(stage, now, done < moving)
         # A view that is clean is left to the next survey.
-        if not (work := [task for task, each in zip(work, found, strict=True) if each]):
+        if not (work := [task for task, each in zip(now, found, strict=True) if each] + later):
             break
+        if not any(found):
+            continue
         lines, blamed = stage.lines, [each for some in found for each in some]
         chosen = distinct(np.concatenate([each.lines for each in blamed]))
         left_out = np.full(len(chosen), -1) if lines.left_out is None else lines.left_out[chosen]
@@ -224,8 +229,8 @@ def _plainest(views: Sequence[View]) -> list[View]:
 
 
 def _blamed(stage: _Stage, work: Sequence[tuple[Blame, View]], moving: bool) -> list[list[Blamed]]:
-    lines, editable = stage.lines, _editable(stage, (blame.policy for blame, _ in work))
-    able = np.array([name in editable for name in lines.names], np.bool_)[lines.items.indices]
+    lines, kept = stage.lines, _kept(stage)
+    able = np.array([name not in kept for name in lines.names], np.bool_)[lines.items.indices]
     if lines.locked is not None:
         able &= ~lines.locked
     if moving and lines.left_out is not None:

@@ -1,5 +1,6 @@
 """Links: whether two sides meet more often than chance explains."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmine.runtime.kernels import kernel
 from unmine.model.arrays import Floats, Ints, Mask
 from unmine.model.chance import SIZE_COLUMNS, Strata
 from unmine.model.measures import LEAST_IN_GROUP
@@ -19,6 +21,8 @@ SIGNIFICANCE = 0.01
 """A link shows if chance would reach its count less often than this."""
 _HOLE = 3.0
 """Standard deviations."""
+_FAR = 9.0
+"""Standard deviations, past which a Poisson tail has no weight."""
 _ALL_SPLITS = 4
 """A longer itemset is only split into one item and the rest."""
 _MOST_SPLITS = 20
@@ -34,13 +38,25 @@ def splits_of(secret: Pattern) -> list[Pattern]:
     return [Pattern(items, left, is_link=True, mergers=secret.mergers) for left in islice(lefts, _MOST_SPLITS)]
 
 
-def highest_by_chance(chance: Floats, significance: float | Floats = SIGNIFICANCE) -> Floats:
-    """The highest count that does not show, by the one-sided Poisson tail."""
-    from scipy.special import pdtr, pdtrik
+def highest_by_chance(chance: Floats, significance: float = SIGNIFICANCE) -> Floats:
+    """The highest count that does not show, by the one-sided Poisson tail.
 
-    mean = chance.clip(1e-12)
-    guess = np.floor(np.nan_to_num(pdtrik(1 - significance, mean)))
-    return np.asarray(guess + (pdtr(guess, mean) <= 1 - significance), np.float64)
+    SciPy has this quantile, but importing it would add a fifth to a small job.
+    """
+    found = np.empty(chance.size)
+    _quantiles(np.ravel(chance).clip(1e-12).astype(np.float64), significance, found)
+    return found.reshape(chance.shape)
+
+
+@kernel
+def _quantiles(means: Floats, significance: float, found: Floats) -> None:
+    for place in range(len(means)):
+        mean, tail = means[place], 0.0
+        count = math.floor(mean + _FAR * (math.sqrt(mean) + 1)) + 1
+        while tail < significance and count > 0:
+            count -= 1
+            tail += math.exp(count * math.log(mean) - mean - math.lgamma(count + 1.0))
+        found[place] = count
 
 
 class LinkQuery(NamedTuple):

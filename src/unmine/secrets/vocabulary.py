@@ -8,7 +8,7 @@ from functools import cached_property
 from unmine.errors import InputError
 from unmine.model.pattern import ARROW, Family, pattern_text
 from unmine.model.policy import ANY
-from unmine.model.spelling import Aliases, fold
+from unmine.model.spelling import Aliases, fold, merged_name
 from unmine.secrets.terms import Values, is_term, members, no_values
 
 _SHOWN = 12
@@ -94,7 +94,8 @@ class Vocabulary:
             self._matched[term], nearest = (
                 (self._known, []) if term == ANY else members(term, self._meant | texts, self._values)
             )
-            self._matched[term] &= self._known
+            spelt = set(map(merged_name, self._matched[term]))  # A label is known only by its code's commonest spelling.
+            self._matched[term] = frozenset(name for name in self._known if merged_name(name) in spelt)
             if not self._matched[term] and not self.allow_absent:
                 advice = f" The nearest names are {', '.join(repr(each[:80]) for each in nearest)}." * bool(nearest)
                 raise UnknownItemError(

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from unmine.io.containers.frame import Frame
 from unmine.io.derived.counters import Counter, Placement
@@ -143,6 +142,8 @@ def _following(
     counter: Counter, data: GridDataset, index: int, earlier: Sequence[Part], hosts: Ints, overlaps: bool, new: Floats
 ) -> Floats:
     """The new rows' numbers, so that each series goes on where it was left. A gap would count the removed lines."""
+    import polars as pl
+
     assert counter.scope is not None
     series = [f"scope {place}" for place in range(1 + len(counter.scope))]
 

@@ -26,7 +26,7 @@ _SUSPECT = 1e-4
 _CLEARED = 0.1
 """The tail from which such a pair looks like any other."""
 _MOST_NAMES = 1 << 23
-_STEP = 0.5
+_STEP = 0.3
 """The share of its worst link's excess that an item loses in a round."""
 _DEALT_GOAL = 2.0
 """The standard deviations over chance to which a link of dealt lines is taken."""
@@ -165,9 +165,15 @@ def _gains(
         for left, counts, chances in zip(*block, strict=True):
             own, spread = rights[lefts == left], np.sqrt(chances + 1)
             scores = (counts - chances) / spread
-            weights = (scores + _HOLE).clip(max=0) * spares_holes
-            weights[own] = scores[own]
-            used = np.flatnonzero(weights)
-            weights /= spread
-            gains = table.right.holders[:, used] @ weights[used] - (table.right_shares @ weights)[table.stratum]
+            links = np.zeros_like(scores)
+            links[own] = scores[own]
+            gains = _weighed(table, links / spread)
+            if spares_holes:  # A hole only chooses among the lines that would help.
+                both = gains + _weighed(table, (scores + _HOLE).clip(max=0) / spread)
+                gains = np.where(gains > 0, both - both.min() + 1, 0)
             yield left, gains, (counts - chances)[own], spread[own]
+
+
+def _weighed(table: LinkTable, weights: Floats) -> Floats:
+    used = np.flatnonzero(weights)
+    return np.asarray(table.right.holders[:, used] @ weights[used] - (table.right_shares @ weights)[table.stratum])
