@@ -158,7 +158,7 @@ def _as_one(stage: _Stage, request: Request, attempts: Sequence[Attempt]) -> Att
 def _blames(request: Request) -> dict[Policy, Blame]:
     """For the policies that isolate their items. A table's values can only be exchanged, which the search does."""
     isolating = (each for each in request.policies if each.isolated and not request.categorical)
-    return {each: Blame(each, request.allow_move) for each in isolating}
+    return {each: Blame(each, request.allow_move, request.groupings.month) for each in isolating}
 
 
 def _kept(stage: _Stage) -> set[str]:
@@ -219,7 +219,7 @@ def _moving_rounds(stage: _Stage) -> int:
 
 def _binding(request: Request) -> list[str]:
     """The groups that no line leaves. A link that outlasts dealing inside each store comes from the stores."""
-    stores = {each for each in request.groupings.offered_within if not each.endswith(":month")}
+    stores = {*request.groupings.offered_within} - {request.groupings.month}
     return [each for each in request.move_within if each in request.groupings.within or each not in stores]
 
 

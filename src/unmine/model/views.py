@@ -100,6 +100,11 @@ class Groupings(NamedTuple):
         parts = dict.fromkeys((*self.within, *self.offered_within), "within")
         return parts | dict.fromkeys((*self.also_basket, *self.offered_baskets), "also_basket")
 
+    @property
+    def month(self) -> str | None:
+        """The months that the release offers."""
+        return next((each for each in self.offered_within if each.endswith(":month")), None)
+
     def among(self, columns: Collection[str]) -> "Groupings":
         """Less those whose column a release lacks."""
         kinds = ("within", "also_basket", "offered_within", "offered_baskets")
@@ -246,11 +251,15 @@ class Scan:
     @cached_property
     def groups(self) -> Ints:
         """Each basket's position in `group_names`."""
-        groups = np.zeros(len(self.baskets), np.int32)
-        if self.view.within is not None:
+        return self.codes_of(self.view.within)
+
+    def codes_of(self, attribute: str | None) -> Ints:
+        """Each basket's value of an attribute, or 0 if none is named."""
+        codes = np.zeros(len(self.baskets), np.int32)
+        if attribute is not None:
             keys = np.flatnonzero(self.basket_of_key >= 0)
-            groups[self.basket_of_key[keys]] = self.lines.attributes[self.view.within].codes[keys]
-        return groups
+            codes[self.basket_of_key[keys]] = self.lines.attributes[attribute].codes[keys]
+        return codes
 
     @property
     def placed(self) -> tuple[Ints, Ints]:

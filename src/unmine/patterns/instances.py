@@ -51,8 +51,17 @@ class Side(NamedTuple):
 class Holdings:
     """A policy's terms in the baskets of one view."""
 
-    def __init__(self, scan: Scan, policy: Policy) -> None:
-        self.scan, self.policy = scan, policy
+    def __init__(self, scan: Scan, policy: Policy, month: str | None = None) -> None:
+        self.scan, self.policy, self._month = scan, policy, month
+
+    @cached_property
+    def seasons(self) -> Ints:
+        """For each basket, the period in which chance is taken.
+
+        Dealing keeps each item's monthly sales, from which anyone can tell that two items share a season. To take
+        such a pair down to the whole year's chance would leave a hole in each month.
+        """
+        return self.scan.codes_of(self._month if self.policy.isolated and not self.scan.view.basket else None) + 1
 
     @cached_property
     def terms(self) -> list[Ints]:
@@ -166,9 +175,13 @@ class LinkTable:
         self.right = holdings.side(self.places[1], None)
         self.right_by_basket = self.right.holders.tocsr()
         common = named_sets(baskets, ([name] for name in common_items(baskets)))
-        self._strata = strata = Strata.of(sum_bands(scan, common), len(common), categorical and not scan.view.basket)
-        self._group = np.array([strata.places.get(name, -1) for name in scan.group_names], np.int64)
-        self.stratum = strata.locate(self._group[scan.groups], baskets.lengths)
+        categorical = categorical and not scan.view.basket
+        seasons = np.zeros_like(scan.groups) if categorical else holdings.seasons
+        kinds, classes = np.unique(pair_keys(scan.groups, seasons), return_inverse=True)
+        self._strata = strata = Strata.of(sum_bands(scan, common, classes), len(common), categorical)
+        self._starts = np.searchsorted((kinds >> 32)[strata.group], np.arange(len(scan.group_names) + 1))
+        """Each group's first stratum."""
+        self.stratum = strata.locate(classes, baskets.lengths)
         weights, shape = 1 / strata.baskets[self.stratum], (len(strata.baskets), len(baskets))
         means = csr_array((weights, (self.stratum, np.arange(len(baskets)))), shape)
         self._left_shares, self.right_shares = (means @ self.left.holders).tocsc(), means @ self.right_by_basket
@@ -180,10 +193,10 @@ class LinkTable:
         effects = strata.by_size.size_effect * len(self.places[0]) * len(self.places[1])
         for part in (lefts[start : start + size] for start in range(0, len(lefts), size)):
             counts = (self.left.holders[:, part].T @ self.right_by_basket).toarray().astype(np.float64)
-            chances, groups = np.empty_like(counts), self._group[self.left.groups[part]]
+            chances, groups = np.empty_like(counts), self.left.groups[part]
             shares = self._left_shares[:, part].tocsr()
             for group in np.unique(groups).tolist():
-                own, rows = slice(*np.searchsorted(strata.group, [group, group + 1])), groups == group
+                own, rows = slice(*self._starts[group : group + 2]), groups == group
                 a, b = shares[own].toarray()[:, rows].T, self.right_shares[own].toarray()
                 n = strata.baskets[own]
                 chances[rows] = (a * n) @ b + (a * (1 - a) * n * effects[own]) @ (b * (1 - b))
@@ -199,7 +212,7 @@ class LinkTable:
         from scipy.stats import hypergeom
 
         rows, rights = np.nonzero((counts >= least) & (counts > chances))
-        strata = self._group[self.left.groups[lefts[rows]]]
+        strata = self._starts[self.left.groups[lefts[rows]]]
         sizes = self._strata.baskets[strata]
         left = np.rint(self._left_shares[:, lefts].toarray()[strata, rows] * sizes)
         right = np.rint(chances[rows, rights] * sizes / left)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from unmine.model.arrays import Sets
+from unmine.model.arrays import Ints, Sets
 from unmine.model.baskets import Baskets
 from unmine.model.chance import BAND_EDGES, size_bands
 from unmine.model.lines import LineSource
@@ -64,11 +64,12 @@ def shifted_links(whole: Links, before: Links, after: Links) -> Links:
     }
 
 
-def sum_bands(scan: Scan, itemsets: Sets) -> Sums:
-    """The sums that `Strata` are made of."""
+def sum_bands(scan: Scan, itemsets: Sets, classes: Ints | None = None) -> Sums:
+    """The sums that `Strata` are made of: for the view's groups, or for other `classes`, which go by their numbers."""
+    groups, name = (scan.groups, scan.group_names.__getitem__) if classes is None else (classes, str)
     sizes, width = scan.baskets.lengths.astype(np.int32), len(BAND_EDGES)
     keys = size_bands(np.arange(sizes.max(initial=0) + 1))[sizes]
-    keys += scan.groups * np.int64(width)
+    keys += groups * np.int64(width)
     baskets = np.bincount(keys)
     used = np.flatnonzero(baskets)
     sums = np.bincount(keys, sizes), np.bincount(keys, np.square(sizes, dtype=np.float64))
@@ -76,5 +77,5 @@ def sum_bands(scan: Scan, itemsets: Sets) -> Sums:
     band_of = np.searchsorted(used, np.arange(len(baskets))).astype(np.int32)[keys]
     counts = count_by_class(scan.baskets, itemsets, band_of, len(used))
     return Sums(
-        [(scan.group_names[key // width], key % width) for key in used.tolist()], np.column_stack([*moments, counts])
+        [(name(key // width), key % width) for key in used.tolist()], np.column_stack([*moments, counts])
     )

@@ -66,9 +66,11 @@ class Surveyor:
         return self._last[0][1]
 
     def found(self, lines: Lines, policy: Policy, views: Sequence[View] | None = None) -> Iterator[Found]:
+        month = self.groupings.among(lines.columns).month
+
         def look(scans: list[Scan]) -> list[Found]:
             return [
-                Found(each.view, each.baskets.names, each.group_names, self._hits(Holdings(each, policy)))
+                Found(each.view, each.baskets.names, each.group_names, self._hits(Holdings(each, policy, month)))
                 for each in scans
             ]
 
@@ -80,7 +82,7 @@ class Surveyor:
         least = _least(holdings, self.thresholds)
         if policy.order:
             return path_hits(scan.sequences, scan.groups, least, holdings.terms, policy, self.thresholds.confidence)
-        parts = (scan.groups, least, *holdings.terms)
+        parts = (scan.groups, holdings.seasons, least, *holdings.terms)
         key = policy, bool(scan.view.basket), bool(scan.view.within), scan.baskets.digest, *map(_content, parts)
         if key not in self._known:
             self._known[key] = self._showing(holdings) if policy.is_link else self._minable(holdings, least)

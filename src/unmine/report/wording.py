@@ -242,6 +242,9 @@ def views(audit: "Findings") -> str | None:
     )
     sentences = [f"Checked too: {some(parts, most=8)}{crossed}."] * bool(parts)
     sentences += [f"Links were checked too in what the release offers: {'; '.join(offered)}."] * bool(offered)
+    is_dated = any((view.within or "").endswith(":month") for view in audit.surveyed)
+    if is_dated and any(each.policy and each.policy.isolated for each in audit.secrets):
+        sentences.append("For a line with ~ *, chance is taken month by month: items of one season still share it.")
     if feed := audit.feed:
         sentences.append(
             f"{counted(feed.new_baskets, 'basket')} new, and {feed.resent_baskets:,} sent before. The figures are for "

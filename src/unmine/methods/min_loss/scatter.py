@@ -112,20 +112,21 @@ def _sparing_last_lines(lines: Lines, cells: Ints, random: np.random.Generator) 
 class Blame:
     """Finds the lines that make a policy's links.
 
-    Dealt lines have no links of their own. But two items of one season still meet more often than the whole year's
-    chance, so a few lines go further. Where lines are only removed, a link that was once suspect is taken much nearer
+    Dealt lines have no links of their own. But two items of one store still meet more often than chance over all the
+    stores, so a few lines go further. Where lines are only removed, a link that was once suspect is taken much nearer
     to chance, or it would end among the highest of all the pairs.
     """
 
     policy: Policy
     is_dealt: bool
+    month: str | None
     _watched: dict[View, tuple[dict[str, int], Ints]] = field(default_factory=dict)
 
     def lines(self, scan: Scan, able: Mask, random: np.random.Generator) -> list[Blamed]:
         """Some of those that are `able` to go, which would take the links in a view towards chance."""
         if not len(scan.baskets):
             return []
-        table = LinkTable(Holdings(scan, self.policy), categorical=False)
+        table = LinkTable(Holdings(scan, self.policy, self.month), categorical=False)
         lefts, rights = self._offending(scan, table)
         found, items = scan.lines_with(distinct(table.left.items[lefts, 0]))
         cells = pair_keys(scan.basket_of_key[scan.lines.keys_of(found)], items)
