@@ -171,11 +171,11 @@ def _scattered(stage: _Stage, blames: Mapping[Policy, Blame], surveyor: Surveyor
     progress.report("Hiding")
     if stage.asked.allow_move:
         members = {name for each in blames if each.isolated for name in each.isolated.members}
-        stage = stage.dealt(movable(stage.lines, members - _kept(stage)), stage.asked.move_within)
+        return stage.dealt(movable(stage.lines, members - _kept(stage)), stage.asked.move_within)
     views = {each: surveyor.views(stage.lines, each) for each in blames}
     if stage.lines.sent is not None:  # What was sent has been checked, and is most of any other view.
         views = {each: [view for view in views[each] if view.scope == NEW] for each in blames}
-    return _repaired(stage, blames, views, _moving_rounds(stage))
+    return _repaired(stage, blames, views, 0)
 
 
 def _mended(stage: _Stage, blames: Mapping[Policy, Blame], found: Survey) -> _Stage:
