@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.runtime.kernels import kernel
 from unmine.model.arrays import Floats, Ints, Mask
 from unmine.model.chance import SIZE_COLUMNS, Strata
 from unmine.model.measures import LEAST_IN_GROUP
 from unmine.model.pattern import Pattern
 from unmine.model.sums import Sums
 from unmine.model.views import Phrase, View, Views
+from unmine.runtime.kernels import kernel
 
 SIGNIFICANCE = 0.01
 """A link shows if chance would reach its count less often than this."""

@@ -76,6 +76,4 @@ def sum_bands(scan: Scan, itemsets: Sets, classes: Ints | None = None) -> Sums:
     moments = [each[used].astype(np.int64) for each in (baskets, *sums)]
     band_of = np.searchsorted(used, np.arange(len(baskets))).astype(np.int32)[keys]
     counts = count_by_class(scan.baskets, itemsets, band_of, len(used))
-    return Sums(
-        [(name(key // width), key % width) for key in used.tolist()], np.column_stack([*moments, counts])
-    )
+    return Sums([(name(key // width), key % width) for key in used.tolist()], np.column_stack([*moments, counts]))

@@ -94,7 +94,9 @@ class Vocabulary:
             self._matched[term], nearest = (
                 (self._known, []) if term == ANY else members(term, self._meant | texts, self._values)
             )
-            spelt = set(map(merged_name, self._matched[term]))  # A label is known only by its code's commonest spelling.
+            spelt = set(
+                map(merged_name, self._matched[term])
+            )  # A label is known only by its code's commonest spelling.
             self._matched[term] = frozenset(name for name in self._known if merged_name(name) in spelt)
             if not self._matched[term] and not self.allow_absent:
                 advice = f" The nearest names are {', '.join(repr(each[:80]) for each in nearest)}." * bool(nearest)
