@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -173,18 +174,16 @@ class LinkCounts:
         left, right = self._side_shares
         return np.sqrt((1 - left) * (1 - right))
 
-    def highest(self, chance: Floats, significance: float | Floats = SIGNIFICANCE) -> Floats:
+    def highest(self, chance: Floats, significance: float = SIGNIFICANCE) -> Floats:
         """The highest count that does not show.
 
         In a table the tail is that of Fisher's exact test, by the Cornish-Fisher expansion. Poisson's would pass a
         strong link with a common class.
         """
-        from scipy.special import ndtri
-
         poisson = highest_by_chance(chance, significance)
         if not self.strata.categorical:
             return poisson
-        (left, right), score = self._side_shares, ndtri(1 - significance)
+        (left, right), score = self._side_shares, NormalDist().inv_cdf(1 - significance)
         skew = (1 - 2 * left) * (1 - 2 * right) * (score**2 - 1) / 6
         exact = np.floor(chance + score * self.narrowing * np.sqrt(chance) + skew + 0.5)
         return np.asarray(np.minimum(poisson, np.maximum(exact, np.ceil(chance - 1e-9))))
