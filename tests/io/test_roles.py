@@ -278,7 +278,7 @@ def test_the_last_check_needs_no_roles(saved, tmp_path, monkeypatch, form):
 
 def test_the_last_check_stands_before_a_file_and_a_frame(tmp_path):
     frame = pd.DataFrame(export(shop(), x=lambda n, lines: "hot" if "tea" in dict(a[:2] for a in lines) else "cold"))
-    result = unmine.hide(frame, keep=["jam"], **JOB, **LONG)
+    result = unmine.hide(frame.drop(columns="price"), keep=["jam"], **JOB, **LONG)
     for release in (lambda: result.data, lambda: result.write(tmp_path / "out.csv")):
         with pytest.raises(unmine.InputError, match="x would pick out"):
             release()

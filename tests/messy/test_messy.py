@@ -10,14 +10,14 @@ from tests.messy.judge import judge, run
 
 
 def test_no_release_is_false_or_shows_its_edits_and_few_jobs_stop(tmp_path):
-    outcomes = {seed: run(seed, tmp_path) for seed in (*range(60), 424)}
+    outcomes = {seed: run(seed, tmp_path) for seed in (*range(60), 424, 4438)}
     assert {seed: each for seed, each in outcomes.items() if each[0] not in ("released", "stopped")} == {}
     # Under a tenth stop in the long run, but so few jobs can be some way off that.
     assert Counter(outcome for outcome, _ in outcomes.values())["stopped"] < len(outcomes) / 6
 
 
 def test_moved_lines_do_not_show_either(tmp_path):
-    outcomes = Counter(run(seed, tmp_path, allow_move=True)[0] for seed in range(60, 100))
+    outcomes = Counter(run(seed, tmp_path, allow_move=True)[0] for seed in (*range(60, 100), 208))
     assert outcomes.keys() <= {"released", "stopped"}
     assert outcomes["released"] >= 30
 

@@ -85,6 +85,7 @@ def _review(source: Dataset) -> None:
         check_all_met(grid, source.options.leave_out or ())
     if (grid or source.path) and not source.options.as_read:
         misreads.check_items_meet(source, grid)
+        misreads.check_no_joining_sign(source)
         if grid and source.options.layout == "long":
             check_keys_spelt_alike(grid, source.options)
             if source.files:

@@ -44,6 +44,7 @@ class Delimited(Grid):
         self._index()
         self._cursor = 0, self._starts[:-1]
         self._quoting: dict[int, bool] = {}
+        self._aligned: dict[int, bool] = {}
         self.height = len(self._widths) - header
         width = int(self._widths.max(initial=0))
         if width > MAX_COLUMNS:
@@ -107,7 +108,7 @@ class Delimited(Grid):
         return [self._record(row + self._header) for row in range(self.sample_height)]
 
     def value(self, cell: Cell) -> str:
-        return cell_text(unquote(self._spelling(self._span(cell))))
+        return unquote(self._spelling(self._span(cell)))
 
     def column(self, index: int) -> Column:
         start, end = (each[int(self._header) :] for each in self._spans(index))
@@ -209,7 +210,17 @@ class Delimited(Grid):
         by_habit = self._quotes_plain_text(index) if self._needs_quotes(unquote(old.encode())) else '"' in old
         if by_habit or self._needs_quotes(value):
             value = '"' + value.replace('"', '""') + '"'
+        if old != old.strip() and self._has_one_width(index):
+            return (value.ljust if old.endswith(" ") else value.rjust)(len(old)).encode()
         return (old[: len(old) - len(old.lstrip())] + value).encode()
+
+    def _has_one_width(self, index: int) -> bool:
+        """Whether spaces fill a column's cells up to one width, so that a shorter one would stand out."""
+        if index not in self._aligned:
+            start, end = (each[1:_HABIT_ROWS] for each in self._spans(index))
+            cells = {self._bytes[a:b].decode() for a, b in zip(start.tolist(), end.tolist(), strict=True) if a < b}
+            self._aligned[index] = len(set(map(len, cells))) == 1 < len({len(cell.strip()) for cell in cells})
+        return self._aligned[index]
 
     def _needs_quotes(self, text: str) -> bool:
         return any(mark in text for mark in (self._separator, '"', "\n", "\r"))

@@ -46,6 +46,9 @@ def parse_list(text: str, mark: str) -> SpeltList | None:
     """None if it is no flat list with this `mark` between its elements."""
     if mark == R_VECTOR:
         return _r_vector(text)
+    if len(mark) > 1:
+        parts = re.split(rf"(\s*{re.escape(mark)}\s*)", text) if text else []
+        return SpeltList("", list(map(_element, parts[::2])), parts[1::2], "")
     if mark != BRACKETS:
         other = re.escape(mark)
         return _split(

@@ -102,14 +102,18 @@ class Counter:
         numbers, series = self._read(grid, column, baskets)
         new = self._shifted(self._filled(numbers, series), series, placement)
         new, donors = shift(new) if shift else new, hosts.copy()
-        changed = np.flatnonzero(~np.isnan(numbers[hosts]) & (new != numbers[hosts]))
+        for place in np.flatnonzero(placement.arrived & np.isnan(numbers[hosts]) & ~np.isnan(new)).tolist():
+            # A blank is its own row's slip, which an arrival beside it must not copy.
+            numbered = np.flatnonzero(~np.isnan(numbers) & (series == series[hosts[place]]))
+            donors[place] = numbered[np.abs(numbered - hosts[place]).argmin()]
+        changed = np.flatnonzero(~np.isnan(numbers[donors]) & (new != numbers[donors]))
         if not self.digits and len(changed):  # Copying a cell is much quicker than spelling one.
             order = np.argsort(numbers)
             found = order.take(np.searchsorted(numbers[order], new[changed]), mode="clip")
             exists = numbers[found] == new[changed]
             donors[changed[exists]], changed = found[exists], changed[~exists]
         patch.copies[index] = donors
-        texts = grid.texts(index, hosts[changed], column)
+        texts = grid.texts(index, donors[changed], column)
         width = self.padding(cell_text(grid.value(Cell(int(np.nanargmin(numbers)), index)))) if texts else 0
         for place, value, text in zip(changed.tolist(), new[changed].tolist(), texts, strict=True):
             if spelt := self.respell(text, value, width):

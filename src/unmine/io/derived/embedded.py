@@ -15,6 +15,7 @@ _NUMBER = re.compile(r"(?<![^\W_])\d+(?:[.,]\d+)*")
 _DURATION = re.compile(r"[\d:.]*")
 _MOST_NUMBERS = 6
 """From each end of a text."""
+_MOST_UNITS = 4
 _FIRST_COLUMN = 1 << 30
 """Beyond any grid's columns."""
 
@@ -31,8 +32,7 @@ def embedded_measures(lines: Excerpt, columns: Sequence[int], own: Sequence[int]
     parts = [part for part in sources if is_shared(lines, part) and lines.style(part).numeric]
     found = {}
     for part, (rule, dependent) in Totals(lines, own).explain(dict.fromkeys(parts, "")) if parts else ():
-        # A whole number that only goes with the lines may be a customer's or a store's.
-        if isinstance(rule, Linear) or (dependent and lines.style(part).most):
+        if isinstance(rule, Linear) or dependent or (rule and len(rule.texts) > 2):
             found[sources[part]] = title(rule.measure) if rule else "a number that depends on a basket's lines"
     return found
 
@@ -47,4 +47,12 @@ def _numbers(lines: Excerpt, column: int) -> list[tuple[str, ...]]:
     found = [_NUMBER.findall(text) for text in texts]
     most = min(max(map(len, found)), _MOST_NUMBERS)
     places = (tuple(each[at] if -len(each) <= at < len(each) else "" for each in found) for at in range(-most, most))
-    return [each for each in dict.fromkeys(places) if len(set(each)) > 2 and 2 * each.count("") < len(each)]
+    parts = dict.fromkeys([*places, tuple(map(_as_one_number, texts))])
+    return [each for each in parts if len(set(each)) > 2 and 2 * each.count("") < len(each)]
+
+
+def _as_one_number(text: str) -> str:
+    """An amount in mixed units, such as `3 min 27s` or `PT1H5M`, as a number that sorts as it does."""
+    runs = re.findall(r"\d+", text)
+    is_amount = 0 < len(runs) <= _MOST_UNITS and max(map(len, runs)) <= 3
+    return str(int("".join(run.zfill(3) for run in runs))) if is_amount else ""

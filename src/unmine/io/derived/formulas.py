@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from unmine.io.derived.excerpt import Cells, Change, Excerpt, Texts
-from unmine.io.derived.measures import Measure, Stated
+from unmine.io.derived.measures import Measure, Stated, has_blank_factor
 from unmine.io.derived.statistics import commonest, share, shuffled
 from unmine.model.arrays import Floats
 
@@ -39,20 +39,32 @@ class Linear:
     straights: tuple[Straight, ...] = ((1, 0),)
     keeps_offset: bool = False
 
+    @property
+    def slope(self) -> float:
+        return next((slope for slope, _ in self.straights if slope), 1)
+
+    def carried_over(self, values: Floats, old: Floats, new: Floats) -> Floats:
+        """What values that are on no straight line become, when their measure goes from `old` to `new`."""
+        shifted = values + self.slope * (new - old)
+        # A mistyped cell's offset can be more than is left.
+        by_ratio = (old != 0) & ((not self.keeps_offset) | (shifted * values < 0))
+        return np.divide(values * new, old, out=shifted, where=by_ratio)
+
     def apply(self, column: int, change: Change) -> Cells:
         before, after = change.before, change.after
         cells, values, style = after[column], after.numbers(column), after.style(column)
         was = self.measure.of(before)
         old, new = was[change.origins], self.measure.of(after)
-        slope = next((slope for slope, _ in self.straights if slope), 1)
-        wanted = values + slope * (new - old)
-        if not self.keeps_offset:
-            np.divide(values * new, old, out=wanted, where=old != 0)
+        slope, wanted = self.slope, self.carried_over(values, old, new)
+        # What such a basket's cell has beyond its measure is the line with the blank, and stays or goes with that.
+        had, has = has_blank_factor(self.measure, before)[change.origins], has_blank_factor(self.measure, after)
+        partial = had & ~np.isnan(values)
+        wanted[partial] = np.where(has, values + slope * (new - old), slope * new)[partial]
         wanted[values == 0] = 0
         for each, offset in reversed(self.straights):
             wanted = np.where(np.abs(each * old + offset - values) <= style.tolerance, each * new + offset, wanted)
         wanted = np.where(np.isnan(old), slope * new, wanted)
-        lines = np.flatnonzero(~np.isnan(wanted) & ~np.isclose(old, new, rtol=1e-12, atol=1e-9))
+        lines = np.flatnonzero(~np.isnan(wanted) & (~np.isclose(old, new, rtol=1e-12, atol=1e-9) | (had & ~has)))
         cells = cells.put(lines, Cells.of(list(map(style.spell, wanted[lines].tolist(), cells.texts[lines]))))
         # A time since the last line has no value on the first. The line that is now first takes that one's cell.
         return cells.put(np.flatnonzero(np.isnan(new)), before[column].take(np.flatnonzero(np.isnan(was))))
@@ -70,6 +82,10 @@ def fit_straights(measure: Floats, values: Floats, tolerance: float) -> tuple[tu
         free = bool(offsets[best]) and slopes[best] not in (0, 1)
         if len(np.unique(measure[points])) < _FEWEST_POINTS + free + bool(chosen and free):
             break
+        if slopes[best]:
+            slope, offset = _refined((slopes[best], offsets[best]), measure[left], values[left], tolerance)
+            slopes[best], offsets[best] = slope, offset
+            points = left & (np.abs(slope * measure + offset - values) <= tolerance)
         chosen.append(best)
         left &= ~points
         fixed |= points & (slopes[best] == 0)
@@ -85,6 +101,17 @@ def fit_straights(measure: Floats, values: Floats, tolerance: float) -> tuple[tu
     ):
         return (), 0.0
     return tuple(zip(slopes[chosen].tolist(), offsets[chosen].tolist(), strict=True)), share(~left[~fixed])
+
+
+def _refined(straight: Straight, measure: Floats, values: Floats, tolerance: float) -> Straight:
+    """A least-squares fit to the points near a straight line, if clearly more are on that. Not every rate is round."""
+    errors = np.abs(straight[0] * measure + straight[1] - values)
+    near = errors <= 3 * tolerance
+    if near.sum() < _TRIED or share(errors[near] <= tolerance) > 1 - _STRAYS:
+        return straight
+    slope, offset = np.linalg.lstsq(np.column_stack([measure, np.ones(len(measure))])[near], values[near])[0].tolist()
+    exact = share(np.abs(slope * measure + offset - values)[near] <= tolerance)
+    return (slope, offset) if exact > max(0.9, share(errors[near] <= tolerance) + _STRAYS) else straight
 
 
 def _candidates(measure: Floats, values: Floats, tolerance: float) -> tuple[Floats, Floats]:

@@ -12,12 +12,22 @@ from os.path import commonprefix
 
 import numpy as np
 
+from unmine.io.derived.charges import common_items, crosses_limit
 from unmine.io.derived.excerpt import ITEM, Change, Excerpt
 from unmine.io.derived.formulas import FEWEST_LEVELS
 from unmine.io.derived.implications import FEWEST, Original, Test, band_tests, bundle_tests, token_tests, union_tests
 from unmine.io.derived.measures import Measure, Stated, Term, Window, terms_of
-from unmine.io.derived.places import find_end, is_shared
-from unmine.io.derived.statistics import commonest, determination, rank_correlations, share, shuffled
+from unmine.io.derived.places import PADDING, find_end, is_shared
+from unmine.io.derived.statistics import (
+    commonest,
+    determination,
+    off_grid,
+    rank_correlations,
+    robust_weights,
+    round_unit,
+    share,
+    shuffled,
+)
 from unmine.io.grid import Column
 from unmine.model.arrays import Floats, Ints, Mask
 
@@ -25,14 +35,14 @@ _ALARMS = (4, 0.25, 2), (12, 0.05, 4)
 """Edited baskets stand out so many times as often as others, and at least this share and number of them newly do."""
 _BROKEN = 0.05
 """Shuffling must break a regularity in this share of baskets, beyond thrice the share that broke it anyway."""
+_ONE_ODD_CELL = 2
+"""Shuffling a column that is constant but for one cell changes this many baskets, and shows no regularity."""
 _MANY = 0.25
-_UNITS = np.array([1000, 500, 100, 50, 10, 5, 1, 0.5, 0.25, 0.1, 0.05])
-"""What amounts are rounded to."""
 _MOST = 0.9
 _TRIED = 60
 """Baskets in which a sum is tried for being round."""
-_MOST_CHARGES = 3
-"""The commonest items, any of which could be a charge such as tax."""
+_LARGEST = 1e9
+"""Larger numbers are ids or times."""
 _PARTS = re.compile(r"\s*[,;|+/>=?&\[\]{}\"']\s*")
 
 
@@ -66,14 +76,19 @@ class LastCheck:
         ):
             if picks_out(test(before), test(self._after), edited):
                 return "a value that an item has only beside another, which the basket lacks"
+        old, new = (~lines[column].where(PADDING.fullmatch) for lines in (before, self._after))
+        if not (is_shared(before, column) or find_end(before, column)) and self._crosses(old, new, column):
+            return "a value that goes with a size or total that the basket no longer has"
         if self._has_arrivals and before.is_time(column):
             was, now = (lines.sums(_steps(lines, column) == 0) > 0 for lines in (before, self._after))
             if not is_shared(before, column) and picks_out(was, now, edited):
                 return "two lines with one time"
-        if before.style(column).numeric and (unit := _unit(np.unique(before.numbers(column)))):
-            was, now = (lines.sums(_off_grid(lines.numbers(column), unit)) > 0 for lines in (before, self._after))
+        if before.style(column).numeric and (unit := round_unit(np.unique(before.numbers(column)))):
+            was, now = (lines.sums(off_grid(lines.numbers(column), unit)) > 0 for lines in (before, self._after))
             if picks_out(was, now, edited):
                 return "a number that is not rounded as the others are"
+        if len(before.counts) >= 4 * FEWEST and _signs(self._after, column) - _signs(before, column):
+            return "a sign that the original does not have"
         return "a spelling that the original does not have" if self._respelt(column) else None
 
     def breaks_sum(self, amount: int) -> bool:
@@ -102,6 +117,29 @@ class LastCheck:
         pairs = zip(after[ITEM].texts[after.later - 1], after[column].texts[after.later], strict=True)
         return share(np.array([item == text or item in _PARTS.split(text) for item, text in pairs], np.bool_)) > _MOST
 
+    def stale_charge(self) -> str | None:
+        """An item that baskets have exactly when their total is low, or high, as delivery is, and that now misfits."""
+        for item in common_items(self._before):
+            old, new = (lines[ITEM].where(item.__eq__) for lines in (self._before, self._after))
+            if old.sum() == new.sum() and self._crosses(old, new, ITEM):
+                return item
+        return None
+
+    def _crosses(self, old: Mask, new: Mask, column: int) -> bool:
+        """Whether a limit decided which baskets have such lines as are marked. A charge is no part of its own base."""
+        sides = (self._before, old), (self._after, new)
+        had, has = (lines.sums(marked) > 0 for lines, marked in sides)
+        for term in self._terms if 0 < had.sum() < len(had) else ():
+            if len(term.factors) < 3 and not term.reads(column):
+                was, now = (lines.sums(term.of(lines) * ~(marked & (column == ITEM))) for lines, marked in sides)
+                if crosses_limit(was, now, had, has):
+                    # Where shares add up to one, only the line's own share sets its baskets apart.
+                    whole = self._before.sums(term.of(self._before))
+                    with_own, without = (abs(np.median(each[had]) - np.median(each[~had])) for each in (whole, was))
+                    if 2 * with_own > without:
+                        return True
+        return False
+
     def _mixed(self, column: int) -> Excerpt:
         """The original, with one column shuffled."""
         before = self._before
@@ -111,7 +149,8 @@ class LastCheck:
 
     def _shows(self, test: Test, mixed: Excerpt) -> bool:
         was = test(self._before)
-        return picks_out(was, test(self._after), self._edited) and share(test(mixed)) > 3 * share(was) + _BROKEN
+        least = 3 * was.sum() + max(_BROKEN * len(was), _ONE_ODD_CELL)
+        return picks_out(was, test(self._after), self._edited) and bool(test(mixed).sum() > least)
 
     def gaps(self, column: int, old: Callable[[int], Column], new: Callable[[int], Column]) -> str | None:
         """The same for serial numbers, whose gaps show only in the whole column, as `old` and `new` read it."""
@@ -137,8 +176,6 @@ class LastCheck:
         is_own = by_item < _MOST and not self._repeats_items(column)
         for test in token_tests(before, column, self._edited, self._original) if is_own else ():
             yield "a value that goes with an item that the basket lacks", test
-        if not shared and before.style(column).numeric:
-            yield from (("a charge that does not fit the basket's other lines", test) for test in self._charges(column))
         if not shared and by_item < 0.5:
             yield from (("a break in the run of a basket's lines", test) for test in self._runs(column))
         for side in (1, -1) if self._has_arrivals and not shared else ():
@@ -170,26 +207,32 @@ class LastCheck:
             yield partial(_differs, feature, values[times.argmax()])
 
     @cached_property
+    def _terms(self) -> list[Term]:
+        before = self._before
+        return terms_of(
+            before, [each for each in self._amounts if before.style(each).numeric and not is_shared(before, each)]
+        )
+
+    @cached_property
     def _measures(self) -> tuple[list[Measure], Floats]:
         before = self._before
-        columns = [each for each in self._amounts if before.style(each).numeric and not is_shared(before, each)]
-        measures: list[Measure] = [Window("total", term) for term in terms_of(before, columns)]
+        measures: list[Measure] = [Window("total", term) for term in self._terms]
         return measures, np.array([measure.of(before)[before.firsts] for measure in measures])
 
     def _relations(self, column: int) -> Iterator[Test]:
         """A basket's value goes with a sum over its lines."""
-        before, known = self._before, ~self._edited
-        measures, levels = self._measures
-        codes = before[column].codes[before.stated(column)]
-        strengths = [np.abs(rank_correlations((codes == np.bincount(codes).argmax()).astype(np.float64), levels))]
+        before, (measures, levels), closest = self._before, self._measures, []
         if before.style(column).numeric:
             values = Stated(column).of(before)[before.firsts]
-            strengths.append(np.abs(rank_correlations(values[values != 0], levels[:, values != 0])))
-            for each in np.argsort(-strengths[-1])[:2].tolist():
+            closest = np.argsort(-np.abs(rank_correlations(values[values != 0], levels[:, values != 0]))).tolist()
+            for each in closest[:2]:
                 yield self._rare_ratio(column, partial(_value_and_level, column, measures[each]))
             yield from self._round_sums(column, values)
-        for each in {int(strength.argmax()) for strength in strengths}:
-            if len(np.unique(levels[each, known])) >= FEWEST_LEVELS:
+            yield from self._identities(column)
+        codes = before[column].codes[before.stated(column)]
+        strengths = np.abs(rank_correlations((codes == np.bincount(codes).argmax()).astype(np.float64), levels))
+        for each in {int(strengths.argmax()), *closest[:1]}:
+            if len(np.unique(levels[each, ~self._edited])) >= FEWEST_LEVELS:
                 yield partial(self._out_of_range, column, measures[each])
 
     def _round_sums(self, column: int, values: Floats) -> Iterator[Test]:
@@ -197,23 +240,36 @@ class LastCheck:
 
         def test(measure: Measure, sign: int, unit: float, lines: Excerpt) -> Mask:
             value, level = _value_and_level(column, measure, lines)
-            return np.where(value, _off_grid(level + sign * value, unit), False)
+            return np.where(value, off_grid(level + sign * value, unit), False)
 
-        own, at = _unit(np.unique(values)), np.flatnonzero(values)[:_TRIED]
+        own, at = round_unit(np.unique(values)), np.flatnonzero(values)[:_TRIED]
         for (measure, levels), sign in product(zip(*self._measures, strict=True), (1, -1)):
-            if (unit := _unit(levels[at] + sign * values[at])) > own:
+            if (unit := round_unit(levels[at] + sign * values[at])) > own:
                 yield partial(test, measure, sign, unit)
 
-    def _charges(self, column: int) -> Iterator[Test]:
-        """One item's amount goes with the rest of its basket, as when tax has a line of its own."""
-        before, items = self._before, self._before[ITEM]
-        terms = [measure.term for measure in self._measures[0] if isinstance(measure, Window)]
-        for code in np.argsort(-np.bincount(items.codes))[:_MOST_CHARGES].tolist():
-            if len(np.unique(before.numbers(column)[items.codes == code])) >= 2 * FEWEST:
-                pairs = [partial(_charge_and_rest, column, items.distinct[code], term) for term in terms]
-                values, levels = pairs[0](before)[0], np.array([pair(before)[1] for pair in pairs])
-                strengths = np.abs(rank_correlations(values[values != 0], levels[:, values != 0]))
-                yield from (self._rare_ratio(column, pairs[each]) for each in np.argsort(-strengths)[:2])
+    @cached_property
+    def _stated_numbers(self) -> list[Stated]:
+        """The columns with one amount a basket."""
+        before = self._before
+        numeric = (each for each in self._amounts if each >= 0 and before.style(each).numeric)
+        found = (Stated(each) for each in numeric if is_shared(before, each) or find_end(before, each))
+        return [each for each in found if np.abs(each.of(before)).max() < _LARGEST]
+
+    def _identities(self, column: int) -> Iterator[Test]:
+        """A value that was released as it stood made a basket's other amounts add up, as a rounding does."""
+        before, columns = self._before, self._stated_numbers
+
+        def table(lines: Excerpt) -> Floats:
+            return np.column_stack([each.of(lines)[lines.firsts] for each in columns])
+
+        if Stated(column) not in columns or FEWEST * len(columns) > len(before.counts):
+            return
+        old, own = table(before), np.array([each.column == column for each in columns])
+        changed = (old != table(self._after)).any(axis=0)
+        if changed.any() and not changed[own].any():
+            slack = 3 * min(before.style(each.column).tolerance for each in columns)
+            weights = robust_weights(old[:, ~own], old[:, own][:, 0], slack)
+            yield lambda lines: np.abs(table(lines) @ np.insert(weights, own.argmax(), -1)) > slack
 
     def _rare_ratio(self, column: int, pair: Callable[[Excerpt], tuple[Floats, Floats]]) -> Test:
         """Few unedited baskets share the ratio or the offset between the value and the level that `pair` gives."""
@@ -230,19 +286,13 @@ class LastCheck:
 
         return test
 
-    def _stated(self, column: int, lines: Excerpt) -> np.ndarray:
-        return lines[column].texts[lines.stated(column)]
-
-    def _common(self, column: int) -> list[str]:
-        texts, counts = np.unique(self._stated(column, self._before)[~self._edited], return_counts=True)
-        return [texts[each] for each in np.argsort(-counts)[:30].tolist() if counts[each] >= FEWEST]
-
     def _out_of_range(self, column: int, measure: Measure, lines: Excerpt) -> Mask:
         """No unedited basket with its value has so low a level, or so high a one."""
         before, odd = self._before, np.zeros(len(lines.counts), np.bool_)
         old, levels = measure.of(before)[before.firsts].round(6), measure.of(lines)[lines.firsts].round(6)
-        was, texts = self._stated(column, before), self._stated(column, lines)
-        for text in self._common(column):
+        was, texts = (each[column].texts[each.stated(column)] for each in (before, lines))
+        common, counts = np.unique(was[~self._edited], return_counts=True)
+        for text in (common[each] for each in np.argsort(-counts)[:30].tolist() if counts[each] >= FEWEST):
             low, high = np.quantile(old[(was == text) & ~self._edited], [0.01, 0.99], method="closest_observation")
             others = old[(was != text) & ~self._edited]
             # Some basket with another value must have had that level, or it is only the basket that is unusual.
@@ -257,8 +307,9 @@ class LastCheck:
         fresh = set(new.distinct) - set(old.distinct)
         if not fresh or len(old.distinct) < 4 * FEWEST:
             return False
-        shapes = set(map(_shape, old.distinct))
-        odd = self._after.sums(new.where(lambda text: text in fresh and _shape(text) not in shapes)) > 0
+        padded = self._before.style(column).width > 0
+        shapes = {_shape(text, padded) for text in old.distinct}
+        odd = self._after.sums(new.where(lambda text: text in fresh and _shape(text, padded) not in shapes)) > 0
         return picks_out(np.zeros_like(odd), odd, self._edited)
 
 
@@ -266,25 +317,12 @@ def _value_and_level(column: int, measure: Measure, lines: Excerpt) -> tuple[Flo
     return Stated(column).of(lines)[lines.firsts], measure.of(lines)[lines.firsts]
 
 
-def _charge_and_rest(column: int, item: str, term: Term, lines: Excerpt) -> tuple[Floats, Floats]:
-    own = lines[ITEM].where(item.__eq__)
-    return lines.sums(np.nan_to_num(lines.numbers(column)) * own), lines.sums(term.of(lines) * ~own)
+def _signs(lines: Excerpt, column: int) -> set[float]:
+    return {-1.0, 1.0} & set(np.sign(lines.numbers(column)).tolist()) if lines.style(column).numeric else set()
 
 
 def _rough_sums(column: int, lines: Excerpt) -> Floats:
     return lines.sums(np.nan_to_num(lines.numbers(column))).round(1)
-
-
-def _unit(values: Floats) -> float:
-    """The largest of which nearly all are multiples, or 0."""
-    values = values[~np.isnan(values)]
-    if len(values) < FEWEST_LEVELS:
-        return 0
-    return float(_UNITS[_off_grid(values, _UNITS[:, None]).mean(axis=1) <= 1 - _MOST].max(initial=0))
-
-
-def _off_grid(values: Floats, unit: Floats | float) -> Mask:
-    return np.abs(values - (values / unit).round() * unit) > 1e-6
 
 
 def _names_absent_item(column: int, named: Mapping[str, Set[str]], skip_first: bool, lines: Excerpt) -> Mask:
@@ -315,8 +353,9 @@ def _beside_gaps(lines: Excerpt, index: int, column: Column) -> Mask:
     return lines.sums(np.isin(numbers, np.append(ordered[1:][wide], ordered[:-1][wide]))) > 0
 
 
-def _shape(text: str) -> str:
-    return re.sub(r"\d", "9", re.sub(r"(?<![.,\d])\d+", "9", text)).replace("-", "")
+def _shape(text: str, padded: bool) -> str:
+    """Its digits masked. The number of those before the decimal mark counts only if they are `padded`."""
+    return re.sub(r"\d", "9", text if padded else re.sub(r"(?<![.,\d])\d+", "9", text)).replace("-", "")
 
 
 def _differs(feature: Callable[[Excerpt], np.ndarray], usual: object, lines: Excerpt) -> Mask:

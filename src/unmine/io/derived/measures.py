@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Excerpt, NoValueError
-from unmine.model.arrays import Floats, pair_keys
+from unmine.model.arrays import Floats, Mask, pair_keys
 
 _MOST_FACTORS = 8
 """Columns that are multiplied in pairs."""
@@ -173,6 +173,25 @@ class Sum:
 
 
 Measure = Window | Subtotal | Distinct | Stated | Sum
+
+
+def columns_read(measure: Measure) -> set[int]:
+    """The columns that it is worked out from."""
+    if isinstance(measure, Sum):
+        return {column for _, part in measure.parts for column in columns_read(part)}
+    if isinstance(measure, Distinct | Stated):
+        return {measure.column}
+    other = measure.times if isinstance(measure, Window) else measure.column
+    return {factor.column for factor in measure.term.factors} | (set() if other is None else {other})
+
+
+def has_blank_factor(measure: Measure, lines: Excerpt) -> Mask:
+    """Marks the lines of the baskets whose total lacks a line, because its quantity or price is missing."""
+    if isinstance(measure, Sum):
+        return has_blank_factor(measure.parts[0][1], lines)
+    factors = measure.term.factors if isinstance(measure, Window) and measure.name == "total" else ()
+    blanks = sum((np.isnan(lines.numbers(each.column)) for each in factors if not each.base), np.zeros(len(lines)))
+    return _total(lines, blanks) > 0
 
 
 def title(measure: Measure) -> str:

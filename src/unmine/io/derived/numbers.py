@@ -2,15 +2,17 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
-_AMOUNT = re.compile(r"(\D{0,5}?)(\d+(?:[.,' ]\d{3})*(?:[.,]\d+)?(?:[eE][-+]?\d+)?|[.,]\d+)(\D{0,8})")
+_AMOUNT = re.compile(r"(\D{0,5}?)(\d+(?:[.,'\u2019\s]\d{3})*(?:[.,]\d+)?(?:[eE][-+]?\d+)?|[.,]\d+)(\D{0,8})")
 _DECIMAL_COMMA = re.compile(r",(\d{1,2}|\d{4,})$|\..*,|^0,")
 _CLOCK = re.compile(r"(?<!\d)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?( ?[ap]m)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{2,4}")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_SPACE = re.compile(r"(?<=\S)[ \xa0](?=\S)")
 _UNROUNDED = 9
 """With more decimals than this, a column holds floating-point results as they came."""
 _MOST = 0.8
@@ -34,6 +36,8 @@ class NumberStyle:
     fewest: int = 0
     """The decimals that are written even if they are zeros."""
     most: int = 0
+    width: int = 0
+    """The digits before the decimal mark, if zeros fill them up."""
 
     @staticmethod
     def of(texts: Sequence[str]) -> "NumberStyle":
@@ -50,11 +54,13 @@ class NumberStyle:
         commas = sum(bool(_DECIMAL_COMMA.search(body)) for body in bodies)
         points = sum("." in body and "," not in body for body in bodies)
         mark = "," if commas > points or all("," in body and "." not in body for body in bodies) else "."
-        group = next((sign for body in bodies for sign in re.findall(r"\d([.,' ])\d{3}\b", body) if sign != mark), "")
+        group = next((sign for body in bodies for sign in re.findall(r"\d(\D)\d{3}\b", body) if sign != mark), "")
         decimals = sorted(len(body.partition(mark)[2]) for body in bodies)
         fractions = [count for count in decimals if count] or [0]
         most = fractions[-1 - int(_STRAYS * len(fractions))]
-        return NumberStyle(True, False, mark, group, decimals[int(_STRAYS * len(decimals))], most)
+        padded = [len(found[0]) for body in bodies if (found := re.match(r"0\d+", body))]
+        width = min(padded) if len(padded) > _STRAYS * len(bodies) else 0
+        return NumberStyle(True, False, mark, group, decimals[int(_STRAYS * len(decimals))], most, width)
 
     @property
     def tolerance(self) -> float:
@@ -86,8 +92,21 @@ class NumberStyle:
             before, after = "-" * (value < 0) + re.sub(r"[-(]", "", before), after.rstrip("-)")
         digits = f"{abs(value):,}" if self.most > _UNROUNDED and abs(value) > 1e-4 else f"{abs(value):,.{self.most}f}"
         whole, _, fraction = digits.partition(".")
-        fraction = fraction.rstrip("0").ljust(self.fewest if self.fewest <= _UNROUNDED else 0, "0")
-        return before + whole.replace(",", self.group) + self.mark * bool(fraction) + fraction + after
+        own = found[2].partition(self.mark)[2] if found else ""  # Joined files may differ in their trailing zeros.
+        fewest = max(self.fewest, min(len(own), self.most) * own.endswith("0"))
+        fraction = fraction.rstrip("0").ljust(fewest if fewest <= _UNROUNDED else 0, "0")
+        whole = whole.replace(",", self.group).zfill(self.width)
+        return before + whole + self.mark * bool(fraction) + fraction + after
+
+
+def spaced_like(examples: Iterable[str]) -> Callable[[str], str]:
+    """Reading makes a no-break space a plain one. This puts back what the raw `examples` have in the same place."""
+    spaces = {_beside(found): found[0] for text in examples for found in _SPACE.finditer(text)}
+    return partial(_SPACE.sub, lambda found: spaces.get(_beside(found), found[0]))
+
+
+def _beside(space: re.Match[str]) -> tuple[bool, bool]:
+    return space.string[space.start() - 1].isdigit(), space.string[space.end()].isdigit()
 
 
 def _seconds(text: str) -> float:

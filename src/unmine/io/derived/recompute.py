@@ -1,17 +1,23 @@
 """Applying the columns' roles to edits. Only a counter that runs through the file needs unedited baskets."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from unmine.errors import InputError
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import NEW, Cells, Change, NoValueError
+from unmine.io.derived.formulas import Bands, Linear
+from unmine.io.derived.measures import columns_read
+from unmine.io.derived.numbers import spaced_like
 from unmine.io.derived.places import Place
 from unmine.io.grid import Cell, Grid, Patch
 from unmine.io.schema import Kind, Role, Schema
 from unmine.model.arrays import Ints
+
+_EXAMPLES = 5
 
 
 def cannot_release(name: str, fault: str) -> InputError:
@@ -28,7 +34,19 @@ def require_explained(schema: Schema) -> None:
             raise cannot_release(name, f"{role.detail}, so it could show the edits")
 
 
-def recompute(schema: Schema, change: Change, places: Ints, patch: Patch) -> None:
+def without(roles: Mapping[int, Role], dropped: Collection[int], names: Sequence[str]) -> dict[int, Role]:
+    """The roles once some columns are dropped. What is worked out from an unexplained one still has it inside."""
+    found, stale = dict(roles), {column for column in dropped if roles[column].kind == Kind.UNEXPLAINED}
+    for column, role in roles.items():
+        read = (columns_read(rule.measure) for rule in role.rules if isinstance(rule, Linear | Bands))
+        if parts := stale & set().union(*read):
+            detail = f"follows from {names[min(parts)]}, which could not be worked out"
+            found[column] = Role(Kind.UNEXPLAINED, detail, travels=False)
+            stale.add(column)
+    return found | {column: replace(found[column], kind=Kind.DROPPED, detail="") for column in dropped}
+
+
+def recompute(schema: Schema, grid: Grid, change: Change, places: Ints, patch: Patch) -> None:
     """Bring the edited baskets' cells into line. `places` has each line's row in the release."""
     for column, role in schema.roles.items():
         if not role.rules:
@@ -41,9 +59,17 @@ def recompute(schema: Schema, change: Change, places: Ints, patch: Patch) -> Non
                 continue
             fault = f"is {role.detail}, and its value in an edited basket could not be worked out"
             raise cannot_release(schema.names[column], fault) from None
+        spaced = spaced_like(_raw_examples(grid, change.before[column]))
         for line, value in _differences(old, change.after[column]):
-            patch.cells[column][int(places[line])] = value
+            patch.cells[column][int(places[line])] = spaced(value) if isinstance(value, str) else value
         patch.notes += recomputed_notes(schema.names[column], role)
+
+
+def _raw_examples(grid: Grid, cells: Cells) -> list[str]:
+    """The longest cells with a space, as the container has them."""
+    texts = sorted((text for text in cells.distinct if " " in text), key=len)[-_EXAMPLES:]
+    lines = (int((cells.texts == text).argmax()) for text in texts)
+    return [str(grid.value(Cell(int(cells.rows[line]), int(cells.columns[line])))) for line in lines]
 
 
 def _apply(column: int, role: Role, change: Change) -> None:

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.io.derived.aggregates import accumulates, summed_over
+from unmine.io.derived.charges import priced_by_the_rest
 from unmine.io.derived.counters import Counter, find_counter
 from unmine.io.derived.embedded import embedded_measures
 from unmine.io.derived.excerpt import ITEM, Excerpt
 from unmine.io.derived.measures import terms_of, title
 from unmine.io.derived.places import Neighbour, Place, find_end, find_neighbour, find_place, is_shared, lists_lines
+from unmine.io.derived.residuals import fits_lines, spells_back
 from unmine.io.derived.statistics import commonest, determination, share, shuffled
 from unmine.io.derived.totals import Totals
 from unmine.io.derived.windows import Windows
@@ -159,6 +161,9 @@ def line_roles(grid: Grid, baskets: Ints, items: Ints, lines: Excerpt, columns: 
     sums = summed_over(grid, items, lines, plain, own) if plain else {}
     roles |= _embedding_roles(lines, {column: roles[column] for column in own}, own)
     roles |= {column: replace(_DEPENDS, detail=f"sums up {rows}") for column, rows in sums.items()}
+    charges = priced_by_the_rest(lines, [each for each in own if lines.style(each).numeric and not lines.is_time(each)])
+    for column, item in charges.items():
+        roles[column] = replace(_DEPENDS, detail=f"has an amount for {item[:60]!r} that follows from the other lines")
     found = {column: _at_end(role, ends[column]) if column in ends else role for column, role in found.items()}
     # A place's cell needs no other column, and others may read it.
     return {column: role for column, role in roles.items() if Place in map(type, role.rules)} | found | roles
@@ -232,7 +237,8 @@ def _from_other_lines(
 ) -> Role | None:
     """`read` are the columns that it may follow from, which the `derived` ones are not."""
     if lines.style(column).numeric and (rule := windows.explain(column, derived)):
-        return Role(Kind.DERIVED, title(rule.measure), False, (rule,))
+        exact = fits_lines(rule, lines, column) and spells_back(lines, column)
+        return Role(Kind.DERIVED, title(rule.measure), False, (rule,)) if exact else _DEPENDS
     if lines.style(column).time and windows.explain(column, derived):  # A duration, which cannot be spelt anew.
         return _DEPENDS
     if counts:

@@ -6,6 +6,10 @@ import numpy as np
 
 from unmine.model.arrays import Floats, Ints, Mask, distinct, pair_keys
 
+_UNITS = np.array([1000, 500, 100, 50, 10, 5, 2, 1, 0.5, 0.25, 0.1, 0.05])
+"""What amounts are rounded to."""
+_FEWEST_ROUND, _OFF_GRID = 4, 0.1
+
 
 def share(marked: Mask) -> float:
     """0 if there is nothing to mark."""
@@ -51,12 +55,45 @@ def items_implying(baskets: Ints, items: Ints, marked: Mask) -> Ints:
     return np.flatnonzero((inside >= 0.9 * counts) & (share(marked) ** (3 * inside - 2 * counts).clip(0) < 1e-3))
 
 
+def round_unit(values: Floats) -> float:
+    """The largest of which nearly all are multiples, or 0."""
+    values = values[~np.isnan(values)]
+    if len(values) < _FEWEST_ROUND:
+        return 0
+    return float(_UNITS[off_grid(values, _UNITS[:, None]).mean(axis=1) <= _OFF_GRID].max(initial=0))
+
+
+def off_grid(values: Floats, unit: Floats | float) -> Mask:
+    return np.abs(values - (values / unit).round() * unit) > 1e-6
+
+
+def robust_weights(amounts: Floats, values: Floats, tolerance: float) -> Floats:
+    """Iteratively reweighted least squares, so that a few typos do not matter."""
+    trust = np.ones(len(values))
+    for _ in range(12):
+        weighted = amounts.T * trust
+        weights = np.linalg.lstsq(weighted @ amounts, weighted @ values)[0]
+        trust = 1 / np.maximum(np.abs(amounts @ weights - values), tolerance / 50)
+    return np.asarray(weights, np.float64)
+
+
 def rank_correlations(values: Floats, others: Floats) -> Floats:
     """Spearman's coefficient of `values` with each row of `others`."""
     if len(values) < 2:
         return np.zeros(len(others))
     own = _scores(values)
     return np.array([own @ _scores(other) for other in others])
+
+
+def multiple_correlation(values: Floats, others: Floats) -> float:
+    """How well the rows of `others` together predict `values`, by ranks. It is 0 if chance could do as well."""
+    count, size = others.shape
+    if size < 4 * count:
+        return 0.0
+    own, terms = _scores(values), np.array([_scores(other) for other in others]).T
+    explained = float(own @ terms @ np.linalg.lstsq(terms, own)[0])
+    beyond = explained - count / size
+    return float(np.sqrt(beyond)) if beyond * size > 12 + 5 * np.sqrt(2 * count) else 0.0
 
 
 def _scores(values: Floats) -> Floats:

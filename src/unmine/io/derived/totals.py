@@ -10,9 +10,28 @@ import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Cells, Excerpt
 from unmine.io.derived.formulas import FEWEST_LEVELS, Bands, Linear, fit_bands, fit_straights
-from unmine.io.derived.measures import ONE, Distinct, Factor, Measure, Stated, Sum, Term, Window, terms_of
+from unmine.io.derived.measures import (
+    ONE,
+    Distinct,
+    Factor,
+    Measure,
+    Stated,
+    Sum,
+    Term,
+    Window,
+    has_blank_factor,
+    terms_of,
+)
 from unmine.io.derived.places import PADDING
-from unmine.io.derived.statistics import items_implying, rank_correlations, share, shuffled
+from unmine.io.derived.residuals import spells_back, trusted
+from unmine.io.derived.statistics import (
+    determination,
+    items_implying,
+    rank_correlations,
+    robust_weights,
+    share,
+    shuffled,
+)
 from unmine.model.arrays import Floats, Ints
 
 SUMMARY_NAME = re.compile(r"total|size|count(?!r|y)|sum\b|items|item\(s\)|lines|length|^n$", re.IGNORECASE)
@@ -82,13 +101,17 @@ class Totals:
         while left:
             column, finding = self._next(left, names)
             left.remove(column)
+            if isinstance(finding.rule, Linear) and not spells_back(self._lines, column):
+                finding = Finding(None, dependent=True)
             self._settled.append(Stated(column))
             self._derived += [Stated(column)] * (finding.rule is not None)
             yield column, finding
-        yield from ((column, Finding(self._bands(column))) for column in names if column not in numeric)
+        for column in (column for column in names if column not in numeric):
+            bands = self._bands(column)
+            yield column, Finding(self._trusted(column, bands), bool(bands) or self._determined(column))
 
     def _next(self, left: list[int], names: dict[int, str]) -> tuple[int, Finding]:
-        fits = {}
+        fits, blurred = {}, set()
         for column in left:
             fits[column] = fit = self._fit(column)
             # Many straight lines pass near most whole numbers by chance.
@@ -96,24 +119,36 @@ class Totals:
             plain = fit and fit.rule.straights == ((1, 0),)
             if doubtful or (self._is_count(column) and self._related(column) and not plain):
                 fit = _Fit(1, weighted) if (weighted := self._weighted(column)) else fit
-            if fit and fit.explained >= _EXACT:
-                return column, Finding(fit.rule)
-            if bands := self._bands(column):
+            if fit and fit.explained >= _EXACT and (rule := self._trusted(column, fit.rule)):
+                return column, Finding(rule)
+            if bands := self._trusted(column, banded := self._bands(column)):
                 # The bands may be those of a subtotal that is still to come.
                 return next(self._multiples(left[left.index(column) + 1 :]), (column, Finding(bands)))
-            if not fit and not self._related(column):
+            if banded:
+                blurred.add(column)
+            elif not fit and not self._related(column):
                 return column, Finding(None, self._dependent(column, names[column]))
         column, fit = left[0], fits[left[0]]
         rough = fit.rule if fit and fit.explained >= _ROUGH else None
-        rule = self._weighted(column) or rough or self._proportional(column, names[column])
-        return column, Finding(rule, self._dependent(column, names[column]))
+        rules = [each for each in (self._weighted(column), rough, self._proportional(column, names[column])) if each]
+        rule = next(filter(None, (self._trusted(column, each) for each in rules)), None)
+        return column, Finding(rule, bool(rules) or column in blurred or self._dependent(column, names[column]))
+
+    def _trusted(self, column: int, rule: Linear | Bands | None) -> Linear | Bands | None:
+        return trusted(rule, self._lines, column, self._totals)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        """The plain sums over each basket's lines."""
+        sums = zip(self._terms, self._measures, strict=False)
+        return np.array([self._level(measure) for term, measure in sums if len(term.factors) < 3])
 
     def _multiples(self, columns: Sequence[int]) -> Iterator[tuple[int, Finding]]:
         """Those that follow from a measure with no offset, so that no unsettled column can be a part of them."""
         for column in columns:
             fit = self._fit(column)
             if fit and fit.explained >= _EXACT and not any(slope and offset for slope, offset in fit.rule.straights):
-                yield column, Finding(fit.rule)
+                yield from ((column, Finding(rule)) for rule in [self._trusted(column, fit.rule)] if rule)
 
     def _is_count(self, column: int) -> bool:
         """Small whole numbers are within a half of many straight lines by chance, so more is asked of their formula."""
@@ -143,7 +178,19 @@ class Totals:
             clues = strength >= _DEPENDENT, strength * np.sqrt(len(at)) >= _SIGMAS, bool(SUMMARY_NAME.search(name))
             if strength >= _RELATED and sum(map(bool, clues)) >= 2:
                 return True
-        return self._told_by_items(column)
+        return self._determined(column) or self._told_by_items(column)
+
+    def _determined(self, column: int) -> bool:
+        """Whether baskets with the same sum have the same value, however it is worked out from that."""
+        cells = self._lines[column].take(self._lines.stated(column))
+        at = np.flatnonzero(~cells.where(PADDING.fullmatch))
+        varied = len(at) - np.bincount(cells.codes[at]).max(initial=0) >= _SMALL
+        for levels in self._totals[:, at] if varied else ():
+            sums = np.unique(levels.round(6), return_inverse=True)[1]
+            # Repeats of a few standing orders agree in everything.
+            if (np.bincount(sums) > 1).sum() > FEWEST_LEVELS and determination(sums, cells.codes[at], _SMALL) >= _EXACT:
+                return True
+        return False
 
     def _told_by_items(self, column: int) -> bool:
         """Whether an amount can be predicted from which items a basket has, as their mean or highest price can."""
@@ -194,6 +241,8 @@ class Totals:
         for measure in measures if several.any() else ():
             levels = self._level(measure)[at]
             equal = np.abs(levels - values) <= tolerance
+            if share(equal) >= _ROUGH:  # A total may include a line whose quantity is missing.
+                equal |= has_blank_factor(measure, self._lines)[self._lines.firsts[at]] & (levels < values)
             # A count that is wrong more often than typos would make it counts something else.
             if self._is_count(column) and (~equal).sum() > max(2, (1 - _EXACT) * len(equal)):
                 continue
@@ -266,11 +315,11 @@ class Totals:
             constant = np.full(len(values), shifted)
             amounts = np.column_stack([np.zeros((len(values), count)), *map(self._level, parts), constant])
             np.add.at(amounts, (lines.basket, items.codes), term.of(lines))
-            weights = _robust_weights(amounts[known], values[known], style.tolerance if style.most else 0.001)
+            weights = robust_weights(amounts[known], values[known], style.tolerance if style.most else 0.001).round(4)
             close = np.abs(amounts @ weights - values) <= (2 * style.tolerance if style.most else 0.01)
             if share(close[known]) >= _EXACT - 0.05:
                 named = dict(zip(items.distinct, weights[:count].tolist(), strict=True))
-                added = zip(weights[count:-1].tolist(), parts, strict=True)
+                added = [each for each in zip(weights[count:-1].tolist(), parts, strict=True) if each[0]]
                 return Linear(
                     Sum(((1, Window("total", Term(term.factors, named))), *added)), ((1, float(weights[-1])),)
                 )
@@ -294,13 +343,3 @@ class Totals:
             if by_value >= closeness and by_ratio < _DEPENDENT and high <= spread * low:
                 return Linear(measure)
         return None
-
-
-def _robust_weights(amounts: Floats, values: Floats, tolerance: float) -> Floats:
-    """Iteratively reweighted least squares, so that a few typos do not matter."""
-    trust = np.ones(len(values))
-    for _ in range(12):
-        weighted = amounts.T * trust
-        weights = np.linalg.lstsq(weighted @ amounts, weighted @ values)[0]
-        trust = 1 / np.maximum(np.abs(amounts @ weights - values), tolerance / 50)
-    return np.asarray(weights, np.float64).round(4)

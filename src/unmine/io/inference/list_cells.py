@@ -1,6 +1,7 @@
 """Telling which columns of text spell a list in each cell, and how."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
@@ -12,6 +13,8 @@ from unmine.options import ReadOptions
 
 _MARKS = "\n|;,"
 """Names hold commas more often than the others, so those win near ties."""
+_SIGN = re.compile(r" [^\w\s]{1,3} |[-=]*>+|[+~^\u00bb\u2192]")
+"""Any other sign may join the elements: one with spaces around it, or one that is seldom part of a name."""
 _TRIED = 10_000
 """Distinct cells that are looked at to find the mark."""
 _FIRST_ROWS = 20
@@ -59,10 +62,9 @@ def with_text_lists(grid: Grid, item: str) -> Grid:
     if grid.names.count(grid.names[chosen]) > 1:
         raise InputError(f"Several columns are named {grid.names[chosen]}. Give the lists a name of their own.", "item")
     texts = set(grid.column(chosen).values[:_TRIED]) - {""}
-    is_spaced = not any(mark in text for text in texts for mark in _MARKS + "[({") and _elements_move(
-        _lists(texts, " ")
-    )
-    marks = {grid.names[chosen]: " " if is_spaced else _mark(texts)}
+    mark = _mark(texts)
+    is_unmarked = not any(each in text for text in texts for each in (mark or "[", *_MARKS, *"[({"))
+    marks = {grid.names[chosen]: " " if is_unmarked and _elements_move(_lists(texts, " ")) else mark}
     rows = [row + [""] * len(grid.names) for row in grid.sample()]
     lengths = list(map(len, _lists([row[chosen] for row in rows], marks[grid.names[chosen]])))
     for index, name in enumerate(grid.names):
@@ -98,6 +100,10 @@ def _mark(texts: set[str]) -> str:
     if 2 * sum(parse_list(text, BRACKETS) is not None for text in texts if text[0] in "[({fsc") > len(texts):
         return BRACKETS
     hits = {mark: sum(mark in text for text in texts) for mark in _MARKS}
+    signs: Counter[str] = Counter(sign for text in texts for sign in {*_SIGN.findall(text)})
+    for sign, count in signs.most_common(1):
+        if count > max(len(texts) / 2, *hits.values()) and _elements_move(_lists(texts, sign)):
+            return sign
     return next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), ",")
 
 

@@ -98,6 +98,17 @@ def check_items_meet(source: Dataset, grid: Grid | None) -> None:
     )
 
 
+def check_no_joining_sign(source: Dataset) -> None:
+    """Refuse a sign such as `>` that was read as an item of every longer basket. It would be left dangling."""
+    baskets = source.baskets
+    longer = np.count_nonzero(baskets.lengths > 1) if source.options.separator == " " else 0
+    for item in np.flatnonzero(baskets.item_counts == longer).tolist() if longer >= _FEW else ():
+        if not any(map(str.isalnum, sign := baskets.names[item])):
+            remedy = f"Pass --separator {shlex.quote(sign)}" if len(sign.encode()) == 1 else "Put commas in its place"
+            fault = f"{source.path or 'The data'}: {sign[:60]!r} stands between the items, and would count as one"
+            raise InputError(f"{fault}. {remedy}. If it is an item, pass --as-read.", "separator")
+
+
 def oddities(source: Dataset, rows: int) -> dict[str, int | str]:
     """What a user should know of how `rows` rows became baskets, though it need not be wrong."""
     everywhere = np.flatnonzero(source.baskets.item_counts >= max(len(source), _FEWEST_BASKETS))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from unmine.io.grid import Cell, Column, Grid, Patch, cell_text
+from unmine.io.grid import Cell, Column, Grid, Patch, cell_text, number
 from unmine.io.inference.summaries import has_figure, is_row_count
 from unmine.model.arrays import Ints
 from unmine.options import ReadOptions
@@ -24,6 +24,9 @@ _RULE = re.compile(r":?[-=+]{2,}:?|")
 _ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|time|basket|text")
 _ORANGE_ROLE = re.compile(r"(?:(?:[cimw]|class|ignore|meta|weight|\S+=\S*)(?: |$))*")
 LAST_ROWS, _LAST_FILLED, _FIRST_COLUMNS = 200, 4, 32
+_FEWEST_RECORDS, _MOST_TYPES = 10, 5
+_FRAMING_ROWS = 2
+"""A count of records may include the header and the trailer."""
 
 
 def without_totals(grid: Grid, options: ReadOptions) -> Grid:
@@ -88,6 +91,8 @@ def _footer(grid: Grid, options: ReadOptions) -> list[int]:
     footer = []
     for row, cells in _last_rows(grid):
         text, first = ",".join(cells.values()), min(cells)
+        if not notes and _is_trailer(grid, row, cells, item):
+            return [row]
         if len(cells) > 2:
             break
         is_note = len(cells) == 1 and item not in (None, first) and " " in text and has_figure(text, row)
@@ -97,6 +102,19 @@ def _footer(grid: Grid, options: ReadOptions) -> list[int]:
             break
         notes.append(row)
     return footer
+
+
+def _is_trailer(grid: Grid, row: int, cells: dict[int, str], item: int | None) -> bool:
+    """A feed's last record, such as `TRL|2424`: a short one, of a type that no other has, and then only figures."""
+    (first, label), *figures = cells.items()
+    if not figures or row < _FEWEST_RECORDS or not all(is_amount(text) for _, text in figures):
+        return False
+    counts = any(abs(number(text) - row) <= _FRAMING_ROWS for _, text in figures)
+    if not (counts or (item is not None and item not in cells)) or len(cells) >= len(_filled(grid, row - 1)):
+        return False
+    column = grid.column(first)
+    is_type = len(column.empty) <= _MOST_TYPES or (counts and label.isalpha())
+    return is_type and first != item and int((column.codes == column.codes[row]).sum()) == 1
 
 
 def _long_totals(grid: Grid, options: ReadOptions) -> list[int]:

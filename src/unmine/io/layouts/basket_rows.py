@@ -12,7 +12,7 @@ from unmine.errors import InputError
 from unmine.io.derived.excerpt import ITEM
 from unmine.io.derived.statistics import share
 from unmine.io.grid import Cell, Patch, cell_text
-from unmine.io.layouts.companions import Series, amount_columns, companion_columns, companion_lists
+from unmine.io.layouts.companions import Series, amount_columns, companion_columns, companion_lists, item_columns
 from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
 from unmine.io.schema import Kind, Role
 from unmine.io.second_count.other_names import follows
@@ -37,6 +37,7 @@ class BasketRows(RowDataset):
         self._list = next(iter(lists), None)
         amounts = amount_columns(grid, free)
         free = [index for index in free if index not in amounts]
+        free = free if lists else item_columns(grid, free)
         parts = {index: self._entries(index, lists.get(index)) for index in lists or free}
         if not lists and free and self._is_size(free[0], [parts[index][0] for index in free[1:]]):
             del parts[free[0]]

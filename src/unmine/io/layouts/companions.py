@@ -47,6 +47,14 @@ def amount_columns(grid: Grid, free: Sequence[int]) -> set[int]:
     return {index for each in amounts for index in each} if others else set()
 
 
+def item_columns(grid: Grid, free: Sequence[int]) -> list[int]:
+    """Beside `Item 1, Item 2`, a column with a name of its own holds items only if it has some of theirs."""
+    numbered = {index for each in _series(grid, free) for index in each.values()}
+    others = [index for index in free if index not in numbered and grid.has_name(index)] if numbered else []
+    names = {name for index in numbered for name in grid.column(index).values} - {""} if others else set()
+    return [index for index in free if index not in others or not names.isdisjoint(grid.column(index).values)]
+
+
 def companion_columns(grid: Grid, holders: Mapping[int, Ints], others: Sequence[int]) -> list[Series]:
     """The series among `others` that have a value beside each item. `holders` has the rows that fill each slot."""
     own = next((each for each in _series(grid, list(holders)) if len(each) == len(holders)), {})

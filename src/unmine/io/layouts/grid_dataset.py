@@ -18,7 +18,7 @@ from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import Cells, Change, Styles
 from unmine.io.derived.implications import Original
 from unmine.io.derived.last_check import LastCheck
-from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained
+from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained, without
 from unmine.io.derived.roles import sample_baskets
 from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
 from unmine.io.layouts.basket_kinds import kinds_of
@@ -119,11 +119,10 @@ class GridDataset(Dataset):
         roles = self._infer(styles, [index for index in range(len(self.grid.names)) if index not in given]) | given
         for index in self.key:
             roles[index] = Role(Kind.KEY, travels=False, counter=roles.get(index, Role(Kind.KEY)).counter)
-        for index in self.untouched:
+        roles = without(roles, self.dropped, self.grid.names)
+        for index in {*self.untouched} - {*self.dropped}:
             if roles[index].kind not in (Kind.ITEM, Kind.LABEL) and index not in given:
                 roles[index] = Role(Kind.KEY if index in self.key else Kind.CARRIED, travels=roles[index].travels)
-        for index in self.dropped:
-            roles[index] = replace(roles[index], kind=Kind.DROPPED, detail="")
         return Schema(tuple(self.grid.names), roles, styles)
 
     @property
@@ -178,7 +177,7 @@ class GridDataset(Dataset):
             return self._read_rows(index, (patch.order if schema.roles[index].travels else hosts)[places])
 
         if any(role.rules for role in schema.roles.values()):
-            recompute(schema, *self._change(draft, draft.edited, read), patch)
+            recompute(schema, self.grid, *self._change(draft, draft.edited, read), patch)
         if carried := schema.columns(Kind.CARRIED):
             patch.notes.append(f"Released untouched, though it may show the edits: {self.named(carried)}.")
 
@@ -229,6 +228,13 @@ class GridDataset(Dataset):
             if index not in self.untouched:
                 fault = "would pick out the edited baskets, as it follows from items that they lack"
                 raise cannot_release(self.grid.names[index], fault)
+
+        column = self.options.item
+        checked = column and not {*self.grid.find_all([column], "item")} & {*self.untouched}
+        if checked and (item := check.stale_charge()):
+            fault = f"Whether a basket has {item[:60]!r} follows from its other lines, so it would show the edits"
+            remedy = f"Delete it from the file first, or accept that with --carry {shlex.quote(str(column))}."
+            raise InputError(f"{fault}. {remedy}", "carry")
 
     def _stale_columns(self, check: LastCheck) -> list[int]:
         """Those that were read as items, but had been worked out from the other items."""
