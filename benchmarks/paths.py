@@ -61,9 +61,10 @@ def mining(shared: Path, seeds: list[int]) -> None:
     import rusket
 
     other, ratios = judge(shared), []
-    print_head("Data", "Count", "Paths", "Same", "unmine, s", "Of which reading", "effspm, s", "rusket, s")
+    print_head("Data", "Count", "Paths", "Same", "unmine, s", "Mining alone", "effspm, s", "rusket, s")
     for name, counts in SETTINGS.items():
         rows = other.read(path := shared / f"data/sequences/{name}.txt")
+        data = unmine.read(path)
         flat = [[each if place else -each for step in row for place, each in enumerate(step)] for row in rows]
         singles = [[step[0] for step in row] for row in rows] if all(len(s) == 1 for row in rows for s in row) else None
         with tempfile.NamedTemporaryFile("w") as file:

@@ -14,9 +14,10 @@ import numpy as np
 
 from unmine.errors import InputError, option_name
 from unmine.io.containers import sequence_text, spmf
+from unmine.io.containers.fields import SPACE, OpenQuoteError, spellings, split_fields
 from unmine.io.containers.text import TextFile, with_line_ends
 from unmine.io.dataset import Dataset, Reading
-from unmine.io.grid import COMMENTS_LEFT_OUT, cell_text
+from unmine.io.grid import COMMENTS_LEFT_OUT, SAMPLE_ROWS, cell_text
 from unmine.io.inference import misreads
 from unmine.io.inference.separators import find_separator, separator_name, separator_named
 from unmine.io.layouts.even_steps import are_even
@@ -152,22 +153,38 @@ class SequenceFile(_TokenFile):
         super().__init__(file)
         self._separator, self._aside = separator, self._find_aside(separator, bool(options.header))
         body = ("" if at in self._aside else line.rstrip("\r\n") for at, line in enumerate(self._text))
-        sample = "".join(line for at, line in enumerate(self._text[:_BATCH]) if at not in self._aside)
-        self._dialect = sequence_text.line_dialect(sample, separator) if separator else sequence_text.spmf_dialect()
-        tokens = self._numbered(map(self._dialect.split, body))
+        self._dialect = sequence_text.line_dialect(self._sample(_BATCH), separator) if separator else sequence_text.spmf_dialect()
+        tokens = self._numbered(map(self._dialect.split, body)) if separator else self._words(list(body))
         self._check_marks(tokens)
         ends = tokens.indices == self._numbers.get(self._dialect.mark or "", -1)
         times = np.cumsum(ends) if self._dialect.mark else np.arange(len(ends))
         options = replace(options, separator=separator or options.separator)
         self._take(options, tokens, times, list(map(self._dialect.name, self._numbers)))
-        self.sample_rows = [
-            list(map(self._dialect.name, self._dialect.split(line))) for line in sample.splitlines()[:1000]
-        ]
         details = {"format": self._dialect.title} | ({"separator": separator_name(separator)} if separator else {})
         self.reading = Reading(LAYOUT, details | {"encoding": file.encoding})
         self.labels = spmf.item_names("".join(self._aside.values()).encode())
         uses = Counter(self.labels.values())
         self.aliases = {name: [item] for item, name in self.labels.items() if uses[name] == 1}
+
+    def _sample(self, lines: int) -> str:
+        return "".join(line for at, line in enumerate(self._text[:lines]) if at not in self._aside)
+
+    @property
+    def sample_rows(self) -> list[list[str]]:
+        return [list(map(self._dialect.name, self._dialect.split(line))) for line in self._sample(SAMPLE_ROWS).splitlines()]
+
+    def _words(self, lines: list[str]) -> Sets:
+        """As `_numbered`, but compiled, for tokens between spaces."""
+        parts = []
+        for start in range(0, len(lines), _BATCH):
+            chunk = "\n".join([*lines[start : start + _BATCH], ""]).encode()
+            try:
+                fields = split_fields(np.frombuffer(chunk, np.uint8), SPACE)
+            except OpenQuoteError as error:
+                raise InputError(f"{self.path}, line {start + error.line + 1}: a quote is not closed.", "data") from None
+            codes = np.array([self._numbers[each.decode()] for each in spellings(chunk, fields)], np.int32)
+            parts.append(Sets(fields.line_ptr, codes[fields.code]))
+        return Sets.join(parts)
 
     def _find_aside(self, separator: str | None, has_header: bool) -> dict[int, str]:
         """The lines that are no sequences."""

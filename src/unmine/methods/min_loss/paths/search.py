@@ -33,15 +33,18 @@ class Tuning:
     """The width of the smoothed step at the start, as a share of the secrets' mean excess."""
     narrowest: float = 0.3
     """And at the end, in sequences."""
-    caution: float = 2.0
-    """How fast a path's price falls as it has more to spare."""
+    caution: tuple[float, float] = (2.0, 3.0)
+    """How fast a path's price falls as it has more to spare. Each run draws its own."""
     hope: float = 1.5
     """And as it is further lost."""
     give: float = 0.05
     """The share of a demand's first excess over which its price changes by a factor of e."""
     fewest_passes: int = 12
     most_passes: int = 300
-    work_a_flip: float = 1.0
+    """Or fewer, if the sequences are fewer."""
+    share: float = 0.8
+    """Of the budget that is left, what a run may use between its first passes and its last."""
+    work_a_flip: float = 1.5
     """In the units of `Effort`."""
 
 
@@ -98,7 +101,7 @@ def search(model: Model, budget: Budget, random: np.random.Generator, bound: int
     while best is None or (
         budget.used < 0.6 and idle < budget.effort.patience and (best.unmet or best.side_effects >= bound + 1)
     ):
-        work = budget.effort.total * (1 - budget.used)
+        work = TUNING.share * budget.effort.total * (1 - budget.used)
         outcomes = list(in_parallel(lambda each: _Run(model, each).run(work, budget), random.spawn(_LANES)))  # noqa: B023
         budget.spent += max(each.work for each in outcomes)
         found = min(outcomes, key=lambda each: each[:2])
@@ -143,6 +146,7 @@ class _Run:
             np.empty(nodes, np.int32),
             np.empty((demands, 2), np.int64),
         )  # type: ignore[call-arg]
+        self._caution = random.uniform(*TUNING.caution)
         self._space = model.workspace()
 
     def run(self, work: float, budget: Budget) -> Outcome:
@@ -153,6 +157,7 @@ class _Run:
                 multipliers[wanting] *= 3
             else:
                 break
+        passes = min(TUNING.most_passes, 2 * TUNING.fewest_passes + len(self._model.sequences))
         begun, used, done, phase = self._work, budget.used, 0, 0.0
         while phase < 1:
             excess = self._pass(widest * (TUNING.narrowest / widest) ** phase)
@@ -161,7 +166,7 @@ class _Run:
             spent = (
                 (budget.used - used) / max(1e-9, 0.9 - used) if budget.seconds else (self._work - begun) / max(1, work)
             )
-            phase = min(max(spent, done / TUNING.most_passes), done / TUNING.fewest_passes)
+            phase = min(max(spent, done / passes), done / TUNING.fewest_passes)
             progress.report("Hiding", phase)
         return self._finished()
 
@@ -192,8 +197,8 @@ class _Run:
         table = self._market.table
         spare = np.arange(table.shape[1]) - self._model.threshold
         near = 1 + np.abs(spare) / width
-        table[ABOVE] = near ** -np.where(spare > 0, TUNING.caution, TUNING.hope) / (1 + width)
-        table[BELOW] = -(near ** -np.where(spare < 0, TUNING.caution, TUNING.hope)) / (1 + width)
+        table[ABOVE] = near ** -np.where(spare > 0, self._caution, TUNING.hope) / (1 + width)
+        table[BELOW] = -(near ** -np.where(spare < 0, self._caution, TUNING.hope)) / (1 + width)
         order, seed = self._random.permutation(len(self._model.sequences)), int(self._random.integers(2**62))
         flips = _visit_all(self._arrays, self._choice, self._market, self._space, order, seed)
         self._work += TUNING.work_a_flip * flips + _PASS_WORK
@@ -201,7 +206,7 @@ class _Run:
 
 
 _PASS_WORK = 100_000
-_ROW_WORK, _OPTION_WORK, _MATCH_WORK = 100, 10, 3
+_ROW_WORK, _OPTION_WORK, _MATCH_WORK = 400, 10, 3
 """What a pass, a visit, a look at an option and matching a node cost, against reading one flip."""
 
 
