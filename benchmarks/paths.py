@@ -77,7 +77,7 @@ def mining(shared: Path, seeds: list[int]) -> None:
                 if singles:
                     peers.append(quickest(lambda: rusket.prefixspan(singles, min_support=count)))  # noqa: B023
                 ratios.append(min(peers) / ours)
-                times = (f"{each:.3f}" for each in (ours, quickest(lambda: unmine.read(path)), *peers))
+                times = (f"{each:.3f}" for each in (ours, quickest(lambda: unmine.mine(data, min_count=count)), *peers))
                 print_row(name, count, len(found), found == other.mine(rows, count), *times, *["-"] * (not singles))
     print(f"\nTimes as fast as the faster peer, geometric mean: {statistics.geometric_mean(ratios):.2f}")
 

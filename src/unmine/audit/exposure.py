@@ -45,11 +45,6 @@ class Exposure:
         return bool(self.reasons)
 
     @property
-    def is_too_high(self) -> bool:
-        """Whether it stands out in a way that a lower count would mend."""
-        return any(reason.sign != Sign.HOLE for reason in self.reasons)
-
-    @property
     def signs(self) -> list[Sign]:
         """The kinds of its reasons."""
         return [sign for sign in Sign if any(reason.sign == sign for reason in self.reasons)]

@@ -36,7 +36,12 @@ class PathPanel:
     def reasons(self) -> list[tuple[Reason, ...]]:
         return [() if each.plainly_exposed else tuple(self._named(each)) for each in self._statuses]
 
-    def _named(self, status: SecretStatus) -> Iterator[Reason]:
+    @property
+    def too_high(self) -> list[int]:
+        """The places of the secrets that stand out in a way that a lower count would mend."""
+        return [place for place, each in enumerate(self._statuses) if any(self._named(each, with_holes=False))]
+
+    def _named(self, status: SecretStatus, with_holes: bool = True) -> Iterator[Reason]:
         """Each reason for which a secret is odd, and among the first few of its peers."""
         after, length = status.after, status.secret.length
         guesses, share = GUESSES * self._lengths[length], after.count / self._threshold
@@ -50,7 +55,7 @@ class PathPanel:
                 yield _NEARLY_CONFIDENT
         if status.link:
             own = float(_score(np.array(status.link.count), np.array(status.link.chance)))
-            is_listed = share >= JUST_UNDER if own > 0 else status.link.chance >= self._threshold
+            is_listed = share >= JUST_UNDER if own > 0 else with_holes and status.link.chance >= self._threshold
             if abs(own) >= ODD and is_listed:
                 scores, weight = self._peer_scores(length, own < 0)
                 if weight * _ahead(scores, abs(own)) < guesses:

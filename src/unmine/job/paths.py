@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from unmine.audit.path_recipients import PathPanel
 from unmine.errors import CannotHideError
 from unmine.job.attempts import Attempt
 from unmine.job.audit import audit_solution
@@ -31,8 +32,9 @@ def best_path_attempt(problem: Problem, attempt: Callable[[Problem], Attempt]) -
             return found
         release = goal_sequences(problem, solution.lines)
         showing = [place for place, each in enumerate(problem.secrets) if order_link(release, each).shows]
-        cautious = plans + 1 < len(CAUTIONS)
-        again = {*showing, *(place for place, each in enumerate(audit.exposure) if cautious and each.is_too_high)}
+        again = set(showing)
+        if plans + 1 < len(CAUTIONS) and audit.ordered:
+            again.update(PathPanel(audit.ordered.release, audit.secrets, audit.thresholds).too_high)
         if not again:
             return Attempt(solution.noting(*_cheaper(found)), audit)
         levels.update(again)

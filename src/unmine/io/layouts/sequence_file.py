@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from unmine.io.grid import COMMENTS_LEFT_OUT, SAMPLE_ROWS, cell_text
 from unmine.io.inference import misreads
 from unmine.io.inference.separators import find_separator, separator_name, separator_named
 from unmine.io.layouts.even_steps import are_even
-from unmine.model.arrays import Ints, Sets, offsets
+from unmine.model.arrays import Ints, Sets, offsets, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
@@ -109,9 +109,11 @@ class _Tokens(Dataset):
         kept = ~edits.deletes(rows, self._times[places], self._items[places])
         times = edits.steps.shifted(rows, self._times[places])[kept]
         found: dict[int, list[Step]] = {source: [] for source in self._sources[edits.touched_rows].tolist()}
-        lines = sorted(zip(self._sources[rows[kept]].tolist(), times.tolist(), places[kept].tolist(), strict=True))
-        for (source, time), step in groupby(lines, lambda line: line[:2]):
-            found[source].append((time, [line[2] for line in step]))
+        keys = pair_keys(self._sources[rows[kept]], times)
+        order = np.argsort(keys, kind="stable")
+        (steps, starts), tokens = np.unique(keys[order], return_index=True), places[kept][order].tolist()
+        for step, (start, end) in zip(steps.tolist(), pairwise([*starts.tolist(), len(tokens)]), strict=True):
+            found[step >> 32].append((step & 0xFFFFFFFF, tokens[start:end]))
         return found
 
 
@@ -129,7 +131,8 @@ class _TokenFile(_Tokens):
         return Sets.join(parts)
 
     def _spelt(self, steps: list[Step]) -> list[list[str]]:
-        return [[self._spellings[code] for code in self._tokens.indices[places].tolist()] for _, places in steps]
+        spellings, codes = self._spellings, self._tokens.indices.data
+        return [[spellings[codes[place]] for place in places] for _, places in steps]
 
     @cached_property
     def _spellings(self) -> list[str]:
@@ -153,7 +156,9 @@ class SequenceFile(_TokenFile):
         super().__init__(file)
         self._separator, self._aside = separator, self._find_aside(separator, bool(options.header))
         body = ("" if at in self._aside else line.rstrip("\r\n") for at, line in enumerate(self._text))
-        self._dialect = sequence_text.line_dialect(self._sample(_BATCH), separator) if separator else sequence_text.spmf_dialect()
+        self._dialect = (
+            sequence_text.line_dialect(self._sample(_BATCH), separator) if separator else sequence_text.spmf_dialect()
+        )
         tokens = self._numbered(map(self._dialect.split, body)) if separator else self._words(list(body))
         self._check_marks(tokens)
         ends = tokens.indices == self._numbers.get(self._dialect.mark or "", -1)
@@ -171,7 +176,9 @@ class SequenceFile(_TokenFile):
 
     @property
     def sample_rows(self) -> list[list[str]]:
-        return [list(map(self._dialect.name, self._dialect.split(line))) for line in self._sample(SAMPLE_ROWS).splitlines()]
+        return [
+            list(map(self._dialect.name, self._dialect.split(line))) for line in self._sample(SAMPLE_ROWS).splitlines()
+        ]
 
     def _words(self, lines: list[str]) -> Sets:
         """As `_numbered`, but compiled, for tokens between spaces."""
@@ -181,7 +188,9 @@ class SequenceFile(_TokenFile):
             try:
                 fields = split_fields(np.frombuffer(chunk, np.uint8), SPACE)
             except OpenQuoteError as error:
-                raise InputError(f"{self.path}, line {start + error.line + 1}: a quote is not closed.", "data") from None
+                raise InputError(
+                    f"{self.path}, line {start + error.line + 1}: a quote is not closed.", "data"
+                ) from None
             codes = np.array([self._numbers[each.decode()] for each in spellings(chunk, fields)], np.int32)
             parts.append(Sets(fields.line_ptr, codes[fields.code]))
         return Sets.join(parts)

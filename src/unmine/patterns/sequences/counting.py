@@ -15,7 +15,7 @@ from unmine.model.views import Phrase
 from unmine.runtime.kernels import helper, int64, kernel
 
 _SHUFFLES = 64
-_SHUFFLED_EVENTS = 1_000_000
+_SHUFFLED_EVENTS = 400_000
 """Large data is shuffled fewer times: its many sequences average out by themselves."""
 
 

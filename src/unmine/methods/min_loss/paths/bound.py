@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from unmine.methods.highs import Program
-from unmine.methods.min_loss.paths.model import ABOVE, Demand, Model
+from unmine.methods.min_loss.paths.model import ABOVE, Demand, Model, places_among
 from unmine.methods.min_loss.paths.options import DELETE, Options, find_flips
 from unmine.methods.min_loss.search.restarts import Budget
 from unmine.model.arrays import Ints, Mask, Sets, offsets
@@ -47,7 +47,7 @@ def _by_prices(model: Model, demand: Demand) -> int:
     at least what its cheapest cuts cost, less the price of all spare counts.
     """
     items = [item for step in demand.steps for item in step]
-    holders = model.sequences.select(rows := np.searchsorted(model.origins, demand.holders))
+    holders = model.sequences.select(rows := places_among(model.origins, demand.holders))
     rows = rows[holders.sums(np.isin(holders.indices, items).astype(np.int64)) == len(items)]
     need, size = demand.excess - (len(demand.holders) - len(rows)), len(model.counts)
     if need <= 0 or len(set(items)) < len(items) or np.diff(model.rows.node_ptr)[rows].sum() > _MOST_HELD:
@@ -80,7 +80,7 @@ def _by_program(model: Model, unmet: Sequence[Demand], budget: Budget) -> int | 
     program, losses = Program(), dict[tuple[int, int], list[Ints]]()
     for demand in unmet:
         enough = program.add_constraints(1, lower=demand.excess)
-        for row in np.searchsorted(model.origins, demand.holders).tolist():
+        for row in places_among(model.origins, demand.holders).tolist():
             flips = _cut_flips(model, row, demand.steps)
             cuts = program.add_variables(len(flips))
             program.add_terms(enough, cuts)

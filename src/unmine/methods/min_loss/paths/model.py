@@ -89,7 +89,7 @@ class Counters(NamedTuple):
 class Model:
     sequences: Sequences
     origins: Ints
-    """The view's row that each of the `sequences` is."""
+    """The view's row that each of the `sequences` is. They are shuffled, so that a pass can take them as they lie."""
     rows: Rows
     options: Options
     effects: Effects
@@ -116,11 +116,17 @@ class Model:
 
 
 def build_model(
-    view: Sequences, demands: Sequence[Demand], counters: Counters, locked: Mask, max_gap: int | None, moves: bool
+    view: Sequences,
+    demands: Sequence[Demand],
+    counters: Counters,
+    locked: Mask,
+    max_gap: int | None,
+    moves: bool,
+    random: np.random.Generator,
 ) -> Model:
     """`locked` marks the events that must stay as they are."""
     unmet = [each for each in demands if each.excess > 0 and not each.keep]
-    origins = distinct(np.concatenate([each.holders for each in unmet]))
+    origins = random.permutation(distinct(np.concatenate([each.holders for each in unmet])))
     sequences, gap = view.select(origins), gap_limit(max_gap)
     is_locked = locked[view.positions(origins)]
     loosest, secrets = ANY_ORDER if moves else NO_GAP_LIMIT, _secrets(unmet, origins)
@@ -161,6 +167,12 @@ def build_model(
     )
 
 
+def places_among(origins: Ints, rows: Ints) -> Ints:
+    """The model's row for each of these rows of the view."""
+    order = np.argsort(origins)
+    return order[np.searchsorted(origins[order], rows)]
+
+
 def _joined(one: Sequences, other: Sequences) -> Sequences:
     both = Sets.join([one, other])
     return Sequences(both.indptr, both.indices, np.append(one.times, other.times), one.names)
@@ -179,7 +191,7 @@ def _at_risk(counters: Counters, unmet: Sequence[Demand], only_loses: bool) -> I
 def _secrets(unmet: Sequence[Demand], origins: Ints) -> Secrets:
     places: dict[Steps, int] = {}
     ids = [np.full(len(each.holders), places.setdefault(each.steps, len(places))) for each in unmet]
-    rows = np.searchsorted(origins, np.concatenate([each.holders for each in unmet]))
+    rows = places_among(origins, np.concatenate([each.holders for each in unmet]))
     held, steps = Sets.from_pairs(rows, np.concatenate(ids), len(origins)), Sets.of(s for each in places for s in each)
     return Secrets(offsets(list(map(len, places))), steps.indptr, steps.indices, held.indptr, held.indices)
 

@@ -43,7 +43,7 @@ class Tuning:
     most_passes: int = 300
     """Or fewer, if the sequences are fewer."""
     share: float = 0.8
-    """Of the budget that is left, what a run may use between its first passes and its last."""
+    """Of the budget that is left, what a run may use before its last passes."""
     work_a_flip: float = 1.5
     """In the units of `Effort`."""
 
@@ -154,18 +154,16 @@ class _Run:
         widest = max(1.0, TUNING.widest * self._needs[self._needs > 0].mean()) * self._random.uniform(0.7, 1.4)
         for _ in range(_MOST_ROUNDS):
             if (wanting := self._pass(widest) > scales).any():
-                multipliers[wanting] *= 3
+                multipliers[wanting] *= 5
             else:
                 break
         passes = min(TUNING.most_passes, 2 * TUNING.fewest_passes + len(self._model.sequences))
-        begun, used, done, phase = self._work, budget.used, 0, 0.0
+        used, done, phase = budget.used, 0, 0.0
         while phase < 1:
             excess = self._pass(widest * (TUNING.narrowest / widest) ** phase)
             multipliers[:] = (multipliers * np.exp((excess / scales).clip(-0.5, 0.5))).clip(EDIT_COST / 2, 1e9)
             done += 1
-            spent = (
-                (budget.used - used) / max(1e-9, 0.9 - used) if budget.seconds else (self._work - begun) / max(1, work)
-            )
+            spent = (budget.used - used) / max(1e-9, 0.9 - used) if budget.seconds else self._work / max(1, work)
             phase = min(max(spent, done / passes), done / TUNING.fewest_passes)
             progress.report("Hiding", phase)
         return self._finished()
@@ -180,7 +178,7 @@ class _Run:
             choice.multipliers[unmet] *= 2
             self._pass(TUNING.narrowest)
         choice.multipliers[:] = 1e9
-        for _ in range(3):
+        for _ in range(2):
             self._pass(TUNING.narrowest)
         is_frequent = choice.counts >= model.threshold
         crossed = np.where(is_frequent, model.sides == BELOW, model.sides == ABOVE).sum()
@@ -199,7 +197,8 @@ class _Run:
         near = 1 + np.abs(spare) / width
         table[ABOVE] = near ** -np.where(spare > 0, self._caution, TUNING.hope) / (1 + width)
         table[BELOW] = -(near ** -np.where(spare < 0, self._caution, TUNING.hope)) / (1 + width)
-        order, seed = self._random.permutation(len(self._model.sequences)), int(self._random.integers(2**62))
+        rows, seed = len(self._model.sequences), int(self._random.integers(2**62))
+        order = np.roll(np.arange(rows), self._random.integers(rows))
         flips = _visit_all(self._arrays, self._choice, self._market, self._space, order, seed)
         self._work += TUNING.work_a_flip * flips + _PASS_WORK
         return self._excess()

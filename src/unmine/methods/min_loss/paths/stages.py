@@ -87,12 +87,13 @@ class _Planner:
         locked[events[self._locked & (events >= 0)]] = True
         moves = problem.allow_move and scan.baskets is problem.baskets
         counters = self._counters(scan.view, sequences, demands, moves)
-        model = build_model(sequences, demands, counters, locked, problem.thresholds.max_gap, moves)
+        model = build_model(sequences, demands, counters, locked, problem.thresholds.max_gap, moves, self._random)
         if (values := problem.lines.values) is not None:
             inside = events >= 0
             worth = np.bincount(events[inside], np.abs(np.nan_to_num(values.amounts[inside])), len(locked))
             model = model.with_values(worth[sequences.positions(model.origins)].astype(np.float64))
-        is_bounded = not (self._is_edited or moves) and problem.thresholds.max_gap is None
+        # How far a path must go to stop showing is only estimated, so no bound can rest on it.
+        is_bounded = not (self._is_edited or moves or problem.erases_paths) and problem.thresholds.max_gap is None
         bound = lower_bound(model, demands, self._budget) if is_bounded and scan.view == self._known.view else 0
         self._bound = max(self._bound, bound * self._known.protects_paths)
         outcome = search(model, self._budget, self._random, bound)
