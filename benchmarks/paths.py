@@ -6,6 +6,7 @@ recipient  What a recipient who shares no code with the audit learns and spots.
 scale      A million sessions as a long CSV, and one sequence of 100,000 steps.
 """
 
+# ruff: noqa: B023
 import os
 import pkgutil
 import random
@@ -72,10 +73,10 @@ def mining(shared: Path, seeds: list[int]) -> None:
             file.flush()
             for count in counts:
                 found = {tuple(tuple(map(int, s)) for s in each.steps) for each in unmine.mine(path, min_count=count)}
-                ours = quickest(lambda: unmine.mine(path, min_count=count))  # noqa: B023
-                peers = [quickest(lambda: effspm.HTMiner(file.name, minsup=count))]  # noqa: B023
+                ours = quickest(lambda: unmine.mine(path, min_count=count))
+                peers = [quickest(lambda: effspm.HTMiner(file.name, minsup=count))]
                 if singles:
-                    peers.append(quickest(lambda: rusket.prefixspan(singles, min_support=count)))  # noqa: B023
+                    peers.append(quickest(lambda: rusket.prefixspan(singles, min_support=count)))
                 ratios.append(min(peers) / ours)
                 times = (f"{each:.3f}" for each in (ours, quickest(lambda: unmine.mine(data, min_count=count)), *peers))
                 print_row(name, count, len(found), found == other.mine(rows, count), *times, *["-"] * (not singles))
@@ -93,7 +94,9 @@ def methods(shared: Path, seeds: list[int]) -> None:
             ours = unmine.hide(data, list(map(text, secrets)), min_count=count, margin=0)
             for method in PUBLISHED[: 1 if name.startswith("onlineretail") else None]:
                 lost.append(
-                    unmine.hide(data, list(map(text, secrets)), min_count=count, margin=0, method=method).audit.lost
+                    unmine.hide(
+                        data, list(map(text, secrets)), min_count=count, margin=0, method=method, as_published=True
+                    ).audit.lost
                 )
                 cells.append(f"{lost[-1]}" + f" (peer {peers[name][method]})" * (seed == 1))
             ratios.append((min(lost) + 1) / (ours.audit.lost + 1))
@@ -134,7 +137,7 @@ def recipient(shared: Path, seeds: list[int]) -> None:
                 under = [pair for pair in after if after[pair] < count]
                 near, holes = (
                     sorted(under, key=key)[: 3 * len(secrets)]
-                    for key in (lambda p: -after[p], lambda p: _lead(after, p))  # noqa: B023
+                    for key in (lambda p: -after[p], lambda p: _lead(after, p))
                 )
                 totals[way].update(
                     secrets=len(secrets),

@@ -22,10 +22,9 @@ def dbsh(problem: Problem, *, as_published: bool = False) -> Edits:
     for row in plan.to_sanitize(lambda row: ()):
         sequence, paths = plan.rows[row], plan.paths(row)
         for item in plan.picks[row]:
-            # Deleting an event takes no other of its item off an embedding, unless a secret has that item twice.
-            is_repeated = any(sum(item in step for step in path) > 1 for path in paths)
-            while len(events := np.flatnonzero(_on_embedding(sequence, paths) & (sequence.items == item))):
-                sequence.alive[events[: 1 if is_repeated else None]] = False
+            # Deleting from the left, an event's turn comes when it can only be the item's first in a secret.
+            used = [sequence.embeddings(path)[path.index((item,))] > 0 for path in paths if (item,) in path]
+            sequence.alive &= ~np.any(used, axis=0)
     return plan.edits()
 
 
