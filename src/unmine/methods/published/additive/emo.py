@@ -82,7 +82,7 @@ def emo_add_item(
     mutation
         The probability that a segment, which is the rows chosen for one rule, mutates.
     as_published
-        Start at random, mutate blindly, mine every survivor for ghosts, round the rows to edit up, and run one round.
+        Start at random, mutate blindly, mine each front for ghosts, round the rows to edit up, and run one round.
     """
     settings = _Settings(
         _population(population),
@@ -140,7 +140,7 @@ def _evolve(scorer: Scorer, settings: _Settings, random: np.random.Generator) ->
         progress.report("Hiding", generation / settings.generations)
         algorithm.next()
         if settings.as_published:
-            _score_exactly(scorer, algorithm)
+            _mine_front(scorer, algorithm, everyone=not generation)
         elif generation % _MINE_EVERY == 0:
             members, scores = algorithm.pop.get("X", "F")
             leaders.append(members[np.lexsort((scores[:, 1:].sum(axis=1), scores[:, 0]))[0]].copy())
@@ -151,10 +151,12 @@ def _evolve(scorer: Scorer, settings: _Settings, random: np.random.Generator) ->
     return np.vstack([algorithm.pop.get("X"), *leaders])
 
 
-def _score_exactly(scorer: Scorer, algorithm: NSGA2) -> None:
-    """Mine each survivor's release. One that fell out on a lower bound of its ghosts needs no exact count."""
-    members = algorithm.pop.get("X")
-    if sum(map(scorer.track_ghosts, members)):
+def _mine_front(scorer: Scorer, algorithm: NSGA2, everyone: bool) -> None:
+    """Mine a release for each undominated score, or `everyone`'s. Mining all of each generation would take minutes."""
+    members, scores = algorithm.pop.get("X", "F")
+    front = NonDominatedSorting().do(scores, only_non_dominated_front=True)
+    mined = members if everyone else members[front[np.unique(scores[front], axis=0, return_index=True)[1]]]
+    if sum(map(scorer.track_ghosts, mined)):
         algorithm.pop.set("F", scorer.score(members).astype(float))
 
 

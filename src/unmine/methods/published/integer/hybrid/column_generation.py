@@ -47,11 +47,17 @@ _PADDINGS = (0, 2, 8)
 
 
 def generate(
-    count_bounds: CountBounds, worth: Floats, filler: Sets, limits: SolverLimits, random: np.random.Generator
+    count_bounds: CountBounds,
+    worth: Floats,
+    filler: Sets,
+    limits: SolverLimits,
+    random: np.random.Generator,
+    prove: bool = True,
 ) -> tuple[Extension, float]:
     """The new rows, and a lower bound on the items of any that meet every bound.
 
     `worth` weighs the wanted itemsets. `filler` is one row that holds no itemset that must stay rare.
+    Unless it is to `prove` the rows best, the slow search that gives the bound is left out.
     """
 
     def completed(start: Extension) -> Extension:
@@ -70,7 +76,7 @@ def generate(
         return best, 0
     rates = worth / count_bounds.amounts[: count_bounds.wanted]
     penalty = _SHORTFALL * np.minimum(rates / rates.min(), _SHORTFALL_RANGE)
-    shapes, bound = _generate_columns(count_bounds, penalty, best.shapes, limits, random)
+    shapes, bound = _generate_columns(count_bounds, penalty, best.shapes, limits, random, prove)
     for padding in _PADDINGS:
         tighter = count_bounds.amounts + np.where(
             np.arange(len(count_bounds.amounts)) < count_bounds.wanted, padding, -padding
@@ -99,11 +105,16 @@ def _with_shortfalls(count_bounds: CountBounds, penalty: Floats, shapes: Sets) -
 
 
 def _generate_columns(
-    count_bounds: CountBounds, penalty: Floats, shapes: Sets, limits: SolverLimits, random: np.random.Generator
+    count_bounds: CountBounds,
+    penalty: Floats,
+    shapes: Sets,
+    limits: SolverLimits,
+    random: np.random.Generator,
+    prove: bool,
 ) -> tuple[Sets, float]:
     """Add rows that the relaxation's prices make worth more than they cost. Also gives a lower bound on the items."""
     master, bound = Master(_with_shortfalls(count_bounds, penalty, shapes)), 0.0
-    iterations, exact_rounds = limits.scaled(_ITERATIONS), limits.scaled(_EXACT_ROUNDS)
+    iterations, exact_rounds = limits.scaled(_ITERATIONS), limits.scaled(_EXACT_ROUNDS) * prove
     slacks = np.arange(len(shapes), len(shapes) + count_bounds.wanted)
     # The empty itemset stands for the last constraint, which counts every row.
     constraints = Sets.join([count_bounds.itemsets, Sets.of([()])])

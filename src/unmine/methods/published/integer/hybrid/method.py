@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -144,11 +144,16 @@ def _listed_rows(count_bounds: CountBounds, fillers: Sets, limits: SolverLimits)
 
 
 def _solve_all(
-    shapes: Sets | None, fillers: Sets, limits: SolverLimits, random: np.random.Generator, count_bounds: CountBounds
+    shapes: Sets | None,
+    fillers: Sets,
+    limits: SolverLimits,
+    random: np.random.Generator,
+    count_bounds: CountBounds,
+    prove: bool,
 ) -> tuple[Extension | None, Status]:
     """Rows that meet every bound, if any are found. Fewer bounds may have few enough useful rows to list."""
     if (shapes := shapes or _listed_rows(count_bounds, fillers, limits)) is None:
-        solved = _solve_generated(count_bounds, np.ones(count_bounds.wanted), fillers, limits, random)
+        solved = _solve_generated(count_bounds, np.ones(count_bounds.wanted), fillers, limits, random, prove)
         return None if solved.relaxed else solved.extension, Status.OPTIMAL if solved.optimal else Status.UNKNOWN
     outcome = solve_within(count_bounds.program(shapes), limits)
     return None if outcome.values is None else Extension(shapes, outcome.values.astype(np.int64)), outcome.status
@@ -157,18 +162,19 @@ def _solve_all(
 def _relax_in_order(
     borders: BorderConstraints,
     count_bounds: CountBounds,
-    solve_all: Callable[[CountBounds], tuple[Extension | None, Status]],
+    solve_all: Callable[[CountBounds, bool], tuple[Extension | None, Status]],
 ) -> _SolvedExtension:
     """Drop constraints in the order of Kagklis et al. (2014), until all the others can be met."""
     relaxable = np.arange(borders.size)
     order = keeping_order(borders.itemsets.take(relaxable), borders.counts[relaxable])
     infeasible = set()
 
+    @cache
     def attempt(kept: int) -> tuple[_SolvedExtension, int] | None:
         chosen = count_bounds.take(
             np.sort(np.concatenate([order[:kept], np.arange(borders.size, len(count_bounds.amounts))]))
         )
-        extension, status = solve_all(chosen)
+        extension, status = solve_all(chosen, kept == len(order))
         if extension is None:
             if status is Status.INFEASIBLE:
                 infeasible.add(kept)
@@ -187,14 +193,19 @@ def _relax_in_order(
 
 
 def _solve_generated(
-    count_bounds: CountBounds, worth: Floats, filler: Sets, limits: SolverLimits, random: np.random.Generator
+    count_bounds: CountBounds,
+    worth: Floats,
+    filler: Sets,
+    limits: SolverLimits,
+    random: np.random.Generator,
+    prove: bool = True,
 ) -> _SolvedExtension:
     """Solve with generated rows, under those bounds alone that can bind."""
     places = np.arange(len(count_bounds.amounts))
     can_bind = (count_bounds.amounts < count_bounds.rows) & (count_bounds.itemsets.lengths > 1)
     binding = np.flatnonzero(np.where(places < count_bounds.wanted, count_bounds.amounts > 0, can_bind))
     count_bounds = count_bounds.take(binding)
-    extension, bound = generate(count_bounds, worth[binding[: count_bounds.wanted]], filler, limits, random)
+    extension, bound = generate(count_bounds, worth[binding[: count_bounds.wanted]], filler, limits, random, prove)
     relaxed = int(count_bounds.broken(extension.counts(count_bounds.itemsets)).sum())
     # Every row has an item, and every item is added as often as the neediest itemset that holds it.
     wanted, least = (

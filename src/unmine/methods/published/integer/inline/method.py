@@ -21,6 +21,8 @@ _MOST_TRIES = 40
 """The most programs that try to take itemsets back."""
 _TAKING_BACK = 0.4
 """Their work, as a share of that for relaxing."""
+_FEW_VICTIM_SETS = 2000
+"""With more than these, taking back tries only some near the start's."""
 _LAST_WORK = 3_000_000
 """The work for the last program, which makes the fewest edits that keep as much."""
 _GOAL = "the fewest removed items that the constraints allow"
@@ -118,6 +120,8 @@ def _take_back(programs: InlinePrograms, innocent: Mask, best: Removals) -> _Rel
     left, refused = np.zeros(len(tree), np.int64), np.zeros(len(tree), np.bool_)
     left[nodes], batch, proved = programs.left(best, nodes), 1, True
     programs.start_stage(_TAKING_BACK)
+    if len(programs.victim_sets) > _FEW_VICTIM_SETS:
+        programs.narrow_to(best)
     programs.break_ties_by(_nearness(programs, innocent, left))
     for _ in range(programs.limits.scaled(_MOST_TRIES)):
         lost = left < 0

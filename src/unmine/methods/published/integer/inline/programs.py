@@ -7,6 +7,7 @@ it. An itemset is known by its node in the tree of frequent itemsets.
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from unmine.methods.highs import Program, Status
 from unmine.methods.published.integer.row_classes import RowClasses
 from unmine.methods.published.integer.sensitive_rows import SensitiveRows
 from unmine.methods.published.integer.solver import TOLERANCE, SolverLimits, solve_within
-from unmine.methods.published.integer.victim_sets import list_victim_sets
+from unmine.methods.published.integer.victim_sets import VictimSet, list_victim_sets
 from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, spans
 from unmine.model.problem import Problem
 from unmine.patterns.counting import count_itemsets, holders
@@ -75,8 +76,28 @@ class InlinePrograms:
         listed, self.complete = list_victim_sets(sensitive.secrets, secret_classes, budget)
         if not self.complete:  # No proof can be had, so the work is better spent on more and smaller programs.
             listed = list_victim_sets(sensitive.secrets, secret_classes, budget // _UNPROVABLE_SHRINK)[0]
+        self._use(listed)
+
+    def _use(self, listed: list[list[VictimSet]]) -> None:
         self.victim_sets = Sets.of(victim_set for victim_sets in listed for victim_set in victim_sets)
         self.first_victim_set = offsets([len(victim_sets) for victim_sets in listed])
+
+    def narrow_to(self, removals: Removals) -> None:
+        """List only single items and the victim sets of these removals, whole and less one item.
+
+        The programs are then far smaller, and yet can repeat the removals, which a cut-short list may not.
+        """
+        sensitive, rows = self.sensitive, distinct(removals.cells[:, 0])
+        labels = sensitive.secret_classes.labels[sensitive.kinds.labels[np.searchsorted(sensitive.baskets, rows)]]
+        items = sensitive.cells.take(sensitive.secret_classes.first)
+        firsts = self.victim_sets.take(self.first_victim_set[:-1])
+        listed = [
+            [tuple(first.tolist()), *zip(own.tolist(), strict=True)] for first, own in zip(firsts, items, strict=True)
+        ]
+        for label, victims in zip(labels.tolist(), Sets.from_cells(pair_keys(*removals.cells.T), rows), strict=True):
+            listed[label] += [tuple(victims.tolist()), *filter(None, combinations(victims.tolist(), len(victims) - 1))]
+        self._use([list(dict.fromkeys(each)) for each in listed])
+        self.complete = False
 
     def start_stage(self, share: float = 1) -> None:
         """Allow new work, and forget the constraints that earlier programs needed."""
