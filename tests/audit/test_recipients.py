@@ -73,7 +73,7 @@ def test_a_count_far_under_chance_is_a_hole(held, secret):
 
 def test_a_hole_that_the_threshold_forces_is_told_the_link_to_hide(held):
     held[:, B] &= ~held[:, A] | (DRAWS[0] < 0.3)
-    assert verified(held, "a, b", min_count=100).warnings[0].endswith("hide its link in its place: a ~ b")
+    assert verified(held, "a, b", min_count=100).actions[0].replace_secrets == {"a, b": "a ~ b"}
 
 
 def test_a_pair_at_chance_is_a_hole_if_its_items_have_the_same_friends(held):
@@ -85,7 +85,7 @@ def test_a_pair_at_chance_is_a_hole_if_its_items_have_the_same_friends(held):
     assert {"far rarer than its items' other links imply"} < reasons(audit)
     assert any("same others" in text for text in reasons(audit))
     auto = replace(audit, provenance=Provenance(settings={"margin": "auto"}))
-    assert auto.warnings[0].endswith("try another --seed, or --allow-move.")
+    assert auto.warnings[0].endswith("Draw other edits with --seed 1.")
 
 
 def test_a_triple_far_under_what_its_pairs_imply_is_a_hole(held):
@@ -93,7 +93,7 @@ def test_a_triple_far_under_what_its_pairs_imply_is_a_hole(held):
     audit = verified(held, "a, b, c", min_count=100)
     assert "far rarer than its items' other links imply" in reasons(audit)
     auto = replace(audit, provenance=Provenance(settings={"margin": "auto"}))
-    assert "hide the link between two of its items too" in auto.warnings[0]
+    assert "Hide the link between two of its items too" in auto.warnings[0]
 
 
 class Elsewhere(RemoteBaskets):
@@ -127,7 +127,7 @@ def test_a_single_item_is_ranked_among_items(held):
     held[:, A] |= DRAWS[0] < 0.1
     audit = verified(held, "a", min_count=int(held[:, A].sum()) + 1)
     assert audit.exposure[0].signs == [Sign.NEAR]
-    assert "with @" in audit.warnings[0]
+    assert ": a @ count " in audit.warnings[0]
 
 
 def test_few_patterns_make_the_data_too_small_but_nothing_stand_out(held):

@@ -47,8 +47,8 @@ class Audit(Findings):
         Given a `value`, what the edits cost. `money` has its `total`, and the items that `paid_most`.
     views
         The ways of reading the data in which the secrets were checked.
-    exposure, warnings
-        What the release still gives away.
+    exposure, warnings, actions
+        What the release still gives away, and for each warning the change that mends it.
 
     Examples
     --------
@@ -59,13 +59,18 @@ class Audit(Findings):
     """
 
     @property
+    def actions(self) -> list[advice.Action]:
+        """For each warning, the change to the job that mends it."""
+        return advice.actions(self)
+
+    @property
     def warnings(self) -> list[str]:
         """The exposure that a steward should act on, in words."""
-        return advice.warnings(self)
+        return [each.warning for each in self.actions]
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return super().to_dict() | {"warnings": self.warnings}
+        return super().to_dict() | {"warnings": self.warnings, "actions": [each.to_dict() for each in self.actions]}
 
     def _repr_html_(self) -> str:
         return notebook_html(self)

@@ -75,6 +75,7 @@ def hide_in(
         "margin": AUTO if asked.erase else percent(asked.margin),
         "allow_move": asked.allow_move,
         "allow_add": asked.allow_add,
+        "seed": asked.seed,
     }
     files = {
         "original": dataset.inputs,

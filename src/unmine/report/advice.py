@@ -1,112 +1,108 @@
-"""Warnings: what a recipient could still work out, and the change that would help."""
+"""Warnings: what a recipient could still work out, each with the change that would help."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
 
 from unmine.audit.reasons import Sign
-from unmine.model.pattern import Pattern
 from unmine.model.remote import RemoteBaskets
-from unmine.model.thresholds import AUTO
-from unmine.report.wording import NAMED, agreeing, counted, line_text, secret_text, some, times_chance
+from unmine.report import remedies
+from unmine.report.remedies import Remedy
+from unmine.report.wording import agreeing, counted, line_text, secret_text, some, times_chance
 
 if TYPE_CHECKING:
     from unmine.audit.exposure import Exposure
     from unmine.audit.findings import Findings
     from unmine.audit.verdict import SecretStatus
 
-_TOO_SMALL = (
-    "The data is too small to hide among: so few items are common that blind guesses could name the secrets. "
-    "Release more items and baskets together or, if there are rarer items, hide at a lower threshold."
-)
+_TOO_SMALL = "The data is too small to hide among: so few items are common that blind guesses could name the secrets."
 _NO_RELATED_RULES = (
-    "Related rules are not looked for on Spark: a hidden rule's reverse, or one with more on its left, may "
-    "still hold. To hide them all, add the rule's items as a secret itemset."
+    "Related rules are not looked for on Spark: a hidden rule's reverse, or one with more on its left, may still hold."
 )
 
 
-def warnings(audit: "Findings") -> list[str]:
+@dataclass(frozen=True, kw_only=True)
+class Action(Remedy):
+    """A warning, and its remedy."""
+
+    text: str
+    """What a recipient could work out. It names no flag."""
+
+    @property
+    def warning(self) -> str:
+        """As a terminal shows it."""
+        return f"{self.text} {self.advice}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"add_secrets": list(self.add_secrets)}
+
+
+def actions(audit: "Findings") -> list[Action]:
     hidden = [each for each in audit.exposure if each.status.hidden]
-    found = [*_links(audit, hidden), *_standing_out(audit, hidden), *_related(audit, hidden)]
-    if holes := [
-        f"{line_text(audit, each.status)} ({each.status.holes_in[0]})" for each in hidden if each.status.holes_in
-    ]:
-        found.append(
-            f"Far rarer than chance, which points at a secret: {some(holes)}. "
-            "Hide its link in its place, with ~, or leave that column out with --drop-column."
-        )
+    statuses = [each.status for each in hidden]
+    found = [*_links(audit, statuses), *_standing_out(audit, hidden), *_related(audit, hidden)]
+    found += _grouped_holes(audit, statuses)
     if hidden and hidden[0].too_small:
-        found.append(_TOO_SMALL)
-    unsearched = (each.status.secret.is_rule and each.status.shows and each.related is None for each in hidden)
-    if isinstance(audit.release, RemoteBaskets) and any(unsearched):
-        found.append(_NO_RELATED_RULES)
-    return found
+        found.append((_TOO_SMALL, remedies.for_small_data(audit)))
+    unsearched = [each.status for each in hidden if each.status.secret.is_rule and each.related is None]
+    if isinstance(audit.release, RemoteBaskets) and (shown := [each for each in unsearched if each.shows]):
+        found.append((_NO_RELATED_RULES, remedies.together([remedies.for_related(audit, each) for each in shown])))
+    return [Action(text=text, **vars(remedy)) for text, remedy in found]
 
 
-def _links(audit: "Findings", hidden: list["Exposure"]) -> Iterator[str]:
+def _by_kind(found: Iterable[tuple[str, Remedy]]) -> Iterator[tuple[list[str], Remedy]]:
+    """Secrets that need the same kind of remedy share a warning."""
+    kinds: dict[tuple[str, str], list[tuple[str, Remedy]]] = {}
+    for text, remedy in found:
+        kinds.setdefault((remedy.reason, remedy.flags), []).append((text, remedy))
+    for alike in kinds.values():
+        yield [text for text, _ in alike], remedies.together([remedy for _, remedy in alike])
+
+
+def _links(audit: "Findings", hidden: list["SecretStatus"]) -> Iterator[tuple[str, Remedy]]:
     def described(status: "SecretStatus") -> str:
         status = next((each for each in status.instances if each.shows), status)
         plainly = status.link and status.link.shows
         how = f"{times_chance(status.link)} times chance" if plainly else f"in {some(status.shows_in, ', ')}"
         return f"{secret_text(audit, status.secret)} ({how})"
 
-    if shown := [described(each.status) for each in hidden if each.status.shows]:
-        yield (
-            f"{counted(len(shown), 'link')} still {agreeing(len(shown), 'show')} to anyone who mines under the "
-            f"thresholds: {some(shown)}. {_use_auto(audit)}"
-        )
+    for texts, remedy in _by_kind((described(each), remedies.for_link(audit, each)) for each in hidden if each.shows):
+        show = f"{counted(len(texts), 'link')} still {agreeing(len(texts), 'show')}"
+        yield f"{show} to anyone who mines under the thresholds: {some(texts)}.", remedy
 
 
-def _standing_out(audit: "Findings", hidden: list["Exposure"]) -> Iterator[str]:
+def _standing_out(audit: "Findings", hidden: list["Exposure"]) -> Iterator[tuple[str, Remedy]]:
     """A link that shows has its own warning, whose remedy mends the rest too."""
-    by_remedy: dict[str, list[str]] = {}
-    for each in hidden:
-        if each.stands_out and (Sign.HOLE in each.signs or not each.status.shows):
-            reason = next((found for found in each.reasons if found.sign == Sign.HOLE), each.reasons[0])
-            text = f"{line_text(audit, each.status)} is {reason.text} ({reason.sign})"
-            by_remedy.setdefault(remedy(audit, each), []).append(text)
-    for advice, texts in list(by_remedy.items())[:NAMED]:
+
+    def described(each: "Exposure") -> str:
+        reason = next((found for found in each.reasons if found.sign == Sign.HOLE), each.reasons[0])
+        return f"{line_text(audit, each.status)} is {reason.text} ({reason.sign})"
+
+    odd = (each for each in hidden if each.stands_out and (Sign.HOLE in each.signs or not each.status.shows))
+    for texts, remedy in _by_kind((described(each), remedies.for_standing_out(audit, each)) for each in odd):
         stand = f"{counted(len(texts), 'secret')} {agreeing(len(texts), 'stand')} out"
-        yield f"{stand} to a suspicious recipient: {some(texts)}. {advice}"
-    if more := sum(map(len, list(by_remedy.values())[NAMED:])):
-        yield f"{counted(more, 'more secret')} {agreeing(more, 'stand')} out; the report has a remedy for each."
+        yield f"{stand} to a suspicious recipient: {some(texts)}.", remedy
 
 
-def _related(audit: "Findings", hidden: list["Exposure"]) -> Iterator[str]:
-    betrayed = [(each.status.secret, each.related) for each in hidden if each.related and each.related.revealing]
-    for secret, related in betrayed[:NAMED]:
-        yield (
-            f"{secret_text(audit, secret)} is hidden, but {'' if related.complete else 'at least '}"
+def _related(audit: "Findings", hidden: list["Exposure"]) -> Iterator[tuple[str, Remedy]]:
+    found = (
+        (
+            f"{line_text(audit, each.status)} is hidden, but {'' if related.complete else 'at least '}"
             f"{counted(related.revealing, 'related rule')} can be mined, such as "
-            f"{secret_text(audit, related.examples[0].rule)}. To hide them all, add the secret: "
-            f"{Pattern(secret.items).text(audit.release.names)}"
+            f"{secret_text(audit, related.examples[0].rule)}",
+            remedies.for_related(audit, each.status),
         )
-    if len(betrayed) > NAMED:
-        yield f"The same goes for {counted(len(betrayed) - NAMED, 'more rule')}."
+        for each in hidden
+        if (related := each.related) and related.revealing
+    )
+    return ((f"{some(texts)}.", remedy) for texts, remedy in _by_kind(found))
 
 
-def remedy(audit: "Findings", exposure: "Exposure") -> str:
-    """What would help a secret that stands out, or whose link shows."""
-    status, settings = exposure.status, audit.provenance.settings
-    link, is_hole = status.link, Sign.HOLE in exposure.signs
-    if not link or (status.already_hidden and exposure.signs == [Sign.NEAR] and not status.shows):
-        return "Give it a lower threshold of its own, with @."
-    if is_hole and status.secret.kind == "itemset" and link.chance >= status.after.threshold:
-        line = link.link.text(audit.release.names)
-        return f"Chance alone would make it frequent, so hide its link in its place: {line}"
-    if is_hole and status.secret.order:
-        return "Its items would make it frequent in any order. To close the hole, hide their other orders too."
-    if status.shows or settings.get("margin") != AUTO:
-        return _use_auto(audit)
-    if status.already_hidden:
-        return "It was so in the original. If that is a risk, leave one of its items out of the data."
-    if is_hole and len(status.secret.items) > 2:
-        return "Its parts are still linked: hide the link between two of its items too, with ~."
-    moves = "" if settings.get("allow_move") or not is_hole else ", or --allow-move"
-    return f"Before you share it, try another --seed{moves}."
-
-
-def _use_auto(audit: "Findings") -> str:
-    method = "" if audit.provenance.settings.get("method", "min-loss") == "min-loss" else "--method min-loss "
-    if "margin" not in audit.provenance.settings:  # `verify` cannot know how the release was made.
-        return "Make the release with --margin auto, the default; if it was, with another --seed."
-    return f"Hide with {method}--margin auto, which erases links and closes holes."
+def _grouped_holes(audit: "Findings", hidden: list["SecretStatus"]) -> Iterator[tuple[str, Remedy]]:
+    found = (
+        (f"{line_text(audit, each)} ({each.holes_in[0]})", remedies.for_grouped_hole(audit, each))
+        for each in hidden
+        if each.holes_in
+    )
+    for texts, remedy in _by_kind(found):
+        yield f"Far rarer than chance, which points at a secret: {some(texts)}.", remedy

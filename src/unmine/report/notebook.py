@@ -20,7 +20,7 @@ def notebook_html(audit: "Findings", notes: Iterable[str] = ()) -> str:
     lines = [f"... and {more:,} more." if more else None, *wording.matches(audit), wording.views(audit)]
     if audit.effects:
         lines += [wording.side_effects(audit), wording.shortened(audit), wording.changes(audit), money.summary(audit)]
-    lines += [f"Warning: {text}" for text in advice.warnings(audit)] + [f"Note: {note}" for note in notes]
+    lines += [f"Warning: {each.warning}" for each in advice.actions(audit)] + [f"Note: {note}" for note in notes]
     return (
         f'<div class="{NO_FORMULAS}" '
         f'style="border-left:4px solid {_COLOURS[wording.tone(audit)]};padding-left:1em">'
