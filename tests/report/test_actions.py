@@ -87,7 +87,7 @@ def test_hiding_the_items_in_any_order_closes_a_paths_hole(held):
 def test_a_link_that_a_sent_release_shows_gets_no_button(held):
     held[:, B] |= held[:, A] & (DRAWS[0] < np.where(np.arange(SIZE) < 3800, 0.35, 1))
     data = pl.DataFrame([(n, item) for n, row in enumerate(rows(held)) for item in row], ["id", "item"], orient="row")
-    options = {"basket": "id", "item": "item", "support": "12%", "allow_known": "a, b"}
+    options = {"basket": "id", "item": "item", "support": "12%", "margin": 0}
     audit = unmine.hide(data, ["a, b"], sent=[data.filter(pl.col("id") < 3800)], **options).audit
-    assert audit.hidden
+    assert audit.secrets[0].shows
     assert [each.label for each in audit.actions] == [None]

@@ -65,16 +65,16 @@ def together(remedies: Sequence[Remedy]) -> Remedy:
     )
 
 
-_SENT = Remedy(None, "The releases that were sent show it, and no later one can take that back.")
+_SENT = Remedy(None, "The figures include the sent releases, and what those show no later one can take back.")
 _AS_IT_WAS = Remedy(None, "It was so in the original. If that is a risk, leave one of its items out of the data.")
 
 
 def for_link(audit: "Findings", status: "SecretStatus") -> Remedy:
     """For a hidden secret whose link shows."""
+    if audit.feed and audit.feed.sent:
+        return _SENT
     if not _is_strong(audit):
         return _stronger(audit)
-    if audit.feed:
-        return _SENT
     if status.link and not (status.secret.order or status.policy):
         reason = "A link that is itself a secret is erased wherever the release is checked."
         return Remedy("Hide the link too", reason, add_secrets=(_line(audit, status.link.link),))
@@ -84,6 +84,8 @@ def for_link(audit: "Findings", status: "SecretStatus") -> Remedy:
 def for_standing_out(audit: "Findings", exposure: "Exposure") -> Remedy:
     status, is_hole = exposure.status, Sign.HOLE in exposure.signs
     link, secret = status.link, status.secret
+    if audit.feed and audit.feed.sent:
+        return _SENT
     if not link or (status.already_hidden and exposure.signs == [Sign.NEAR] and not status.shows):
         return _deeper(audit, status) if Sign.NEAR in exposure.signs else _AS_IT_WAS
     if is_hole and secret.kind == "itemset" and link.chance >= status.after.threshold:
@@ -96,8 +98,6 @@ def for_standing_out(audit: "Findings", exposure: "Exposure") -> Remedy:
         return for_link(audit, status)
     if status.already_hidden:
         return _AS_IT_WAS
-    if audit.feed and audit.feed.sent:
-        return _SENT
     if is_hole and len(secret.items) > 2 and not secret.order:
         line = _line(audit, _strongest_pair(audit, secret))
         return Remedy("Hide the link between two of its items too", "Its parts are still linked.", add_secrets=(line,))
