@@ -101,7 +101,9 @@ class Vocabulary:
             if not self._matched[term] and not self.allow_absent:
                 advice = f" The nearest names are {', '.join(repr(each[:80]) for each in nearest)}." * bool(nearest)
                 raise UnknownItemError(
-                    f"{term[:200]} matches no item.{advice} Put commas between terms, or pass --allow-absent."
+                    f"{term[:200]} matches no item.{advice} "
+                    "A wildcard matches codes and labels, and [Column=*text*] any other column. Put commas between "
+                    "terms. To go on all the same, pass --allow-absent."
                 )
         return self._matched[term]
 

@@ -153,7 +153,9 @@ class Rounds:
                 if counts
                 else []
             )
-            if len(target.pattern.items) == 1 or max(chances, default=0) > target.limit:
+            chance = max(chances, default=0)
+            # One standard deviation under chance is no hole.
+            if len(target.pattern.items) == 1 or chance - np.sqrt(chance) > target.limit:
                 thinned |= {*target.pattern.items}
         return thinned
 
