@@ -53,6 +53,10 @@ def test_sequence_files_come_back_in_their_form(saved, before, after, options):
     assert released(saved(before), ["1 >> 2"], min_count=1, keep=["1"], **options).read_bytes() == after.encode()
 
 
+def test_a_first_line_that_is_longer_than_the_sample(saved):
+    assert unmine.read(saved("11 -1 2 -1 " * 20_000 + "-2\n")).describe()["most_steps"] == 40_000
+
+
 def test_spade_ids_close_up_behind_an_emptied_sequence(saved):
     path = saved("1 5 1 tea\n1 9 1 jam\n2 5 1 oil\n3 7 1 tea\n")
     assert released(path, ["oil"], min_count=1).read_text() == "1 5 1 tea\n1 9 1 jam\n2 7 1 tea\n"

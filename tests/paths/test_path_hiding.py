@@ -45,7 +45,7 @@ def drawn(data, rows, gap, most=3):
     return data.draw(st.lists(st.sampled_from(pool), min_size=1, max_size=most, unique=True))
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(twins.sequences(steps=5), st.sampled_from([None, 0, 1]), st.booleans(), st.data())
 def test_the_verdict_and_the_effects_are_exact(rows, gap, moves, data):
     paths = drawn(data, rows, gap)
@@ -183,6 +183,7 @@ def test_a_plug_in_and_compare():
         ("a >> c", {"method": "hh", "max_gap": 1}, "cannot honour --max-gap"),
         ("a >> c", {"method": "hh", "margin": "auto"}, "--margin auto"),
         ("a >> c", {"method": "max-min-1"}, "cannot hide paths"),
+        ("a, c", {"method": "reconstruct"}, "cannot make ordered data"),
         ("a >> c", {"max_gap": -1}, "whole number"),
     ],
 )

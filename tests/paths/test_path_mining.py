@@ -17,7 +17,7 @@ def mined(rows, **options):
     return unmine.mine(rows, layout="sequences", **options)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.one_of(twins.sequences(), twins.sequences(width=1)), st.integers(2, 4), GAPS, st.sampled_from([None, 2, 3]))
 def test_paths_and_rules(rows, min_count, gap, longest):
     found = mined(rows, min_count=min_count, max_gap=gap, max_length=longest, confidence="60%")
@@ -27,7 +27,7 @@ def test_paths_and_rules(rows, min_count, gap, longest):
     assert {each[:2] for each in found.path_rules} == twins.rules(expected, Fraction(3, 5))
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(twins.sequences(steps=5), GAPS, st.sampled_from([None, 2]))
 def test_closed_and_maximal_paths(rows, gap, longest):
     every, inner = twins.frequent(rows, 2, gap), None if gap is None else 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from unmine.io.containers import spmf
 from unmine.io.containers.fields import unquote
+from unmine.io.containers.text import SAMPLE_BYTES
 from unmine.io.grid import cell_text
 
 Spelt = Sequence[Sequence[str]]
@@ -19,6 +20,8 @@ _NEARLY_ALL = 0.9
 def is_spmf(sample: bytes) -> bool:
     """Whether most lines end a step with -1, and the line with that or -2."""
     rows = [row for line in spmf.split_skipped(sample)[0].splitlines() if (row := line.split())]
+    if len(rows) == 1 and len(sample) >= SAMPLE_BYTES:  # The sample ends inside a very long line.
+        return rows[0].count(b"-1") > 1
     return 2 * sum((b"-1" in row and row[-1] == b"-1") or row[-1] == b"-2" for row in rows) > len(rows)
 
 

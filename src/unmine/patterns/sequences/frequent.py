@@ -21,6 +21,8 @@ from unmine.runtime.threads import in_parallel
 LONGEST = 1000
 """The most items in a mined path."""
 _TASKS = 16
+_WORK_A_HOLDER = 300
+"""The events that a path may take to find, for each holder that it needs, before the budget of work is drawn on."""
 _END = -1
 """Follows each sequence in the pool."""
 _TOO_MANY, _POOL_FULL = -1, -2
@@ -79,7 +81,7 @@ def frequent_paths(
     """Every path that `min_count` sequences hold, with at most `max_gap` steps between two of its own.
 
     Its items may have to be `among` some.
-    With more than `limit` paths, or after scanning about `work` events, it raises `TooManyPatternsError`.
+    With more than `limit` paths, or after scanning about `work` events too many, it raises `TooManyPatternsError`.
     """
     counts = sequences.holders.lengths
     items = np.flatnonzero(counts >= min_count).astype(np.int32)
@@ -217,7 +219,7 @@ def _mine(pool: Ints, base: int, roots: tuple[Ints, Ints, Ints], job: _Job, scra
             stack[depth, 2], stack[depth, 7] = member + 1, item
             varied += uses[item] == 0
             uses[item] += 1
-            if varied >= job.too_varied or depth >= LONGEST or work > job.work:
+            if varied >= job.too_varied or depth >= LONGEST or work > job.work + _WORK_A_HOLDER * size * job.min_count:
                 return _TOO_MANY
             if depth + 1 >= job.max_length:
                 continue

@@ -18,7 +18,7 @@ from unmine.patterns.sequences.frequent import LONGEST, frequent_paths
 
 JUST_UNDER = Fraction(17, 20)
 """The share of the threshold down to which a recipient looks first."""
-_WORK = 2_000_000_000
+_WORK = 100_000_000
 _WORK_AN_EVENT = 300
 """A few very long sequences take as long to mine as millions of patterns do, so the scanning has a budget too."""
 _FEW_HAVE_STEPS = 0.1
