@@ -3,8 +3,7 @@
     python benchmarks/feed.py online_retail_year.parquet [--months 13] [--styles batch] [--allow-move]
 
 Each release is a whole `unmine hide --sent` process. The judge reads the files with Polars and mines them with pyfim.
-Further options go to `hide`. In single months of that file the checks of columns doubt Country, Quantity or UnitPrice,
-and stop the job unless those are named with --carry.
+Further options go to `hide`.
 """
 
 import argparse

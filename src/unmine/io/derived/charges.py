@@ -6,6 +6,7 @@ import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Excerpt
 from unmine.io.derived.measures import terms_of
+from unmine.io.derived.significance import chance_of_correlation, significant
 from unmine.io.derived.statistics import rank_correlations
 from unmine.model.arrays import Floats, Mask
 
@@ -38,7 +39,8 @@ def priced_by_the_rest(lines: Excerpt, columns: Sequence[int]) -> dict[int, str]
     # A credit note's lines are all negative, which says nothing.
     terms = [np.abs(term.of(lines)) for term in terms_of(lines, columns) if len(term.factors) < 3]
     found: dict[int, str] = {}
-    for item in common_items(lines) if columns else ():
+    items = common_items(lines) if columns else []
+    for item in items:
         own = lines[ITEM].where(item.__eq__)
         rest = np.array([lines.sums(term * ~own) for term in terms])
         for column in columns:
@@ -48,9 +50,11 @@ def priced_by_the_rest(lines: Excerpt, columns: Sequence[int]) -> dict[int, str]
             if (amounts_seen := len(np.unique(values[at]))) >= _FEWEST_AMOUNTS:
                 # Goods have a few prices too, for trade and retail, whose baskets differ in size.
                 least = _DEPENDENT if 2 * amounts_seen > len(at) else _NEARLY_EXACT
-                by_sum = np.abs(rank_correlations(values[at], rest[:, at])).max()
+                by_sum = np.abs(rank_correlations(values[at], rest[:, at]))
                 # A wholesaler buys more of everything. Then the other lines' mean tells more than their sum does.
                 means = lines.sums(amounts * ~own)[at] / rest[0, at]
-                if by_sum >= max(least, _SIGMAS / np.sqrt(len(at)), *rank_correlations(values[at], means[None])):
+                least = max(least, _SIGMAS / np.sqrt(len(at)), *rank_correlations(values[at], means[None]))
+                chances = (chance_of_correlation(values[at], sums, means) for sums in rest[by_sum >= least][:, at])
+                if significant(min(chances, default=1), len(items) * len(terms)):
                     found.setdefault(column, item)
     return found

@@ -1,5 +1,6 @@
 """Values that tell which items a basket has, and so restore an item that was removed: a bundle's code, a category."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Set
@@ -10,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Excerpt
+from unmine.io.derived.significance import chance_of_overlap, significant
 from unmine.io.derived.statistics import items_implying, rank_correlations, share
-from unmine.model.arrays import Floats, Ints, Mask, among, distinct, pair_keys
+from unmine.model.arrays import Floats, Ints, Mask, distinct, pair_keys
 from unmine.model.baskets import Baskets
 
 Test = Callable[[Excerpt], Mask]
@@ -67,8 +69,10 @@ def bundle_tests(lines: Excerpt, column: int, edited: Mask) -> Iterator[Test]:
     cells, items = lines[column], lines[ITEM]
     common = np.argsort(-np.bincount(items.codes[edited[lines.basket]]), kind="stable")[:_MOST_PARTNERS].tolist()
     rows = {code: np.flatnonzero(items.codes == code) for code in common}
-    for own, partner in permutations(common, 2):
-        beside, codes = among(lines.basket[rows[own]], distinct(lines.basket[rows[partner]])), cells.codes[rows[own]]
+    held = {code: lines.sums(items.codes == code) > 0 for code in common}
+    pairs = [(own, partner) for own, partner in permutations(common, 2) if (held[own] & held[partner]).sum() >= FEWEST]
+    for own, partner in pairs:
+        beside, codes = held[partner][lines.basket[rows[own]]], cells.codes[rows[own]]
         together, apart = (np.bincount(codes[each], minlength=len(cells.distinct)) for each in (beside, ~beside))
         # Values seen once estimate the share of unseen ones (Good and Turing). If it is high, a new value says nothing.
         if apart.sum() < 2 * FEWEST or (apart == 1).sum() > (1 - _EXPLAINED) * apart.sum():
@@ -77,7 +81,13 @@ def bundle_tests(lines: Excerpt, column: int, edited: Mask) -> Iterator[Test]:
         if together[special].sum() >= max(FEWEST, together.sum() / 2) and share(special[codes[~beside]]) < _OF_EDITED:
             texts = {cells.distinct[code] for code in np.flatnonzero(special).tolist()}
             has = partial(_lines_of_with, items.distinct[own], column, texts)
-            yield partial(_lacks_items, has, {items.distinct[partner]})
+            # Large baskets have any partner more often, and other buyers, who pay other prices. So like meets like.
+            sizes = np.log2(lines.sums(items.codes != partner)[held[own]]).astype(np.int64)
+            chance = chance_of_overlap(lines.sums(has(lines))[held[own]] > 0, held[partner][held[own]], sizes)
+            # Any set of the repeated values could have been the special one.
+            repeated = int((together + apart > 1).sum())
+            if significant(chance, len(pairs) * repeated * math.comb(repeated, len(texts))):
+                yield partial(_lacks_items, has, {items.distinct[partner]})
 
 
 def union_tests(lines: Excerpt, edited: Mask) -> Iterator[tuple[str, Test]]:

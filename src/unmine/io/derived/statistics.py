@@ -35,17 +35,23 @@ def chance_of_match(codes: Ints) -> float:
     return float(((np.bincount(codes) / max(len(codes), 1)) ** 2).sum())
 
 
+def equal_pairs(codes: Ints) -> tuple[Ints, Ints]:
+    """Places with the same code, each paired with the next in a random order."""
+    order = shuffled(len(codes))
+    order = order[np.argsort(codes[order], kind="stable")]
+    paired = codes[order[1:]] == codes[order[:-1]]
+    return order[:-1][paired], order[1:][paired]
+
+
 def determination(causes: Ints, effects: Ints, fewest: int = 1) -> float:
     """Cohen's kappa for the effects of lines with equal causes: 1 if they always agree, 0 if only by chance.
 
     It is 0 too with under `fewest` pairs of such lines.
     """
-    order = shuffled(len(causes))
-    order = order[np.argsort(causes[order], kind="stable")]
-    paired = causes[order[1:]] == causes[order[:-1]]
-    if paired.sum() < fewest or (chance := chance_of_match(effects)) == 1:
+    first, second = equal_pairs(causes)
+    if len(first) < fewest or (chance := chance_of_match(effects)) == 1:
         return 0.0
-    return (share((effects[order[1:]] == effects[order[:-1]])[paired]) - chance) / (1 - chance)
+    return (share(effects[first] == effects[second]) - chance) / (1 - chance)
 
 
 def items_implying(baskets: Ints, items: Ints, marked: Mask) -> Ints:

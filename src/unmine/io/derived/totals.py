@@ -24,6 +24,7 @@ from unmine.io.derived.measures import (
 )
 from unmine.io.derived.places import PADDING
 from unmine.io.derived.residuals import spells_back, trusted
+from unmine.io.derived.significance import chance_of_agreement, significant
 from unmine.io.derived.statistics import (
     determination,
     items_implying,
@@ -188,7 +189,11 @@ class Totals:
         for levels in self._totals[:, at] if varied else ():
             sums = np.unique(levels.round(6), return_inverse=True)[1]
             # Repeats of a few standing orders agree in everything.
-            if (np.bincount(sums) > 1).sum() > FEWEST_LEVELS and determination(sums, cells.codes[at], _SMALL) >= _EXACT:
+            if (
+                (np.bincount(sums) > 1).sum() > FEWEST_LEVELS
+                and determination(sums, cells.codes[at], _SMALL) >= _EXACT
+                and significant(chance_of_agreement(sums, cells.codes[at]), len(self._totals))
+            ):
                 return True
         return False
 
