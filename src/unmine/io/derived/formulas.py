@@ -22,6 +22,7 @@ _CHANCE = 0.35
 _MOST_BANDS = 12
 _STRAYS = 0.03
 """The share of a band's baskets, at each end, that may be slips."""
+_LEAST = 1e-6
 _SURPRISE = 12
 """Bands must be e to this power less likely than chance, since many columns and measures are tried."""
 FEWEST_LEVELS = 4
@@ -189,4 +190,6 @@ def _edge(band: Floats, above: float, levels: Floats) -> float:
     """The roundest number between the start of a band and the next level below."""
     start = float(band[band > above].min())
     below = levels[levels < start].max()
+    if not levels[levels < start].any():  # None or some: a fee that shrinks is still a fee.
+        return _LEAST
     return next((edge for unit in (100, 50, 25, 10, 5, 1) if (edge := start // unit * unit) > below), start)

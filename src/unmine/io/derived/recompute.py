@@ -10,7 +10,7 @@ from unmine.errors import InputError
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import NEW, Cells, Change, NoValueError
 from unmine.io.derived.formulas import Bands, Linear
-from unmine.io.derived.measures import columns_read
+from unmine.io.derived.measures import Stated, Sum, columns_read
 from unmine.io.derived.numbers import spaced_like
 from unmine.io.derived.places import Place
 from unmine.io.grid import Cell, Grid, Patch
@@ -46,6 +46,19 @@ def without(roles: Mapping[int, Role], dropped: Collection[int], names: Sequence
     return found | {column: replace(found[column], kind=Kind.DROPPED, detail="") for column in dropped}
 
 
+def dropped_parts(schema: Schema) -> dict[int, int]:
+    """Each dropped amount that stays as it was inside a released sum, with that sum. Subtracting gives it back."""
+    inside: dict[int, set[int]] = {}
+    for column, role in schema.roles.items():
+        measures = (rule.measure for rule in role.rules if isinstance(rule, Linear))
+        parts = (part for each in measures for _, part in (each.parts if isinstance(each, Sum) else [(1, each)]))
+        stated = (part.column for part in parts if isinstance(part, Stated))
+        dropped = (each for each in stated if schema.roles[each].kind == Kind.DROPPED)
+        inside[column] = {each for part in dropped for each in inside.get(part) or [part]}
+    released = (column for column in inside if schema.roles[column].kind != Kind.DROPPED)
+    return {part: column for column in released for part in inside[column] if not schema.roles[part].rules}
+
+
 def recompute(schema: Schema, grid: Grid, change: Change, places: Ints, patch: Patch) -> None:
     """Bring the edited baskets' cells into line. `places` has each line's row in the release."""
     for column, role in schema.roles.items():
@@ -60,9 +73,10 @@ def recompute(schema: Schema, grid: Grid, change: Change, places: Ints, patch: P
             fault = f"is {role.detail}, and its value in an edited basket could not be worked out"
             raise cannot_release(schema.names[column], fault) from None
         spaced = spaced_like(_raw_examples(grid, change.before[column]))
-        for line, value in _differences(old, change.after[column]):
+        differences = list(_differences(old, change.after[column]))
+        for line, value in differences:
             patch.cells[column][int(places[line])] = spaced(value) if isinstance(value, str) else value
-        patch.notes += recomputed_notes(schema.names[column], role)
+        patch.notes += recomputed_notes(schema.names[column], role) if differences else []
 
 
 def _raw_examples(grid: Grid, cells: Cells) -> list[str]:

@@ -12,6 +12,7 @@ from unmine.io.derived.embedded import embedded_measures
 from unmine.io.derived.excerpt import ITEM, Excerpt
 from unmine.io.derived.measures import terms_of, title
 from unmine.io.derived.places import Neighbour, Place, find_end, find_neighbour, find_place, is_shared, lists_lines
+from unmine.io.derived.remainders import dependent_remainders, is_paced
 from unmine.io.derived.residuals import fits_lines, spells_back
 from unmine.io.derived.statistics import commonest, determination, share, shuffled
 from unmine.io.derived.totals import Totals
@@ -32,6 +33,7 @@ _FEWEST_STEPS = 20
 _SURE, _LOOSELY = 0.8, 0.3
 _LISTS = Role(Kind.UNEXPLAINED, "lists each basket's items", travels=False)
 _DEPENDS = Role(Kind.UNEXPLAINED, "depends on a basket's lines in a way that could not be worked out", travels=False)
+PACED = replace(_DEPENDS, detail="moves on by each line's own length of time")
 
 
 def sample_baskets(sizes: Ints) -> Ints:
@@ -68,6 +70,9 @@ def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -
             roles[column] = _DEPENDS
         else:
             roles[column] = Role(Kind.TIME if lines.style(column).time else Kind.OF_BASKET, travels=False)
+    plain = [column for column, role in roles.items() if role.kind in (Kind.TIME, Kind.OF_BASKET)]
+    for column in dependent_remainders(lines, plain, own):
+        roles[column] = replace(_DEPENDS, detail="depends on a basket's lines once its other columns are taken off")
     return roles | _embedding_roles(lines, roles, own)
 
 
@@ -193,8 +198,9 @@ def _roles_among_lines(
     for column in columns:
         lines.style(column)
     head = _head(lines)
-    roles: dict[int, Role] = {}
     own = [column for column in columns if column not in counters]
+    # Such times follow from the lengths, which must not be worked out from them.
+    roles = {column: PACED for column in own if lines.is_time(column) and is_paced(lines, column, own)}
     orders = [column for column, counter in counters.items() if not counter.in_order]
     orders += [column for column in own if lines.is_time(column) and (head.order_by(column) != range(len(head))).any()]
     windows = None

@@ -18,7 +18,7 @@ from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import Cells, Change, Styles
 from unmine.io.derived.implications import Original
 from unmine.io.derived.last_check import LastCheck
-from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained, without
+from unmine.io.derived.recompute import cannot_release, dropped_parts, recompute, renumber, require_explained, without
 from unmine.io.derived.roles import sample_baskets
 from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
 from unmine.io.layouts.basket_kinds import kinds_of
@@ -198,9 +198,13 @@ class GridDataset(Dataset):
         sizes[distinct(self._groups[draft.placement.hosts[rows < 0]])] = 0
         is_edited = among(np.arange(len(sizes)), draft.edited)
         groups = np.union1d(sample_baskets(sizes * is_edited), sample_baskets(sizes * ~is_edited))
-        change, places = self._change(
-            draft, groups, lambda index, places: Cells.of(written.texts(kept.index(index), rows[places]))
-        )
+
+        def read(index: int, places: Ints) -> Cells:
+            if index in self.dropped:
+                return self._read_rows(index, draft.placement.hosts[places])
+            return Cells.of(written.texts(kept.index(index), rows[places]))
+
+        change, places = self._change(draft, groups, read)
         if not len(places):
             return
         hosts = draft.placement.hosts[places[change.after.firsts]]
@@ -212,6 +216,10 @@ class GridDataset(Dataset):
                 index, self._column, lambda each: written.column(kept.index(each))
             ):
                 raise cannot_release(self.grid.names[index], f"would pick out the edited baskets, by {fault}")
+        for part, whole in dropped_parts(self.schema).items():
+            if fault := check.finding(part):
+                fault = f"still has {self.grid.names[part]} inside, which would pick out the edited baskets, by {fault}"
+                raise cannot_release(self.grid.names[whole], fault)
 
     def _baskets_where(self, index: int, test: Callable[[str], bool]) -> Mask:
         return np.isin(self._groups[self.rows], self._groups[self._column(index).where(test)])

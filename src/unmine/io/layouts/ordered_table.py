@@ -10,6 +10,7 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import Styles
+from unmine.io.derived.roles import PACED
 from unmine.io.grid import Cell
 from unmine.io.layouts.even_steps import are_even, ends_alike
 from unmine.io.layouts.grid_dataset import Draft
@@ -60,6 +61,8 @@ class OrderedTable(LongTable):
         """The rules for other columns go line by line, and would break up a step of several."""
         roles = super()._infer(styles, columns)
         for index in {*self._order} & {*columns} - {*self.key}:
+            if roles[index] == PACED:
+                continue
             counter = roles[index].counter
             if not (counter and counter.scope is not None and len(self.moments) == np.count_nonzero(self._holds)):
                 detail = "it orders the lines" + ", at even steps" * self._spacing[0]

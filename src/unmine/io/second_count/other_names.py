@@ -21,7 +21,7 @@ _FEWEST_BASKETS = 10
 _SAMPLE_ROWS = 4000
 _SAMPLE_LINES = 50_000
 _CONTROLS = 10
-_MEASURE_NAME = re.compile(r"price|cost|amount|weight|qty|quant", re.IGNORECASE)
+_MEASURE_NAME = re.compile(r"price|cost|amount|weight|qty|quant|minutes|seconds|hours|duration|runtime", re.IGNORECASE)
 _MEASURE = re.compile(r"\W*\d+[.,]\d+\W*")
 _TOKEN = re.compile(r"[\w.-]+")
 
