@@ -284,9 +284,10 @@ def test_the_workbench_takes_no_path_and_no_plug_in(workbench):
 def test_the_report_of_the_workbench_records_the_file(workbench):
     workspace, client = workbench
     client.put("job?name=may.toml", content=JOB)
-    client.patch("form", json={"min_count": "4"})
+    client.patch("form", json={"form": {"min_count": "4"}})
+    client.put("data?name=shop.csv&keep=true", content=SHOP)
     shutil.copy("work/shop.csv", ".")
-    done = tasks.hide("shop.csv", "shop.csv", Path("work"), workspace._options("hide"))
+    done = tasks.hide("shop.csv", "shop.csv", Path("work"), workspace.order("hide").options)
     page = Path("work", done["report"]).read_text()
     assert ("may.toml" in page, '3 <span class="tag">replaced' in page, "--job" in done["command"]) == (
         True,

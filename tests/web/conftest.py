@@ -1,11 +1,16 @@
 import os
 import shutil
+import select
+import socketserver
+import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx
 import pytest
 
 # Without these, Chromium calls its makers' servers as it starts.
@@ -32,7 +37,7 @@ def serving(temporary):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """Opening a file starts afresh, so tests can share one."""
+    """Tests share one, as its workers are slow to start."""
     with serving(tmp_path_factory.mktemp("server")) as started:
         yield started
 
@@ -43,26 +48,59 @@ def own_server(tmp_path):
         yield started
 
 
-@pytest.fixture(scope="module")
-def browser():
+class Tunnel(socketserver.ThreadingTCPServer):
+    """A forwarded port, as `ssh -L` makes one. It drops each request that holds the bytes `dropping`."""
+
+    daemon_threads = True
+    dropping = None
+    dropped = 0
+
+    def __init__(self, address):
+        super().__init__(("127.0.0.1", 0), None)
+        self.target = httpx.URL(address)
+        self.address = str(self.target.copy_with(port=self.server_address[1]))
+
+    def finish_request(self, near, _):
+        with suppress(OSError), socket.create_connection((self.target.host, self.target.port)) as far:
+            while data := (ready := select.select([near, far], [], [])[0][0]).recv(1 << 16):
+                if ready is near and self.dropping and self.dropping in data:
+                    self.dropped += 1
+                    return
+                (far if ready is near else near).sendall(data)
+
+
+@pytest.fixture
+def tunnel(server):
+    with Tunnel(server.address) as opened:
+        threading.Thread(target=opened.serve_forever, args=(0.05,), daemon=True).start()
+        yield opened
+        opened.shutdown()
+
+
+@pytest.fixture(scope="module", params=["chromium"])
+def browser(request):
     from playwright.sync_api import expect, sync_playwright
 
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
     expect.set_options(timeout=180_000)  # A first job compiles its kernels.
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as launched:
-        yield launched
+        yield launched.new_context()
 
 
 @pytest.fixture
-def page(browser, server):
-    """The workbench. A test fails if the page raises, opens a dialog or asks any other address for anything."""
+def page(browser, server, tunnel):
+    """The workbench with no settings, through a forwarded port. It must not raise, alert or ask any other address."""
+    for path in ("job", "files/sent", "files/catalog", "files/original"):
+        httpx.delete(server.address + path, trust_env=False, timeout=60).raise_for_status()
     faults = []
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        opened = context.new_page()
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        opened.on("request", lambda request: request.url.startswith(server.address) or faults.append(request.url))
-        opened.goto(server.address)
-        yield opened
+    opened = browser.new_page()
+    opened.on("pageerror", lambda error: faults.append(error))
+    opened.on("console", lambda message: "TypeError" in message.text and faults.append(message.text))
+    opened.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    opened.on("request", lambda request: tunnel.address.rsplit("/", 2)[0] in request.url or faults.append(request.url))
+    assert opened.goto(tunnel.address).ok
+    yield opened
+    for each in browser.pages:
+        each.close()
     assert not faults

@@ -1,29 +1,52 @@
-"""The workbench as a steward uses it, in Chromium."""
+"""The workbench as a steward uses it, in Chromium and in Firefox, through a forwarded port."""
 
 import csv
+import random
 import re
 import shlex
-import subprocess
-import sys
-from pathlib import Path
+from contextlib import chdir
 
+import httpx
 from playwright.sync_api import expect
 
 from tests import naive
+from unmine.cli import run
 from unmine.web.workspace import EXAMPLE
 
 SHOP = "tea,jam,oil\n" * 12 + "tea,oil\njam,oil\nbread,oil\n" * 6
+IMAGE = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(40)
+UNLABELLED = """[...document.querySelectorAll("input, select, textarea, button, a")]
+    .filter((each) => !(each.labels?.length || each.ariaLabel || each.textContent.trim()) && each.checkVisibility())
+    .map((each) => each.outerHTML)"""
+BROKEN_WORDS = """() => {
+    const broken = [], range = document.createRange();
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/[A-Za-z]+/g)) {
+        range.setStart(texts.currentNode, word.index);
+        range.setEnd(texts.currentNode, word.index + word[0].length);
+        if (new Set([...range.getClientRects()].map((each) => each.top)).size > 1) broken.push(word[0]);
+    }
+    return broken;
+}"""
 
 
-def open_file(page, path, content=None):
+def pick(page, label, path, content=None):
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    with page.expect_response(lambda response: response.request.method == "PUT"):
-        page.get_by_label("Choose a file").set_input_files(path)
+    page.get_by_label(label).set_input_files(path)
+
+
+def open_file(page, path, content=SHOP):
+    pick(page, "Choose a file", path, content)
+    expect(page.locator("#undo")).to_have_text(f"Undo opening {path.name}")
 
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def unfold(page, name):
+    page.locator("summary", has_text=name).click()
 
 
 def go(page, step):
@@ -35,205 +58,274 @@ def fill(page, **texts):
         page.locator(f"#field-{name}").fill(text)
 
 
+def secrets(page):
+    return page.locator("[data-list-of=secrets] li strong")
+
+
+def add(page, *lines):
+    for line in lines:
+        fill(page, secrets=line)
+        press(page, "Add to secrets")
+        expect(secrets(page).last).to_have_text(line)
+
+
 def download(page, name, folder):
-    with page.expect_download() as started:
-        page.get_by_role("link", name=name).first.click()
-    started.value.save_as(folder / started.value.suggested_filename)
-    return folder / started.value.suggested_filename
+    link = page.get_by_role("link", name=name).first
+    answer = httpx.get(link.evaluate("link => link.href"), trust_env=False).raise_for_status()
+    folder.mkdir(exist_ok=True)
+    path = folder / link.evaluate("link => decodeURIComponent(link.href.split('/').at(-1))")
+    path.write_bytes(answer.content)
+    return path
 
 
-def hide_and_repeat(page, folder):
-    """Hide, download the release, and check that the copied command writes the same bytes in `folder`."""
+def release_by(page, button):
+    last = page.locator("#get-release").get_attribute("href") or ""
+    press(page, button)
+    expect(page.locator("#get-release")).not_to_have_attribute("href", last)
+    expect(page.locator("#outcome-hide")).to_be_visible()
+
+
+def hide(page):
     go(page, "Hide")
-    press(page, "Hide the secrets")
-    expect(page.locator("#verdict")).to_contain_text("Hidden")
+    release_by(page, "Hide the secrets")
+
+
+def repeated(page, folder):
+    """The release, once the page's command has written the same bytes in `folder`."""
     release = download(page, "Download the release", folder / "downloads")
-    press(page, "Copy the command")
-    expect(page.locator("#copied")).to_have_text("Copied.")
-    if page.locator("#needed a").count():
-        download(page, "keep.txt", folder)
-    command = page.evaluate("navigator.clipboard.readText()")
-    subprocess.run(f"{shlex.quote(sys.executable)} -m {command}", shell=True, cwd=folder, check=True)
+    with chdir(folder):
+        assert run(shlex.split(page.locator("#command").text_content())[1:]) == 0
     assert (folder / release.name).read_bytes() == release.read_bytes()
     return release
 
 
-def test_the_whole_path_on_a_basket_file(page, tmp_path):
-    open_file(page, tmp_path / "my shop.csv", SHOP)
-    expect(page.locator("#file")).to_have_text("my shop.csv · 30 baskets")
+def assert_usable(page, *steps):
+    """On a phone, by a screen reader, and by someone who has never seen the command line."""
+    page.set_viewport_size({"width": 375, "height": 700})
+    for step in steps:
+        go(page, step)
+        expect(page.locator("nav [aria-current]")).to_have_text(step)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), step
+        assert page.evaluate(BROKEN_WORDS) == page.evaluate(UNLABELLED) == []
+        assert not re.findall(r"--[a-z]+", page.locator("main").inner_text())
+
+
+def test_two_tabs_hide_what_they_show(page, browser, tunnel, tmp_path):
+    open_file(page, tmp_path / "my shop.csv")
     go(page, "Secrets")
     fill(page, support="20%", confidence="60%")
     press(page, "Mine")
     fill(page, search="tea jam")
-    expect(page.locator("#matches")).to_have_text("2 found")
-    press(page, "Items")
-    expect(page.locator("#listing .name").first).to_have_text("jam, oil, tea")
-    page.get_by_label("Secret: jam, tea", exact=True).check()
-    fill(page, search="")
-    page.get_by_label("Keep: oil, tea", exact=True).check()
-    (tmp_path / "more.txt").write_text("# From the buyers\r\nbread ==> oil\r\n", "utf-16")
-    page.get_by_label("Add secrets from a file").set_input_files(tmp_path / "more.txt")
-    expect(page.locator(".brief").first).to_contain_text("2 secrets")
+    expect(page.locator("#listing .name")).to_have_text(["jam, tea", "jam, oil, tea"])
+    tick = page.get_by_label("Secret: jam, tea", exact=True)
+    tunnel.dropping = b"PATCH"
+    tick.click()
+    expect(page.locator("#error-search")).to_contain_text("did not reach")
+    expect(tick).not_to_be_checked()
+    tunnel.dropping = None
+    add(page, "tea, jam")
+    expect(tick).to_be_checked()
 
+    other = browser.new_page()
+    other.goto(f"{tunnel.address}#patterns")
+    expect(secrets(other)).to_have_count(1)
+    add(other, "bread ==> oil")
+    page.bring_to_front()
+    expect(secrets(page)).to_have_text(["tea, jam", "bread ==> oil"])
     page.reload()
-    expect(page.get_by_label("Secret: jam, tea", exact=True)).to_be_checked()
-    expect(page.locator("#field-support")).to_have_value("20%")
-
-    rows = [line.split(",") for line in hide_and_repeat(page, tmp_path).read_text().splitlines()]
+    expect(tick).to_be_checked()
+    hide(page)
+    expect(page.locator("#outcome-hide")).to_contain_text("2 of 2 secrets")
+    rows = [line.split(",") for line in repeated(page, tmp_path).read_text().splitlines()]
     assert not naive.minable(rows, frozenset({"tea", "jam"}), support="1/5")
-    assert naive.minable(rows, frozenset({"tea", "oil"}), support="1/5")
-    expect(page.frame_locator("#report").locator("h1")).to_contain_text("Hidden: 2 of 2 secrets.")
-    assert "jam, tea" in download(page, "Download the private report", tmp_path).read_text()
 
-    go(page, "Secrets")
-    fill(page, secrets="jam, tea")
-    go(page, "Release")
+    fill(other, support="25%")
+    page.bring_to_front()
     expect(page.locator("#outdated")).to_be_visible()
+    expect(page.locator("#field-support")).to_have_value("25%")
+    go(page, "Data")
+    pick(page, "Choose a file", tmp_path / "next.csv", SHOP)
+    press(page, "Keep the settings and secrets")
+    expect(page.locator("#file")).to_have_text("next.csv · 30 baskets")
+    go(page, "Secrets")
+    press(page, "Mine")
+    expect(page.locator("#field-search")).to_have_value("")
+
+
+def test_a_file_is_checked_as_it_is_and_methods_are_compared(page, tmp_path):
+    open_file(page, tmp_path / "theirs.csv", SHOP.replace("bread,oil", "bread", 3))
+    go(page, "Secrets")
+    fill(page, support="20%")
+    add(page, "tea, jam", "tea, oil", "bread, oil")
+    go(page, "Check")
+    pick(page, "Add its original", tmp_path / "ours.csv", SHOP)
+    press(page, "Check this file")
+    expect(page.locator("#outcome-verify.bad")).to_contain_text("EXPOSED: 2 of 3 secrets")
+    expect(page.locator("#outcome-verify")).to_contain_text("3 items removed")
+    press(page, "Remove the original")
+    expect(page.locator("#outcome-verify")).to_be_hidden()
 
     go(page, "Compare")
-    for method in ("min-loss", "max-min-1"):
-        page.locator(f"[value={method}]").check()
+    page.locator(".methods [value=max-min-1]").check()
     press(page, "Compare")
-    expect(page.locator("#comparison .tag")).to_have_text(["hidden", "hidden"])
-    expect(page.locator("#charts img").first).not_to_have_js_property("naturalWidth", 0)
-    with download(page, "Save the table as CSV", tmp_path).open() as table:
-        assert [row["method"] for row in csv.DictReader(table)] == ["min-loss", "max-min-1"]
-    assert download(page, "PNG", tmp_path).read_bytes().startswith(b"\x89PNG")
+    expect(page.locator("#status-compare .stage")).to_contain_text("Running max-min-1")
+    expect(page.locator("#status-compare .running")).to_be_hidden()
+    expect(page.locator("#comparison .tag")).to_have_text(["hidden"])
+    expect(page.locator("#meanings dt")).to_have_text(page.locator("#comparison th").all_text_contents()[2:])
+    expect(page.locator("#private")).to_contain_text("name the secrets")
+    table = download(page, "Save the private table as CSV", tmp_path)
+    assert table.name.startswith("private-")
+    assert [row["method"] for row in csv.DictReader(table.read_text().splitlines())] == ["max-min-1"]
+    assert_usable(page, "Check", "Compare")
 
 
-def invoices(path):
-    baskets = {}
-    with Path(path).open(encoding="utf-8-sig") as file:
-        for row in csv.DictReader(file):
-            baskets.setdefault(row["Invoice"], set()).add(row["Code"])
-    return list(baskets.values())
-
-
-def test_the_whole_path_on_a_long_file_that_needs_correcting(page, tmp_path):
-    open_file(page, tmp_path / "invoices.csv", (EXAMPLE / "invoices.csv").read_bytes())
-    expect(page.locator("#error-layout")).to_contain_text("Invoice, Store, Code")
-    fill(page, basket="Invoice", item="Code", label="Product")
-    press(page, "Read again")
-    expect(page.locator("#file")).to_contain_text(f"{len(invoices(tmp_path / 'invoices.csv')):,} baskets")
+def test_no_slip_loses_work(page, tunnel, tmp_path):
+    open_file(page, tmp_path / "shop.csv")
     go(page, "Secrets")
-    fill(page, support="2%", max_length="2")
-    press(page, "Mine")
-    press(page, "Items")
-    expect(page.locator("#listing td.items").first).to_have_text("2")
-    expect(page.locator("#listing .name").first).to_contain_text(" (")
-    box = page.locator("[data-list=secrets]").last
-    box.check()
-    secret = frozenset(box.input_value().split(", "))
-    go(page, "Hide")
-    fill(page, within="Store")
-    release = hide_and_repeat(page, tmp_path)
-    assert naive.minable(invoices(tmp_path / "invoices.csv"), secret, support="1/50")
-    assert not naive.minable(invoices(release), secret, support="1/50")
-    expect(page.frame_locator("#report").get_by_role("heading", name="Within Store")).to_be_visible()
+    fill(page, support="20%", confidence="60%")
+    add(page, "tea ==> jam")
+    pick(page, "Add secrets from a file", tmp_path / "wrong.csv", "".join(f"tea,{n}\n" for n in range(101)))
+    press(page, "Add them all")
+    press(page, "Undo adding 101 lines")
+    expect(secrets(page)).to_have_text(["tea ==> jam"])
+    go(page, "Data")
+    pick(page, "Choose a file", tmp_path / "photo.png", IMAGE)
+    press(page, "Start afresh")
+    expect(page.locator("#error-data")).to_have_text(re.compile(r"^photo\.png is an image"))
+    press(page, "Open the example shop")
+    press(page, "Open the example")
+    press(page, "Undo opening the example")
+    expect(page.locator("#file")).to_have_text("shop.csv · 30 baskets")
 
-
-def test_a_running_job_survives_a_reload_and_can_be_cancelled(page, tmp_path):
-    open_file(page, tmp_path / "shop.csv", SHOP)
-    expect(page.locator("#file")).to_contain_text("30 baskets")
-    go(page, "Secrets")
-    fill(page, support="20%", confidence="60%", secrets="tea ==> jam")
+    hide(page)
     go(page, "Hide")
+    page.get_by_label("Cheaper protection").check()
+    hide(page)
+    page.go_back()
+    expect(page.get_by_role("heading", name="Hide them")).to_be_focused()
+    page.go_forward()
+    expect(page.frame_locator("#report-hide iframe").locator("body")).to_contain_text("tea ==> jam")
+    good = download(page, "Download the release", tmp_path / "good")
+
+    go(page, "Hide")
+    unfold(page, "More settings")
     page.get_by_label("Method", exact=True).select_option("emo-add-item")
-    page.get_by_text("More settings").click()
-    fill(page, generations="1000000")
+    fill(page, generations="100000000")
     press(page, "Hide the secrets")
-    expect(page.locator("#status-hide .stage")).to_have_text(re.compile("^(?!Starting)."))
-    page.reload()
-    press(page, "Cancel")
-    expect(page.locator("#status-hide .cancelled")).to_be_visible()
     go(page, "Release")
-    expect(page.get_by_text("There is no release yet.")).to_be_visible()
-
-
-def test_errors_appear_beside_the_field_at_fault(page, tmp_path):
-    open_file(page, tmp_path / "empty.csv", "")
-    expect(page.locator("#error-data")).to_contain_text("empty.csv has no baskets")
-    open_file(page, tmp_path / "huge.csv", "a,b\n" * 600_000)
-    expect(page.locator("#error-data")).to_contain_text("over the limit of 2 MB")
-    open_file(page, tmp_path / "shop.csv", SHOP)
-    expect(page.locator("#file")).to_contain_text("30 baskets")
+    status = page.locator("[data-step=release] .status")
+    expect(status.locator(".running")).to_be_visible()
+    page.reload()
+    expect(status.locator(".running")).to_be_visible()
+    tunnel.dropping = b"/state"
+    expect(page.locator("#error-server")).to_be_visible()
+    tunnel.dropping = None
+    expect(page.locator("#error-server")).to_be_hidden()
+    press(page, "Cancel")
+    expect(status.locator(".cancelled")).to_be_visible()
+    assert download(page, "Download the release", tmp_path / "later").read_bytes() == good.read_bytes()
     go(page, "Secrets")
-    fill(page, support="5", secrets="tea, jamm")
-    press(page, "Mine")
-    expect(page.locator("#error-support")).to_contain_text("5%")
-    fill(page, support="20%")
+    add(page, "tea, jamm")
     go(page, "Hide")
     press(page, "Hide the secrets")
-    expect(page.locator("#error-secrets")).to_contain_text("Did you mean 'jam'?")
     expect(page.locator("#field-secrets")).to_be_focused()
+    go(page, "Release")
+    expect(status).to_contain_text("The last job failed")
 
 
-def test_names_that_hold_markup_stay_text(page, tmp_path):
-    names = ["<img src=x onerror=alert(1)>", "<script>alert(2)</script>", "-$x$ 'y' `z`", "a ==> b"]
-    open_file(page, tmp_path / "shop.csv", f"{','.join(names)}\n" * 6 + f"{names[0]},tea\n" * 4)
-    expect(page.locator("#commonest .name").first).to_have_text(names[0])
+def test_a_newcomer_gets_from_an_invoice_export_to_a_release(page, tmp_path):
+    open_file(page, tmp_path / "invoices.csv", (EXAMPLE / "invoices.csv").read_bytes())
+    for column, role in {"Invoice": "basket", "Code": "item", "Product": "label"}.items():
+        expect(page.get_by_label(f"Role of {column}")).to_have_value(role)
+    assert_usable(page, "Data")
+    press(page, "Use these columns")
+    expect(page.locator("#file")).to_contain_text("5,000 baskets")
+    page.get_by_role("button", name="Count the cost in money").click()
+    expect(page.get_by_label("Role of Price")).to_have_value("value")
+
     go(page, "Secrets")
-    fill(page, min_count="5")
+    fill(page, support="2%", secrets="beer, diaper")
+    expect(page.locator("#draft-secrets")).to_contain_text(re.compile(r"Did you mean .P\d+. \(diapers\)"))
+    fill(page, secrets="*chees*, wine")
+    expect(page.locator("#draft-secrets")).to_contain_text(re.compile(r"matched 2 items: P\d+ \(cheese\)"))
+    add(page, "beer, diapers")
+    page.get_by_label("What to hide of beer, diapers").select_option(label="Hide only that they are linked")
+    expect(secrets(page)).to_have_text([re.compile(" ~ ")])
+    press(page, "Undo changing beer, diapers")
     press(page, "Mine")
-    press(page, "Items")
-    expect(page.locator("#listing td.items").first).to_have_text("4")
-    page.locator("[data-list=secrets]").first.check()
-    hide_and_repeat(page, tmp_path)
-    report = page.frame_locator("#report")
-    for name in names:
-        expect(report.locator("td.name").first).to_contain_text(name)
-    assert report.locator("img, script").count() == page.locator("main :is(img, script, b)").count() == 0
+    expect(page.locator("#listing")).to_be_visible()
+    go(page, "Hide")
+    page.get_by_label("Hide within each Store too").check()
+    press(page, "Show what each would cost")
+    expect(page.locator("#outcome-cheaper")).to_contain_text("link still shows")
+    expect(page.locator("#outcome-stronger")).to_contain_text("Quantity*Price")
+    page.get_by_label("Cheaper protection").check()
+    hide(page)
+    assert_usable(page, "Secrets", "Hide", "Release")
+    assert "--within Store" in page.locator("#command").text_content()
+    repeated(page, tmp_path)
+    release_by(page, "Use the stronger protection")
+    expect(page.locator("#outcome-hide")).not_to_contain_text("link still shows")
+
+    go(page, "Data")
+    page.get_by_label("Role of Store").select_option("basket")
+    page.get_by_label("Role of Invoice").select_option("drop_column")
+    expect(page.locator("#file")).not_to_contain_text("5,000")
+    go(page, "Secrets")
+    expect(page.locator("#listing")).to_be_hidden()
 
 
-def test_the_example_can_be_hidden_by_keyboard_on_a_tablet(page):
+def test_a_job_file_a_catalogue_and_a_sent_release(page, tunnel, tmp_path):
+    (tmp_path / "sent").mkdir()
+    first, name = "tea,oil\njam,oil\n" * 6, "<img src=x onerror=alert(1)>"
+    job = 'secret = ["[Kind=hot], jam"]\nsupport = "30%"\nmargin = "0"\nkeep = "<b>.txt"\n'
+    pick(page, "Open a job file", tmp_path / "job.toml", job)
+    expect(page.locator("#job-left")).to_contain_text('keep = "<b>.txt"')
+    pick(page, "Choose a file", tmp_path / "shop.csv", first + f"{name},jam,oil\n" * 6)
+    if page.locator("#question").is_visible():  # An earlier test's file is open.
+        press(page, "Keep the settings and secrets")
+    expect(page.locator("#commonest")).to_contain_text(name)
+    go(page, "Secrets")
+    unfold(page, "Wildcards, families and paths")
+    pick(page, "Add a catalogue", tmp_path / "kinds.csv", f"Item,Kind\n{name},hot\njam,sweet\n")
+    expect(page.locator("[data-list-of=secrets] li")).to_contain_text(f"matched 1 item: {name}")
+    go(page, "Hide")
+    pick(page, "Add releases already sent", tmp_path / "sent/first.csv", first)
+    hide(page)
+    release = repeated(page, tmp_path)
+    assert page.locator("main :is(img[src=x], b)").count() == 0
+
+    (tmp_path / "saved.toml").write_text(httpx.get(f"{tunnel.address}job", trust_env=False).json()["text"])
+    assert run(["hide", "--job", str(tmp_path / "saved.toml")]) == 0
+    assert (tmp_path / "release-shop.csv").read_bytes() == release.read_bytes()
+
+
+def test_a_path_is_hidden_by_keyboard(page, tmp_path):
     def reach(selector, key="Enter"):
         target = page.locator(selector).locator("visible=true").first
         expect(target).to_be_visible()
-        for _ in range(80):
+        for _ in range(60):
             if target.evaluate("element => element === document.activeElement"):
                 break
             page.keyboard.press("Tab")
-        expect(target).to_be_focused(timeout=1)
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        expect(target).to_be_focused(timeout=1000)
         page.keyboard.press(key)
 
-    page.set_viewport_size({"width": 768, "height": 1024})
-    with page.expect_response("**/example"):
-        reach("#example")
-    expect(page.locator("#file")).to_contain_text(re.compile(r"^shop\.csv · [\d,]{3,} baskets"))
-    reach("text=Next: choose the secrets")
-    reach("#field-support")
-    reach("[data-kind=rules]")
-    reach(".rules [data-list=secrets]", "Space")
+    visits = [("home", "prices", "cancel")] * 8 + [("prices", "home", "help")] * 8
+    steps = [(n, step) for n, visit in enumerate(visits) for step in visit]
+    times = sorted(random.Random(0).sample(range(3600), len(steps)))
+    rows = (f"s{n},2025-03-01 10:{at // 60:02}:{at % 60:02},{step}\n" for at, (n, step) in zip(times, steps, strict=True))
+    open_file(page, tmp_path / "clicks.csv", "session,time,page\n" + "".join(rows))
+    expect(page.locator("#proposal")).to_be_visible()
+    page.get_by_label("Role of time").select_option("order")
+    go(page, "Secrets")
+    reach("#field-support", "5")
+    page.keyboard.type("0%\n")
+    reach("[aria-label='Secret: prices >> cancel']", "Space")
+    expect(page.locator("[data-list-of=secrets] li")).to_contain_text("In 8 sequences")
     reach("text=Next: hide them")
     reach("button:text-is('Hide the secrets')")
-    with page.expect_download():
+    expect(page.locator("#outcome-hide")).to_contain_text("made from clicks.csv")
+    with page.expect_download() as started:
         reach("#get-release")
-
-
-def test_a_job_file_fills_the_form_and_says_what_it_left(page, tmp_path):
-    (job := tmp_path / "job.toml").write_text('secret = ["tea, jam"]\nsupport = "20%"\nkeep = "<b>.txt"\n')
-    page.get_by_label("Open a job file").set_input_files(job)
-    expect(page.locator("#job-left")).to_contain_text('keep = "<b>.txt"')
-    open_file(page, tmp_path / "shop.csv", SHOP)
-    hide_and_repeat(page, tmp_path)
-    expect(page.frame_locator("#report").locator("body")).to_contain_text("job.toml")
-    press(page, "Close it and clear the settings")
-    expect(page.locator("#job-file")).to_be_hidden()
-    expect(page.locator("#field-secrets")).to_have_value("")
-
-
-def test_a_sent_release_goes_out_again(page, tmp_path):
-    (sent := tmp_path / "sent").mkdir()
-    (first := sent / "first.csv").write_bytes(b"tea,oil\njam,oil\n" * 6)
-    open_file(page, tmp_path / "shop.csv", b"tea,oil\njam,oil\n" * 6 + b"tea,jam,oil\n" * 6)
-    (job := tmp_path / "job.toml").write_text('secret = ["tea, jam"]\nsupport = "40%"\nmargin = "0"\nsent = "sent"\n')
-    page.get_by_label("Open a job file").set_input_files(job)
-    expect(page.locator("#job-left")).to_contain_text("Add the releases in it yourself")
-    page.locator("#field-sent").set_input_files(first)
-    expect(page.locator("#sent")).to_have_text("first.csv")
-    hide_and_repeat(page, tmp_path)
-    expect(page.locator("#command")).to_contain_text("--sent sent")
-    page.get_by_role("link", name="Hide", exact=True).click()
-    press(page, "Remove them")
-    expect(page.locator("#sent")).to_contain_text("a first release")
+    assert re.fullmatch(r"release-\d{8}-\d{6}-clicks\.csv", started.value.suggested_filename)

@@ -12,7 +12,7 @@ from unmine.cli import run
 from unmine.cli.app import app
 from unmine.options import ReadOptions
 from unmine.web.command import hide_command
-from unmine.web.form import keywords, sections
+from unmine.web.form import keywords, sections, without_flags
 
 SHOP = b"tea jam oil\n" * 6 + b"tea oil\njam oil\n" * 2
 ENDLESS = {"secrets": "tea, jam", "min_count": "5", "method": "emo-add-item", "generations": "100000000"}
@@ -42,8 +42,8 @@ def outcome(client, task):
 
 def start(client, task, data=SHOP, name="shop.dat", **form):
     client.put("data", params={"name": name}, content=data).raise_for_status()
-    client.patch("form", json=form).raise_for_status()
-    return client.post(f"jobs/{task}")
+    outcome(client, "read")
+    return client.post(f"jobs/{task}", params={"revision": client.patch("form", json={"form": form}).json()["revision"]})
 
 
 @pytest.mark.parametrize("path", ["/", "/state", "/static/page.js", "/wrong/state", "/docs", "/%C3%A9/"])
@@ -67,7 +67,7 @@ def test_it_is_on_loopback_and_serves_no_page_that_loads_from_outside(client):
 
 def test_an_upload_must_state_a_length_within_the_limit(client):
     refused = client.put("data?name=big.dat", content=b"a b\n" * 500_001)
-    assert (refused.status_code, "--max-upload" in refused.json()["error"]) == (413, True)
+    assert (refused.status_code, "upload limit" in refused.json()["error"]) == (413, True)
     assert client.put("data?name=big.dat", content=iter([SHOP])).status_code == 411
 
 
@@ -87,8 +87,30 @@ def test_a_file_name_is_only_a_name(client, server, name):
     ],
 )
 def test_a_bad_form_names_its_field_and_starts_nothing(client, form, field):
+    before = client.get("state").json()["jobs"].get("hide", {}).get("id")
     assert start(client, "hide", **form).json()["field"] == field
-    assert "hide" not in client.get("state").json()["jobs"]
+    assert client.get("state").json()["jobs"].get("hide", {}).get("id") == before
+
+
+def test_a_job_is_refused_if_its_page_has_missed_a_change(client):
+    start(client, "read")
+    seen = client.patch("form", json={"form": {"min_count": "5"}, "add": {"secrets": ["tea, jam"]}}).json()
+    assert client.patch("form", json={"add": {"secrets": ["oil"]}}).json()["form"]["secrets"] == "tea, jam\noil"
+    assert "another tab" in client.post("jobs/hide", params={"revision": seen["revision"]}).json()["error"]
+
+
+def test_a_search_has_whole_items_first(client):
+    start(client, "mine", b"2 39 390 12 tea teapot\n" * 2 + b"390 12 teapot\n" * 3, min_count="2")
+    outcome(client, "mine")
+    found = client.get("patterns/itemsets", params={"search": "2, 39"}).json()
+    assert (found["matches"], found["rows"][0]["pattern"]) == (2**4, "2, 39")
+    assert client.get("patterns/itemsets?search=tea").json()["rows"][0]["pattern"] == "tea"
+
+
+def test_messages_name_fields_and_leave_other_text_alone():
+    text = "Pass --no-header, --layout table or --margin 10%; not --own, a--seed or var(--value)."
+    fields = "“First row names the columns: no”, “What a row is: a record of categories” or “Margin: 10%”"
+    assert without_flags(text) == f"Pass {fields}; not --own, a--seed or var(--value)."
 
 
 def test_a_hundred_thousand_patterns_are_searched_sorted_and_paged(client):

@@ -1,6 +1,7 @@
 """The workbench's addresses."""
 
 import shutil
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,10 +12,15 @@ from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader
 from starlette.requests import ClientDisconnect
 
-from unmine.errors import InputError
+from unmine.errors import InputError, UnmineError
+from unmine.io.containers.file_kind import check_kind
 from unmine.io.containers.text import TextFile
+from unmine.io.sources.databases import engine_of
 from unmine.jobfile.file import JobFile
 from unmine.methods.registry import all_methods
+from unmine.web.form import LAYOUTS, without_flags
+from unmine.web.inputs import Role
+from unmine.web.job_file import saved_job
 from unmine.web.tables import table_page
 from unmine.web.workspace import Workspace
 
@@ -23,8 +29,18 @@ _INERT = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'"
 """Reports and charts hold users' text, so nothing in them may run or load."""
 
 router = APIRouter()
-Task = Literal["read", "mine", "hide", "compare"]
+Task = Literal["read", "mine", "costs", "hide", "verify", "compare"]
 State = dict[str, Any]
+
+
+@dataclass
+class Change:
+    """The arguments of `Workspace.change`."""
+
+    form: dict[str, str] = field(default_factory=dict)
+    add: dict[str, list[str]] = field(default_factory=dict)
+    remove: dict[str, list[str]] = field(default_factory=dict)
+    what: str = ""
 
 
 def _workspace(request: Request) -> Workspace:
@@ -43,18 +59,21 @@ def create_app(workspace: Workspace) -> FastAPI:
     app.state.workspace = workspace
     app.include_router(router)
     app.mount("/static", StaticFiles(directory=_HERE / "static"))
-    app.add_exception_handler(InputError, _refused)
+    app.add_exception_handler(UnmineError, _refused)
     return app
 
 
-def _refused(_: Request, error: Exception) -> JSONResponse:
-    return JSONResponse({"error": str(error), "field": getattr(error, "field", None)}, 400)
+def _refused(request: Request, error: Exception) -> JSONResponse:
+    text = without_flags(str(error), _workspace(request).folder)
+    return JSONResponse({"error": text, "field": getattr(error, "field", None)}, 400)
 
 
 @router.get("/", response_class=HTMLResponse)
 def page(workspace: Space) -> str:
     environment = Environment(loader=PackageLoader("unmine.web"), autoescape=True)
-    return environment.get_template("index.html").render(sections=workspace.sections, methods=all_methods())
+    environment.filters["without_flags"] = without_flags
+    template = environment.get_template("index.html")
+    return template.render(sections=workspace.sections, methods=all_methods(), layouts=LAYOUTS)
 
 
 @router.get("/theme.css")
@@ -68,14 +87,25 @@ def state(workspace: Space) -> State:
 
 
 @router.patch("/form")
-def fill(workspace: Space, changes: dict[str, str]) -> State:
-    workspace.fill(changes)
+def change(workspace: Space, asked: Change) -> State:
+    workspace.change(asked.form, asked.add, asked.remove, asked.what)
     return workspace.to_dict()
 
 
+@router.post("/undo")
+def undo(workspace: Space) -> State:
+    workspace.undo()
+    return workspace.to_dict()
+
+
+@router.post("/check/{name}")
+def check(workspace: Space, name: Literal["secrets", "keep"], lines: list[str]) -> list[dict[str, Any]]:
+    return workspace.check(name, lines)
+
+
 @router.put("/data")
-async def upload(workspace: Space, request: Request, name: str) -> State:
-    await run_in_threadpool(workspace.open, await _receive(request, workspace.new_path(name)))
+async def upload(workspace: Space, request: Request, name: str, keep: bool = False) -> State:
+    await run_in_threadpool(workspace.open, await _receive_data(request, workspace.new_path(name)), keep)
     return workspace.to_dict()
 
 
@@ -91,21 +121,27 @@ async def open_job_file(workspace: Space, request: Request, name: str) -> State:
     return workspace.to_dict()
 
 
+@router.get("/job")
+def save_job_file(workspace: Space) -> dict[str, str]:
+    order = workspace.order("hide")
+    return {"name": f"private-job-{order.data.stem}.toml", "text": saved_job(order.origin, order.options)}
+
+
 @router.delete("/job")
 def close_job_file(workspace: Space) -> State:
     workspace.set_job_file(None)
     return workspace.to_dict()
 
 
-@router.put("/sent")
-async def add_sent(workspace: Space, request: Request, name: str) -> State:
-    workspace.add_sent(await _receive(request, workspace.new_path(name)))
+@router.put("/files/{role}")
+async def attach(workspace: Space, request: Request, role: Role, name: str) -> State:
+    await run_in_threadpool(workspace.attach, role, await _receive_data(request, workspace.new_path(name)))
     return workspace.to_dict()
 
 
-@router.delete("/sent")
-def clear_sent(workspace: Space) -> State:
-    workspace.clear_sent()
+@router.delete("/files/{role}")
+def detach(workspace: Space, role: Role) -> State:
+    workspace.attach(role, None)
     return workspace.to_dict()
 
 
@@ -114,11 +150,24 @@ async def lines(workspace: Space, request: Request, name: str) -> list[str]:
     """A file of patterns, decoded as the command line decodes it."""
     path = await _receive(request, workspace.new_path(name))
     try:
+        check_kind(path)
         return list(TextFile(path).lines())
     except InputError as error:
         raise InputError(str(error).replace(str(path), path.name)) from None
     finally:
         shutil.rmtree(path.parent)
+
+
+async def _receive_data(request: Request, path: Path) -> Path:
+    """A picture or a document is refused before it replaces anything."""
+    await _receive(request, path)
+    try:
+        if not engine_of(path):
+            check_kind(path)
+    except InputError as error:
+        shutil.rmtree(path.parent)
+        raise InputError(str(error)) from None
+    return path
 
 
 async def _receive(request: Request, path: Path) -> Path:
@@ -133,8 +182,8 @@ async def _receive(request: Request, path: Path) -> Path:
 
 
 @router.post("/jobs/{task}")
-def start(workspace: Space, task: Task) -> State:
-    workspace.start(task)
+def start(workspace: Space, task: Task, revision: int) -> State:
+    workspace.start(task, revision)
     return workspace.to_dict()
 
 

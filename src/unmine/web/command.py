@@ -16,6 +16,8 @@ def hide_command(data: str, release: str, options: Mapping[str, Any]) -> tuple[s
     given, files = {name: value for name, value in options.items() if name != "job"}, {}
     if "sent" in given:
         given["sent"] = "sent"  # The folder that `init` makes.
+    if "catalog" in given:
+        given["catalog"] = given["catalog"].name
     if sum(map(len, given["secrets"])) <= _LONGEST_INLINE:
         given = {"secret": given.pop("secrets"), **given}
     for name in sorted(given.keys() & _IN_FILES):

@@ -1,11 +1,13 @@
 """The workbench's fields. Each is named as its keyword, so one form gives both a call and a command line."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from unmine.errors import InputError
+from unmine.jobfile.keys import declared_keys
 from unmine.methods.registry import all_methods
 from unmine.options import (
     ExperimentOptions,
@@ -19,6 +21,7 @@ from unmine.options import (
     SecretOptions,
     ThresholdOptions,
     UnchangedOptions,
+    VerifyOptions,
     ViewOptions,
 )
 
@@ -26,6 +29,45 @@ Form = Mapping[str, str]
 """What the user typed, by field. An empty field is left to its default."""
 Kind = Literal["text", "whole", "number", "switch", "lines", "ticks"]
 _KINDS: dict[type, Kind] = {int: "whole", float: "number", str: "text"}
+_LABELS = {
+    "layout": "What a row is",
+    "header": "First row names the columns",
+    "basket": "Basket column",
+    "item": "Item column",
+    "label": "Name column",
+    "order": "Time column",
+    "value": "Value of a line",
+    "also_basket": "Also group by",
+    "ignore_column": "Release, but do not mine",
+    "carry": "Release untouched",
+    "drop_column": "Leave out of the release",
+    "as_read": "Trust this reading",
+    "sent": "Releases already sent",
+    "catalog": "Catalogue",
+}
+"""For options whose own names would puzzle a newcomer."""
+LAYOUTS = {
+    "long": "one item of a basket",
+    "baskets": "a whole basket",
+    "onehot": "a basket, with a column for each item",
+    "table": "a record of categories",
+    "sequences": "a sequence of steps",
+}
+_FLAG = re.compile(
+    r"`?(?<![\w-])(?<!var\()--([a-z][a-z-]*[a-z])(?![\w-])"
+    rf"(?:(?<=layout) ({'|'.join(LAYOUTS)})\b| (auto\b|\d+%|min-loss|thorough))?`?"
+)
+_HIDING = ("reading", "secrets", "thresholds", "keep", "hiding", "tuning")
+_TASKS = {
+    "read": ("reading",),
+    "mine": ("reading", "thresholds"),
+    "check": ("reading", "thresholds"),
+    "costs": _HIDING,
+    "hide": _HIDING,
+    "verify": _HIDING,
+    "compare": ("reading", "secrets", "thresholds", "comparing"),
+}
+"""The parts of the form that each task takes."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +100,41 @@ def keywords(fields: Sequence[Field], form: Form) -> dict[str, Any]:
     return {field.name: field.parse(form[field.name]) for field in fields if form.get(field.name, "").strip()}
 
 
+def as_typed(value: object) -> str:
+    """A single value as its field holds it."""
+    return "yes" if value is True else "" if value is None or value is False else str(value)
+
+
+def fields_for(task: str, parts: Mapping[str, Sequence[Field]]) -> list[Field]:
+    fields = [field for part in _TASKS[task] for field in parts[part]]
+    if task == "verify":
+        groups = (ReadOptions, SecretOptions, ThresholdOptions, VerifyOptions, ViewOptions, FeedOptions)
+        taken = {name for group in groups for name in group.declared()}
+        return [field for field in fields if field.name in taken]
+    if task == "costs":  # It sets these itself.
+        return [field for field in fields if field.name not in ("method", "margin")]
+    return fields
+
+
+def without_flags(text: str, folder: Path | None = None) -> str:
+    """A message in the page's terms: it names fields, and no upload by its place in the server's `folder`."""
+
+    def named(flag: re.Match[str]) -> str:
+        name, value = flag[1].replace("-", "_"), LAYOUTS.get(flag[2], flag[3])
+        if name not in declared_keys() and name.startswith("no_"):
+            name, value = name.removeprefix("no_"), "no"
+        if name not in declared_keys():
+            return flag[0]
+        return f"“{_label(declared_keys()[name])}{f': {value}' if value else ''}”"
+
+    text = re.sub(rf"{re.escape(str(folder))}.file-\w+.", "", text) if folder else text
+    return _FLAG.sub(named, text).replace("`unmine mine`", "the list of patterns")
+
+
+def _label(option: Option) -> str:
+    return _LABELS.get(option.name) or option.label or option.name.replace("_", " ").capitalize()
+
+
 def sections() -> dict[str, list[Field]]:
     """Every field, by its place on the page."""
     names = [method.name for method in all_methods()]
@@ -86,9 +163,9 @@ def _shown(*groups: type[OptionGroup]) -> list[Option]:
 
 
 def _field(option: Option) -> Field:
-    label = option.label or option.name.replace("_", " ").capitalize()
+    label, text = _label(option), without_flags(option.help)
     suggested = option.example and "such as" + ("\n" if option.is_lines else " ") + option.example
-    field = Field(option.name, label, option.help, placeholder=suggested or str(option.default or ""))
+    field = Field(option.name, label, text, placeholder=suggested or str(option.default or ""))
     if option.typed is bool and option.default is None:
         return replace(field, kind="switch", choices=("yes", "no"))
     if option.typed is bool:
@@ -96,7 +173,7 @@ def _field(option: Option) -> Field:
     if option.is_lines:
         return replace(field, kind="lines")
     if option.typed == list[str]:
-        return replace(field, kind="lines", help=f"{option.help} One a line.")
+        return replace(field, kind="lines", help=f"{text} One a line.")
     if get_origin(option.typed) is Literal:
         return replace(field, choices=get_args(option.typed))
     return replace(field, kind=_KINDS[option.typed])

@@ -44,9 +44,9 @@ class Guard:
             return JSONResponse({"error": "Open the whole address that `unmine serve` printed."}, 403)
         if "transfer-encoding" in headers:
             return JSONResponse({"error": "A request must state its length."}, 411)
-        is_data = scope["path"] == f"{self._prefix}/data"
+        is_data = scope["path"].startswith((f"{self._prefix}/data", f"{self._prefix}/files/"))
         limit = self._largest_upload if is_data else min(self._largest_upload, _LARGEST_FORM)
         if int(headers.get("content-length", 0)) > limit:
-            advice = " Start the workbench with a larger --max-upload, or use the command line." * is_data
+            advice = " Start the workbench with a higher upload limit, or use the command line." * is_data
             return JSONResponse({"error": f"This is over the limit of {limit // MEGABYTE:,} MB.{advice}"}, 413)
         return None

@@ -1,13 +1,15 @@
 """A job file as the workbench's form. It can say only what could be typed there: it opens no file and runs no code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from unmine.errors import InputError
 from unmine.io.inference.separators import separator_name
 from unmine.jobfile.file import REPLACED, UNUSED, JobFile, JobRecord
 from unmine.jobfile.keys import HideOutputs, names_files
+from unmine.jobfile.template import job_text
 from unmine.web.form import Field, Form, keywords
 
 
@@ -50,6 +52,17 @@ class OpenJob:
         return {"name": self.file.path.name, "left": left}
 
 
+def saved_job(data: str, options: Mapping[str, Any]) -> str:
+    """A job file for the folder that holds the data, with the options of `hide`."""
+    chosen = {"data": data, "output": f"release-{Path(data).name}", "secret": options["secrets"]}
+    chosen |= {name: value for name, value in options.items() if name not in ("secrets", "job")}
+    if "sent" in chosen:
+        chosen["sent"] = "sent"
+    if "catalog" in chosen:
+        chosen["catalog"] = chosen["catalog"].name
+    return job_text(chosen, {}, {})
+
+
 def _field_name(key: str) -> str:
     return "secrets" if key == "secret" else key
 
@@ -59,6 +72,8 @@ def _why_no_file(key: str, field: Field | None) -> str:
         return "Choose the data yourself."
     if key == "sent":
         return "Add the releases in it yourself, in the step Hide. Without them this is a first release."
+    if key == "catalog":
+        return "Add the catalogue yourself, in the step Secrets."
     if key == "method":
         return "The workbench runs no plug-ins."
     if key in HideOutputs.declared():

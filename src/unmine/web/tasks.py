@@ -4,25 +4,39 @@
 """
 
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import unmine
+from unmine.errors import CannotHideError
+from unmine.job.audit import Audit
+from unmine.model.thresholds import AUTO, USUAL_MARGIN
 from unmine.options import ReadOptions, ThresholdOptions, given
-from unmine.report import wording
+from unmine.report import money, wording
+from unmine.report.advice import Action
 from unmine.runtime import progress
 from unmine.web.command import hide_command
+from unmine.web.form import as_typed, without_flags
+from unmine.web.preview import preview
 from unmine.web.tables import save_table
 
 Options = dict[str, Any]
+_FRAMED = "framed.html"
+_MEANINGS = {
+    "lost": "Innocent patterns that can no longer be mined.",
+    "ghost": "Patterns that can be mined from the release, but not from the original.",
+    "learned": "Secrets that a recipient still gets, by mining at a lower threshold.",
+    "spotted": "Secrets that look odd enough for a suspicious recipient to guess.",
+    "edits": "Items that were removed, added or moved.",
+    "information_loss": "How far the counts of the patterns to keep have changed.",
+    "border_loss": "The share of the longest innocent patterns that are no longer such.",
+    "seconds": "The method's own time.",
+}
 
 
 def read(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
-    source = unmine.read(data, **options)
-    facts = source.describe()
-    for each in facts["commonest"]:
-        each["item"] = wording.labelled(source.labels, [each["item"]])
-    return facts | {"reading": str(source.reading)}
+    return preview(data, options)
 
 
 def mine(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
@@ -38,21 +52,74 @@ def mine(data: str, origin: str, folder: Path, options: Options) -> dict[str, An
 
 def hide(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
     result = unmine.hide(data, **options)
-    release, report = f"release-{data}", "private-report.html"
+    release = f"release-{_now()}-{data}"
     result.write(folder / release)
-    unmine.write_report(result, folder / report, release=folder / release)
+    shown = _reported(result, result.audit, folder, folder / release)
     command, needed = hide_command(origin, release, options)
     for name, text in needed.items():
         (folder / name).write_text(text, "utf-8")
-    return {
-        "verdict": wording.verdict(result.audit),
+    return shown | {
+        "data": data,
+        "actions": list(map(_as_change, result.audit.actions)),
         "release": release,
-        "report": report,
         "command": command,
         "repeatable": "time_limit" not in options,
         "needed": list(needed),
-        "files": [release, report, *needed],
+        "files": [release, *shown["files"], *needed],
     }
+
+
+def verify(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
+    audit = unmine.verify(data, **options)
+    return _reported(audit, audit, folder, None) | {"data": data}
+
+
+def costs(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
+    """What each protection would cost. Nothing is written."""
+    found = {}
+    for name, margin in (("stronger", AUTO), ("cheaper", USUAL_MARGIN)):
+        progress.report(f"Running the {name} protection")
+        try:
+            found[name] = _summary(unmine.hide(data, **options, margin=margin).audit)
+        except CannotHideError as error:
+            found[name] = {"tone": "bad", "verdict": without_flags(str(error)), "cost": []}
+    return found
+
+
+def _as_change(action: Action) -> dict[str, Any]:
+    """A warning, and what its button does to the form."""
+    lists = {name: value for name, value in action.options.items() if isinstance(value, list)}
+    texts = {name: as_typed(value) for name, value in action.options.items() if name not in lists}
+    shown = {"text": action.text, "reason": action.reason, "label": action.label}
+    return shown | {"form": texts, "add": lists | {"secrets": action.lines}, "replaces": list(action.replace_secrets)}
+
+
+def _now() -> str:
+    """For the names of downloads, so that those of two runs cannot be mixed up."""
+    return f"{datetime.now().astimezone():%Y%m%d-%H%M%S}"
+
+
+def _summary(audit: Audit) -> dict[str, Any]:
+    cost: list[str | None] = []
+    if audit.effects:
+        gone = f"Gone too, as they contain a secret: {wording.counted(audit.unavoidable or 0, 'pattern')}."
+        cost = [
+            wording.side_effects(audit),
+            gone,
+            wording.shortened(audit),
+            wording.changes(audit),
+            money.summary(audit),
+        ]
+    return {"tone": wording.tone(audit), "verdict": wording.verdict(audit), "cost": list(filter(None, cost))}
+
+
+def _reported(subject: "unmine.Result | Audit", audit: Audit, folder: Path, release: Path | None) -> dict[str, Any]:
+    """Write the report, and a copy for the page that names its fields in place of flags."""
+    report = f"private-{'report' if release else 'check'}-{_now()}.html"
+    unmine.write_report(subject, folder / report, release=release)
+    head, end, body = (folder / report).read_text("utf-8").partition("</head>")
+    (folder / _FRAMED).write_text(head + end + without_flags(body), "utf-8")
+    return _summary(audit) | {"report": report, "framed": _FRAMED, "files": [report, _FRAMED]}
 
 
 def compare(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
@@ -60,23 +127,31 @@ def compare(data: str, origin: str, folder: Path, options: Options) -> dict[str,
 
     comparison = unmine.compare(data, **options)
     progress.report("Drawing charts")
-    files = [path.name for path in comparison.save(folder)]
-    charts = [name.removesuffix(".svg") for name in files if name.endswith(".svg")]
+    prefix = f"private-comparison-{_now()}-"
+    saved = {path.name: path.rename(folder / f"{prefix}{path.name}").name for path in comparison.save(folder)}
+    charts = [name.removesuffix(".svg") for name in saved if name.endswith(".svg")]
     return {
-        "figures": list(COLUMNS.values()),
+        "figures": {title: _MEANINGS[name] for name, title in COLUMNS.items()},
         "rows": [
-            {"method": row.method, "status": row.status, "message": row.message, "cells": row_cells(row)}
+            {
+                "method": row.method,
+                "status": row.status,
+                "message": without_flags(row.message or ""),
+                "cells": row_cells(row),
+            }
             for row in comparison
         ],
-        "tables": [name for name in files if name.startswith("results.")],
-        "charts": {chart: [name for name in files if name.startswith(f"{chart}.")] for chart in charts},
-        "files": files,
+        "tables": [saved[name] for name in saved if name.startswith("results.")],
+        "charts": {chart: [saved[name] for name in saved if name.startswith(f"{chart}.")] for chart in charts},
+        "files": list(saved.values()),
     }
 
 
 TASKS: dict[str, Callable[[str, str, Path, Options], dict[str, Any]]] = {
     "read": read,
     "mine": mine,
+    "costs": costs,
     "hide": hide,
+    "verify": verify,
     "compare": compare,
 }

@@ -1,29 +1,34 @@
-"""All that the workbench remembers: the open file, the form and the jobs. The page holds nothing, so it can reload."""
+"""All that the workbench remembers: the inputs and the jobs. The page holds nothing, so it can reload."""
 
 import re
 import shutil
 import tempfile
 import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from unmine.errors import InputError
 from unmine.jobfile.file import JobFile
 from unmine.runtime.watchdog import start_watchdog
-from unmine.web.form import Form, keywords, sections
+from unmine.web.form import Form, fields_for, keywords, sections
+from unmine.web.inputs import Inputs, Role, Undo
 from unmine.web.job_file import OpenJob
-from unmine.web.jobs import Job
+from unmine.web.jobs import Checker, Job, Order, Workers
 
 EXAMPLE = Path(__file__).parents[1] / "example"
 _LONGEST_NAME = 200
 """In bytes. File systems allow 255, and a release's name adds to that of its data."""
-_SECTIONS = {
-    "read": ("reading",),
-    "mine": ("reading", "thresholds"),
-    "hide": ("reading", "secrets", "thresholds", "keep", "hiding", "tuning"),
-    "compare": ("reading", "secrets", "thresholds", "comparing"),
+_MOST_UNDONE = 50
+_FILES = {
+    "check": ("catalog",),
+    "costs": ("catalog", "sent"),
+    "hide": ("catalog", "sent"),
+    "verify": ("catalog", "sent", "original"),
 }
-"""The parts of the form that each task takes."""
+"""The files that each task takes, beside the data."""
+Lines = Mapping[str, Sequence[str]]
 
 
 class Workspace:
@@ -34,73 +39,76 @@ class Workspace:
         self.folder = Path(tempfile.mkdtemp(prefix="unmine-"))
         self._watchdog = start_watchdog("folder", self.folder)
         self._lock = threading.RLock()
-        self._form: dict[str, str] = {}
+        self._inputs, self._undos = Inputs(), list[Undo]()
+        self._revision = 0
+        """It counts the changes to the inputs, so that a page can tell whether it has seen them all."""
         self._jobs: dict[str, Job] = {}
-        self._data: Path | None = None
-        self._job_file: OpenJob | None = None
-        self._sent: list[Path] = []
-        """They outlast the data, so that opening a mended export cannot lose them unseen."""
-        self._origin = ""
-        """What a command line calls the data."""
+        self._earlier: dict[str, Job] = {}
+        """Each task's last good run, which stays until a later one succeeds."""
+        self._workers, self._checker = Workers(), Checker()
 
     def close(self) -> None:
-        self._forget()
+        for task in list(self._jobs):
+            self._discard(task)
+        self._workers.close()
+        self._checker.close()
         self._watchdog.communicate()
 
     def new_path(self, name: str) -> Path:
         """A place for an upload. It keeps its name, whose ending says how to read it."""
         plain = re.sub(r"[\x00-\x1f\x7f/\\]", "_", name)
         if not plain.strip(". ") or len(plain.encode(errors="replace")) > _LONGEST_NAME:
-            raise InputError("This file's name is empty or too long. Rename the file.", "data")
+            raise InputError("This file's name is empty or too long. Rename the file.")
         return self._new_folder("file") / plain
 
-    def open(self, path: Path, origin: str | None = None, form: Form | None = None) -> None:
-        """Start afresh on a file from `new_path`, with this `form` or else that of the open job file."""
+    def open(self, path: Path, keep: bool) -> None:
+        """A file from `new_path`. Sent releases always stay, so that a mended export cannot lose them unseen."""
         with self._lock:
-            if form:
-                self._job_file = None
-            elif self._job_file:
-                form = self._job_file.form
-            self._forget()
-            self._data, self._origin, self._form = path, origin or path.name, dict(form or {})
-            self.start("read")
+            job = self._inputs.job
+            fresh = Inputs(sent=self._inputs.sent, job=job, form=job.form if job else {})
+            self._set(replace(self._inputs if keep else fresh, data=path, origin=path.name), f"opening {path.name}")
 
     def open_example(self) -> None:
         shop = EXAMPLE / "shop.csv"
-        self.open(shutil.copyfile(shop, self.new_path(shop.name)), str(shop), {"support": "2%", "confidence": "50%"})
+        copy, form = shutil.copyfile(shop, self.new_path(shop.name)), {"support": "2%", "confidence": "50%"}
+        with self._lock:
+            self._set(Inputs(data=copy, origin=str(shop), form=form, sent=self._inputs.sent), "opening the example")
 
     def set_job_file(self, file: JobFile | None) -> None:
         """Replace the whole form by a job file's settings, or empty it."""
+        job = OpenJob.of(file, fields_for("hide", self.sections)) if file else None
         with self._lock:
-            fields = [field for section in _SECTIONS["hide"] for field in self.sections[section]]
-            self._job_file = OpenJob.of(file, fields) if file else None
-            self._form = dict(self._job_file.form if self._job_file else {})
-            if self._data:
-                self.start("read")
+            what = f"opening {file.path.name}" if file else "closing the job file"
+            self._set(replace(self._inputs, job=job, form=job.form if job else {}), what)
 
-    def add_sent(self, path: Path) -> None:
-        """A release that the recipient has, in a file from `new_path`."""
+    def attach(self, role: Role, path: Path | None) -> None:
+        """Add a file from `new_path` or, with None, take away those in this role."""
         with self._lock:
-            self._sent.append(path)
+            self._set(self._inputs.with_file(role, path), f"adding {path.name}" if path else "removing a file")
 
-    def clear_sent(self) -> None:
-        with self._lock:
-            while self._sent:
-                shutil.rmtree(self._sent.pop().parent, ignore_errors=True)
-
-    def fill(self, changes: Form) -> None:
+    def change(self, form: Form, add: Lines | None = None, remove: Lines | None = None, what: str = "") -> None:
+        """Lists change by the line, so that no tab overwrites another's. One that says `what` it is can be undone."""
         names = {field.name for fields in self.sections.values() for field in fields}
         with self._lock:
-            self._form |= {name: text for name, text in changes.items() if name in names}
+            self._set(self._inputs.edited(form, add or {}, remove or {}, names), what)
 
-    def start(self, task: str) -> None:
-        """Run a task on the form as it stands, in place of its last run."""
+    def undo(self) -> None:
         with self._lock:
-            if self._data is None:
-                raise InputError("Open a file first.", "data")
-            options = self._options(task)
-            self._discard(task)
-            self._jobs[task] = Job(task, self._data, self._origin, self._new_folder(task), options)
+            self._set(self._undos.pop().applied(self._inputs) if self._undos else self._inputs)
+
+    def start(self, task: str, revision: int | None = None) -> None:
+        """Run a task on the inputs, if they are still at the `revision` that its page shows."""
+        with self._lock:
+            if revision not in (None, self._revision):
+                raise InputError("Something was changed in another tab. Check what this page now shows, and try again.")
+            order, good = self.order(task), self.finished(task)
+            if task in self._jobs and self._jobs[task] is not good:
+                self._jobs[task].discard()
+            if task in self._earlier and self._earlier[task] is not good:
+                self._earlier.pop(task).discard()
+            if good:
+                self._earlier[task] = good
+            self._jobs[task] = Job(order, self._new_folder(task), self._workers)
 
     def cancel(self, task: str) -> None:
         with self._lock:
@@ -109,35 +117,55 @@ class Workspace:
 
     def finished(self, task: str) -> Job | None:
         job = self._jobs.get(task)
-        return job if job and job.state["status"] == "done" else None
+        return job if job and job.state["status"] == "done" else self._earlier.get(task)
+
+    def check(self, name: str, lines: list[str]) -> list[dict[str, Any]]:
+        """What each line of the list `name` means in the data."""
+        return self._checker.check(self.order("check"), name, lines, self.folder)
+
+    def order(self, task: str) -> Order:
+        """The task, with the inputs as they stand."""
+        inputs, fields = self._inputs, fields_for(task, self.sections)
+        if inputs.data is None:
+            raise InputError("Open a file first.", "data")
+        options = keywords(fields, inputs.form)
+        if "secrets" not in options and any(field.name == "secrets" for field in fields):
+            raise InputError("There are no secrets yet. Tick some patterns, or type them here.", "secrets")
+        options |= {role: found for role in _FILES.get(task, ()) if (found := getattr(inputs, role))}
+        if task == "hide" and inputs.job:
+            options["job"] = inputs.job.record(inputs.form)
+        return Order(task, inputs.data, inputs.origin, options)
 
     def to_dict(self) -> dict[str, Any]:
         with self._lock:
-            jobs = {task: job.to_dict() | {"stale": self._stale(task)} for task, job in self._jobs.items()}
-            job_file = self._job_file and self._job_file.to_dict()
-            sent = [path.name for path in self._sent]
-            return {
-                "file": self._data and self._data.name,
-                "sent": sent,
-                "form": dict(self._form),
-                "jobs": jobs,
-                "job": job_file,
+            return self._inputs.to_dict() | {
+                "revision": self._revision,
+                "undo": self._undos[-1].what if self._undos else None,
+                "jobs": {task: self._shown(job) for task, job in self._jobs.items()},
+                "results": {task: self._shown(job) for task in self._jobs if (job := self.finished(task))},
             }
 
-    def _options(self, task: str) -> dict[str, Any]:
-        options = keywords([field for section in _SECTIONS[task] for field in self.sections[section]], self._form)
-        if "secrets" in _SECTIONS[task] and "secrets" not in options:
-            raise InputError("There are no secrets yet. Tick some patterns, or type them here.", "secrets")
-        if task == "hide" and self._sent:
-            options["sent"] = list(self._sent)
-        if task == "hide" and self._job_file:
-            options["job"] = self._job_file.record(self._form)
-        return options
+    def _set(self, inputs: Inputs, what: str = "") -> None:
+        if what and inputs != self._inputs:
+            self._undos = [*self._undos[-_MOST_UNDONE:], Undo(what, self._inputs, inputs)]
+        self._inputs = inputs
+        self._revision += 1
+        if "read" not in self._jobs or self._is_stale(self._jobs["read"]):
+            self._read_again()
 
-    def _stale(self, task: str) -> bool:
-        """Whether the form has changed since the job began."""
+    def _read_again(self) -> None:
+        """No count or pattern of one reading is ever shown beside another."""
+        self._discard("read")
+        self._discard("mine")
+        if self._inputs.data:
+            self.start("read")
+
+    def _shown(self, job: Job) -> dict[str, Any]:
+        return job.to_dict() | {"stale": self._is_stale(job)}
+
+    def _is_stale(self, job: Job) -> bool:
         try:
-            return self._options(task) != self._jobs[task].options
+            return self.order(job.order.task) != job.order
         except InputError:
             return True
 
@@ -145,12 +173,5 @@ class Workspace:
         return Path(tempfile.mkdtemp(prefix=f"{kind}-", dir=self.folder))
 
     def _discard(self, task: str) -> None:
-        if job := self._jobs.pop(task, None):
-            job.cancel()
-            shutil.rmtree(job.folder, ignore_errors=True)
-
-    def _forget(self) -> None:
-        for task in list(self._jobs):
-            self._discard(task)
-        if self._data:
-            shutil.rmtree(self._data.parent, ignore_errors=True)
+        for job in filter(None, (self._jobs.pop(task, None), self._earlier.pop(task, None))):
+            job.discard()

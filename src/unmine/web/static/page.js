@@ -5,7 +5,7 @@ export const all = (selector, within = document) => [...within.querySelectorAll(
 export const field = (name) => document.getElementById(`field-${name}`);
 export const number = (value) => value.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const lines = (text) => text.split("\n").filter((line) => line.trim());
+export const lines = (text = "") => text.split("\n").filter((line) => line.trim());
 
 /** Strings become text nodes, so no name in the data is ever read as markup. */
 export function make(tag, properties = {}, ...children) {
@@ -54,19 +54,37 @@ export function clearErrors(within = document) {
   for (const input of all("[aria-invalid]", within)) input.removeAttribute("aria-invalid");
 }
 
-/** Resolves to the server's answer, or to null once a refusal is shown at `fallback`. */
-export async function ask(method, path, fallback = "server", body = undefined) {
-  const headers = typeof body === "string" ? { "Content-Type": "application/json" } : {};
-  let response;
-  try {
-    response = await fetch(path, { method, body, headers });
-  } catch {
-    showError({ error: "The workbench does not answer. Is unmine serve still running?" }, "server");
-    return null;
-  }
-  one("#error-server").hidden = true;
-  const answer = await response.json().catch(() => ({}));
-  if (response.ok) return answer;
-  showError({ error: `The workbench failed (${response.status}). Its terminal may say why.`, ...answer }, fallback);
-  return null;
+/** Resolves to the label of the button that was pressed, or to "" if the user backs out. */
+export function choose(question, ...labels) {
+  const dialog = one("#question");
+  const buttons = labels.map((label) => make("button", { value: label }, label));
+  one("#question-text").textContent = question;
+  one(".row", dialog).replaceChildren(...buttons, make("button", { value: "", autofocus: true }, "Cancel"));
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
+}
+
+/** Calls `action` with the files that are picked. The same file can be picked again. */
+export function onFiles(input, action) {
+  input.onchange = () => {
+    const files = [...input.files];
+    input.value = "";
+    if (files.length) action(...files);
+  };
+}
+
+/** Redraws an element only when what it shows has changed, so that focus and open menus survive polling. */
+export function draw(element, shown, children) {
+  const key = JSON.stringify(shown);
+  if (element.drawn === key) return;
+  const focused = element.contains(document.activeElement) && document.activeElement.dataset.focus;
+  element.drawn = key;
+  element.replaceChildren(...children());
+  if (focused) all("[data-focus]", element).find((each) => each.dataset.focus === focused)?.focus();
+}
+
+export function focusKey(element, key) {
+  element.dataset.focus = key;
+  return element;
 }

@@ -1,6 +1,8 @@
-// The table of mined patterns. The two text boxes are the only record of what is ticked.
+// The table of mined patterns. A tick shows what the server has saved, and nothing else.
 
-import { all, ask, counted, field, lines, make, number, one } from "./page.js";
+import { keyOf, linesOf } from "./lists.js";
+import { all, counted, field, make, number, one } from "./page.js";
+import { ask, change, state } from "./server.js";
 
 const FIRST_VIEW = { kind: "itemsets", search: "", sort: "count", descending: true, page: 1 };
 const view = { ...FIRST_VIEW, ...JSON.parse(sessionStorage.getItem("view")) };
@@ -10,32 +12,30 @@ let latest = 0;
 
 export function showPatterns({ result }) {
   totals = result;
+  if (view.upload !== state.uploads[0]) Object.assign(view, FIRST_VIEW, { upload: state.uploads[0] });
   for (const tab of all("[data-kind]")) {
     const total = totals[tab.dataset.kind];
-    tab.textContent = total === null ? "Rules need a confidence" : counted(total, tab.dataset.kind.slice(0, -1));
+    const noun = tab.dataset.kind === "rules" ? "rule" : state.results.read?.result.ordered ? "path" : "itemset";
+    tab.textContent = total === null ? "Rules need a confidence" : counted(total, noun);
     tab.ariaDisabled = total === null;
   }
   field("search").value = view.search;
-  load(totals[view.kind] === null ? FIRST_VIEW : {});
+  return load(totals[view.kind] === null ? FIRST_VIEW : {});
 }
 
 export function showTicks() {
   for (const list of Object.keys(LISTS)) {
-    const chosen = new Set(lines(field(list).value));
-    for (const box of all(`[data-list="${list}"]`)) box.checked = chosen.has(box.value);
+    const chosen = new Set(linesOf(list).flatMap((line) => [line, keyOf(list, line)]));
+    for (const box of all(`[data-list="${list}"]:not([aria-busy])`)) box.checked = chosen.has(box.value) || chosen.has(box.dataset.key);
   }
-}
-
-export function setLines(list, chosen) {
-  field(list).value = chosen.map((line) => `${line}\n`).join("");
-  field(list).dispatchEvent(new Event("input", { bubbles: true }));
 }
 
 async function load(changes) {
   const request = ++latest;
-  const { kind, ...query } = Object.assign(view, changes);
+  const { kind, upload, ...query } = Object.assign(view, changes);
   const found = await ask("GET", `patterns/${kind}?${new URLSearchParams(query)}`, "search");
-  if (!found || request !== latest) return;
+  if (!found) return false;
+  if (request !== latest) return;
   view.page = found.page;
   sessionStorage.setItem("view", JSON.stringify(view));
   for (const tab of all("[data-kind]")) tab.ariaPressed = tab.dataset.kind === kind;
@@ -64,7 +64,7 @@ function row(pattern) {
   };
   const ticks = Object.entries(LISTS).map(([list, label]) => {
     const box = make("input", { type: "checkbox", value: pattern.line, ariaLabel: `${label}: ${pattern.pattern}` });
-    box.dataset.list = list;
+    Object.assign(box.dataset, { list, key: pattern.key });
     return make("td", { className: "tick" }, box);
   });
   const cells = Object.entries(figures).map(([name, text]) => make("td", { className: `number ${name}` }, text));
@@ -72,11 +72,15 @@ function row(pattern) {
 }
 
 // A pattern is a secret or is kept, never both.
-one("#listing").addEventListener("change", ({ target: { value, checked, dataset } }) => {
-  for (const list of Object.keys(LISTS)) {
-    const others = lines(field(list).value).filter((line) => line !== value);
-    setLines(list, checked && list === dataset.list ? [...others, value] : others);
-  }
+one("#listing").addEventListener("change", async ({ target: box }) => {
+  const { list, key } = box.dataset;
+  const same = (name) => [box.value, ...linesOf(name).filter((line) => keyOf(name, line) === key)];
+  const remove = { secrets: same("secrets"), keep: same("keep") };
+  const what = `${box.checked ? "ticking" : "unticking"} ${key}`;
+  box.setAttribute("aria-busy", "true");
+  await change({ remove, add: box.checked ? { [list]: [box.value] } : {}, what }, "search");
+  box.removeAttribute("aria-busy");
+  showTicks();
 });
 for (const tab of all("[data-kind]")) {
   const { kind } = tab.dataset;

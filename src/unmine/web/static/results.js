@@ -1,26 +1,10 @@
 // What each finished job shows.
 
-import { make, number, one } from "./page.js";
+import { keyOf, linesOf } from "./lists.js";
+import { draw, make, one, write } from "./page.js";
+import { change, start } from "./server.js";
 
 const address = (task, job, name) => `jobs/${task}/${job.id}/${encodeURIComponent(name)}`;
-
-export function showReading({ result }) {
-  const figures = {
-    baskets: number(result.baskets),
-    "different items": number(result.items),
-    "items a basket, on average": result.mean_length.toFixed(1),
-    "items in the largest basket": number(result.longest),
-  };
-  const figure = ([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, value));
-  const item = ({ item, count }) =>
-    make("tr", {}, make("td", { className: "name" }, item), make("td", { className: "number" }, number(count)));
-  const basket = (names) =>
-    make("tr", {}, make("td", {}, ...names.map((name) => make("span", { className: "chip name" }, name))));
-  one("#reading").textContent = `Read as: ${result.reading}.`;
-  one("#figures").replaceChildren(...Object.entries(figures).map(figure));
-  one("#commonest").replaceChildren(...result.commonest.slice(0, 6).map(item));
-  one("#samples").replaceChildren(...result.samples.map(basket));
-}
 
 /** It stays above every step: a release that is made without one of these settings may protect less. */
 export function showJobFile(job) {
@@ -28,16 +12,61 @@ export function showJobFile(job) {
   if (!job) return;
   const taken = job.left.length ? "These settings were not taken:" : "All its settings were taken.";
   const entry = ({ key, value, why }) => make("li", {}, make("code", {}, `${key} = ${value}`), ` ${why}`);
-  one("#job-name").textContent = `Job file ${job.name}. ${taken}`;
-  one("#job-left").replaceChildren(...job.left.map(entry));
+  write(one("#job-name"), `Job file ${job.name}. ${taken}`);
+  draw(one("#job-left"), job.left, () => job.left.map(entry));
+}
+
+function showOutcome(name, { tone, verdict, cost }, subject) {
+  const lines = cost.map((text) => make("p", {}, text));
+  const about = subject ? [make("p", {}, subject)] : [];
+  one(`#outcome-${name}`).className = `remark outcome ${tone}`;
+  one(`#outcome-${name}`).replaceChildren(...about, make("p", { className: "verdict" }, verdict), ...lines);
+}
+
+/** A new frame each time: one that is sent to another address adds to the history, and Back would break it. */
+function showReport(task, job) {
+  const frame = make("iframe", { title: "The private report", src: `${address(task, job, job.result.framed)}?inline=true` });
+  frame.setAttribute("sandbox", "allow-same-origin");
+  // The report is as tall as its content, so the page has one scroll bar.
+  frame.onload = () => {
+    const body = frame.contentDocument?.body;
+    const fit = () => (frame.style.height = `${body.offsetHeight + 4}px`);
+    if (body) new ResizeObserver(() => requestAnimationFrame(fit)).observe(body);
+  };
+  one(`#report-${task}`).replaceChildren(frame);
+}
+
+/** Each warning, with the button that mends it. */
+function showActions(actions) {
+  const take = async ({ label, form, add, replaces }) => {
+    const remove = { secrets: linesOf("secrets").filter((line) => replaces.includes(keyOf("secrets", line) ?? line)) };
+    if (await change({ form, add, remove, what: `“${label}”` })) start("hide");
+  };
+  const warning = (action) => {
+    const button = action.label ? [make("button", { type: "button", onclick: () => take(action) }, action.label)] : [];
+    return make("div", { className: "remark warn action" }, make("p", {}, `${action.text} ${action.reason}`), ...button);
+  };
+  const note = make("p", { className: "soft" }, "A button changes the job, and makes a new release. Send only one release of the same rows.");
+  one("#actions-hide").replaceChildren(...actions.map(warning), ...(actions.some(({ label }) => label) ? [note] : []));
+}
+
+export function showCosts({ result }) {
+  for (const [name, outcome] of Object.entries(result)) showOutcome(name, outcome);
+}
+
+export function showCheck(job) {
+  showOutcome("verify", job.result, `In ${job.result.data}, as it is:`);
+  showReport("verify", job);
+  one("#get-check").href = address("verify", job, job.result.report);
 }
 
 export function showRelease(job) {
-  const { verdict, release, report, command, repeatable, needed } = job.result;
-  one("#verdict").textContent = `${verdict} The written file was read back and checked.`;
+  const { data, release, report, actions, command, repeatable, needed } = job.result;
+  showOutcome("hide", job.result, `In the new file, which was made from ${data}, read back and checked:`);
+  showActions(actions);
+  showReport("hide", job);
   one("#get-release").href = address("hide", job, release);
   one("#get-report").href = address("hide", job, report);
-  one("#report").contentWindow.location.replace(`${address("hide", job, report)}?inline=true`);
   one("#command").textContent = command;
   one("#copied").textContent = repeatable
     ? "It names the secrets, and writes the same bytes as the download."
@@ -59,22 +88,16 @@ export function showComparison(job) {
     return make("a", link, label + name.split(".").at(-1).toUpperCase());
   };
   const chart = ([name, files]) => {
-    const image = make("img", { src: address("compare", job, `${name}.svg`), alt: `Chart: ${name.replaceAll("-", " ")}` });
+    const image = make("img", { src: address("compare", job, files.find((file) => file.endsWith(".svg"))), alt: `Chart: ${name.replaceAll("-", " ")}` });
     return make("figure", {}, image, make("figcaption", { className: "row soft" }, "Save as", ...files.map(save(""))));
   };
-  const header = make("tr", {}, make("th", {}, "Method"), make("th", {}, "Result"), ...numbers("th", figures));
+  const header = make("tr", {}, make("th", {}, "Method"), make("th", {}, "Result"), ...numbers("th", Object.keys(figures)));
   one("#comparison thead").replaceChildren(header);
   one("#comparison tbody").replaceChildren(...rows.map(row));
-  one("#saves").replaceChildren(...tables.map(save("Save the table as ")));
+  one("#meanings").replaceChildren(...Object.entries(figures).flatMap(([name, text]) => [make("dt", {}, name), make("dd", {}, text)]));
+  one("#saves").replaceChildren(...tables.map(save("Save the private table as ")));
   one("#charts").replaceChildren(...Object.entries(charts).map(chart));
 }
-
-// The report is as tall as its content, so the page has one scroll bar.
-one("#report").onload = ({ target: frame }) => {
-  const { body } = frame.contentDocument;
-  const fit = () => (frame.style.height = `${body.offsetHeight + 4}px`);
-  new ResizeObserver(fit).observe(body);
-};
 
 one("#copy").onclick = async () => {
   getSelection().selectAllChildren(one("#command"));

@@ -1,166 +1,168 @@
-// Keeps the page in step with the server, which holds the file, the form and the jobs.
+// Shows the server's state, and wires the controls to it.
 
-import { all, ask, clearErrors, counted, field, goTo, lines, number, one, showError, showStep, write } from "./page.js";
-import { setLines, showPatterns, showTicks } from "./patterns.js";
-import { showComparison, showJobFile, showReading, showRelease } from "./results.js";
+import { linesOf, showLists, unaddedDraft } from "./lists.js";
+import { all, choose, clearErrors, counted, field, goTo, lines, make, onFiles, one, showError, showStep, write } from "./page.js";
+import { showPatterns, showTicks } from "./patterns.js";
+import { showReading } from "./reading.js";
+import { showCheck, showComparison, showCosts, showJobFile, showRelease } from "./results.js";
+import { cancel, fetchSaved, refresh, send, start, state, unsaved, watch } from "./server.js";
 
-const RESULTS = { read: showReading, mine: showPatterns, hide: showRelease, compare: showComparison };
-const POLL_MS = 250;
+const RESULTS = { read: () => {}, mine: showPatterns, costs: showCosts, hide: showRelease, verify: showCheck, compare: showComparison };
+/** These show nothing once they are out of date, as their verdicts would pass for those of the present inputs. */
+const ONLY_FRESH = ["costs", "verify"];
+const TYPING_MS = 500;
 const seen = {};
-let unsaved = {};
-let queue = Promise.resolve();
-let poll;
-let state = { jobs: {} };
+const drawn = {};
+/** The tasks that this page started, to whose end it takes the user. */
+const started = new Set();
+let typing;
 
-/** One request at a time, so that a job starts on the form as typed and no old answer overtakes a new one. */
-function inTurn(action) {
-  queue = queue.then(action).catch(console.error);
-}
+const named = (file, more = {}) => new URLSearchParams({ name: file.name, ...more });
+const hasSettings = () => Object.values({ ...state.form, ...unsaved }).some((text) => text.trim());
 
-async function send(...request) {
-  const answer = await ask(...request);
-  if (answer) show(answer);
-  return answer;
-}
-
-async function save() {
-  const changes = unsaved;
-  unsaved = {};
-  if (!Object.keys(changes).length || (await send("PATCH", "form", "server", JSON.stringify(changes)))) return true;
-  unsaved = { ...changes, ...unsaved };
-  return false;
-}
-
-function start(task) {
-  clearErrors();
-  inTurn(async () => (await save()) && send("POST", `jobs/${task}`, task));
-}
-
-/** For a request that replaces the whole form. */
-function open(...request) {
-  clearErrors();
-  inTurn(async () => {
-    write(one("#upload-note"), "Opening…");
-    const answer = await ask(...request);
-    write(one("#upload-note"), "or drop a file here");
-    if (!answer) return;
-    for (const input of all("main [name]")) input.value = answer.form[input.name] ?? "";
-    for (const box of all(".methods input")) box.checked = lines(answer.form.methods ?? "").includes(box.value);
-    showJobFile(answer.job);
-    showTicks();
-    show(answer);
-  });
-}
-
-function upload(file, kind = /\.toml$/i.test(file?.name) ? "job" : "data") {
-  if (!file) return;
-  open("PUT", `${kind}?${new URLSearchParams({ name: file.name })}`, kind, file);
-}
-
-function show(next) {
-  state = next;
-  const baskets = state.jobs.read?.result?.baskets;
-  write(one("#file"), state.file ? state.file + (baskets ? ` · ${number(baskets)} baskets` : "") : "");
-  one("[data-needs=file]").hidden = !state.file;
-  write(one("#sent"), state.sent.join(", ") || "None: this is a first release.");
-  one("#clear-sent").hidden = !state.sent.length;
-  one("#outdated").hidden = !state.jobs.hide?.stale;
-  for (const task of Object.keys(RESULTS)) showJob(task, state.jobs[task] ?? {});
-  showBrief(state.form);
-  clearTimeout(poll);
-  if (Object.values(state.jobs).some((job) => job.status === "running")) {
-    poll = setTimeout(() => inTurn(() => send("GET", "state")), POLL_MS);
+function show() {
+  const form = { ...state.form, ...unsaved };
+  showForm(form);
+  showBrief(form);
+  showJobFile(state.job);
+  showReading();
+  showLists();
+  showTicks();
+  for (const row of all("[data-role]")) {
+    const [names, note] = [state.files[row.dataset.role], one("[data-none]", row)];
+    write(note, names.join(", ") || note.dataset.none);
+    one("button", row).hidden = !names.length;
   }
+  one("#undo").hidden = !state.undo;
+  write(one("#undo"), `Undo ${state.undo}`);
+  for (const task of Object.keys(RESULTS)) showJob(task, state.jobs[task] ?? {}, state.results[task]);
+  const release = state.results.hide;
+  one("#earlier").hidden = release?.id === state.jobs.hide?.id;
+  one("#outdated").hidden = !release?.stale;
+  one("#outcome-hide").classList.toggle("outdated", Boolean(release?.stale) || !one("#earlier").hidden);
+  one("#actions-hide").hidden = Boolean(release?.stale);
 }
 
-function showJob(task, job) {
-  const box = one(`#status-${task}`);
-  const done = job.status === "done";
-  one(".running", box).hidden = job.status !== "running";
-  one(".cancelled", box).hidden = job.status !== "cancelled";
-  one(".stale", box).hidden = !(done && job.stale);
-  write(one(".stage", box), job.stage ?? "");
-  write(one(".seconds", box), job.seconds ? `${job.seconds} s` : "");
-  if (job.done == null) one("progress", box).removeAttribute("value");
-  else one("progress", box).value = job.done;
-  for (const part of all(`[data-result=${task}]`)) part.hidden = !done;
-  for (const part of all(`[data-until=${task}]`)) part.hidden = done;
-
-  const before = seen[task] ?? {};
-  seen[task] = job;
-  if (before.id === job.id && before.status === job.status) return;
-  const watched = before.status === "running" && !box.closest("[data-step]").hidden;
-  if (done) RESULTS[task](job);
-  if (done && watched && task === "hide") goTo("release");
-  if (job.status === "failed" && !job.stale) showError(job, task, watched);
-  if (job.status === "failed" && task === "read" && job.field !== "data") one("#reading-options").open = true;
-}
-
-function showBrief(form) {
-  const patterns = (text) => lines(text ?? "").filter((line) => !/^\s*#(\s|$)/.test(line)).length;
-  const parts = [
-    counted(patterns(form.secrets), "secret"),
-    form.support && `support ${form.support}`,
-    form.min_count && `minimum count ${form.min_count}`,
-    form.confidence && `confidence ${form.confidence}`,
-  ];
-  for (const brief of all(".brief")) write(brief, parts.filter(Boolean).join(" · "));
+function showForm(form) {
+  for (const input of all(".field [name]")) if (input.value !== (form[input.name] ?? "")) input.value = form[input.name] ?? "";
+  for (const box of all(".methods input")) box.checked = lines(form.methods).includes(box.value);
+  const margin = (form.method || "min-loss") === "min-loss" && (form.margin?.trim() || "auto");
+  for (const radio of all("[data-margin]")) radio.checked = radio.dataset.margin === margin;
   const method = form.method || one("[data-method]").dataset.method;
   write(one("#help-method"), all("[data-method]").find((each) => each.dataset.method === method)?.textContent ?? "");
 }
 
+/** It names each setting that is folded away, so that no job runs on one unseen. */
+function showBrief(form) {
+  const setting = ({ name, labels }) => form[name]?.trim() && `${labels[0].textContent}: ${lines(form[name]).join(", ")}`;
+  const thresholds = all("[data-task=mine] .field [name]").map(setting);
+  const hiding = all("[data-task=hide] .field [name]");
+  const checked = hiding.filter(({ name }) => ["within", "also_basket", "protect", "allow_known", "allow_absent"].includes(name));
+  const kept = linesOf("keep").length;
+  const more = { costs: [kept && `${kept} to keep`, ...hiding.map(setting)], verify: checked.map(setting), compare: [] };
+  for (const brief of all(".brief")) {
+    const parts = [state.file, counted(linesOf("secrets").length, "secret"), ...thresholds, ...more[brief.closest("form").dataset.task]];
+    write(brief, parts.filter(Boolean).join(" · "));
+  }
+}
+
+function showJob(task, job, good) {
+  for (const box of all(`[data-status=${task}]`)) showStatus(box, job, good);
+  const visible = Boolean(good) && !(ONLY_FRESH.includes(task) && good.stale);
+  for (const part of all(`[data-result=${task}]`)) part.hidden = !visible;
+  for (const part of all(`[data-until=${task}]`)) part.hidden = visible || job.status === "running";
+  if (good && drawn[task] !== good.id) {
+    drawn[task] = good.id;
+    Promise.resolve(RESULTS[task](good)).then((shown) => shown === false && delete drawn[task]);
+  }
+  const before = seen[task] ?? {};
+  seen[task] = job;
+  if (before.id === job.id && before.status === job.status) return;
+  const watched = !one(`#status-${task}`).closest("[data-step]").hidden;
+  if (job.status === "done" && watched && task === "hide" && started.delete(task)) goTo("release");
+  if (job.status === "failed" && !job.stale) showError(job, task, watched && started.delete(task));
+}
+
+function showStatus(box, job, good) {
+  one(".running", box).hidden = job.status !== "running";
+  one(".cancelled", box).hidden = job.status !== "cancelled";
+  for (const note of all(".stale", box)) note.hidden = !good?.stale || job.status === "running";
+  for (const note of all(".failed", box)) {
+    note.hidden = job.status !== "failed";
+    write(note, `The last job failed. ${job.error}`);
+  }
+  write(one(".stage", box), [job.heading, job.stage].filter(Boolean).join(": "));
+  write(one(".seconds", box), job.seconds ? `${job.seconds} s` : "");
+  if (job.done == null) one("progress", box).removeAttribute("value");
+  else one("progress", box).value = job.done;
+}
+
+async function openFile(file, isJob = /\.toml$/i.test(file?.name)) {
+  if (!file) return;
+  if (isJob) {
+    if (hasSettings() && !(await choose(`Replace your settings and secrets with those of ${file.name}?`, "Replace them"))) return;
+    return send("PUT", `job?${named(file)}`, "job", file);
+  }
+  const keeping = "Keep the settings and secrets";
+  const answer = state.file && hasSettings() ? await choose(`Open ${file.name} in place of ${state.file}?`, keeping, "Start afresh") : keeping;
+  if (!answer) return;
+  write(one("#upload-note"), "Opening…");
+  await send("PUT", `data?${named(file, { keep: answer === keeping })}`, "data", file);
+  write(one("#upload-note"), "or drop a file here");
+}
+
 document.addEventListener("input", ({ target }) => {
   if (target.closest(".methods")) unsaved.methods = all(".methods :checked").map((box) => box.value).join("\n");
+  else if (target.dataset.margin) Object.assign(unsaved, { margin: target.dataset.margin, method: "" });
   else if (target.name) unsaved[target.name] = target.value;
   else return;
-  clearErrors(target.closest(".field, form"));
-  if (target.closest(".chosen")) showTicks();
-  inTurn(save);
+  clearErrors(target.closest("form"));
+  clearTimeout(typing);
+  // Each change to the reading reads the file again.
+  typing = setTimeout(refresh, target.closest("[data-task=read]") && target.tagName !== "SELECT" ? TYPING_MS : 0);
 });
 for (const form of all("form[data-task]")) {
   form.onsubmit = (event) => {
+    const [{ task }, list] = [form.dataset, unaddedDraft()];
     event.preventDefault();
-    start(form.dataset.task);
+    if (list && task !== "read" && task !== "mine") return showError({ error: "This is not in the list yet. Add it, or clear it." }, list);
+    started.add(task);
+    start(task);
   };
 }
 for (const button of all("[data-cancel]")) {
   button.onclick = () => {
-    one("button:not([type])", button.form).focus();
-    inTurn(() => send("DELETE", `jobs/${button.dataset.cancel}`));
+    (button.form ? one("button:not([type])", button.form) : one("h1", button.closest("section"))).focus();
+    cancel(button.dataset.cancel);
   };
 }
-for (const input of all("[data-into]")) {
-  input.onchange = async () => {
-    const [file, list] = [input.files[0], input.dataset.into];
-    const found = file && (await ask("PUT", `lines?${new URLSearchParams({ name: file.name })}`, list, file));
-    if (found) setLines(list, [...new Set(lines([field(list).value, ...found].join("\n")))]);
-    input.value = "";
-  };
+for (const row of all("[data-role]")) {
+  const { role, place } = row.dataset;
+  onFiles(one("input", row), (...files) => files.forEach((file) => send("PUT", `files/${role}?${named(file)}`, place, file)));
+  one("button", row).onclick = () => send("DELETE", `files/${role}`, place);
 }
-field("data").onchange = ({ target }) => {
-  upload(target.files[0]);
-  target.value = "";
+onFiles(field("data"), (file) => openFile(file));
+onFiles(field("job"), (file) => openFile(file, true));
+one("#undo").onclick = () => send("POST", "undo");
+one("#close-job").onclick = () => send("DELETE", "job", "job");
+one("#example").onclick = async () => {
+  const question = "The example takes the place of your file, settings and secrets.";
+  if (!(state.file || hasSettings()) || (await choose(question, "Open the example"))) send("POST", "example", "data");
 };
-field("job").onchange = ({ target }) => {
-  upload(target.files[0], "job");
-  target.value = "";
+one("#save-job").onclick = async () => {
+  const job = await fetchSaved("job", "hide");
+  if (job) make("a", { href: URL.createObjectURL(new Blob([job.text])), download: job.name }).click();
 };
-field("sent").onchange = ({ target }) => {
-  clearErrors();
-  for (const file of target.files) inTurn(() => send("PUT", `sent?${new URLSearchParams({ name: file.name })}`, "sent", file));
-  target.value = "";
-};
-one("#clear-sent").onclick = () => inTurn(() => send("DELETE", "sent", "sent"));
-one("#close-job").onclick = () => open("DELETE", "job", "job");
-one("#example").onclick = () => open("POST", "example", "data");
 for (const name of ["dragover", "dragleave", "drop"]) {
   one("#drop").addEventListener(name, (event) => {
     event.preventDefault();
     one("#drop").classList.toggle("over", name === "dragover");
-    if (name === "drop") upload(event.dataTransfer.files[0]);
+    if (name === "drop") openFile(event.dataTransfer.files[0]);
   });
 }
 addEventListener("hashchange", showStep);
+addEventListener("focus", refresh);
 
+watch(show);
 showStep();
-open("GET", "state");
+refresh();
