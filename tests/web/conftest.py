@@ -1,8 +1,8 @@
 import os
-import shutil
 import select
-import socketserver
+import shutil
 import socket
+import socketserver
 import subprocess
 import sys
 import threading

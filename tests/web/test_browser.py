@@ -314,7 +314,9 @@ def test_a_path_is_hidden_by_keyboard(page, tmp_path):
     visits = [("home", "prices", "cancel")] * 8 + [("prices", "home", "help")] * 8
     steps = [(n, step) for n, visit in enumerate(visits) for step in visit]
     times = sorted(random.Random(0).sample(range(3600), len(steps)))
-    rows = (f"s{n},2025-03-01 10:{at // 60:02}:{at % 60:02},{step}\n" for at, (n, step) in zip(times, steps, strict=True))
+    rows = (
+        f"s{n},2025-03-01 10:{at // 60:02}:{at % 60:02},{step}\n" for at, (n, step) in zip(times, steps, strict=True)
+    )
     open_file(page, tmp_path / "clicks.csv", "session,time,page\n" + "".join(rows))
     expect(page.locator("#proposal")).to_be_visible()
     page.get_by_label("Role of time").select_option("order")

@@ -43,7 +43,9 @@ def outcome(client, task):
 def start(client, task, data=SHOP, name="shop.dat", **form):
     client.put("data", params={"name": name}, content=data).raise_for_status()
     outcome(client, "read")
-    return client.post(f"jobs/{task}", params={"revision": client.patch("form", json={"form": form}).json()["revision"]})
+    return client.post(
+        f"jobs/{task}", params={"revision": client.patch("form", json={"form": form}).json()["revision"]}
+    )
 
 
 @pytest.mark.parametrize("path", ["/", "/state", "/static/page.js", "/wrong/state", "/docs", "/%C3%A9/"])
