@@ -54,7 +54,7 @@ def table_page(path: Path, search: str, sort: str, descending: bool, page: int) 
         return bool(table.select(whole(term).any()).item())
 
     parts = [part.strip() for part in re.split(r",|==>>?|->|>>|~", search.lower())[:_MOST_TERMS]]
-    terms = [term for part in parts for term in ([part] if is_item(part) else part.split())][:_MOST_TERMS]
+    terms = [term for part in filter(None, parts) for term in ([part] if is_item(part) else part.split())][:_MOST_TERMS]
     # A part of a word may be what was meant. A part of an item's number is another item.
     tests = [
         whole(term) if term.isdecimal() and is_item(term) else folded.contains(term, literal=True) for term in terms
