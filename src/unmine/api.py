@@ -20,6 +20,7 @@ from unmine.job.mine import check_choice, mine_in
 from unmine.job.prepare import Request
 from unmine.job.result import Result
 from unmine.job.verify import verify_in
+from unmine.job.ways_out import with_ways_out
 from unmine.keywords import refuse_misspelt, takes_options
 from unmine.methods.registry import find_method
 from unmine.model.thresholds import AUTO, USUAL_MARGIN, Thresholds, is_auto, parse_margin
@@ -156,7 +157,11 @@ def hide(
     source = _read(data, reading, where)
     if sent := _read_sent(feed, source, reading):
         source = Feed.of(source, sent)
-    result = hide_in(source, secrets, asked, hiding, allowed, chosen, parameters, terms.catalog)
+
+    def attempt(request: Request) -> Result:
+        return hide_in(source, secrets, request, hiding, allowed, chosen, parameters, terms.catalog)
+
+    result = with_ways_out(attempt, asked) if hiding.keep is not None and chosen.plans_views else attempt(asked)
     return replace(result, audit=_with_job(result.audit, filed))
 
 

@@ -91,3 +91,33 @@ def test_a_link_that_a_sent_release_shows_gets_no_button(held):
     audit = unmine.hide(data, ["a, b"], sent=[data.filter(pl.col("id") < 3800)], **options).audit
     assert audit.secrets[0].shows
     assert [each.label for each in audit.actions] == [None]
+
+
+@pytest.mark.parametrize("margin", [0, "auto"])
+def test_nothing_is_advised_when_a_kept_pattern_contains_a_secret(margin):
+    with pytest.raises(unmine.CannotHideError, match="Keep less") as error:
+        unmine.hide([[*"abx"]] * 6 + [["c"]] * 9, ["a, b"], min_count=6, margin=margin, keep=["a, b, x"])
+    assert "--" not in str(error.value)
+
+
+def test_adding_is_advised_only_where_it_works():
+    data, options = [[*"abx"]] * 6 + [["x", "c"]] * 9, {"min_count": 6, "margin": 0, "keep": ["a, x", "b, x"]}
+    with pytest.raises(unmine.CannotHideError, match="does succeed with --allow-add"):
+        unmine.hide(data, ["a, b"], **options)
+    assert unmine.hide(data, ["a, b"], allow_add=True, **options).audit.hidden
+    events = pl.DataFrame([(n, 1, item) for n, row in enumerate(data) for item in row], ["id", "at", "item"], orient="row")
+    with pytest.raises(unmine.CannotHideError) as error:  # No line can be added to ordered data.
+        unmine.hide(events, ["a, b"], basket="id", item="item", order="at", **options)
+    assert "--allow-add" not in str(error.value)
+
+
+def test_leaving_a_column_out_closes_a_hole_among_its_groups(held):
+    """No customer buys both."""
+    customers = np.arange(SIZE) // 4
+    held[:, A] &= customers % 2 == 0
+    held[:, B] &= customers % 2 == 1
+    held[:, :2] |= (DRAWS[0] < 0.03)[:, None]
+    lines = [(n, f"c{customers[n]}", item) for n, row in enumerate(rows(held)) for item in row]
+    data = pl.DataFrame(lines, ["Invoice", "Customer", "item"], orient="row")
+    audit = taken("Leave the column out", data, ["a ~ b"], basket="Invoice", item="item", min_count=300)
+    assert not audit.secrets[0].holes_in

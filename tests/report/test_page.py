@@ -1,13 +1,16 @@
 import hashlib
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
 
+import polars as pl
 import pytest
 
 import unmine
 from tests import naive
 from unmine.cli import run
+from unmine.report.summary import show_secrets
 
 
 class Page(HTMLParser):
@@ -34,8 +37,10 @@ def job(tmp_path, monkeypatch):
 def test_the_report_of_hide_is_private_whole_and_needs_no_other_file(job, tmp_path):
     assert run(["hide", "shop.dat", *job, "-o", "release.dat", "--report", "report.html"]) == 0
     page = Page((tmp_path / "report.html").read_text())
-    headings = ["Hidden: 1 of 1 secret.", "Secrets", "Exposure", "Lost: 0", "Ghosts: 0", "Unavoidable: 1"]
-    places = [page.text.index(text) for text in [*headings, "Which items paid", "How the edits spread", "Settings"]]
+    headings = ["Read the warnings before you send", "Hidden: 1 of 1 secret.", "Cost: 1 pattern gone", "what to do"]
+    headings += ["What a recipient would see", "What it cost", "Unavoidable: 1", "Which items paid", "Settings"]
+    places = [page.text.index(text) for text in headings]
+    assert re.search(r"report of \d{4}-\d\d-\d\d \d\d:\d\d", page.text)
     assert places == sorted(places)
     for name in ("shop.dat", "release.dat"):
         assert hashlib.sha256((tmp_path / name).read_bytes()).hexdigest() in page.text
@@ -47,8 +52,8 @@ def test_the_report_of_hide_is_private_whole_and_needs_no_other_file(job, tmp_pa
 def test_the_report_of_an_exposed_release_says_so_first(job, tmp_path):
     assert run(["verify", "shop.dat", *job, "--report", "report.html"]) == 1
     html = (tmp_path / "report.html").read_text()
-    assert "<h1>EXPOSED: 1 of 1 secret can still be mined.</h1>" in html
-    assert "Do not share this release." in html
+    assert "EXPOSED: 1 of 1 secret can still be mined." in html
+    assert "<h1>Do not send this release.</h1>" in html
 
 
 @pytest.mark.parametrize("report", ["shop.dat", "release.dat", "missing/report.html"])
@@ -77,6 +82,27 @@ def test_over_ten_thousand_lost_patterns_fit_in_two_megabytes(tmp_path, padding,
     assert audit.lost == 2**14 - 1
     assert (tmp_path / "report.html").stat().st_size < 2_000_000
     assert ("9,990 more" in (tmp_path / "report.html").read_text()) == all_listed
+
+
+@pytest.mark.parametrize(
+    ("secret", "options", "cost"),
+    [
+        ("tea", {}, "Cost: 3 patterns gone (all unavoidably); 4 items removed."),
+        ("tea, jam", {"method": "hybrid"}, "baskets added"),
+        ("tea, jam", {"value": "price"}, "2 items removed; 5.00 of value removed."),
+    ],
+)
+def test_every_headline_tells_the_whole_cost(tmp_path, capsys, secret, options, cost):
+    data = [["tea", "jam", "oil"]] * 6 + [["tea", "oil"], ["jam", "oil"]] * 2
+    if "value" in options:
+        lines = [{"id": at, "item": item, "price": 2.5} for at, row in enumerate(data) for item in row]
+        data, options = pl.DataFrame(lines), options | {"basket": "id", "item": "item"}
+    result = unmine.hide(data, [secret], support="50%", margin=0, **options)
+    show_secrets(result.audit)
+    unmine.write_report(result, tmp_path / "report.html")
+    assert cost in capsys.readouterr().out.splitlines()[1]
+    assert cost in result._repr_html_().partition("</p>")[0]
+    assert cost in (tmp_path / "report.html").read_text().partition("</h1>")[2].partition("</p>")[0]
 
 
 def test_a_plain_summary_loads_no_library_for_pages(job):

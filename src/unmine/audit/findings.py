@@ -222,4 +222,5 @@ class Findings:
     def __repr__(self) -> str:
         verdict = "all hidden" if self.hidden else f"{self.exposed} EXPOSED"
         cost = f", {self.lost:,} lost, {self.ghost:,} ghost" if self.effects else ""
+        cost += f", {self.unavoidable:,} unavoidable" if self.unavoidable else ""
         return f"<Audit of {len(self.secrets)} secrets: {verdict}{cost}>"

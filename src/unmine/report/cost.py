@@ -20,7 +20,7 @@ _MOST_LISTED = 10_000
 _ROOM = {"lost": 800_000, "ghost": 150_000, "unavoidable": 150_000}
 """The bytes that each list may take, so that the page stays under 2 MB however long the names are."""
 _LONGEST_TEXT = 400
-_MOST_ITEMS = 20
+MOST_ITEMS = 20
 _STRETCHES = 40
 
 
@@ -29,13 +29,6 @@ class PatternList(NamedTuple):
     table: list[tuple[str, str, str]]
     """The commonest, each with its measures before and after."""
     others: list[str]
-
-
-class PayingItem(NamedTuple):
-    name: str
-    before: int
-    removed: int
-    added: int
 
 
 class Stretch(NamedTuple):
@@ -104,24 +97,25 @@ def _lines(audit: Findings, found: list[Itemset | Rule], room: int) -> Iterator[
         yield line
 
 
-def paying_items(audit: Findings) -> list[PayingItem]:
-    """The items with the most edits."""
-    if audit.changes is None or audit.original is None:
+def paying_items(audit: Findings) -> list[list[str]]:
+    """The items with the most edits: a table with its header, or nothing."""
+    if (changes := audit.changes) is None or audit.original is None:
         return []
-    removed, added = audit.changes.removed_by_item, audit.changes.added_by_item
-    before = (
-        audit.ordered.original.item_totals if audit.ordered and audit.ordered.original else audit.original.item_counts
-    )
-    return [
-        PayingItem(
+    events = audit.ordered and audit.ordered.original
+    before = events.item_totals if events else audit.original.item_counts
+    edits = {"Removed": changes.removed_by_item, "Moved": changes.moved_by_item, "Added": changes.added_by_item}
+    edits = {title: counts for title, counts in edits.items() if counts.any()}
+    total, net = np.sum([np.zeros_like(before), *edits.values()], axis=0), changes.added_by_item - changes.removed_by_item
+    rows = [
+        [
             wording.labelled(audit.provenance.labels, [audit.release.names[item]]),
-            int(before[item]),
-            int(removed[item]),
-            int(added[item]),
-        )
-        for item in np.argsort(-(removed + added), kind="stable")[:_MOST_ITEMS]
-        if removed[item] or added[item]
+            *(f"{counts[item]:,}" for counts in (before, *edits.values())),
+            f"{net[item] / before[item]:+.1%}" if before[item] else "new",
+        ]
+        for item in np.argsort(-total, kind="stable")[:MOST_ITEMS]
+        if total[item]
     ]
+    return [["Item", f"{'Events' if events else 'Baskets'} before", *edits, "Net change"], *rows] if rows else []
 
 
 def spread(audit: Findings) -> list[Stretch]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from unmine.audit.findings import Findings, by_role
 from unmine.io.sources.locations import files_in
 from unmine.model.remote import RemoteBaskets
 from unmine.model.thresholds import percent
-from unmine.report import advice, cost, money, secrets, wording
+from unmine.report import advice, cost, headline, money, pictures, secrets, wording
 from unmine.runtime import progress
 from unmine.runtime.output import staged
 
@@ -40,12 +41,16 @@ def _render(audit: Findings, notes: Sequence[str], bound: int | None, files: dic
     return environment.get_template("report.html").render(
         audit=audit,
         wording=wording,
-        advice=advice,
+        headline=headline,
+        date=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
+        actions=advice.actions(audit),
         money=money,
         notes=notes,
         bound=wording.lower_bound(audit, bound),
-        secrets=secrets.secret_rows(audit),
-        threshold_at=secrets.THRESHOLD_AT,
+        secrets=secrets.secret_cards(audit),
+        feed=pictures.feed_stack(audit),
+        stacks=pictures.cost_stacks(audit),
+        most_items=cost.MOST_ITEMS,
         groups=secrets.group_rows(audit),
         lists=cost.pattern_lists(audit),
         items=cost.paying_items(audit),

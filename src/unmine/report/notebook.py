@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING
 
-from unmine.report import advice, money, wording
+from unmine.report import advice, headline, money, wording
 from unmine.runtime.escaping import NO_FORMULAS, html_table
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ def notebook_html(audit: "Findings", notes: Iterable[str] = ()) -> str:
     return (
         f'<div class="{NO_FORMULAS}" '
         f'style="border-left:4px solid {_COLOURS[wording.tone(audit)]};padding-left:1em">'
-        f"<p><strong>{escape(wording.verdict(audit))}</strong> Private: this names the secrets.</p>"
+        f"<p><strong>{escape(wording.verdict(audit))}</strong> {headline.answer(audit)} "
+        f"{escape(headline.whole_cost(audit) or '')} Private: this names the secrets.</p>"
         f"{html_table(wording.secret_columns(audit), rows)}"
         f"{''.join(f'<p>{escape(line)}</p>' for line in lines if line)}</div>"
     )

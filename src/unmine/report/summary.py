@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unmine.report import money, wording
+from unmine.report import headline, money, wording
 from unmine.report.terminal import counted, say, table
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ def show_job(job: "JobRecord | None") -> None:
 def show_secrets(audit: "Findings") -> None:
     """The verdict, then each secret against its threshold and against chance, the worst first."""
     say(wording.verdict(audit), _STYLES[wording.tone(audit)])
+    if cost := headline.whole_cost(audit):
+        say(cost)
     say()
     shown = wording.worst_first(audit)[:_MOST_SECRETS]
     table(wording.secret_columns(audit), (wording.secret_row(audit, each) for each in shown), numbers=(1, 2, 3, 4))
@@ -53,8 +55,6 @@ def show_cost(audit: "Findings", bound: str = "") -> None:
         if len(patterns):
             texts = (wording.mined_text(audit.provenance.labels, each) for each in patterns.commonest(_EXAMPLES))
             say(f"  Commonest {title}: {'; '.join(texts)}")
-    if len(effects.unavoidable):
-        say(f"  Unavoidable, as they contain a secret: {len(effects.unavoidable):,} more.")
     if shortened := wording.shortened(audit):
         say(f"  {shortened}")
     say(wording.changes(audit))

@@ -110,11 +110,16 @@ def caveats(audit: "Findings") -> list[str]:
     shown = sum(status.shows and status.hidden for status in audit.secrets)
     holes = sum(Sign.HOLE in each.signs or bool(each.status.holes_in) for each in audit.exposure)
     others = sum(each.stands_out and not each.status.shows and Sign.HOLE not in each.signs for each in audit.exposure)
+    betrayed = sum(
+        each.status.hidden and not each.status.shows and bool(each.related and each.related.revealing)
+        for each in audit.exposure
+    )
     found = {
         f"{counted(known, 'secret')} {'is' if known == 1 else 'are'} known already": known,
         f"{counted(shown, 'link')} still {agreeing(shown, 'show')}": shown,
         f"{counted(holes, 'hole')} {'is' if holes == 1 else 'are'} open": holes,
         f"{counted(others, 'secret')} {agreeing(others, 'stand')} out": others,
+        f"related rules give {counted(betrayed, 'secret')} away": betrayed,
         "the data is too small to hide among": any(each.too_small for each in audit.exposure[:1]),
     }
     return [text for text, holds in found.items() if holds]
@@ -189,7 +194,8 @@ def side_effects(audit: "Findings", bound: str = "") -> str:
     """`bound` finishes the sentence."""
     to_keep = counted(audit.effects.to_keep if audit.effects else 0, "pattern")
     ghosts = f" and {counted(audit.ghost, 'ghost')}" if audit.ghost else ""
-    return f"Side effects, of {to_keep} to keep: {audit.lost:,} lost{ghosts}{bound}."
+    more = f" Unavoidable, as they go with a secret: {audit.unavoidable:,} more." if audit.unavoidable else ""
+    return f"Side effects, of {to_keep} to keep: {audit.lost:,} lost{ghosts}{bound}.{more}"
 
 
 def lower_bound(audit: "Findings", bound: int | None) -> str:
@@ -210,19 +216,22 @@ def shortened(audit: "Findings") -> str | None:
     return f"The patterns are too many to list: those of up to {length} were protected and counted."
 
 
-def changes(audit: "Findings") -> str:
-    edits = [f"{counted(audit.items_removed or 0, 'item')} removed"]
-    for number, noun, verb in (
+def edits(audit: "Findings") -> str:
+    kinds = (
+        (audit.items_removed, "item", "removed"),
         (audit.items_moved, "item", "moved"),
         (audit.items_added, "item", "added"),
         (audit.rows_added, "basket", "added"),
         (audit.changes and audit.changes.rows_dropped, "basket", "emptied and dropped"),
-    ):
-        if number:
-            edits.append(f"{counted(number, noun)} {verb}")
+    )
+    return ", ".join(f"{counted(number, noun)} {verb}" for number, noun, verb in kinds if number) or "0 items removed"
+
+
+def changes(audit: "Findings") -> str:
     changed = audit.rows_changed or 0
     share = changed / len(audit.original or audit.release)
-    return f"Changes: {', '.join(edits)}; {counted(changed, 'basket')} changed ({share:.2%})."
+    baskets = counted(changed, "original basket" if audit.rows_added else "basket")
+    return f"Changes: {edits(audit)}; {baskets} changed ({share:.2%})."
 
 
 def views(audit: "Findings") -> str | None:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from unmine.io.containers.frame import Frame
 from unmine.io.derived.counters import Counter, Placement
 from unmine.io.feed.history import History
 from unmine.io.feed.part import Part, shared_columns
@@ -131,6 +130,8 @@ def _codes_in(ours: Column, theirs: Column) -> Ints:
 
 def _value(grid: Grid, cell: Cell, text: str, into: Grid) -> Any:
     """A sent cell that the data no longer has. Parquet and frames take values, and other containers text."""
+    from unmine.io.containers.frame import Frame  # Polars is slow to import.
+
     if not text:
         return None
     if isinstance(value := grid.value(cell), list):

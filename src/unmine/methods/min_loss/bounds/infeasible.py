@@ -68,15 +68,6 @@ def _explain(draft: Draft, indices: Sequence[int]) -> CannotHideError:
     demands += [f"leaving {', '.join(names[item] for item in locked)} untouched"] * bool(locked)
     if not demands:
         return CannotHideError(f"Found no way to hide {listed(secrets)}. Nothing was released.")
-    advice = "Keep less"
-    if all(each.aim == "erase" for each in secrets):
-        advice += "" if any(each.is_link for each in draft.problem.secrets) else ", or leave the link with --margin 10%"
-    elif (
-        not draft.problem.allow_add
-        and not locked
-        and not any({*one.pattern.items} <= {*each.pattern.items} for one in secrets for each in kept)
-    ):
-        advice += ", or try --allow-add"
     return CannotHideError(
-        f"Hiding {listed(secrets)} conflicts with {' and '.join(demands)}. {advice}. Nothing was released."
+        f"Hiding {listed(secrets)} conflicts with {' and '.join(demands)}. Keep less. Nothing was released."
     )
