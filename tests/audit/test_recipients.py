@@ -93,7 +93,7 @@ def test_a_triple_far_under_what_its_pairs_imply_is_a_hole(held):
     audit = verified(held, "a, b, c", min_count=100)
     assert "far rarer than its items' other links imply" in reasons(audit)
     auto = replace(audit, provenance=Provenance(settings={"margin": "auto"}))
-    assert "Hide the link between two of its items too" in auto.warnings[0]
+    assert auto.actions[0].options == {"seed": 1}
 
 
 class Elsewhere(RemoteBaskets):

@@ -1,16 +1,20 @@
 """Each kind of action is taken, and must end the warning that it came with."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
 import unmine
+from unmine.audit.findings import Provenance
 
 SIZE, A, B, C = 4000, 0, 1, 2
 DRAWS = np.random.default_rng(1).random((3, SIZE))
 NAMES = np.array([*"abc", *(f"x{item}" for item in range(3, 30))])
+STRONG = Provenance(settings={"margin": "auto"})
+"""For a release with a hole that `hide` itself seldom leaves."""
 
 
 @pytest.fixture
@@ -105,19 +109,43 @@ def test_adding_is_advised_only_where_it_works():
     with pytest.raises(unmine.CannotHideError, match="does succeed with --allow-add"):
         unmine.hide(data, ["a, b"], **options)
     assert unmine.hide(data, ["a, b"], allow_add=True, **options).audit.hidden
-    events = pl.DataFrame([(n, 1, item) for n, row in enumerate(data) for item in row], ["id", "at", "item"], orient="row")
+    events = pl.DataFrame(
+        [(n, 1, item) for n, row in enumerate(data) for item in row], ["id", "at", "item"], orient="row"
+    )
     with pytest.raises(unmine.CannotHideError) as error:  # No line can be added to ordered data.
         unmine.hide(events, ["a, b"], basket="id", item="item", order="at", **options)
     assert "--allow-add" not in str(error.value)
 
 
 def test_leaving_a_column_out_closes_a_hole_among_its_groups(held):
-    """No customer buys both."""
+    """Few customers buy both."""
     customers = np.arange(SIZE) // 4
     held[:, A] &= customers % 2 == 0
     held[:, B] &= customers % 2 == 1
     held[:, :2] |= (DRAWS[0] < 0.03)[:, None]
     lines = [(n, f"c{customers[n]}", item) for n, row in enumerate(rows(held)) for item in row]
     data = pl.DataFrame(lines, ["Invoice", "Customer", "item"], orient="row")
-    audit = taken("Leave the column out", data, ["a ~ b"], basket="Invoice", item="item", min_count=300)
-    assert not audit.secrets[0].holes_in
+    options = {"basket": "Invoice", "item": "item", "min_count": 300}
+    release = unmine.hide(data, ["a ~ b"], **options).data
+    (action,) = (each for each in unmine.verify(release, ["a ~ b"], **options).actions if "Customer" in each.text)
+    release = unmine.hide(data, ["a ~ b"], **options, **action.options).data
+    assert action.label == "Leave the column out"
+    assert not unmine.verify(release, ["a ~ b"], **options).secrets[0].holes_in
+
+
+def test_the_stronger_protection_closes_a_triples_hole_that_a_check_found(held):
+    held[:, :3] = np.where(DRAWS[0][:, None] < 0.3, DRAWS.T * 997 % 1 < 0.6, held[:, :3] & (DRAWS[1][:, None] < 0.1))
+    without = held.copy()
+    without[:, C] &= ~(held[:, A] & held[:, B]) | (DRAWS[2] < 0.1)
+    audit = unmine.verify(rows(without), ["a, b, c"], min_count=200)
+    assert taken("Use the stronger protection", rows(held), ["a, b, c"], audit, min_count=200).warnings == []
+
+
+def test_another_draw_makes_other_edits(held):
+    held[:, B] |= held[:, A] & (DRAWS[0] < 0.4)
+    first, holed = unmine.hide(rows(held), ["a ~ b"], min_count=300).audit, held.copy()
+    holed[:, B] &= ~held[:, A] | (DRAWS[1] < 0.1)
+    audit = replace(unmine.verify(rows(holed), ["a ~ b"], min_count=300), provenance=STRONG)
+    second = taken("Draw other edits", rows(held), ["a ~ b"], audit, min_count=300)
+    assert not second.release.same_as(first.release)
+    assert second.actions == [] or second.actions[0].options == {"seed": 2}

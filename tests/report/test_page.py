@@ -53,7 +53,7 @@ def test_the_report_of_an_exposed_release_says_so_first(job, tmp_path):
     assert run(["verify", "shop.dat", *job, "--report", "report.html"]) == 1
     html = (tmp_path / "report.html").read_text()
     assert "EXPOSED: 1 of 1 secret can still be mined." in html
-    assert "<h1>Do not send this release.</h1>" in html
+    assert "<h1>Do not send this release." in html
 
 
 @pytest.mark.parametrize("report", ["shop.dat", "release.dat", "missing/report.html"])

@@ -105,7 +105,10 @@ def paying_items(audit: Findings) -> list[list[str]]:
     before = events.item_totals if events else audit.original.item_counts
     edits = {"Removed": changes.removed_by_item, "Moved": changes.moved_by_item, "Added": changes.added_by_item}
     edits = {title: counts for title, counts in edits.items() if counts.any()}
-    total, net = np.sum([np.zeros_like(before), *edits.values()], axis=0), changes.added_by_item - changes.removed_by_item
+    total, net = (
+        np.sum([np.zeros_like(before), *edits.values()], axis=0),
+        changes.added_by_item - changes.removed_by_item,
+    )
     rows = [
         [
             wording.labelled(audit.provenance.labels, [audit.release.names[item]]),

@@ -63,7 +63,9 @@ def next_steps(audit: "Findings") -> list[str]:
             f"A recipient can find {wording.some(exposed)}. Hide the secrets in the original, with the same "
             "thresholds and groupings as this check, and send that release in place of this one."
         )
-    if out := [f"{wording.line_text(audit, each)} (by {each.given_away_by[0]})" for each in failing if each.given_away_by]:
+    if out := [
+        f"{wording.line_text(audit, each)} (by {each.given_away_by[0]})" for each in failing if each.given_away_by
+    ]:
         steps.append(
             f"Given away already: {wording.some(out)}. No release can take that back. "
             "Tell whoever owns the secret; accepted as known, it is still hidden in new baskets."

@@ -98,9 +98,6 @@ def for_standing_out(audit: "Findings", exposure: "Exposure") -> Remedy:
         return for_link(audit, status)
     if status.already_hidden:
         return _AS_IT_WAS
-    if is_hole and len(secret.items) > 2 and not secret.order:
-        line = _line(audit, _strongest_pair(audit, secret))
-        return Remedy("Hide the link between two of its items too", "Its parts are still linked.", add_secrets=(line,))
     return _another_draw(audit)
 
 
@@ -177,13 +174,6 @@ def _link_instead(audit: "Findings", status: "SecretStatus", reason: str) -> Rem
         line = _line(audit, status.link.link)
     needed = Remedy(None, "") if _is_strong(audit) else _stronger(audit)
     return Remedy("Hide its link in its place", reason, needed.flags, needed.options, (), {status.pattern: line})
-
-
-def _strongest_pair(audit: "Findings", secret: Pattern) -> Pattern:
-    pairs, alone = list(combinations(secret.items, 2)), audit.release.item_counts.clip(1).tolist()
-    counts = dict(zip(pairs, count_itemsets(audit.release, Sets.of(pairs)).tolist(), strict=True))
-    pair = max(pairs, key=lambda each: counts[each] / alone[each[0]] / alone[each[1]])
-    return Pattern(pair, pair[:1], is_link=True)
 
 
 def _whole(audit: "Findings", status: "SecretStatus", ordered: bool = True) -> str:
