@@ -122,13 +122,12 @@ def test_leaving_a_column_out_closes_a_hole_among_its_groups(held):
     customers = np.arange(SIZE) // 4
     held[:, A] &= customers % 2 == 0
     held[:, B] &= customers % 2 == 1
-    held[:, :2] |= (DRAWS[0] < 0.03)[:, None]
+    held[:, :2] |= (DRAWS[0] < 0.002)[:, None]
     lines = [(n, f"c{customers[n]}", item) for n, row in enumerate(rows(held)) for item in row]
     data = pl.DataFrame(lines, ["Invoice", "Customer", "item"], orient="row")
     options = {"basket": "Invoice", "item": "item", "min_count": 300}
-    release = unmine.hide(data, ["a ~ b"], **options).data
-    (action,) = (each for each in unmine.verify(release, ["a ~ b"], **options).actions if "Customer" in each.text)
-    release = unmine.hide(data, ["a ~ b"], **options, **action.options).data
+    (action,) = (each for each in unmine.verify(data, ["a ~ b"], **options).actions if "Customer" in each.text)
+    release = unmine.hide(data, ["a ~ b"], allow_unchanged=True, **options, **action.options).data
     assert action.label == "Leave the column out"
     assert not unmine.verify(release, ["a ~ b"], **options).secrets[0].holes_in
 

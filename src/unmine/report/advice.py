@@ -66,7 +66,7 @@ def _links(audit: "Findings", hidden: list["SecretStatus"]) -> Iterator[tuple[st
         how = f"{times_chance(status.link)} times chance" if plainly else f"in {some(status.shows_in, ', ')}"
         return f"{secret_text(audit, status.secret)} ({how})"
 
-    for texts, remedy in _by_kind((described(each), remedies.for_link(audit, each)) for each in hidden if each.shows):
+    for texts, remedy in _by_kind((described(each), remedies.for_link(audit)) for each in hidden if each.shows):
         show = f"{counted(len(texts), 'link')} still {agreeing(len(texts), 'show')}"
         yield f"{show} to anyone who mines under the thresholds: {some(texts)}.", remedy
 

@@ -4,16 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 from unmine.audit.reasons import Sign
 from unmine.audit.recipients import LEAST_PEERS, PEERS_A_SECRET
-from unmine.model.arrays import Sets
 from unmine.model.pattern import Pattern, path_text, pattern_text
 from unmine.model.thresholds import AUTO, percent
 from unmine.options import MethodOptions
-from unmine.patterns.counting import count_itemsets
 from unmine.report.wording import some
 
 if TYPE_CHECKING:
@@ -69,16 +66,11 @@ _SENT = Remedy(None, "The figures include the sent releases, and what those show
 _AS_IT_WAS = Remedy(None, "It was so in the original. If that is a risk, leave one of its items out of the data.")
 
 
-def for_link(audit: "Findings", status: "SecretStatus") -> Remedy:
+def for_link(audit: "Findings") -> Remedy:
     """For a hidden secret whose link shows."""
     if audit.feed and audit.feed.sent:
         return _SENT
-    if not _is_strong(audit):
-        return _stronger(audit)
-    if status.link and not (status.secret.order or status.policy):
-        reason = "A link that is itself a secret is erased wherever the release is checked."
-        return Remedy("Hide the link too", reason, add_secrets=(_line(audit, status.link.link),))
-    return _another_draw(audit)
+    return _another_draw(audit) if _is_strong(audit) else _stronger(audit)
 
 
 def for_standing_out(audit: "Findings", exposure: "Exposure") -> Remedy:
@@ -95,7 +87,7 @@ def for_standing_out(audit: "Findings", exposure: "Exposure") -> Remedy:
         reason = "Its items would make it frequent in any order, so one rare order is odd."
         return Remedy("Hide its items in any order", reason, add_secrets=(_whole(audit, status, ordered=False),))
     if status.shows or not _is_strong(audit):
-        return for_link(audit, status)
+        return for_link(audit)
     if status.already_hidden:
         return _AS_IT_WAS
     return _another_draw(audit)
