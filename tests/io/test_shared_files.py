@@ -101,7 +101,9 @@ def test_a_separate_reader_finds_the_secret_hidden_and_only_its_rows_changed(sha
     count = sum(set(file.pair) <= basket for basket in after)
     assert count < least or (as_rule and 10000 * count < share * sum(left in basket for basket in after))
     lost = Counter(item for basket in before for item in basket) - Counter(item for basket in after for item in basket)
-    assert set(lost) <= set(file.pair)
+    # Innocent cells of the same columns are blanked too.
+    place = (lambda item: item.partition("=")[0]) if file.options.get("blank") else str
+    assert set(map(place, lost)) <= set(map(place, file.pair))
     assert lost.total() == result.audit.items_removed > 0
     old, new = raw_rows(original), raw_rows(release)
     if original.suffix == ".arff":
