@@ -115,6 +115,28 @@ def test_a_secret_that_is_out_stops_the_job_until_it_is_accepted(tmp_path, capsy
     assert run([*hide, "--force", "--allow-known", "tea, nuts"]) == 2
 
 
+def test_a_known_secret_is_known_at_both_levels_of_the_json(tmp_path):
+    months = shop(5, 2)
+    release(tmp_path, export(months, 0, "batch"), 0)
+    result, _ = release(tmp_path, export(months, 1, "batch"), 1, [*SECRETS, "beer, nuts"], allow_known=["beer, nuts"])
+    found = result.to_dict()
+    assert (found["hidden"], found["exposed"], found["known"]) == (True, 0, 1)
+    assert [(each["hidden"], each["known"]) for each in found["secrets"]] == [(True, False), (False, True)]
+
+
+def test_the_summary_counts_the_file_and_prices_the_new_baskets(tmp_path, capsys):
+    months, out = shop(5, 2), str(tmp_path / "out.csv")
+    release(tmp_path, export(months, 0, "batch"), 0, margin="auto")
+    data = str(write(tmp_path / "in.csv", rows := export(months, 1, "batch")))
+    job = [*FLAGS, "--sent", str(tmp_path / "sent"), "--value", judge.COLUMNS[6]]
+    value = f"Value of the new baskets, of {sum(float(row[6]) for row in rows):,.2f} in"
+    assert run(["hide", data, *job, "--effort", "fast", "-o", out]) == 0
+    assert f": {len(judge.baskets(rows)):,} baskets" in (said := capsys.readouterr().out)
+    assert run(["verify", out, "--original", data, *job]) == 0
+    assert value in said
+    assert value in capsys.readouterr().out
+
+
 def test_releases_that_differ_give_a_secret_together(tmp_path):
     months, sent = shop(6, 2), tmp_path / "sent"
     sent.mkdir()

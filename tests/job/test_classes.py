@@ -10,6 +10,7 @@ from scipy.stats import chi2_contingency, fisher_exact, hypergeom
 import unmine
 from unmine.errors import InputError
 from unmine.model.ranges import Range, ranges_in
+from unmine.report import wording
 
 JOB = {"layout": "table", "effort": "fast", "support": 0.1, "max_length": 2}
 
@@ -210,3 +211,62 @@ def test_blanks_say_nothing(loans, tmp_path, secret, options):
         assert p_value(group, bad) > 0.025
     else:
         assert (group & bad).mean() < 0.1 or bad[group].mean() < options.get("confidence", 0)
+
+
+@pytest.fixture(scope="module")
+def young():
+    """The young default, and a few ages are unknown."""
+    draw, size = np.random.default_rng(2), 1500
+    ages = draw.integers(18, 75, size)
+    frame = pd.DataFrame({name: draw.choice(list("abcd"), size) for name in ("job", "site")})
+    frame["age"] = np.where(draw.random(size) < 0.025, "unknown", ages.astype(str))
+    frame["bad"] = np.where(draw.random(size) < np.where(ages < 25, 0.65, 0.17), "yes", "no")
+    frame.loc[frame.age == "unknown", "bad"] = "no"
+    return frame
+
+
+def least_p_of_ages(frame, cuts):
+    ages = pd.to_numeric(frame.age, errors="coerce")
+    groups = [ages.isna(), *(ages.between(*each) for each in cuts)]
+    return min(p_value(each, frame.bad == "yes") for each in groups)
+
+
+@pytest.mark.parametrize(
+    ("secret", "options"),
+    [
+        ("age<25 ~ bad=yes", {"bin": ["age=25,40"]}),
+        ("age<25 ==> bad=yes", {"bin": ["age=32,45,60"], "confidence": 0.5, "keep": ["bad=yes", "bad=no"]}),
+    ],
+)
+def test_exchanges_give_no_other_group_a_link(young, secret, options):
+    after = unmine.hide(young, [secret], **JOB | {"support": 0.03, "max_length": 3}, **options, allow_move=True).data
+    assert least_p_of_ages(after, [(25, 31), (25, 39), (40, 99)]) > 0.05
+
+
+def test_a_class_with_no_links_has_none_with_any_range(young, tmp_path):
+    job = {"bin": ["age=45"], "allow_move": True, "within": "site"}
+    result, after = released(young, tmp_path, ["* ~ bad=yes"], **job)
+    assert least_p_of_ages(after, [(18, 24), (18, 21), (25, 31)]) > 0.01
+    assert after.drop(columns="bad").equals(young.drop(columns="bad"))
+    assert pd.crosstab(after.site, after.bad).equals(pd.crosstab(young.site, young.bad))
+    assert result.to_dict()["coarse"] == []
+
+
+def test_a_dealt_range_and_another_secret_keep_every_total(loans, tmp_path):
+    _, after = released(loans, tmp_path, ["age<30 ~ *", "job=a ~ bad=yes"], bin=["age"], allow_move=True)
+    assert all(sorted(after[name]) == sorted(loans[name]) for name in loans)
+    assert p_value(after.age < 30, after.bad == "yes") > 0.01
+
+
+def test_a_verdict_says_where_a_wildcard_covers_only_bins(young):
+    job = JOB | {"bin": ["age=45"]}
+    result = unmine.hide(young, ["* ~ bad=yes"], **job, allow_move=True, keep=["bad=yes"])
+    assert (result.data.bad == young.bad).all()
+    for audit in (result.audit, unmine.verify(result.data, ["* ~ bad=yes"], bin=job["bin"])):
+        assert "only the bins or single values of age" in wording.verdict(audit)
+
+
+def test_an_ignored_key_is_listed_once(loans):
+    assert "id, id" not in str(
+        unmine.read(loans.assign(id=range(800)), layout="table", basket="id", ignore_column="id").reading
+    )

@@ -160,7 +160,9 @@ def test_files_that_number_their_own_baskets_are_not_merged(command, tmp_path):
 
 def test_a_secret_can_be_hidden_within_each_file(tmp_path):
     files, job = months(tmp_path / "in"), {**JOB, "min_count": None, "support": "20%", "within": "file"}
-    unmine.hide(files, **job, **READ).write(tmp_path / "out")
+    (result := unmine.hide(files, **job, **READ)).write(tmp_path / "out")
+    assert "one file alone" not in str(result.notes)
+    assert "one file alone" in str(unmine.hide(files, **job | {"within": None}, **READ).notes)
     for file in files:
         assert unmine.verify(tmp_path / "out" / file.name, ["tea, jam"], support="20%", **READ).hidden
     assert "file" in str(unmine.verify(tmp_path / "out", ["tea, jam"], support="20%", within="file", **READ).views)

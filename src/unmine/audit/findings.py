@@ -82,15 +82,21 @@ class Findings:
     greatest_counts: Mapping[Pattern, int] = field(default_factory=dict)
     """Where cells were blocked: each secret's count if every unknown one held its item."""
     ordered: Ordered | None = None
+    coarse: tuple[str, ...] = ()
+    """The columns of numbers that a wildcard covers only by their bins or single values."""
 
     @property
     def hidden(self) -> bool:
-        """Whether no secret can be mined from the release."""
+        """Whether no secret can be mined from the release, but those that are accepted as `known`."""
         return not self.exposed and not (self.feed and self.feed.altered_baskets)
 
     @property
     def exposed(self) -> int:
         return sum(not secret.passes for secret in self.secrets)
+
+    @property
+    def known(self) -> int:
+        return sum(secret.known for secret in self.secrets)
 
     @cached_property
     def exposure(self) -> tuple[Exposure, ...]:
@@ -185,11 +191,12 @@ class Findings:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        figures = ("hidden", "exposed", "lost", "ghost", "side_effects", "unavoidable")
+        figures = ("hidden", "exposed", "known", "lost", "ghost", "side_effects", "unavoidable")
         edits = ("items_removed", "items_added", "items_moved", "rows_changed", "rows_added")
         return {
             **{name: getattr(self, name) for name in (*figures, *edits)},
             **money_figures(self.money),
+            "coarse": list(self.coarse),
             "rows_dropped": self.changes and self.changes.rows_dropped,
             "to_keep": self.effects and self.effects.to_keep,
             "protected_length": self.effects and self.effects.knowledge.max_length,

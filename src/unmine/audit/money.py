@@ -44,6 +44,8 @@ class Money:
     units: Totals | None
     blank: int = 0
     """The removed and moved lines that have no value, and so count as 0."""
+    only_new: bool = False
+    """Whether the value before is that of a feed's new baskets, which alone can be edited."""
 
     @property
     def total(self) -> Paid:
@@ -77,14 +79,14 @@ def money_of_edits(lines: Lines, edits: Edits) -> Money | None:
     """None if the lines have no values."""
     if (values := lines.values) is None:
         return None
-    removed, moved = lines.fates(edits)
+    new, (removed, moved) = _new(lines), lines.fates(edits)
 
     def totals(amounts: Floats) -> Totals:
-        return Totals(*(_by_item(lines.items.indices, amounts * each, lines.names) for each in (1, removed, moved)))
+        return Totals(*(_by_item(lines.items.indices, amounts * each, lines.names) for each in (new, removed, moved)))
 
     units = None if values.units is None else totals(values.units)
     blank = int(np.isnan(values.amounts[removed | moved]).sum())
-    return Money(values, lines.names, totals(values.amounts), units, blank)
+    return Money(values, lines.names, totals(values.amounts), units, blank, lines.sent is not None)
 
 
 def money_between(original: Lines, release: Lines, old_keys: Sequence[str], new_keys: Sequence[str]) -> Money | None:
@@ -108,19 +110,23 @@ def money_between(original: Lines, release: Lines, old_keys: Sequence[str], new_
     moves = np.minimum(leaving, coming)
 
     def totals(before: Floats, after: Floats | None) -> Totals:
-        whole = _by_item(old_items, before, names)
+        whole, fresh = (_by_item(old_items, before * each, names) for each in (1, _new(original)))
         if after is None:
             gone = _by_item(old_items, before * left, names)
-            return Totals(whole, gone - (moved := gone * moves / leaving.clip(1)), moved)
+            return Totals(fresh, gone - (moved := gone * moves / leaving.clip(1)), moved)
         gained = _by_item(new_items, after * came, names)
         moved = gained * moves / coming.clip(1)
-        return Totals(whole, whole - _by_item(new_items, after, names) + gained - moved, moved)
+        return Totals(fresh, whole - _by_item(new_items, after, names) + gained - moved, moved)
 
     amounts, units = release.values[1:3] if release.values else (None, None)
     units_totals = None if values.units is None else totals(values.units, units)
-    return Money(
-        values, names, totals(values.amounts, amounts), units_totals, int(np.isnan(values.amounts[left]).sum())
-    )
+    blank = int(np.isnan(values.amounts[left]).sum())
+    return Money(values, names, totals(values.amounts, amounts), units_totals, blank, original.sent is not None)
+
+
+def _new(lines: Lines) -> Mask | bool:
+    """Marks the lines that were not sent before."""
+    return lines.sent is None or ~lines.sent[lines.items.owners]
 
 
 def _cells(lines: Lines, rows: Ints, items: Ints) -> Ints:

@@ -62,6 +62,11 @@ class SecretStatus:
         return self.hidden or (self.secret.is_known and not self._in_new_baskets)
 
     @property
+    def known(self) -> bool:
+        """It is not hidden, and passes only because the user accepts that."""
+        return self.passes and not self.hidden
+
+    @property
     def plainly_exposed(self) -> bool:
         """As the user reads the data."""
         if self.policy:
@@ -87,6 +92,7 @@ class SecretStatus:
             "pattern": self.pattern,
             "kind": self.secret.kind,
             "hidden": self.hidden,
+            "known": self.known,
             "already_hidden": self.already_hidden,
             "chance": self.link and self.link.chance,
             "shows": self.shows,

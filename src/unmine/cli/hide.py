@@ -121,7 +121,7 @@ def hide(
 
 
 def _summarise(result: "Result", warnings: list[str], written: Path | None) -> None:
-    show_reading(result.source)
+    show_reading(result.source.own)
     show_job(result.audit.provenance.job)
     show_secrets(result.audit)
     show_cost(result.audit, lower_bound(result.audit, result.lower_bound))

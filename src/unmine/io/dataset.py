@@ -191,6 +191,11 @@ class Dataset(ABC):
         return self.options
 
     @property
+    def own(self) -> "Dataset":
+        """What was read from its `path`, without the releases that were sent."""
+        return self
+
+    @property
     def attributes(self) -> Mapping[int, int]:
         """For each item that is a value of a categorical column, that column."""
         return {}

@@ -1,9 +1,10 @@
 """Moves in a categorical table: each removed value is exchanged for another row's, so every column keeps its totals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from unmine.job.exchange_balance import Balance
 from unmine.job.exchange_risks import Risks, Watched
 from unmine.job.solve import Solution, amended
 from unmine.job.swaps import fewest_side_effects
@@ -21,22 +22,22 @@ _DRIFTS = (0.05, 0.3)
 """For each try, how far it expects a count to drift with each exchange that is still to come."""
 
 
-def exchange_values(solution: Solution, table: Table) -> Solution:
+def exchange_values(solution: Solution, table: Table, traits: Mapping[int, Ints]) -> Solution:
     """A removal for which no row will do stays one. The method's bound was for removals alone, and goes."""
     problem, edits = solution.problem, solution.edits
     watched = Watched.of(problem, solution.lines.baskets, len(edits.removed))
-    tries = [_Exchanger(problem, table, edits, watched).run(drift) for drift in _DRIFTS]
+    tries = [_Exchanger(problem, table, edits, watched, Balance(table, traits)).run(drift) for drift in _DRIFTS]
     fewest = min(len(each.deleted) for each in tries)
     return amended(solution, fewest_side_effects(problem, [each for each in tries if len(each.deleted) == fewest]))
 
 
 class _Exchanger:
-    def __init__(self, problem: Problem, table: Table, edits: Edits, watched: Watched) -> None:
+    def __init__(self, problem: Problem, table: Table, edits: Edits, watched: Watched, balance: Balance) -> None:
         self._problem, self._table, self._edits = problem, table, edits
         self._now, self._settled = table.after(edits), np.zeros((len(table.old), len(table.layers)), np.bool_)
         if problem.lines.sent is not None:
             self._settled[problem.lines.sent[: len(table.old)]] = True
-        self._risks = Risks(watched, table)
+        self._risks, self._balance = Risks(watched, table), balance
         self._random = problem.random()
         self._strata = Sets.singles(problem.strata).transposed(problem.strata.max() + 1)
         secrets = problem.secrets
@@ -66,6 +67,7 @@ class _Exchanger:
                 best = self._risks.costs(shifts, column, 1 + drift * (len(removed) - done)).argmin()
                 self._risks.apply(shifts[best], column)
                 pair = [row, int(partners[best])]
+                self._balance.exchange(pair, column)
                 self._now[pair], self._settled[pair, column] = (own[best], theirs[best]), True
                 for one, other in (pair, pair[::-1]):
                     gives, has = table.old[[one, other]][:, table.layers[column]]
@@ -86,8 +88,10 @@ class _Exchanger:
             pool = self._random.choice(rows, size, replace=False)
             if len(able := pool[self._able(row, column, pool)]):
                 break
-        strays = self._strays(row, column, able)
-        able = able[strays == strays.min(initial=np.iinfo(strays.dtype).max)]
+        # Similar rows, and rows of a rare value, are the cheapest, so the values would pile up in them.
+        for measure in (self._strays, self._balance.strains):
+            faults = measure(row, column, able)
+            able = able[faults == faults.min(initial=np.iinfo(faults.dtype).max)]
         distances = (old[able] != old[row]).sum(axis=1)
         # A row that has to give its value up anyway costs no further edit.
         distances -= old.shape[1] * (self._now[np.ix_(able, layers)] != old[np.ix_(able, layers)]).any(axis=1)

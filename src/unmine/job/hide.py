@@ -11,6 +11,7 @@ from unmine.audit.policies import exposing
 from unmine.audit.verdict import Tally, check_secrets
 from unmine.errors import InputError, not_on_spark
 from unmine.io.dataset import Dataset
+from unmine.io.grid import FILE
 from unmine.job.instances import in_memory, survey_original, surveyor_for
 from unmine.job.planner import Planner
 from unmine.job.policies import hide_policies
@@ -68,6 +69,8 @@ def hide_in(
         )
     if parameters.get("as_published"):
         notes.append("--as-published is for experiments: its edits may follow the order of the data, which shows them.")
+    if dataset.files and len(dataset.files.members) > 1 and FILE not in map(str.casefold, asked.groupings.within):
+        notes.append("A recipient can also mine one file alone. That is checked only with --within file.")
     notes += request.groupings.faults
     settings = {
         "method": method.name,

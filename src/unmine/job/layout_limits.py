@@ -14,6 +14,7 @@ from unmine.job.solve import Solution, solve
 from unmine.job.swaps import fill_holes
 from unmine.job.table import Table
 from unmine.methods.method import Method
+from unmine.model.arrays import Ints
 from unmine.model.edits import Facts
 from unmine.model.problem import Problem
 
@@ -50,7 +51,7 @@ def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Ma
     table = Table(problem.baskets, attributes, dataset.overlaid)
     solution = _solve_table(dataset, table, problem, method, parameters, blank and not (swaps or problem.exchanges))
     if problem.exchanges:
-        solution = _exchanged(solution, table, method, parameters)
+        solution = _exchanged(solution, table, dataset.traits(), method, parameters)
     edits = solution.edits
     now = table.emptied(edits)
     if not (holes := table.holes(now)).any():
@@ -82,15 +83,17 @@ def _solve_table(
     return solve(problem, method, parameters)
 
 
-def _exchanged(planned: Solution, table: Table, method: Method, parameters: Mapping[str, Any]) -> Solution:
+def _exchanged(
+    planned: Solution, table: Table, traits: Mapping[int, Ints], method: Method, parameters: Mapping[str, Any]
+) -> Solution:
     """The method does not know which values another row can take, so it plans again without those that none could."""
-    solution = best = exchange_values(planned, table)
+    solution = best = exchange_values(planned, table, traits)
     with suppress(CannotHideError):
         for _ in range(_REPLANS):
             if not (stuck := set(solution.edits.deleted[:, 1].tolist())):
                 break
             problem = replace(solution.problem, locked=tuple(sorted({*solution.problem.locked, *stuck})))
-            solution = exchange_values(solve(problem, method, parameters), table)
+            solution = exchange_values(solve(problem, method, parameters), table, traits)
             best = min(best, solution, key=lambda each: len(each.edits.deleted))
     return replace(best, problem=replace(best.problem, locked=planned.problem.locked))
 

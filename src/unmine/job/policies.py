@@ -15,6 +15,7 @@ from unmine.job.instances import as_secrets, with_policies
 from unmine.job.planner import Planner, pose
 from unmine.job.prepare import Request, job_seed
 from unmine.job.solve import Solution, amended
+from unmine.job.table_policies import coarse_columns, deal_cells
 from unmine.methods.min_loss import MIN_LOSS
 from unmine.methods.min_loss.scatter import Blame, Blamed, deal, movable
 from unmine.model.arrays import Ints, distinct, pair_keys, pairs_of
@@ -82,7 +83,8 @@ def hide_policies(lines: Lines, request: Request, surveyor: Surveyor, before: Su
         fault = f"{planner.method.name} cannot take wildcards or families."
         raise InputError(f"{fault} List the itemsets, or use --method {MIN_LOSS.name}.", "method")
     random, blames = np.random.default_rng([job_seed(lines.baskets.digest, request), 2]), _blames(request)
-    stage, is_planned = _scattered(_Stage(lines, request, random), blames, surveyor), not request.secrets
+    cells, dealt = deal_cells(planner.dataset, lines, request, random)
+    stage, is_planned = _scattered(_Stage(lines, request, random, cells), blames, surveyor), not request.secrets
     instances: dict[Policy, list[Pattern]] = {each: [] for each in request.policies}
     attempts: list[Attempt] = []
     for _ in range(_MOST_STEPS):
@@ -102,13 +104,14 @@ def hide_policies(lines: Lines, request: Request, surveyor: Surveyor, before: Su
             break
     require_policies_hidden(found := surveyor.survey(stage.lines))
     solution, audit = _as_one(stage, replace(request, secrets=_secrets(request, instances)), attempts)
-    if blames:
+    if blames or len(cells.moves):
         check_edits(replace(solution.problem, move_within=_binding(request)), MIN_LOSS, solution.edits)
     statuses = with_policies(
         audit.secrets, request, lines.baskets.names, (stage.lines, found), (lines, before), instances
     )
     views = (view for each in request.policies for view in surveyor.views(lines, each))
-    return Attempt(solution, replace(audit, secrets=statuses, surveyed=tuple(views)))
+    coarse = coarse_columns(planner.dataset, request.policies, dealt)
+    return Attempt(solution, replace(audit, secrets=statuses, surveyed=tuple(views), coarse=coarse))
 
 
 def _planned(planner: Planner, stage: _Stage, secrets: tuple[Pattern, ...], is_first: bool) -> Attempt:
@@ -156,7 +159,7 @@ def _as_one(stage: _Stage, request: Request, attempts: Sequence[Attempt]) -> Att
 
 
 def _blames(request: Request) -> dict[Policy, Blame]:
-    """For the policies that isolate their items. A table's values can only be exchanged, which the search does."""
+    """For the policies that isolate their items. A table's cells are dealt whole, by `deal_cells`."""
     isolating = (each for each in request.policies if each.isolated and not request.categorical)
     return {each: Blame(each, request.allow_move, request.groupings.month) for each in isolating}
 

@@ -15,6 +15,7 @@ from unmine.job.instances import in_memory, survey_original, surveyor_for, with_
 from unmine.job.prepare import Request, fitted
 from unmine.job.reading import editable, in_names, labelled_for, parted
 from unmine.job.sent import look_back, with_known, with_past
+from unmine.job.table_policies import coarse_columns
 from unmine.model.lines import Lines, LineSource
 from unmine.model.remote import RemoteBaskets
 from unmine.secrets.load import PatternSpec, load_with_absent, named_file, reusable
@@ -61,6 +62,7 @@ def verify_in(
     audit = audit_release(lines := _release_lines(after, before, original, request), original, request, names)
     if request.policies:
         audit = _with_policies(audit, request, names, in_memory(lines), in_memory(original) if original else None)
+        audit = replace(audit, coarse=coarse_columns(after, request.policies))
     if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
         changes = None if after.is_ordered else changes_by_key(audit.original, audit.release, old, new)
         audit = replace(audit, changes=changes or audit.changes)

@@ -26,7 +26,8 @@ def summary(audit: "Findings") -> str | None:
     parts = [part(total.value_removed, total.units_removed, "removed")]
     parts += [part(total.value_moved, total.units_moved, "moved")] * bool(audit.items_moved)
     blank = f" Edited lines with no value, which count as 0: {money.blank:,}." * bool(money.blank)
-    return f"Value, of {amount(money, total.value_before)} in {money.source.name}: {'; '.join(parts)}.{blank}"
+    whose = " of the new baskets" * money.only_new
+    return f"Value{whose}, of {amount(money, total.value_before)} in {money.source.name}: {'; '.join(parts)}.{blank}"
 
 
 def paid_most(audit: "Findings") -> list[list[str]]:

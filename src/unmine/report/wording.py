@@ -120,6 +120,7 @@ def caveats(audit: "Findings") -> list[str]:
         f"{counted(holes, 'hole')} {'is' if holes == 1 else 'are'} open": holes,
         f"{counted(others, 'secret')} {agreeing(others, 'stand')} out": others,
         f"related rules give {counted(betrayed, 'secret')} away": betrayed,
+        f"wildcards cover only the bins or single values of {some(audit.coarse, ', ')}": len(audit.coarse),
         "the data is too small to hide among": any(each.too_small for each in audit.exposure[:1]),
     }
     return [text for text, holds in found.items() if holds]

@@ -42,7 +42,7 @@ class Parts(Grid):
         self._starts = offsets([part.height for part in parts])
         self.height, self.containers, self.missing = int(self._starts[-1]), first.containers, first.missing
         self.flags = {name for part in parts for name in part.flags}
-        self.notes = [*dict.fromkeys(note for part in parts for note in part.notes), *files.notes]
+        self.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
         alike = {key: value for key, value in first.details.items() if all(p.details.get(key) == value for p in parts)}
         self.details = files.details | alike
         self._file_names = [files.name_of(part.path) for part in parts]

@@ -84,6 +84,10 @@ class Feed(Dataset):
         return Feed(History.of(Part(data, str(data.path or "The data"), keyed), parts), as_is)
 
     @property
+    def own(self) -> Dataset:
+        return self.data
+
+    @property
     def is_new(self) -> Mask:
         """For each unit of the data."""
         return ~self.history.is_sent & ~self.withheld

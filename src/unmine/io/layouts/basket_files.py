@@ -32,7 +32,7 @@ class BasketFiles(BasketFile):
         return chain.from_iterable(part._body() for part in self._parts)
 
     def notes(self, edits: Edits) -> list[str]:
-        return [COMMENTS_LEFT_OUT] * any(part.notes(edits) for part in self._parts) + self.files.notes
+        return [COMMENTS_LEFT_OUT] * any(part.notes(edits) for part in self._parts)
 
     def releases(self, column: str) -> bool:
         return column.strip().casefold() == FILE

@@ -49,7 +49,7 @@ class WideTable(RowDataset):
             if (index in summaries and self._is_total(index)) or not self._read_column(index):
                 carried.append(index)
         self._amounts = [ITEM - 1] * bool((self._sums != self._counts).any())
-        self.carried = tuple(index for index in carried if index not in self.dropped)
+        self.carried = tuple(index for index in dict.fromkeys(carried) if index not in self.dropped)
         self.baskets, self.rows = gather_columns(self._entries, grid.height)
         self._entries.clear()
         self._has_flags = bool(self._absent)

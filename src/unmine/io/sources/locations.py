@@ -46,11 +46,6 @@ class FileSet:
         skipped = {"passed over": ", ".join(self.passed_over)} if self.passed_over else {}
         return {"files": len(self.members), **skipped}
 
-    @property
-    def notes(self) -> list[str]:
-        note = "A recipient can also mine one file alone. That is checked only with --within file."
-        return [note] * (len(self.members) > 1)
-
     @staticmethod
     def of_one(path: Path) -> "FileSet":
         return FileSet(path, (path,), (Path(path.name),))
