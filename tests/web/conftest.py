@@ -6,12 +6,14 @@ import socketserver
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import httpx
 import pytest
+
+from tests.web.firefox import Firefox
 
 # Without these, Chromium calls its makers' servers as it starts.
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -77,8 +79,22 @@ def tunnel(server):
         opened.shutdown()
 
 
-@pytest.fixture(scope="module", params=["chromium"])
-def browser(request):
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    with _firefox(tmp_path_factory.mktemp("downloads")) if request.param == "firefox" else _chromium() as launched:
+        yield launched
+
+
+def _firefox(downloads):
+    """Debian has no geckodriver, so this is skipped in CI too."""
+    program, driver = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
+    if not (program and driver):
+        pytest.skip("there is no firefox or no geckodriver on PATH")
+    return closing(Firefox(program, driver, downloads))
+
+
+@contextmanager
+def _chromium():
     from playwright.sync_api import expect, sync_playwright
 
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
@@ -95,11 +111,16 @@ def page(browser, server, tunnel):
         httpx.delete(server.address + path, trust_env=False, timeout=60).raise_for_status()
     faults = []
     opened = browser.new_page()
-    opened.on("pageerror", lambda error: faults.append(error))
-    opened.on("console", lambda message: "TypeError" in message.text and faults.append(message.text))
-    opened.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    opened.on("request", lambda request: tunnel.address.rsplit("/", 2)[0] in request.url or faults.append(request.url))
-    assert opened.goto(tunnel.address).ok
+    if isinstance(browser, Firefox):
+        faults = browser.faults
+        faults.clear()
+    else:
+        origin = tunnel.address.rsplit("/", 2)[0]
+        opened.on("pageerror", lambda error: faults.append(error))
+        opened.on("console", lambda message: "TypeError" in message.text and faults.append(message.text))
+        opened.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        opened.on("request", lambda request: origin in request.url or faults.append(request.url))
+    opened.goto(tunnel.address)
     yield opened
     for each in browser.pages:
         each.close()

@@ -7,9 +7,10 @@ import shlex
 from contextlib import chdir
 
 import httpx
-from playwright.sync_api import expect
+from playwright import sync_api
 
 from tests import naive
+from tests.web import firefox
 from unmine.cli import run
 from unmine.web.workspace import EXAMPLE
 
@@ -28,6 +29,10 @@ BROKEN_WORDS = """() => {
     }
     return broken;
 }"""
+
+
+def expect(found):
+    return firefox.Expectation(found) if isinstance(found, firefox.Locator) else sync_api.expect(found)
 
 
 def pick(page, label, path, content=None):
@@ -142,6 +147,7 @@ def test_two_tabs_hide_what_they_show(page, browser, tunnel, tmp_path):
     fill(other, support="25%")
     page.bring_to_front()
     expect(page.locator("#outdated")).to_be_visible()
+    expect(page.locator("#outcome-hide .answer")).to_be_hidden()
     expect(page.locator("#field-support")).to_have_value("25%")
     go(page, "Data")
     pick(page, "Choose a file", tmp_path / "next.csv", SHOP)
@@ -302,13 +308,13 @@ def test_a_job_file_a_catalogue_and_a_sent_release(page, tunnel, tmp_path):
 
 def test_a_path_is_hidden_by_keyboard(page, tmp_path):
     def reach(selector, key="Enter"):
-        target = page.locator(selector).locator("visible=true").first
+        target = page.locator(selector).first
         expect(target).to_be_visible()
         for _ in range(60):
             if target.evaluate("element => element === document.activeElement"):
                 break
             page.keyboard.press("Tab")
-        expect(target).to_be_focused(timeout=1000)
+        expect(target).to_be_focused()
         page.keyboard.press(key)
 
     visits = [("home", "prices", "cancel")] * 8 + [("prices", "home", "help")] * 8
@@ -325,8 +331,8 @@ def test_a_path_is_hidden_by_keyboard(page, tmp_path):
     page.keyboard.type("0%\n")
     reach("[aria-label='Secret: prices >> cancel']", "Space")
     expect(page.locator("[data-list-of=secrets] li")).to_contain_text("In 8 sequences")
-    reach("text=Next: hide them")
-    reach("button:text-is('Hide the secrets')")
+    reach(".chosen [href='#hiding']")
+    reach("[data-task=hide] .primary")
     expect(page.locator("#outcome-hide")).to_contain_text("made from clicks.csv")
     with page.expect_download() as started:
         reach("#get-release")

@@ -62,7 +62,7 @@ def _entry(source: Dataset, catalog: Path | None, thresholds: Thresholds, name: 
         key, left, facts = each.text(names), len(each.antecedent), _counted(source, each, thresholds)
         terms = [pattern_text([item], for_file=True) for item in items]
         facts = [labelled(source.labels, items), *facts] if source.labels else facts
-    kinds = {} if each.order or each.support or name == "keep" else _kinds(terms, left, source.is_ordered)
+    kinds = {} if each.order or each.support or name == "keep" else _kinds(terms, left, source)
     kind = "path" if each.order else "link" if each.is_link else "rule" if each.is_rule else "itemset"
     return {"key": key, "facts": facts, "kind": kind, "kinds": kinds}
 
@@ -89,19 +89,20 @@ def _counted(source: Dataset, pattern: Pattern, thresholds: Thresholds) -> list[
     return [text]
 
 
-def _kinds(terms: list[str], left: int, is_ordered: bool) -> dict[str, tuple[str, str]]:
+def _kinds(terms: list[str], left: int, source: Dataset) -> dict[str, tuple[str, str]]:
     """The secrets that these terms could make, each in words and as a line."""
     if len(terms) < 2:
         return {}
     cut = left or len(terms) - 1
     first, rest = ", ".join(terms[:cut]), ", ".join(terms[cut:])
+    one, other = (", ".join(source.labels.get(term, term) for term in side) for side in (terms[:cut], terms[cut:]))
     kinds = {
         "itemset": ("Hide that they occur together", ", ".join(terms)),
         "link": ("Hide only that they are linked", f"{first} ~ {rest}"),
-        "rule": (f"Hide that {first} predicts {rest}", f"{first} ==> {rest}"),
-        "reverse": (f"Hide that {rest} predicts {first}", f"{rest} ==> {first}"),
+        "rule": (f"Hide that {one} predicts {other}", f"{first} ==> {rest}"),
+        "reverse": (f"Hide that {other} predicts {one}", f"{rest} ==> {first}"),
     }
-    if is_ordered:
-        kinds["path"] = (f"Hide that {rest} follows {first}", f"{first} >> {rest}")
-        kinds["return"] = (f"Hide that {first} follows {rest}", f"{rest} >> {first}")
+    if source.is_ordered:
+        kinds["path"] = (f"Hide that {other} follows {one}", f"{first} >> {rest}")
+        kinds["return"] = (f"Hide that {one} follows {other}", f"{rest} >> {first}")
     return kinds

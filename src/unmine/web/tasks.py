@@ -13,7 +13,7 @@ from unmine.errors import CannotHideError
 from unmine.job.audit import Audit
 from unmine.model.thresholds import AUTO, USUAL_MARGIN
 from unmine.options import ReadOptions, ThresholdOptions, given
-from unmine.report import money, wording
+from unmine.report import headline, money, wording
 from unmine.report.advice import Action
 from unmine.runtime import progress
 from unmine.web.command import hide_command
@@ -100,16 +100,7 @@ def _now() -> str:
 
 
 def _summary(audit: Audit) -> dict[str, Any]:
-    cost: list[str | None] = []
-    if audit.effects:
-        gone = f"Gone too, as they contain a secret: {wording.counted(audit.unavoidable or 0, 'pattern')}."
-        cost = [
-            wording.side_effects(audit),
-            gone,
-            wording.shortened(audit),
-            wording.changes(audit),
-            money.summary(audit),
-        ]
+    cost = (headline.whole_cost(audit), wording.shortened(audit), money.summary(audit))
     return {"tone": wording.tone(audit), "verdict": wording.verdict(audit), "cost": list(filter(None, cost))}
 
 
@@ -119,7 +110,8 @@ def _reported(subject: "unmine.Result | Audit", audit: Audit, folder: Path, rele
     unmine.write_report(subject, folder / report, release=release)
     head, end, body = (folder / report).read_text("utf-8").partition("</head>")
     (folder / _FRAMED).write_text(head + end + without_flags(body), "utf-8")
-    return _summary(audit) | {"report": report, "framed": _FRAMED, "files": [report, _FRAMED]}
+    files = {"report": report, "framed": _FRAMED, "files": [report, _FRAMED]}
+    return _summary(audit) | files | {"answer": headline.answer(audit)}
 
 
 def compare(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:

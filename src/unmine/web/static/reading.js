@@ -64,7 +64,7 @@ function showTable(form, proposed) {
     const found = !roles[place] && schema.find(({ column }) => column === name)?.role;
     const options = Object.entries(ROLES).map(([value, [words]]) => make("option", { value }, words));
     const select = make("select", { ariaLabel: `Role of ${name}`, className: roles[place] ? "given" : "" });
-    select.append(make("option", { value: "" }, found ? `Found: ${found}` : "Automatic"), ...options);
+    select.append(make("option", { value: "" }, found ? `(${found})` : "(automatic)"), ...options);
     select.value = roles[place];
     select.onchange = async () => {
       const [before, after, edits] = [roles[place], select.value, { ...proposed }];

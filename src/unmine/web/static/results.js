@@ -16,9 +16,9 @@ export function showJobFile(job) {
   draw(one("#job-left"), job.left, () => job.left.map(entry));
 }
 
-function showOutcome(name, { tone, verdict, cost }, subject) {
+function showOutcome(name, { tone, answer, verdict, cost }, subject) {
   const lines = cost.map((text) => make("p", {}, text));
-  const about = subject ? [make("p", {}, subject)] : [];
+  const about = subject ? [make("p", { className: "verdict answer" }, answer), make("p", {}, subject)] : [];
   one(`#outcome-${name}`).className = `remark outcome ${tone}`;
   one(`#outcome-${name}`).replaceChildren(...about, make("p", { className: "verdict" }, verdict), ...lines);
 }
