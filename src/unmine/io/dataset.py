@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,16 @@ class Reading:
 
     def __str__(self) -> str:
         return ", ".join([f"{self.layout} layout", *(f"{key} {value}" for key, value in self.details.items())])
+
+
+class FinerOrder(NamedTuple):
+    """A release's lines as they are read, and as one of its columns orders those that share a step."""
+
+    column: str
+    order: str | None
+    """The `order` that reads them so, if one does."""
+    coarse: Lines
+    fine: Lines
 
 
 class Dataset(ABC):
@@ -153,6 +163,10 @@ class Dataset(ABC):
                 "Name a long table's column of times with --order or, for a sequence a line, pass --layout sequences."
             )
             raise InputError(f"{what} needs ordered data. {remedy}", field)
+
+    def finer_orders(self, columns: Mapping[str, str], edits: Edits | None) -> Iterator[FinerOrder]:
+        """Those of the release that the `edits` make or, with none, of the data. `columns` are as for `lines`."""
+        return iter(())
 
     def check_minable(self) -> None:
         """With no secrets to look for, the second count takes pairs of the commonest items."""

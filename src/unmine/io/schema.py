@@ -54,6 +54,8 @@ class Schema:
     """By position. A column comes after those that its rules read."""
     styles: Mapping[int, NumberStyle] = field(default_factory=dict)
     """How each column spells its numbers."""
+    ordering: tuple[int, ...] = ()
+    """The columns that order the lines, which cannot be dropped."""
 
     def __getitem__(self, name: str) -> Role:
         return {each: self.roles[index] for index, each in enumerate(self.names)}[name]

@@ -19,9 +19,11 @@ from unmine.model.arrays import pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines, LineSource
+from unmine.model.policy import Policy
 from unmine.model.problem import Problem
 from unmine.model.views import PLAIN, Views
 from unmine.patterns.link_counts import count_links
+from unmine.patterns.sequences.instances import path_instances
 from unmine.patterns.sequences.knowledge import path_view, sequences_in
 from unmine.patterns.view_counts import judged, sum_views
 from unmine.report import advice
@@ -108,11 +110,17 @@ def audit_solution(solution: Solution, source: LineSource, erases: bool = False)
     return _with_paths(audit, solution.lines, problem.lines, erases) if problem.knowledge.paths else audit
 
 
-def _with_paths(audit: Audit, after: LineSource, before: LineSource | None, erases: bool = False) -> Audit:
+def _with_paths(
+    audit: Audit, after: LineSource, before: LineSource | None, erases: bool = False, policies: Sequence[Policy] = ()
+) -> Audit:
+    """The instances of the `policies` are secrets too, and no side effects."""
     secrets, names = [each.secret for each in audit.secrets], audit.release.names
     assert isinstance(after, Lines) and isinstance(before, Lines | None)
     view = path_view(before or after, audit.tally.counts)
     ordered = Ordered(sequences_in(after, view, names), sequences_in(before, view, names) if before else None)
+    if ordered.original is not None:
+        paths = (each for each in policies if each.order)
+        secrets += [one for each in paths for one in path_instances(ordered.original, each, audit.thresholds)]
     return replace(
         audit,
         secrets=tuple(with_chance(each, ordered, audit.thresholds, erases) for each in audit.secrets),
@@ -151,7 +159,7 @@ def audit_release(after: LineSource, before: LineSource | None, request: Request
     else:
         changes = changes_between(original, release)
     audit = Audit(statuses, request.thresholds, release, counted, original, effects, changes)
-    return _with_paths(audit, after, before) if request.has_paths else audit
+    return _with_paths(audit, after, before, policies=request.policies) if request.has_paths else audit
 
 
 def changes_by_key(original: Baskets, release: Baskets, before: Sequence[str], after: Sequence[str]) -> Changes | None:

@@ -12,6 +12,7 @@ from unmine.audit.verdict import Tally, check_secrets
 from unmine.errors import InputError, not_on_spark
 from unmine.io.dataset import Dataset
 from unmine.io.grid import FILE
+from unmine.job.finer_order import check_finer_orders
 from unmine.job.instances import in_memory, survey_original, surveyor_for
 from unmine.job.planner import Planner
 from unmine.job.policies import hide_policies
@@ -63,6 +64,7 @@ def hide_in(
         solution, audit = hide_policies(in_memory(lines), request, surveyor, found, planner)
     else:
         solution, audit = planner.plan(lines, request, counted)
+    check_finer_orders(dataset, request, names, solution.edits)
     if not request.thresholds.is_given:
         notes.append(
             f"No threshold was given, so the knowledge to keep is what is frequent at {request.thresholds.support}."

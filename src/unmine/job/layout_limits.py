@@ -44,7 +44,7 @@ def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Ma
             for target in problem.targets
         )
     ):
-        raise _choice()
+        raise _choice(method)
     problem, notes = _allowed(dataset, problem, method)
     if not attributes:
         return solve(problem, method, parameters).noting(*notes)
@@ -58,7 +58,7 @@ def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Ma
         return solution
     if undecided:
         gone = next(item for item in edits.deleted[:, 1].tolist() if item in attributes)
-        raise _no_partner(problem.baskets.names[gone], holes.sum()) if problem.exchanges else _choice()
+        raise _no_partner(problem.baskets.names[gone], holes.sum()) if problem.exchanges else _choice(method)
     if (now != table.after(edits)).any():
         solution = replace(solution, edits=table.edits(now, edits.moves, Facts(notes=edits.facts.notes)))
     if swaps:
@@ -98,10 +98,11 @@ def _exchanged(
     return replace(best, problem=replace(best.problem, locked=planned.problem.locked))
 
 
-def _choice() -> InputError:
+def _choice(method: Method) -> InputError:
+    move = "--allow-move, which exchanges it with another row's value, " * method.plans_views
     return InputError(
-        "In a categorical table an empty cell points at the edit. Choose --allow-move, which exchanges it with another "
-        "row's value, --allow-add, which swaps in another value of the column, or --blank, which leaves it empty.",
+        "In a categorical table an empty cell points at the edit. Choose "
+        f"{move}--allow-add, which swaps in another value of the column, or --blank, which leaves it empty.",
         "blank",
     )
 

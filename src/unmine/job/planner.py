@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from unmine.audit.verdict import Tally
+from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.job.attempts import Attempt, best_attempt, cheaper_lines, cheaper_margin
 from unmine.job.audit import audit_solution
@@ -13,6 +14,7 @@ from unmine.job.layout_limits import solve_for
 from unmine.job.paths import best_path_attempt, in_turns
 from unmine.job.prepare import Request, prepare, tally
 from unmine.job.sent import eased, settled
+from unmine.job.solve import unsuitable
 from unmine.methods.method import Method
 from unmine.model.lines import LineSource
 from unmine.model.problem import Problem
@@ -24,10 +26,20 @@ class Planner:
     method: Method
     parameters: Mapping[str, Any]
 
-    def plan(self, lines: LineSource, request: Request, counted: Tally | None = None, advises: bool = True) -> Attempt:
-        """If it `advises`, the notes say what would cost less."""
+    def plan(
+        self,
+        lines: LineSource,
+        request: Request,
+        counted: Tally | None = None,
+        advises: bool = True,
+        is_part: bool = False,
+    ) -> Attempt:
+        """If it `advises`, the notes say what would cost less; but the figures of a part are not the job's."""
         if request.is_mixed:
-            return in_turns(lines, request, pose(lines, request, counted), partial(self.plan, advises=advises))
+            whole = pose(lines, request, counted)
+            if reason := unsuitable(self.method, whole):
+                raise InputError(reason, "method")
+            return in_turns(lines, request, whole, partial(self.plan, advises=advises, is_part=True))
 
         def attempt(posed: Problem, **changed: Any) -> Attempt:
             solution = solve_for(self.dataset, eased(posed), self.method, {**self.parameters, **changed})
@@ -36,7 +48,7 @@ class Planner:
         problem = pose(lines, request, counted)
         solution, audit = (best_path_attempt if request.has_paths else best_attempt)(problem, attempt)
         if advises:
-            cheaper = cheaper_margin(problem, audit, partial(attempt, effort="fast"))
+            cheaper = [] if is_part else cheaper_margin(problem, audit, partial(attempt, effort="fast"))
             solution = solution.noting(*cheaper_lines(problem), *cheaper)
         return Attempt(solution, audit)
 

@@ -11,6 +11,7 @@ from unmine.errors import InputError
 from unmine.io.catalog import Catalog
 from unmine.io.dataset import Dataset
 from unmine.job.audit import Audit, audit_release, changes_by_key
+from unmine.job.finer_order import check_finer_orders
 from unmine.job.instances import in_memory, survey_original, surveyor_for, with_policies
 from unmine.job.prepare import Request, fitted
 from unmine.job.reading import editable, in_names, labelled_for, parted
@@ -63,6 +64,8 @@ def verify_in(
     if request.policies:
         audit = _with_policies(audit, request, names, in_memory(lines), in_memory(original) if original else None)
         audit = replace(audit, coarse=coarse_columns(after, request.policies))
+    if all(each.passes for each in audit.secrets if each.secret.order):
+        check_finer_orders(after, request, names)
     if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
         changes = None if after.is_ordered else changes_by_key(audit.original, audit.release, old, new)
         audit = replace(audit, changes=changes or audit.changes)

@@ -198,7 +198,7 @@ class Lines:
     def _edited_in_order(self, edits: Edits, release: Baskets, origins: Ints) -> "Lines":
         """No line of ordered data leaves its key, so only the edited keys need be looked at."""
         removed, times = self._step_fates(edits)
-        left = Sets(self.items.indptr, np.arange(len(times), dtype=np.int32)).where(~removed).take(origins)
+        left = self._left(removed, origins)
         kept = left.indices
         return replace(
             self,
@@ -211,6 +211,19 @@ class Lines:
             left_out=None if self.left_out is None else self.left_out[kept],
             locked=None if self.locked is None else self.locked[kept],
         )
+
+    def _left(self, removed: Mask, origins: Ints) -> Sets:
+        return Sets(self.items.indptr, np.arange(len(removed), dtype=np.int32)).where(~removed).take(origins)
+
+    def survivors(self, edits: Edits) -> Ints:
+        """In ordered data, the line that each line of the release was."""
+        return self._left(self._step_fates(edits)[0], self.keys_after(edits)[0]).indices
+
+    def refined(self, ranks: Ints) -> "Lines":
+        """With each step parted by its lines' `ranks`."""
+        assert self.times is not None
+        times = np.unique(pair_keys(self.times.clip(0), ranks), return_inverse=True)[1]
+        return replace(self, times=np.where(self.times < 0, -1, times).astype(np.int32))
 
     def _step_fates(self, edits: Edits) -> tuple[Mask, Ints]:
         """Marks the lines of ordered data that go, and gives each line's time in the release."""

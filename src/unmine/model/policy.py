@@ -59,7 +59,9 @@ class Policy:
     @property
     def stands_for(self) -> int:
         """The number of its instances, with those in which a family is one item."""
-        return math.prod(len(term.members) + _merges(term) - (term.name == ANY) for term in self.terms)
+        return math.prod(
+            len(term.members) + _merges(term) - (term.name == ANY and not self.order) for term in self.terms
+        )
 
     @property
     def significance(self) -> float:
@@ -78,10 +80,12 @@ class Policy:
         return (each for size in range(len(families) + 1) for each in combinations(families, size))
 
     def first_instance(self) -> list[str] | None:
-        """A different item for each term, if the narrowest terms leave the others any."""
+        """A different item for each term, if the narrowest terms leave the others any. A path may repeat one."""
         chosen: dict[int, str] = {}
         for place, term in sorted(enumerate(self.terms), key=lambda each: len(each[1].members)):
-            if not (free := term.members - {*chosen.values()}):
+            steps = self.order.steps if self.order else [range(len(self.terms))]
+            beside = {chosen[other] for step in steps if place in step for other in step if other in chosen}
+            if not (free := term.members - {*chosen.values()} or term.members - beside):
                 return None
             chosen[place] = min(free)
         return [chosen[place] for place in range(len(self.terms))]

@@ -13,7 +13,7 @@ from unmine.model.baskets import Baskets
 from unmine.model.lines import Lines
 from unmine.model.measures import LEAST_IN_GROUP
 from unmine.model.pattern import Pattern
-from unmine.model.policy import Policy
+from unmine.model.policy import ANY, Policy
 from unmine.model.thresholds import Thresholds, small_ratio
 from unmine.model.views import PLAIN, Groupings, Scan, View, every_view, scans_of
 from unmine.patterns.instances import Hits, Holdings, LinkTable
@@ -81,7 +81,12 @@ class Surveyor:
         scan, policy = holdings.scan, holdings.policy
         least = _least(holdings, self.thresholds)
         if policy.order:
-            return path_hits(scan.sequences, scan.groups, least, holdings.terms, policy, self.thresholds.confidence)
+            merged = [item for family in scan.view.families for item in scan.items_of(family).tolist()]
+            terms = [  # `*` is one item, and never a whole family.
+                items[~np.isin(items, merged)] if term.name == ANY else items
+                for term, items in zip(policy.terms, holdings.terms, strict=True)
+            ]
+            return path_hits(scan.sequences, scan.groups, least, terms, policy, self.thresholds.confidence)
         parts = (scan.groups, holdings.seasons, least, *holdings.terms)
         key = policy, bool(scan.view.basket), bool(scan.view.within), scan.baskets.digest, *map(_content, parts)
         if key not in self._known:

@@ -20,9 +20,12 @@ from unmine.model.arrays import Ints
 _EXAMPLES = 5
 
 
-def cannot_release(name: str, fault: str) -> InputError:
+def cannot_release(name: str, fault: str, schema: Schema | None = None) -> InputError:
     """The error for a column that would show the edits."""
     quoted = shlex.quote(name)
+    if schema and name in (schema.names[index] for index in schema.ordering):
+        remedy = f"Release it as it is with --carry {quoted}, or give --order a column of positions and drop this one."
+        return InputError(f"The column {name} {fault}. {remedy}", "carry")
     remedy = f"Leave it out with --drop-column {quoted}, or release it as it is with --carry {quoted}."
     return InputError(f"The column {name} {fault}. {remedy}", "drop_column")
 
@@ -31,7 +34,7 @@ def require_explained(schema: Schema) -> None:
     """Stop if a column can be neither released untouched nor brought into line."""
     for name, role in schema:
         if role.kind == Kind.UNEXPLAINED:
-            raise cannot_release(name, f"{role.detail}, so it could show the edits")
+            raise cannot_release(name, f"{role.detail}, so it could show the edits", schema)
 
 
 def without(roles: Mapping[int, Role], dropped: Collection[int], names: Sequence[str]) -> dict[int, Role]:
@@ -71,7 +74,7 @@ def recompute(schema: Schema, grid: Grid, change: Change, places: Ints, patch: P
             if role.kind == Kind.DROPPED:  # It is worked out only for the sake of the columns that read it.
                 continue
             fault = f"is {role.detail}, and its value in an edited basket could not be worked out"
-            raise cannot_release(schema.names[column], fault) from None
+            raise cannot_release(schema.names[column], fault, schema) from None
         spaced = spaced_like(_raw_examples(grid, change.before[column]))
         differences = list(_differences(old, change.after[column]))
         for line, value in differences:

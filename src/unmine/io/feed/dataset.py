@@ -1,7 +1,7 @@
 """The data together with what was sent before, as one `Dataset`."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain, compress
@@ -13,7 +13,7 @@ import numpy as np
 from unmine.errors import CannotHideError, InputError, is_url, not_on_spark
 from unmine.io.catalog import united
 from unmine.io.containers.frame_library import frame_grid
-from unmine.io.dataset import Dataset
+from unmine.io.dataset import Dataset, FinerOrder
 from unmine.io.feed.history import History
 from unmine.io.feed.part import Part, has_keys, shared_columns
 from unmine.io.feed.sent_rows import continued
@@ -183,6 +183,9 @@ class Feed(Dataset):
 
     def traits(self) -> Mapping[int, Ints]:
         return {column: np.append(each, -1)[self._own_rows] for column, each in self.data.traits().items()}
+
+    def finer_orders(self, columns: Mapping[str, str], edits: Edits | None) -> Iterator[FinerOrder]:
+        return self.data.finer_orders(columns, None if edits is None else self._own_edits(edits))
 
     def why_no_additions(self, rows: bool) -> str:
         return "no line is invented in a feed"

@@ -105,6 +105,7 @@ def check_no_joining_sign(source: Dataset) -> None:
     for item in np.flatnonzero(baskets.item_counts == longer).tolist() if longer >= _FEW else ():
         if not any(map(str.isalnum, sign := baskets.names[item])):
             remedy = f"Pass --separator {shlex.quote(sign)}" if len(sign.encode()) == 1 else "Put commas in its place"
+            remedy += " or, if the items are in order, pass --layout sequences" * (sign in (">", ">>"))
             fault = f"{source.path or 'The data'}: {sign[:60]!r} stands between the items, and would count as one"
             raise InputError(f"{fault}. {remedy}. If it is an item, pass --as-read.", "separator")
 

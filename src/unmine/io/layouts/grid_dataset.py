@@ -63,6 +63,8 @@ class GridDataset(Dataset):
     """The columns that are released but hold no items."""
     _amounts: Sequence[int] = ()
     """What an `Excerpt` calls the values that go with an item and are in no column of their own."""
+    _order: Sequence[int] = ()
+    """The columns that order the lines."""
     _has_flags = False
     """Whether some items have a column of their own."""
     label_counts: Mapping[tuple[str, str], int] = {}
@@ -123,7 +125,7 @@ class GridDataset(Dataset):
         for index in {*self.untouched} - {*self.dropped}:
             if roles[index].kind not in (Kind.ITEM, Kind.LABEL) and index not in given:
                 roles[index] = Role(Kind.KEY if index in self.key else Kind.CARRIED, travels=roles[index].travels)
-        return Schema(tuple(self.grid.names), roles, styles)
+        return Schema(tuple(self.grid.names), roles, styles, tuple(self._order))
 
     @property
     def _is_large(self) -> bool:
@@ -215,11 +217,13 @@ class GridDataset(Dataset):
             if fault := check.finding(index) or check.gaps(
                 index, self._column, lambda each: written.column(kept.index(each))
             ):
-                raise cannot_release(self.grid.names[index], f"would pick out the edited baskets, by {fault}")
+                raise cannot_release(
+                    self.grid.names[index], f"would pick out the edited baskets, by {fault}", self.schema
+                )
         for part, whole in dropped_parts(self.schema).items():
             if fault := check.finding(part):
                 fault = f"still has {self.grid.names[part]} inside, which would pick out the edited baskets, by {fault}"
-                raise cannot_release(self.grid.names[whole], fault)
+                raise cannot_release(self.grid.names[whole], fault, self.schema)
 
     def _baskets_where(self, index: int, test: Callable[[str], bool]) -> Mask:
         return np.isin(self._groups[self.rows], self._groups[self._column(index).where(test)])

@@ -1,6 +1,6 @@
 """A long table with a column that puts each basket's lines in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from unmine.errors import InputError
+from unmine.io.dataset import FinerOrder
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import Styles
 from unmine.io.derived.roles import PACED
 from unmine.io.grid import Cell
 from unmine.io.layouts.even_steps import are_even, ends_alike
+from unmine.io.layouts.finer_order import SharedSteps
 from unmine.io.layouts.grid_dataset import Draft
 from unmine.io.layouts.long import LongTable
 from unmine.io.runs import Runs
@@ -51,6 +53,26 @@ class OrderedTable(LongTable):
         rows = self.rows_by_key()
         return replace(lines, items=Sets(rows.indptr, self._items_at(rows.indices)), times=self._times[rows.indices])
 
+    def finer_orders(self, columns: Mapping[str, str], edits: Edits | None) -> Iterator[FinerOrder]:
+        others = [index for index in self._unedited() if index not in (*self._order, *self.untouched)]
+        if not others or not self._shares_steps:
+            return
+        lines = self.lines(columns)
+        steps = SharedSteps(self.grid, lines, self.rows_by_key().indices)
+        release = lines if edits is None else lines.edited(edits)
+        kept = slice(None) if edits is None else lines.survivors(edits)
+        for index in others:
+            ranks, order = steps.by_value(index), ",".join(map(self._called, (*self._order, index)))
+            if ranks is not None:
+                yield FinerOrder(self._called(index), order, release, release.refined(ranks[kept]))
+            elif (ranks := steps.by_neighbour(index, self.schema.roles[index])) is not None:
+                yield FinerOrder(self._called(index), None, release, release.refined(ranks[kept]))
+
+    @cached_property
+    def _shares_steps(self) -> bool:
+        rows = np.flatnonzero(self._holds)
+        return len(self._steps(rows)) < len(rows)
+
     def why_no_additions(self, rows: bool) -> str | None:
         return "an added line would need a made-up time"
 
@@ -64,6 +86,8 @@ class OrderedTable(LongTable):
             if roles[index] == PACED:
                 continue
             counter = roles[index].counter
+            if counter and len(self._order) > 1 and not self._shares_steps:  # A position that settles equal times.
+                continue
             if not (counter and counter.scope is not None and len(self.moments) == np.count_nonzero(self._holds)):
                 detail = "it orders the lines" + ", at even steps" * self._spacing[0]
                 roles[index] = Role(Kind.TIME, detail, travels=False)
@@ -134,5 +158,6 @@ class OrderedTable(LongTable):
         for place, donor in zip(places[differ].tolist(), donors[differ].tolist(), strict=True):
             draft.patch.cells[index][place] = Cell(donor, index)
         draft.patch.notes.append(
-            f"Closed up the column {self.grid.names[index]}, whose gaps would have shown the edits."
+            f"Closed up the column {self.grid.names[index]}, whose gaps would have shown the edits: most of its steps "
+            "are equally far apart. In an edited sequence the nth step now has the value of the old nth step."
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from unmine.model.arrays import Ints
 from unmine.model.pattern import Pattern
-from unmine.model.policy import ANY, Policy
+from unmine.model.policy import Policy
 from unmine.model.sequences import Sequences
 from unmine.model.thresholds import Thresholds
 from unmine.patterns.instances import Hits
@@ -54,10 +54,6 @@ def _instances(
     for places in (list(chain(*each)) for each in product(*map(permutations, steps))):
         items = slots[:, [places.index(place) for place in range(len(terms))]]
         kept = (items[:, places] == slots).all(axis=1)
-        for place, term in enumerate(policy.terms):
-            kept &= (
-                (items == items[:, [place]]).sum(axis=1) == 1
-                if term.name == ANY
-                else np.isin(items[:, place], terms[place])
-            )
+        for place, members in enumerate(terms):  # Repeats count, so terms in different steps may have one item.
+            kept &= np.isin(items[:, place], members)
         yield items[kept], counts[kept]
