@@ -10,7 +10,6 @@ from typing import Any
 
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
-from unmine.io.feed.dataset import Feed, sent_releases
 from unmine.io.read import read_dataset
 from unmine.io.sources.databases import engine_of, for_release
 from unmine.io.sources.locations import ending_of, located
@@ -156,7 +155,7 @@ def hide(
     refuse_misspelt(extra, [*inspect.signature(hide).parameters, *chosen.parameters()])
     source = _read(data, reading, where)
     if sent := _read_sent(feed, source, reading):
-        source = Feed.of(source, sent)
+        source = _with_sent(source, sent)
 
     def attempt(request: Request) -> Result:
         return hide_in(source, secrets, request, hiding, allowed, chosen, parameters, terms.catalog)
@@ -211,7 +210,7 @@ def verify(
     before = None if original is None else _read(original, as_original, where)
     after = _read_release(released, before, reading, where)
     if sent := _read_sent(feed, after, reading):
-        after, before = Feed.of(after, sent, as_is=True), before and Feed.of(before, sent)
+        after, before = _with_sent(after, sent, as_is=True), before and _with_sent(before, sent)
     audit = verify_in(after, before, secrets, asked, allow_absent, terms.catalog)
     return _with_job(audit, filed)
 
@@ -268,8 +267,18 @@ def _read(data: Any, reading: ReadOptions, where: SparkOptions, proven: bool = F
     return read_on_spark(data, where.spark, reading, proven=proven)
 
 
+def _with_sent(data: Dataset, sent: list[Dataset], as_is: bool = False) -> Dataset:
+    from unmine.io.feed.dataset import Feed
+
+    return Feed.of(data, sent, as_is)
+
+
 def _read_sent(feed: FeedOptions, data: Dataset, reading: ReadOptions) -> list[Dataset]:
     """Each is read as a release of the data would be."""
+    if feed.sent is None:
+        return []
+    from unmine.io.feed.dataset import sent_releases
+
     found = []
     for each in sent_releases(feed.sent, data):
         try:

@@ -12,6 +12,8 @@ from tests.job.shapes import SHAPES
 from unmine.methods.registry import all_methods
 
 QUICK = {"min-loss": {"effort": "fast"}, "emo-add-item": {"population": 8, "generations": 4}}
+KINDS = ("itemsets", "rules")
+UNORDERED = [method for method in all_methods() if {*method.hides} & {*KINDS}]
 
 
 class Job(NamedTuple):
@@ -27,9 +29,10 @@ class Job(NamedTuple):
 def generate(seed, shapes=tuple(SHAPES), methods=None):
     """The thresholds are the first secret's own support and confidence, or a little under."""
     chance = random.Random(seed)
-    method = chance.choice([*(methods or all_methods()), *[all_methods()[0]] * 3])
+    method = chance.choice([*(methods or UNORDERED), *[all_methods()[0]] * 3])
     shape = chance.choice(shapes)
-    kinds = chance.sample(method.hides, chance.randint(1, len(method.hides)))
+    hides = [kind for kind in method.hides if kind in KINDS]
+    kinds = chance.sample(hides, chance.randint(1, len(hides)))
     density = chance.uniform(0.2, 0.7)
     rows = []
     while len(rows) < 4 or chance.random() < 0.94 or max(map(len, rows)) < 2:

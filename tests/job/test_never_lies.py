@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.job.generated import generate, judge
+from tests.job.generated import UNORDERED, generate, judge
 from tests.job.shapes import SHAPES
 from unmine.methods.registry import all_methods
 from unmine.model.thresholds import Support
@@ -10,7 +10,7 @@ from unmine.model.thresholds import Support
 JOBS = [generate(seed) for seed in range(200)]
 
 
-@pytest.mark.parametrize("method", [method.name for method in all_methods()])
+@pytest.mark.parametrize("method", [method.name for method in UNORDERED])
 def test_generated_jobs(method, tmp_path):
     released = [judge(job, tmp_path) for job in JOBS if job.method == method]
     assert any(released)

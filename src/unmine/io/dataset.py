@@ -70,6 +70,8 @@ class Dataset(ABC):
     baskets: Baskets
     reading: Reading
     path: Path | None = None
+    has_past = False
+    """Whether it is a `Feed`, with releases that were sent."""
     files: FileSet | None = None
     """Those that it was read from, if it was given as several. The `path` then only names them."""
     options: ReadOptions = ReadOptions()

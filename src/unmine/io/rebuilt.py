@@ -12,7 +12,6 @@ import numpy as np
 from unmine.errors import InputError, option_name
 from unmine.io.containers.frame_library import frame_library
 from unmine.io.dataset import Dataset
-from unmine.io.feed.dataset import Feed
 from unmine.io.grid import Patch
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.io.layouts.basket_lists import BasketLists
@@ -30,7 +29,7 @@ Columns = list[tuple[str, Sequence[Any]]]
 
 def rebuilt(source: Dataset) -> Dataset:
     """The data, for a method that replaces every row. Plain baskets have no column to leave behind."""
-    if isinstance(source, Feed):
+    if source.has_past:
         raise InputError(
             "New baskets cannot stand for those that were sent. With --sent, use --method min-loss.", "sent"
         )

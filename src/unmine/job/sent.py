@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from unmine.audit.policies import exposing
 from unmine.audit.verdict import SecretStatus, Tally, check_secrets
 from unmine.errors import CannotHideError, InputError
 from unmine.io.dataset import Dataset
-from unmine.io.feed.dataset import Feed
 from unmine.job.audit import Audit
 from unmine.job.instances import in_memory, surveyor_for
 from unmine.job.prepare import Request, tally
@@ -31,11 +30,14 @@ from unmine.secrets.load import load_lines
 from unmine.secrets.terms import Values
 from unmine.secrets.vocabulary import Vocabulary
 
+if TYPE_CHECKING:  # It brings every table layout with it, which a basket file does not need.
+    from unmine.io.feed.dataset import Feed
+
 _TOGETHER = "the sent releases together"
 
 
 class Past(NamedTuple):
-    feed: Feed
+    feed: "Feed"
     given_away: Mapping[int, Sequence[str]]
     """For each secret that is out, the releases from which it can be had."""
 
@@ -44,7 +46,7 @@ def with_known(request: Request, dataset: Dataset, names: Sequence[str], values:
     """With the secrets marked that the user accepts as known. Before anything is sent, none can be."""
     if request.known and not request.is_feed:
         raise InputError("--allow-known needs --sent.", "allow_known")
-    if not request.known or not isinstance(dataset, Feed):
+    if not request.known or not dataset.has_past:
         return request
     vocabulary = Vocabulary(names, dataset.aliases, values=values)
     known = load_lines(request.known, vocabulary, request.thresholds, len(dataset), "allow_known")
@@ -61,11 +63,12 @@ def _text(line: Pattern | Policy, names: Sequence[str]) -> str:
 
 
 def look_back(
-    feed: Dataset, lines: LineSource, request: Request, counted: Tally, names: Sequence[str], erases: bool
+    dataset: Dataset, lines: LineSource, request: Request, counted: Tally, names: Sequence[str], erases: bool
 ) -> Past | None:
     """Each release is judged alone, as `verify` would, and all together. If a job `erases`, their links count too."""
-    if not (isinstance(feed, Feed) and isinstance(lines, Lines)):
+    if not (dataset.has_past and isinstance(lines, Lines)):
         return None
+    feed = cast("Feed", dataset)
     progress.report("Checking the sent releases")
     found: dict[int, list[str]] = {}
     groupings = request.groupings._replace(scopes=())

@@ -9,7 +9,6 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from unmine.io.dates import DateError
 from unmine.io.derived.excerpt import ITEM, Cells, Excerpt
@@ -117,6 +116,8 @@ def _spans(lines: Excerpt, times: Sequence[int]) -> Iterator[_Amount]:
 
 def _seconds(lines: Excerpt, column: int) -> Floats:
     """Each line's time, or NaN."""
+    import polars as pl
+
     cells, numbers = lines[column], lines.numbers(column)
     if lines.style(column).numeric:
         return np.where(numbers > _LATEST, numbers / 1000, numbers)

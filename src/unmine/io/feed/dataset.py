@@ -60,6 +60,8 @@ class Feed(Dataset):
     Its release has only the data's baskets. Data that is judged `as_is` is a release already, and stays as it is.
     """
 
+    has_past = True
+
     def __init__(self, history: History, as_is: bool = False, secret_items: frozenset[str] = frozenset()) -> None:
         self.history, self.as_is, self._secret_items = history, as_is, secret_items
         self.data = data = history.data.dataset
