@@ -53,7 +53,7 @@ def test_a_command_has_every_option_of_its_call(name):
 
 def test_signatures_give_each_call_its_own_defaults():
     hide, compare = (inspect.signature(call).parameters for call in (unmine.hide, unmine.compare))
-    assert (hide["margin"].default, compare["margin"].default, hide["method"].default) == (None, 0, "min-loss")
+    assert (hide["margin"].default, compare["margin"].default, hide["method"].default) == (None, "0", "min-loss")
     assert unmine.hide(data=SHOP, secrets=["tea, jam"], min_count=3, within=None, keep=None).audit.hidden
 
 

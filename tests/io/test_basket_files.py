@@ -74,7 +74,7 @@ def test_gzip_in_and_out_with_no_time_or_name(edited):
         ("#exported\na b\na b\na\n", "comment"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(40), r"is an image \(png\)"),
         (b"\xff\xd8\xff\xe0\0\x10JFIF\0", r"is an image \(jpg\)"),
-        (b"SQLite format 3\0" + bytes(40), "of the type sqlite"),
+        (b"SQLite format 3\0" + bytes(40), "SQLite database cannot be read"),
         ("%PDF-1.4\n1 0 obj\n", "is a PDF document"),
         ("\ufeff\n<!DOCTYPE html>\n<p>tea, jam</p>\n", "is an HTML page"),
         ('[{"items": ["tea"]}]', "is one JSON document"),
