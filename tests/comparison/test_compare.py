@@ -202,7 +202,7 @@ def test_a_plan_overrides_the_options_line_by_line(tmp_path):
 @pytest.mark.parametrize(("plan", "runs"), [("slides.csv", 18), ("emo-table.csv", 24)])
 def test_the_papers_plans_load(plan, runs, shared):
     names = ("support", "min_count", "confidence", "max_length", "secrets", "scenarios", "random", "size", "methods")
-    options = dict.fromkeys((*names, "protect", "keep", "allow_add", "allow_move"))
+    options = dict.fromkeys((*names, "as_published", "max_gap", "protect", "keep", "allow_add", "allow_move"))
     options |= {"data": shared, "margin": 0, "within": [], "also_basket": []}
     experiments = Planner({}, parse_limits(60)).experiments(options, EXAMPLES / plan)
     assert sum(len(each.requests) * len(each.methods) for each in experiments) == runs

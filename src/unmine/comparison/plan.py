@@ -85,7 +85,7 @@ class Planner:
 
     def _experiment(self, options: Mapping[str, Any]) -> Experiment:
         points = sweep(*(options[name] for name in (*SUPPORTS, "confidence", "max_length")))
-        points = [each.with_gap(options.get("max_gap")) for each in points]
+        points = [each.with_gap(options["max_gap"]) for each in points]
         source, margin = self._source(options["data"]), parse_margin(options["margin"])
         named = {name: reusable(options[name]) for name in ("secrets", "scenarios", "keep")}
         options, source = {**options, **named}, with_ranges(source, **named)
