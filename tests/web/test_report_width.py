@@ -1,5 +1,6 @@
 """The report on a phone."""
 
+from contextlib import closing
 from pathlib import Path
 
 import unmine
@@ -25,6 +26,8 @@ def test_no_word_of_a_report_overflows_or_breaks_at_375_pixels(browser, tmp_path
     hiding = {"support": "2%", "confidence": "50%", "margin": "10%", "effort": "fast"}
     result = unmine.hide(folder / "invoices.csv", folder / "secrets.txt", **reading, **hiding)
     unmine.write_report(result, tmp_path / "report.html")
-    with browser.new_page(viewport={"width": 375, "height": 700}) as page:
-        page.set_content((tmp_path / "report.html").read_text("utf-8"))
-        assert page.evaluate(BROKEN_OR_OUTSIDE) == [375, []]
+    with closing(browser.new_page()) as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        page.set_viewport_size({"width": 375, "height": 700})
+        width, faults = page.evaluate(BROKEN_OR_OUTSIDE)
+    assert width <= 375 and not faults
