@@ -13,8 +13,9 @@ from unmine.model.baskets import Baskets
 from unmine.model.lines import Lines, LineSource
 from unmine.model.pattern import Pattern
 from unmine.model.policy import Policy
+from unmine.model.scan import Scan
 from unmine.model.thresholds import Thresholds
-from unmine.model.views import PLAIN, Groupings, Scan
+from unmine.model.views import PLAIN, Groupings
 from unmine.patterns.instances import Holdings
 from unmine.patterns.survey import Found, Survey, Surveyor
 from unmine.secrets.load import MAX_SECRETS

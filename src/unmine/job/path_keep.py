@@ -12,7 +12,8 @@ from unmine.model.lines import Lines
 from unmine.model.measures import Measure
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
-from unmine.model.views import PLAIN, Scan, View
+from unmine.model.scan import Scan
+from unmine.model.views import PLAIN, View
 from unmine.patterns.counting import holders
 from unmine.patterns.sequences.counting import holding, measure_paths
 from unmine.patterns.sequences.knowledge import path_view, sequences_in

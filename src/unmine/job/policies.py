@@ -24,7 +24,8 @@ from unmine.model.lines import NEW, Lines
 from unmine.model.pattern import Pattern
 from unmine.model.policy import Policy
 from unmine.model.problem import move_strata
-from unmine.model.views import Scan, View
+from unmine.model.scan import Scan
+from unmine.model.views import View
 from unmine.patterns.survey import Survey, Surveyor
 from unmine.runtime import progress
 from unmine.runtime.threads import in_parallel
@@ -33,8 +34,9 @@ _MOST_STEPS = 20
 _MOST_ROUNDS = 500
 """Of removing the lines behind the links of `term ~ *`."""
 _AT_ONCE = 2
+"""The views for which lines are removed in one round."""
 _MOVING_ROUNDS = 25
-"""The first of those deal the lines again instead, if they may be moved."""
+"""So many rounds first deal the lines again instead, if they may be moved."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +60,13 @@ class _Stage:
     def request(self) -> Request:
         """For a further step."""
         kinds = self.asked.basket_kinds
-        return replace(self.asked, basket_kinds=kinds if kinds is None else kinds[self._origins])
+        return replace(
+            self.asked, basket_kinds=kinds if kinds is None else kinds[self.edits.origins(self.original.baskets)]
+        )
 
     def dealt(self, cells: Ints, within: Sequence[str], blamed: Iterable[Blamed] = ()) -> "_Stage":
         strata = move_strata(self.lines, self.request.basket_kinds, within)
         return self.then(deal(self.lines, cells, strata, self.random, blamed))
-
-    @cached_property
-    def _origins(self) -> Ints:
-        return self.edits.origins(self.original.baskets)
 
     def then(self, step: Edits) -> "_Stage":
         if not self.is_edited:

@@ -23,8 +23,9 @@ from unmine.model.measures import ViewCounts
 from unmine.model.pattern import Pattern, unordered
 from unmine.model.policy import Policy
 from unmine.model.problem import Knowledge, Problem
+from unmine.model.scan import Scan
 from unmine.model.thresholds import Support, Thresholds, no_threshold
-from unmine.model.views import PLAIN, Groupings, Phrase, Scan, View, Views, combine_views
+from unmine.model.views import PLAIN, Groupings, Phrase, View, Views, combine_views
 from unmine.patterns.counting import holders
 from unmine.patterns.knowledge import Mined, knowledge_to_keep, mine_within_budget, usual_support
 from unmine.patterns.link_counts import count_links, link_query

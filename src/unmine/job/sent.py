@@ -81,12 +81,9 @@ def look_back(
         alone = _exposed(check_secrets(names, tally(its_lines, asked, names)), False)
         for place, where in (alone | _found(its_lines, asked, only_plain=True)).items():
             found.setdefault(place, []).append(part.title + where)
-    together = (
-        _found(_sent_lines(lines), replace(request, groupings=request.groupings._replace(scopes=())))
-        if request.policies
-        else {}
-    )
-    whole = _sent_alone(lines, counted, request, [None])
+    sent = _sent_lines(lines)
+    together = _found(sent, replace(request, groupings=request.groupings._replace(scopes=())))
+    whole = _sent_alone(sent, counted, request, [None])
     for place, where in (_exposed(check_secrets(names, whole), erases) | together).items():
         found.setdefault(place, [(feed.history.sent[0].title if len(feed.history.sent) == 1 else _TOGETHER) + where])
     return Past(feed, found)
@@ -103,7 +100,7 @@ def settled(lines: LineSource, counted: Tally, request: Request) -> Sent | None:
     if not isinstance(lines, Lines) or lines.sent is None:
         return None
     known = frozenset(place for place, secret in enumerate(request.secrets) if secret.is_known)
-    return Sent(*_sent_alone(lines, counted, request, [None, RELEASE]), known)
+    return Sent(*_sent_alone(_sent_lines(lines), counted, request, [None, RELEASE]), known)
 
 
 def _sent_lines(lines: Lines) -> Lines:
@@ -115,10 +112,12 @@ def _sent_lines(lines: Lines) -> Lines:
 
 
 def _sent_alone(lines: Lines, counted: Tally, request: Request, scopes: Sequence[str | None]) -> Tally:
+    """`lines` are those that were sent."""
+
     def old(views: Views) -> Views:
         return {view: phrases for view, phrases in views.items() if view.scope in scopes}
 
-    lines, query = _sent_lines(lines), counted.links[PLAIN].query
+    query = counted.links[PLAIN].query
     views = old({view: list(each.phrases) for view, each in counted.counts.items()})
     return Tally(
         judged(views, sum_views(lines, views), request.secrets, request.thresholds),

@@ -12,7 +12,6 @@ from unmine.methods.published import additive, distortion, greedy, integer, path
 if TYPE_CHECKING:
     from unmine.runtime.worker import Limits
 
-DEFAULT = "min-loss"
 ENTRY_POINTS = "unmine.methods"
 MethodSpec = str | Method | Callable[..., Any]
 """A method's name, `path/to/file.py:function`, a function from `Problem` to `Edits`, or a `Method`."""

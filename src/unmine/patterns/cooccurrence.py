@@ -8,8 +8,9 @@ from unmine.model.arrays import Ints
 from unmine.model.associations import Context
 from unmine.model.baskets import Baskets
 from unmine.model.lines import LineSource
+from unmine.model.scan import Scan
 from unmine.model.sums import Sums
-from unmine.model.views import WHOLE, Scan, View
+from unmine.model.views import WHOLE, View
 from unmine.patterns.counting import holders
 from unmine.patterns.view_counts import fold_views, named_sets
 from unmine.runtime.kernels import kernel

@@ -10,8 +10,8 @@ from unmine.errors import TooManyPatternsError
 from unmine.model.arrays import Floats, Ints, Sets, pair_keys, pairs_of
 from unmine.model.chance import Strata
 from unmine.model.policy import ANY, Policy
+from unmine.model.scan import Scan
 from unmine.model.spelling import merged_names
-from unmine.model.views import Scan
 from unmine.patterns.counting import count_by_class
 from unmine.patterns.link_counts import common_items, sum_bands
 from unmine.patterns.view_counts import named_sets

@@ -10,9 +10,10 @@ from unmine.model.chance import BAND_EDGES, size_bands
 from unmine.model.lines import LineSource
 from unmine.model.links import LinkCounts, LinkQuery, Links, sides_of, splits_of
 from unmine.model.pattern import Pattern
+from unmine.model.scan import Scan
 from unmine.model.spelling import merged_name
 from unmine.model.sums import Sums
-from unmine.model.views import Groupings, Scan, combine_views
+from unmine.model.views import Groupings, combine_views
 from unmine.patterns.counting import count_by_class
 from unmine.patterns.view_counts import fold_views, named_sets
 

@@ -14,8 +14,9 @@ from unmine.model.lines import Lines
 from unmine.model.measures import LEAST_IN_GROUP
 from unmine.model.pattern import Pattern
 from unmine.model.policy import ANY, Policy
+from unmine.model.scan import Scan, scans_of
 from unmine.model.thresholds import Thresholds, small_ratio
-from unmine.model.views import PLAIN, Groupings, Scan, View, every_view, scans_of
+from unmine.model.views import PLAIN, Groupings, View, every_view
 from unmine.patterns.instances import Hits, Holdings, LinkTable
 from unmine.patterns.sequences.instances import path_hits
 from unmine.runtime.threads import in_parallel

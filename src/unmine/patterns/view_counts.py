@@ -11,9 +11,10 @@ from unmine.model.baskets import Baskets
 from unmine.model.lines import Lines, LineSource
 from unmine.model.measures import Measure, ViewCounts
 from unmine.model.pattern import Pattern
+from unmine.model.scan import Scan
 from unmine.model.sums import Sums
 from unmine.model.thresholds import Thresholds
-from unmine.model.views import PLAIN, WHOLE, Phrase, Scan, View, Views
+from unmine.model.views import PLAIN, WHOLE, Phrase, View, Views
 from unmine.patterns.counting import count_by_class, count_itemsets
 from unmine.patterns.sequences.counting import count_phrases
 

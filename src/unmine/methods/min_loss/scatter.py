@@ -15,7 +15,8 @@ from unmine.model.edits import Edits, pair_moves
 from unmine.model.lines import Lines
 from unmine.model.links import SIGNIFICANCE
 from unmine.model.policy import Policy
-from unmine.model.views import Scan, View
+from unmine.model.scan import Scan
+from unmine.model.views import View
 from unmine.patterns.instances import Holdings, LinkTable
 from unmine.patterns.survey import CAUTION, least_to_show
 

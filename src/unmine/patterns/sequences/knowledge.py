@@ -9,9 +9,10 @@ from unmine.errors import TooManyPatternsError
 from unmine.model.lines import Lines
 from unmine.model.path_tree import PathKnowledge, PathRules, PathTree
 from unmine.model.pattern import Pattern
+from unmine.model.scan import Scan
 from unmine.model.sequences import Sequences
 from unmine.model.thresholds import Thresholds
-from unmine.model.views import PLAIN, Scan, View
+from unmine.model.views import PLAIN, View
 from unmine.patterns.knowledge import BUDGET
 from unmine.patterns.sequences.counting import containing
 from unmine.patterns.sequences.frequent import LONGEST, frequent_paths

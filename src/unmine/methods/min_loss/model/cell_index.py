@@ -17,7 +17,8 @@ from unmine.model.constraints import RESOLUTION, Constraint, Term
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
 from unmine.model.problem import Problem
-from unmine.model.views import Scan, View
+from unmine.model.scan import Scan
+from unmine.model.views import View
 from unmine.patterns.counting import holders
 from unmine.patterns.view_counts import named_sets
 from unmine.runtime.kernels import kernel

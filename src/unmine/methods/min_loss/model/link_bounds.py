@@ -23,8 +23,9 @@ from unmine.model.constraints import Aim, Constraint, LinkGoal, Term, WeightedSu
 from unmine.model.edits import Edits
 from unmine.model.links import SIGNIFICANCE, LinkCounts
 from unmine.model.problem import Erasure, Problem
+from unmine.model.scan import Scan
 from unmine.model.sums import Sums
-from unmine.model.views import PLAIN, Phrase, Scan, View
+from unmine.model.views import PLAIN, Phrase, View
 from unmine.patterns.cooccurrence import columns_in, count_together
 from unmine.patterns.link_counts import count_links, shifted_links
 from unmine.runtime.kernels import kernel

@@ -18,8 +18,9 @@ from unmine.model.edits import pair_moves
 from unmine.model.lines import Attribute, Room
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
+from unmine.model.scan import Scan
 from unmine.model.spelling import merged_names
-from unmine.model.views import Scan, View
+from unmine.model.views import View
 from unmine.patterns.counting import holders
 
 _STRATA = View(within="\0strata")

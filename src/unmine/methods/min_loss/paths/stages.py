@@ -16,8 +16,9 @@ from unmine.model.arrays import Ints, Mask, among, pair_keys
 from unmine.model.edits import Edits, Facts
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
+from unmine.model.scan import Scan
 from unmine.model.sequences import Sequences, Steps
-from unmine.model.views import PLAIN, Scan, View
+from unmine.model.views import PLAIN, View
 from unmine.patterns.sequences.counting import containing, holding, phrase_steps
 from unmine.patterns.sequences.knowledge import paths_within_budget
 
