@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 EXAMPLE = src/unmine/example
+# pip compiles no editable source. Where Python may not write bytecode either, each process would compile it anew.
+BYTECODE = $(BIN)/python -m compileall -q src
 
 .PHONY: install demo test lint dist clean
 
 install: $(VENV)/.installed
+	$(BYTECODE)
 
 demo: install
 	mkdir -p demo
@@ -13,6 +16,7 @@ demo: install
 		--support 2% --confidence 50% -o demo/release.csv --force
 
 test: $(VENV)/.installed-test
+	$(BYTECODE)
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: $(VENV)/.installed-dev
