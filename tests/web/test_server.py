@@ -15,7 +15,7 @@ from unmine.web.command import hide_command
 from unmine.web.form import keywords, sections, without_flags
 
 SHOP = b"tea jam oil\n" * 6 + b"tea oil\njam oil\n" * 2
-ENDLESS = {"secrets": "tea, jam", "min_count": "5", "method": "emo-add-item", "generations": "100000000"}
+ENDLESS = {"min_count": "5", "confidence": "60%", "method": "emo-add-item", "generations": "100000000"}
 
 
 def connect(server):
@@ -25,6 +25,8 @@ def connect(server):
 @pytest.fixture
 def client(server):
     with connect(server) as connected:
+        for path in ("job", "files/sent"):  # These outlast the opening of a file.
+            connected.delete(path).raise_for_status()
         yield connected
 
 
@@ -46,6 +48,13 @@ def start(client, task, data=SHOP, name="shop.dat", **form):
     return client.post(
         f"jobs/{task}", params={"revision": client.patch("form", json={"form": form}).json()["revision"]}
     )
+
+
+def start_endless(client):
+    """Returns once the search is under way. It needs baskets to add to, or it would fail by itself."""
+    start(client, "hide", SHOP + b"oil\n" * 20, secrets="tea ==> jam", **ENDLESS).raise_for_status()
+    job = until(lambda: ((job := client.get("state").json()["jobs"]["hide"])["done"] or "error" in job) and job)
+    assert (job["status"], job["stage"]) == ("running", "Hiding"), job
 
 
 @pytest.mark.parametrize("path", ["/", "/state", "/static/page.js", "/wrong/state", "/docs", "/%C3%A9/"])
@@ -144,8 +153,7 @@ def processes_using(folder):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_no_file_or_job_outlives_the_server(own_server, number):
     with connect(own_server) as client:
-        start(client, "hide", **ENDLESS | {"secrets": "tea ==> jam", "confidence": "60%"})
-        until(lambda: client.get("state").json()["jobs"]["hide"]["stage"] != "Starting")
+        start_endless(client)
     assert processes_using(own_server.temporary)
     own_server.process.send_signal(number)
     assert until(lambda: not processes_using(own_server.temporary) and not any(own_server.temporary.iterdir()))
@@ -153,9 +161,7 @@ def test_no_file_or_job_outlives_the_server(own_server, number):
 
 @pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="it finds processes in /proc")
 def test_a_cancelled_job_is_gone_when_the_server_replies(client, server):
-    start(client, "hide", **ENDLESS | {"secrets": "tea ==> jam", "confidence": "60%"})
-    outcome(client, "read")
-    until(lambda: client.get("state").json()["jobs"]["hide"]["stage"] != "Starting")
+    start_endless(client)
     client.delete("jobs/hide").raise_for_status()
     assert client.get("state").json()["jobs"]["hide"]["status"] == "cancelled"
     assert not processes_using(server.temporary)
