@@ -59,6 +59,7 @@ def read_table(data: object, field: str) -> Grid:
     from unmine.io.containers.delimited import Delimited
     from unmine.io.containers.parquet import Parquet
     from unmine.io.containers.workbook import Workbook
+    from unmine.io.containers.xlsx import Sheet
 
     if frame_library(data):
         return frame_grid(data)
@@ -66,7 +67,7 @@ def read_table(data: object, field: str) -> Grid:
         raise InputError(f"Give {field} as a file or a frame, not a {type(data).__name__}.", field)
     check_kind(path := existing_file(data, field))
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return Workbook(path, None, lambda rows: (title_rows(rows, ReadOptions(header=True)), True), None)
+        return Workbook(Sheet(path), lambda rows: (title_rows(rows, ReadOptions(header=True)), True))
     if path.suffix.lower() in (".parquet", ".pq"):
         return Parquet(path)
     sample = (file := TextFile(path)).sample()
@@ -194,6 +195,7 @@ def _open_file(path: Path, options: ReadOptions) -> Dataset:
 
 def _open_workbook(path: Path, options: ReadOptions) -> Dataset:
     from unmine.io.containers.workbook import Workbook
+    from unmine.io.containers.xlsx import Sheet
 
     titles: Rows = []
 
@@ -204,7 +206,7 @@ def _open_workbook(path: Path, options: ReadOptions) -> Dataset:
         titles.extend(rows[: skip * bool(options.header)])
         return skip * bool(options.header), bool(options.header)
 
-    grid = Workbook(path, options.sheet, framing, options.item)
+    grid = Workbook(Sheet(path, options.sheet, options.item), framing)
     keys = grid.find_all([options.basket], "basket") if options.basket else ()
     items = grid.find_all([options.item], "item") if options.item else ()
     named = keys + items

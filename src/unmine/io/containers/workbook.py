@@ -2,14 +2,25 @@
 
 import math
 from collections.abc import Callable
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from unmine.errors import InputError
 from unmine.io.containers.xlsx import Sheet
-from unmine.io.containers.xlsx_cells import BOOLEAN, NUMBER, TEXT, UNSAVED, Stored, stored_text, write_cells
+from unmine.io.containers.xlsx_cells import (
+    BOOLEAN,
+    NUMBER,
+    TEXT,
+    UNSAVED,
+    Stored,
+    in_order_of_appearance,
+    stored_text,
+    write_cells,
+)
 from unmine.io.grid import SAMPLE_ROWS, Cell, Column, Grid, Patch, cell_text, column_names, listed, not_carried, number
+from unmine.model.arrays import Ints, Mask, distinct, pair_keys, pairs_of
 
 _EMPTY = Stored()
 Framing = Callable[[list[list[str]]], tuple[int, bool]]
@@ -20,13 +31,13 @@ class Workbook(Grid):
     containers = ("xlsx",)
     notes = ("The release holds this sheet's values alone, and shows any rows and columns that were hidden.",)
 
-    def __init__(self, path: Path, sheet: str | None, framing: Framing, column: str | None = None) -> None:
-        self._path = self.path = path
-        self._sheet = Sheet(path, sheet, column)
+    def __init__(self, sheet: Sheet, framing: Framing) -> None:
+        self.path, self._sheet = sheet.path, sheet
+        self._written: Sheet | None = None
         self._skip, self._header = framing(self._texts(0, SAMPLE_ROWS))
         self._top = min(self._skip + self._header, self._sheet.height)
         named = self._texts(self._skip, self._top)[0] if self._top > self._skip else []
-        self.names = column_names(named, len(self._sheet.columns))
+        self.names = column_names(named, sheet.width)
         self.height, self.details = self._sheet.height - self._top, {"sheet": self._sheet.name}
         self._columns: dict[int, Column] = {}
 
@@ -37,16 +48,19 @@ class Workbook(Grid):
     def _texts(self, start: int, end: int) -> list[list[str]]:
         """Each row goes as far as its last value, as a line of text would."""
         rows = [
-            list(map(cell_text, row)) for row in zip(*(each[start:end] for each in self._sheet.columns), strict=True)
+            [cell_text(self._sheet.values[code]) for code in row] for row in self._sheet.codes.T[start:end].tolist()
         ]
         return [row[: max((place for place, text in enumerate(row, 1) if text), default=0)] for row in rows]
 
     def value(self, cell: Cell) -> Any:
-        return self._sheet.columns[cell.column][self._top + cell.row]
+        return self._sheet.values[self._sheet.codes[cell.column, self._top + cell.row]]
 
     def column(self, index: int) -> Column:
         if index not in self._columns:
-            self._columns[index] = Column.of_values(self._sheet.columns[index][self._top :])
+            codes, values = self._sheet.codes[index, self._top :], self._sheet.values
+            used, places = in_order_of_appearance(codes, len(values)), np.empty(len(values), np.int32)
+            places[used] = np.arange(len(used))
+            self._columns[index] = Column.of(places[codes], [cell_text(values[code]) for code in used.tolist()])
         return self._columns[index]
 
     def sample(self) -> list[list[str]]:
@@ -56,48 +70,58 @@ class Workbook(Grid):
         return super().place(row + self._top)
 
     def reopen(self, path: Path) -> Grid:
-        return Workbook(path, None, lambda _: (self._skip, self._header))
+        """A file that is byte for byte the one which `write` read back is not parsed again."""
+        sheet, self._written = self._written, None
+        if sheet is None or sheet.path != path or sheet.content != path.read_bytes():
+            sheet = Sheet(path)
+        return Workbook(sheet, lambda _: (self._skip, self._header))
 
     def write(self, patch: Patch, path: Path) -> None:
+        sheet, cells = self._sheet, self._sheet.stored()
         kept = [index for index in range(len(self.names)) if index not in patch.dropped]
-        stored = self._sheet.stored()
-        self._check_results_saved(stored.columns, kept, set((patch.order + self._top).tolist()))
+        rows, empty = np.append(np.arange(self._top), patch.order + self._top), len(cells) - 1
+        carried = sheet.codes[kept].take(rows, axis=1)
+        self._check_results_saved(kept, np.array([cell.kind == UNSAVED for cell in cells])[carried[:, self._top :]])
+        codes = np.full((len(rows), sheet.width), empty, np.int32)
+        codes[:, : len(kept)], codes[: self._skip] = carried.T, sheet.codes.T[: self._skip]
+        codes[[row for row in self.blank_titles if row < self._top]] = empty
+        for place, index in enumerate(kept):
+            self._change(codes[self._top :, place], patch.changes(index), cells)
+        write_cells(path, sheet.name, codes, cells, sheet.from_1904)
+        self._written = Sheet(path)
+        self._check_written(kept, codes[self._top :], self._written)
 
-        def copy(row: int, index: int) -> Stored:
-            return stored.columns[index].get(row, _EMPTY)
+    def _change(self, codes: Ints, changes: dict[int, Any], cells: list[Stored]) -> None:
+        """Edit a column of the release. Cells that the original lacks are added to `cells`."""
+        for row, new in changes.items():
+            if isinstance(new, Cell):
+                codes[row] = self._sheet.codes[new.column, self._top + new.row]
+            else:
+                cells.append(_typed(new, cells[codes[row]]))
+                codes[row] = len(cells) - 1
 
-        def body(index: int) -> list[Stored]:
-            cells = [copy(row, index) for row in (patch.order + self._top).tolist()]
-            for place, new in patch.changes(index).items():
-                is_copy = isinstance(new, Cell)
-                cells[place] = copy(self._top + new.row, new.column) if is_copy else _typed(new, cells[place])
-            return cells
-
-        every = range(len(self._sheet.columns))
-        top = [[copy(row, index) for index in (every if row < self._skip else kept)] for row in range(self._top)]
-        top = [[] if row in self.blank_titles else cells for row, cells in enumerate(top)]
-        write_cells(path, self._sheet.name, [*top, *zip(*map(body, kept), strict=True)], stored.from_1904)
-        self._check_written(patch, kept, Sheet(path, None, None))
-
-    def _check_results_saved(self, columns: dict[int, dict[int, Stored]], kept: list[int], released: set[int]) -> None:
+    def _check_results_saved(self, kept: list[int], unsaved: Mask) -> None:
         """A program can write formulas without their results, and the release would have empty cells."""
-        unsaved = {index: [row for row, cell in columns[index].items() if cell.kind == UNSAVED] for index in kept}
-        lost = [self.names[index] for index, rows in unsaved.items() if released.intersection(rows)]
-        if lost:
+        if lost := [self.names[index] for index, rows in zip(kept, unsaved, strict=True) if rows.any()]:
             raise InputError(
                 f"{self.path}: {listed(lost)} has formulas with no results. "
                 "Open and save it in a spreadsheet, or leave it out with --drop-column.",
                 "drop_column",
             )
 
-    def _check_written(self, patch: Patch, kept: list[int], written: Sheet) -> None:
-        """Refuse a file in which a cell that was only carried has another value."""
+    def _check_written(self, kept: list[int], codes: Ints, written: Sheet) -> None:
+        """Refuse a file in which a cell that was only carried or copied has another value."""
+        values = self._sheet.values
         for place, index in enumerate(kept):
-            values, changed = self._sheet.columns[index][self._top :], patch.changes(index)
-            found = written.columns[place][self._top :] if place < len(written.columns) else []
-            pairs = enumerate(zip_longest((values[row] for row in patch.order.tolist()), found))
-            if any(old != new and cell_text(old) != cell_text(new) and row not in changed for row, (old, new) in pairs):
-                raise not_carried(self._path, self.names[index])
+            found = written.codes[place, self._top :] if place < written.width else codes[:0, place]
+            found = np.append(found, np.full(max(0, len(codes) - len(found)), len(written.values) - 1))
+            if len(found) > len(codes):
+                raise not_carried(self._sheet.path, self.names[index])
+            pairs = pairs_of(distinct(pair_keys(codes[:, place], found)))
+            for before, after in zip(*pairs[pairs[:, 0] < len(values)].T.tolist(), strict=True):
+                old, new = values[before], written.values[after]
+                if old != new and cell_text(old) != cell_text(new):
+                    raise not_carried(self._sheet.path, self.names[index])
 
 
 def _typed(text: str | None, old: Stored) -> Stored:

@@ -5,22 +5,36 @@ into text, and replaces the built-in formats, which follow the reader's locale, 
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from io import BytesIO
+from itertools import chain
 from pathlib import Path
-from string import ascii_uppercase, digits
+from string import ascii_uppercase
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, iterparse, parse
+from xml.etree.ElementTree import Element, TreeBuilder, iterparse, parse
+from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import numpy as np
+
+from unmine.io.containers.cells import join_spans
+from unmine.model.arrays import Ints, offsets
+from unmine.runtime.threads import ahead
+
 NUMBER, TEXT, BOOLEAN, UNSAVED = "n", "inlineStr", "b", "unsaved"
 _FIRST_CUSTOM_FORMAT = 164
+_BATCH = 1 << 15
+"""Cells that are written at a time."""
+_COMPRESSION = 2
+"""Sheets are so repetitive that the usual level, 6, takes thrice the time to save a tenth of the size."""
+_DECLARATION = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _SHEET = "worksheets/sheet1"
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _MAIN = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"'
 _LINKS = f"{_SCHEMAS}/officeDocument/2006/relationships"
+_MARKUP = re.compile("[&<>\r]")
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -34,81 +48,106 @@ class Stored(NamedTuple):
     """The number of a built-in format, or the code of another."""
 
 
-class StoredSheet(NamedTuple):
-    columns: dict[int, dict[int, Stored]]
-    """By column and row."""
-    from_1904: bool
-    """Whether dates count from 1904, as in early Excel for the Mac."""
+class Package:
+    """The parts of a workbook, and how they refer to each other."""
+
+    def __init__(self, content: bytes) -> None:
+        self.archive = ZipFile(BytesIO(content))
+        self._names = {name.lower(): name for name in self.archive.namelist()}
+
+    def sheet_part(self, name: str) -> str:
+        book, links = self._book()
+        sheet = next(each for each in book.iterfind("*/{*}sheet") if each.get("name") == name)
+        _, part = links[next(link for key, link in sheet.items() if key.endswith("}id"))]
+        return self._names[part.lower()]
+
+    def with_sheet(self, part: str, xml: bytes) -> BytesIO:
+        """The workbook with other XML for one sheet, and without the rest of the sheets."""
+        sheets = {name.lower() for kind, name in self._book()[1].values() if kind == "worksheet"}
+        with ZipFile(file := BytesIO(), "w") as copy:
+            for key, name in self._names.items():
+                if key.endswith((".xml", ".rels")) and key not in sheets and name != part:
+                    copy.writestr(name, self.archive.read(name))
+            copy.writestr(part, xml)
+        file.seek(0)
+        return file
+
+    @property
+    def from_1904(self) -> bool:
+        """Whether dates count from 1904, as in early Excel for the Mac."""
+        return any(each.get("date1904") in ("1", "true") for each in self._book()[0].iterfind("{*}workbookPr"))
+
+    def cells(self, rows: Iterable[bytes]) -> list[Stored]:
+        """Those of some rows of a sheet, in order."""
+        parts = dict(self._book()[1].values())
+        strings = list(map(_text, self._elements(parts.get("sharedStrings"), "si")))
+        formats = self._formats(parts.get("styles"))
+        return [_stored(cell, strings, formats) for row in rows for cell in _fragment(row)]
+
+    def _book(self) -> tuple[Element, dict[str, tuple[str, str]]]:
+        (main,) = (part for kind, part in self._links("").values() if kind == "officeDocument")
+        return parse(self.archive.open(main)).getroot(), self._links(main)
+
+    def _links(self, part: str) -> dict[str, tuple[str, str]]:
+        """The kind and name of each part that this one refers to, by id."""
+        folder = part[: part.rfind("/") + 1]
+        links = (each.attrib for each in self._elements(f"{folder}_rels/{part[len(folder) :]}.rels", "Relationship"))
+        return {
+            link["Id"]: (link["Type"].rpartition("/")[2], to[1:] if (to := link["Target"])[:1] == "/" else folder + to)
+            for link in links
+        }
+
+    def _elements(self, part: str | None, tag: str) -> Iterator[Element]:
+        """Streams a part, if there is one."""
+        if part and part.lower() in self._names:
+            for _, element in iterparse(self.archive.open(self._names[part.lower()])):
+                if _local(element.tag) == tag:
+                    yield element
+                    element.clear()
+
+    def _formats(self, part: str | None) -> dict[str, int | str]:
+        """The number format of each style."""
+        lists = self._elements(part, "numFmts")
+        codes = {each.get("numFmtId"): each.get("formatCode", "") for formats in lists for each in formats}
+        numbers = [style.get("numFmtId", "0") for styles in self._elements(part, "cellXfs") for style in styles]
+        return {str(style): codes.get(number) or int(number) for style, number in enumerate(numbers)}
 
 
 def stored_text(text: str) -> str:
     return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
 
 
-def read_cells(archive: ZipFile, name: str) -> StoredSheet:
-    (main,) = (part for kind, part in _links(archive, "").values() if kind == "officeDocument")
-    book, links = parse(archive.open(main)), _links(archive, main)
-    parts = dict(links.values())
-    strings = list(map(_text, _elements(archive, parts.get("sharedStrings"), "si")))
-    formats = _formats(archive, parts.get("styles"))
-    sheet = next(each for each in book.iterfind("*/{*}sheet") if each.get("name") == name)
-    _, part = links[next(link for key, link in sheet.items() if key.endswith("}id"))]
-    columns: dict[int, dict[int, Stored]] = defaultdict(dict)
-    row = -1
-    for cells in _elements(archive, part, "row"):
-        row, column = int(cells.get("r", row + 2)) - 1, -1
-        for cell in cells:
-            column = _column_number(place.rstrip(digits)) if (place := cell.get("r")) else column + 1
-            columns[column][row] = Stored(*_content(cell, strings), formats.get(cell.get("s", "0"), 0))
-    return StoredSheet(columns, any(each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")))
+def _fragment(xml: bytes) -> Element:
+    """An element out of its context, where its prefixes are not declared."""
+    parser, tree = expat.ParserCreate(), TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = tree.start, tree.end, tree.data
+    parser.Parse(xml, True)
+    return tree.close()
 
 
-def _links(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
-    """The kind and name of each part that this one refers to, by id."""
-    folder = part[: part.rfind("/") + 1]
-    links = (each.attrib for each in _elements(archive, f"{folder}_rels/{part[len(folder) :]}.rels", "Relationship"))
-    return {
-        link["Id"]: (link["Type"].rpartition("/")[2], to[1:] if (to := link["Target"])[:1] == "/" else folder + to)
-        for link in links
-    }
-
-
-def _elements(archive: ZipFile, part: str | None, tag: str) -> Iterator[Element]:
-    """Streams a part, if there is one."""
-    names = {name.lower(): name for name in archive.namelist()}
-    if part and part.lower() in names:
-        for _, element in iterparse(archive.open(names[part.lower()])):
-            if element.tag.endswith("}" + tag):
-                yield element
-                element.clear()
-
-
-def _formats(archive: ZipFile, part: str | None) -> dict[str, int | str]:
-    """The number format of each style."""
-    lists = _elements(archive, part, "numFmts")
-    codes = {each.get("numFmtId"): each.get("formatCode", "") for formats in lists for each in formats}
-    numbers = [style.get("numFmtId", "0") for styles in _elements(archive, part, "cellXfs") for style in styles]
-    return {str(style): codes.get(number) or int(number) for style, number in enumerate(numbers)}
+@lru_cache
+def _local(tag: str) -> str:
+    return re.split("[:}]", tag)[-1]
 
 
 def _text(string: Element) -> str:
     """Without the styling of its runs, and without the phonetic guides."""
-    return "".join(each.text or "" for each in (*string.iterfind("{*}t"), *string.iterfind("{*}r/{*}t")))
+    text = ""
+    for child in string:
+        if (tag := _local(child.tag)) in ("t", "r"):
+            text += _text(child) if tag == "r" else child.text or ""
+    return text
 
 
-def _content(cell: Element, strings: list[str]) -> tuple[str, str | None]:
-    kind, children = cell.get("t", NUMBER), {child.tag.rpartition("}")[2]: child for child in cell}
-    if "is" in children:
-        return TEXT, _text(children["is"])
-    content = children["v"].text if "v" in children else None
-    if content is None and "f" in children and kind != "str":
-        return UNSAVED, None
-    return (TEXT, strings[int(content)]) if kind == "s" and content else (kind, content)
-
-
-@cache
-def _column_number(letters: str) -> int:
-    return sum(26**power * (ascii_uppercase.index(each) + 1) for power, each in enumerate(letters.upper()[::-1])) - 1
+def _stored(cell: Element, strings: list[str], formats: dict[str, int | str]) -> Stored:
+    kind, style, content, has_formula = cell.get("t", NUMBER), formats.get(cell.get("s", "0"), 0), None, False
+    for child in cell:
+        if (tag := _local(child.tag)) == "is":
+            return Stored(TEXT, _text(child), style)
+        content, has_formula = child.text if tag == "v" else content, has_formula or tag == "f"
+    if content is None and has_formula and kind != "str":
+        return Stored(UNSAVED, None, style)
+    return Stored(TEXT, strings[int(content)], style) if kind == "s" and content else Stored(kind, content, style)
 
 
 @cache
@@ -116,10 +155,15 @@ def _column_letters(number: int) -> str:
     return "" if number < 0 else _column_letters(number // 26 - 1) + ascii_uppercase[number % 26]
 
 
-def write_cells(path: Path, name: str, rows: Iterable[Iterable[Stored]], from_1904: bool) -> None:
-    """A workbook of one sheet and nothing else. It has no dates of its own, so the same job gives the same bytes."""
+def write_cells(path: Path, name: str, codes: Ints, cells: Sequence[Stored], from_1904: bool) -> None:
+    """A workbook of one sheet and nothing else. It has no dates of its own, so the same job gives the same bytes.
+
+    `codes` has a position in `cells` for each row and column.
+    """
     styles: dict[int | str, int] = {0: 0}
-    sheet = "".join(_row(place, cells, styles) for place, cells in enumerate(rows, 1))
+    endings = [b""] * len(cells)
+    for code in in_order_of_appearance(codes.ravel(), len(cells)).tolist():  # Nothing tells of a cell that is gone.
+        endings[code] = _ending(cells[code], styles).encode()
     parts = {
         "[Content_Types].xml": _content_types({"workbook": "sheet.main", _SHEET: "worksheet", "styles": "styles"}),
         "_rels/.rels": _relationships(officeDocument="xl/workbook.xml"),
@@ -127,22 +171,54 @@ def write_cells(path: Path, name: str, rows: Iterable[Iterable[Stored]], from_19
         "xl/workbook.xml": f'<workbook {_MAIN} xmlns:r="{_LINKS}"><workbookPr date1904="{from_1904:d}"/>'
         f'<sheets><sheet name={quoteattr(name)} sheetId="1" r:id="worksheet"/></sheets></workbook>',
         "xl/styles.xml": _styles(list(styles)),
-        f"xl/{_SHEET}.xml": f"<worksheet {_MAIN}><sheetData>{sheet}</sheetData></worksheet>",
     }
-    with ZipFile(path, "w", ZIP_DEFLATED) as archive:
-        for part, xml in parts.items():
+    sheet = chain(
+        [f"<worksheet {_MAIN}><sheetData>".encode()], ahead(_rows(codes, endings)), [b"</sheetData></worksheet>"]
+    )
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=_COMPRESSION) as archive:
+        for part, pieces in (*((part, [xml.encode()]) for part, xml in parts.items()), (f"xl/{_SHEET}.xml", sheet)):
             with archive.open(part, "w") as file:
-                file.write(f'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n{xml}'.encode())
+                file.writelines(chain([_DECLARATION], pieces))
 
 
-def _row(row: int, cells: Iterable[Stored], styles: dict[int | str, int]) -> str:
-    parts = []
-    for column, cell in enumerate(cells):
-        if cell.content is not None:
-            text, style = escape(cell.content, {"\r": "&#13;"}), styles.setdefault(cell.format, len(styles))
-            inner = f'<is><t xml:space="preserve">{text}</t></is>' if cell.kind == TEXT else f"<v>{text}</v>"
-            parts.append(f'<c r="{_column_letters(column)}{row}" s="{style}" t={quoteattr(cell.kind)}>{inner}</c>')
-    return f'<row r="{row}">{"".join(parts)}</row>'
+def in_order_of_appearance(codes: Ints, size: int) -> Ints:
+    """The distinct codes, which are under `size`."""
+    firsts = np.full(size, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    return codes.take(np.sort(firsts[firsts < len(codes)]))
+
+
+def _ending(cell: Stored, styles: dict[int | str, int]) -> str:
+    """What follows a cell's address, or nothing for an empty one."""
+    kind, content, number_format = cell
+    if content is None:
+        return ""
+    text = escape(content, {"\r": "&#13;"}) if _MARKUP.search(content) else content
+    inner = f'<is><t xml:space="preserve">{text}</t></is>' if kind == TEXT else f"<v>{text}</v>"
+    return f'"{_attributes(styles.setdefault(number_format, len(styles)), kind)}>{inner}</c>'
+
+
+@lru_cache
+def _attributes(style: int, kind: str) -> str:
+    return f' s="{style}"' * bool(style) + f" t={quoteattr(kind)}" * (kind != NUMBER)
+
+
+def _rows(codes: Ints, endings: list[bytes]) -> Iterator[bytes]:
+    """Each cell is joined from an opening, its row's number and an ending. So is a row's first tag, as if a cell."""
+    height, width = codes.shape
+    openings = [b'</row><row r="', *(f'<c r="{_column_letters(column)}'.encode() for column in range(width))]
+    pieces = [*endings, b'">', *openings]
+    bounds, text = offsets(list(map(len, pieces))), np.frombuffer(bytearray().join(pieces), np.uint8)
+    opened, step = bounds[len(endings) + 1 :], 1 + _BATCH // (width + 1)
+    for first in range(0, height, step):
+        batch = np.insert(codes[first : first + step], 0, len(endings), axis=1)
+        rows, columns = np.nonzero(bounds[batch + 1] > bounds[batch])
+        numbers = [b"%d" % row for row in range(first + 1, first + 1 + len(batch))]
+        numbered, ended = len(text) + offsets(list(map(len, numbers))), batch[rows, columns]
+        spans = [
+            each[at + side] for each, at in ((opened, columns), (numbered, rows), (bounds, ended)) for side in (0, 1)
+        ]
+        yield join_spans(text, b"".join(numbers), spans).removeprefix(b"</row>") + b"</row>"
 
 
 def _content_types(kinds: dict[str, str]) -> str:
