@@ -1,13 +1,14 @@
-"""Frequent itemset mining: `unmine.mine` against pyfim's fastest algorithm and mlxtend's.
+"""Frequent itemset mining: `unmine.mine` against rusket's FP-growth, and the fastest algorithms of pyfim and mlxtend.
 
 Two things are timed, each as the best of a few warm runs (mlxtend: one).
 "File" includes reading the file. "Loaded" starts from each tool's own form:
-`unmine.read`'s result, lists of numbers for pyfim, and a one-hot frame for mlxtend.
+`unmine.read`'s result, lists of numbers for pyfim, a one-hot matrix for rusket and a frame for mlxtend.
 Each tool returns every itemset with its count, in its own form: unmine as arrays (their item lists are spelled out
-inside the timing), pyfim as Python tuples, mlxtend as a frame of frozensets. unmine uses every core; the peers, one.
+inside the timing), rusket as a frame of Arrow lists, pyfim as Python tuples, mlxtend as a frame of frozensets.
+unmine and rusket use every core; the others, one.
 
-Each peer's run is a child process under a cap on time and memory. One that hits the time cap counts as the cap, so
-its ratio is a lower bound, marked >. An algorithm is stopped once it takes twice its tool's best time.
+A run of pyfim or mlxtend is a child process under a cap on time and memory. One that hits the time cap counts as the
+cap, so its ratio is a lower bound, marked >. An algorithm is stopped once it takes twice its tool's best time.
 """
 
 import argparse
@@ -25,6 +26,7 @@ from typing import Any, NamedTuple
 
 import fim
 import pandas as pd
+import rusket
 from mlxtend import frequent_patterns
 from mlxtend.preprocessing import TransactionEncoder
 
@@ -32,7 +34,9 @@ import unmine
 
 SETTINGS = (
     ("mushroom", 407),
+    ("mushroom", 800),
     ("mushroom", 1625),
+    ("chess", 1600),
     ("chess", 1918),
     ("chess", 2557),
     ("bms1", 42),
@@ -42,6 +46,8 @@ SETTINGS = (
     ("retail", 88),
 )
 MEMORY = 6 << 30
+PEERS = ("rusket", "pyfim", "mlxtend")
+clock = time.perf_counter
 
 
 class Timing(NamedTuple):
@@ -56,9 +62,9 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     """Without the garbage collector, which would slow only the tools that return Python objects."""
     gc.disable()
     try:
-        start = time.perf_counter()
+        start = clock()
         result = work()
-        return time.perf_counter() - start, result
+        return clock() - start, result
     finally:
         gc.enable()
 
@@ -68,13 +74,16 @@ def read_lists(path: Path) -> list[list[int]]:
         return [list(map(int, line.split())) for line in file]
 
 
-def read_frame(path: Path) -> pd.DataFrame:
-    """Sparse where most cells are empty, as mlxtend advises."""
+def read_matrix(path: Path) -> Any:
+    """Sparse where most cells are empty, as mlxtend and rusket advise."""
     rows, encoder = read_lists(path), TransactionEncoder()
     matrix = encoder.fit(rows).transform(rows, sparse=True)
-    if matrix.nnz > 0.05 * math.prod(matrix.shape):
-        return pd.DataFrame(matrix.toarray())
-    return pd.DataFrame.sparse.from_spmatrix(matrix)
+    return matrix.toarray() if matrix.nnz > 0.05 * math.prod(matrix.shape) else matrix
+
+
+def read_frame(path: Path) -> pd.DataFrame:
+    matrix = read_matrix(path)
+    return pd.DataFrame.sparse.from_spmatrix(matrix) if hasattr(matrix, "nnz") else pd.DataFrame(matrix)
 
 
 def time_unmine(path: Path, count: int, repeats: int) -> Timing:
@@ -126,6 +135,14 @@ def time_pyfim(path: Path, count: int, repeats: int, cap: float) -> Timing:
     return Timing(load, *fastest(runs, cap, repeats))
 
 
+def time_rusket(path: Path, count: int, repeats: int) -> Timing:
+    """In this process, as its threads would not survive a fork."""
+    load, matrix = min((timed(partial(read_matrix, path)) for _ in range(repeats)), key=lambda each: each[0])
+    share = (count - 0.5) / matrix.shape[0]
+    runs = [timed(lambda: len(rusket.fpgrowth(matrix, share, use_colnames=False))) for _ in range(repeats + 1)]
+    return Timing(load, *min(runs), "fpgrowth")
+
+
 def time_mlxtend(path: Path, count: int, cap: float) -> Timing:
     load, frame = timed(partial(read_frame, path))
     share = (count - 0.5) / len(frame)  # Half a basket under, since its comparison is inexact.
@@ -138,16 +155,27 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("../shared"))
     parser.add_argument("--cap", type=float, default=8, help="seconds for one run of a peer")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--only", help="one data set")
+    parser.add_argument("--only", nargs="+", help="data sets")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
+    parser.add_argument("--cpu", action="store_true", help="show CPU seconds, for a busy machine")
     options = parser.parse_args()
-    peers = "".join(f" {peer}: loaded, file (s) | Ratio: loaded, file |" for peer in ("pyfim", "mlxtend"))
-    print(f"| Data | Count | Itemsets | unmine: loaded, file (s) |{peers}\n|---|" + "--:|" * 7)
+    global clock
+    clock = time.process_time if options.cpu else clock
+    timers = {
+        "rusket": partial(time_rusket, repeats=options.repeats),
+        "pyfim": partial(time_pyfim, repeats=options.repeats, cap=options.cap),
+        "mlxtend": partial(time_mlxtend, cap=options.cap),
+    }
+    peers = "".join(f" {peer}: loaded, file (s) | Ratio: loaded, file |" for peer in options.peers)
+    print(
+        f"| Data | Count | Itemsets | unmine: loaded, file (s) |{peers}\n|---|" + "--:|" * (3 + 2 * len(options.peers))
+    )
     ratios = []
-    for name, count in (each for each in SETTINGS if options.only in (None, each[0])):
+    for name, count in (each for each in SETTINGS if not options.only or each[0] in options.only):
         path = options.data / "data" / f"{name}.dat"
         ours = time_unmine(path, count, options.repeats)
         cells, found = [name, count, f"{ours.itemsets:,}", f"{ours.mine:.3f}, {ours.load + ours.mine:.3f}"], []
-        for peer in (time_pyfim(path, count, options.repeats, options.cap), time_mlxtend(path, count, options.cap)):
+        for peer in (timers[each](path, count) for each in options.peers):
             if peer.itemsets not in (None, ours.itemsets):
                 raise SystemExit(f"{name} at {count}: {peer.name} found {peer.itemsets}, and unmine {ours.itemsets}")
             mark = ">" if peer.itemsets is None else ""
@@ -157,7 +185,7 @@ def main() -> None:
         ratios.append(found)
         print("|", " | ".join(map(str, cells)), "|", flush=True)
     means = [geometric_mean(column) for column in zip(*ratios, strict=True)]
-    print("| Geometric mean | | | | | {:.1f}, {:.1f} | | {:.1f}, {:.1f} |".format(*means))
+    print("| Geometric mean | | | |" + (" | {:.1f}, {:.1f} |" * len(options.peers)).format(*means))
 
 
 if __name__ == "__main__":

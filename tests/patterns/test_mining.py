@@ -6,6 +6,7 @@ import tracemalloc
 from fractions import Fraction
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +16,7 @@ from tests import naive, strategies
 from unmine.model.arrays import Sets
 from unmine.model.baskets import Baskets
 from unmine.patterns import counting, knowledge
-from unmine.patterns.itemsets import closed
+from unmine.patterns.itemsets import closed, frequent
 from unmine.patterns.itemsets.frequent import frequent_itemsets
 from unmine.patterns.itemsets.rules import confident_rules
 
@@ -41,6 +42,18 @@ def test_frequent_closed_and_maximal_itemsets(room, rows, count, length):
     for flags, expected in (({}, short), ({"closed": True}, closures), ({"maximal": True}, maximal)):
         with patch.object(closed, "_WORDS_AN_ENTRY", room):
             assert as_dict(unmine.mine(rows, min_count=count, max_length=length, **flags).itemsets) == expected
+
+
+@pytest.mark.parametrize(("rows", "items", "length"), [(1, 1, None), (64, 9, None), (300, 65, 2), (200, 140, 4)])
+def test_dense_baskets_give_the_same_tree(rows, items, length):
+    held = np.random.default_rng(rows).random((rows, items)) < np.linspace(0.1, 1, items) ** (items / 20) + 0.1
+    baskets, trees = Baskets.from_lists(map(str, np.flatnonzero(row)) for row in held | (rows == 1)), []
+    for is_dense in (False, True):
+        with patch.object(frequent, "is_dense", return_value=is_dense):
+            tree = frequent_itemsets(baskets, 1 + rows // 25, length)
+        trees.append(np.array([*tree.nodes, tree.counts]))
+    assert np.array_equal(*trees)
+    assert len(tree) > items
 
 
 @given(data, counts, strategies.confidences, lengths)

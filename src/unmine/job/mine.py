@@ -86,7 +86,7 @@ def mine_all(baskets: Baskets, thresholds: Thresholds) -> Patterns:
     """The frequent itemsets and, given a confidence, the rules."""
     tree = _tree(baskets, thresholds)
     rules = None if thresholds.confidence is None else confident_rules(tree, thresholds.confidence)
-    return Patterns.of_tree(tree, baskets.names, np.arange(1, len(tree)), rules)
+    return Patterns.of_tree(tree, baskets.names, None, rules)
 
 
 def mine_closed(baskets: Baskets, thresholds: Thresholds, maximal: bool) -> Patterns:

@@ -7,7 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.model.arrays import Ints, Mask, Sets, among, offsets, pair_keys
-from unmine.runtime.kernels import helper, int64, kernel
+from unmine.runtime.kernels import ONE, helper, int64, kernel
+
+_BLOCK = 8
+"""Items that are copied in one go, whatever the itemset's length. What is too much is overwritten."""
 
 
 class Nodes(NamedTuple):
@@ -45,18 +48,17 @@ class ItemsetTree:
     @cached_property
     def ranked(self) -> Sets:
         """Each node's ranks, ascending."""
-        return self._spelt(self.nodes.rank)
+        return self._spelt(np.arange(len(self.order), dtype=np.int32))
 
     @cached_property
     def sets(self) -> Sets:
         """Each node's items, in the order of their ranks."""
-        return self._spelt(self.order[self.nodes.rank] if len(self.order) else self.nodes.rank)
+        return self._spelt(self.order.astype(np.int32))
 
-    def _spelt(self, last: Ints) -> Sets:
-        indptr = offsets(self.lengths)
-        spelt = np.empty(indptr[-1], np.int32)
-        _spell(self.nodes.parent, last, indptr, spelt)
-        return Sets(indptr, spelt)
+    def _spelt(self, by_rank: Ints) -> Sets:
+        indptr, spelt = np.empty(len(self) + 1, np.int64), np.empty(self.lengths.sum() + _BLOCK, np.int32)
+        _spell(self.nodes, by_rank, indptr, spelt)
+        return Sets(indptr, spelt[:-_BLOCK])
 
     @cached_property
     def subsets(self) -> Sets:
@@ -150,16 +152,20 @@ def child(nodes: Nodes, node: int, rank: int) -> int:
 @kernel
 def _measure(parent: Ints, lengths: Ints) -> None:
     for node in range(1, len(parent)):
-        lengths[node] = lengths[parent[node]] + 1
+        lengths[np.uint64(node)] = lengths[np.uint32(parent[np.uint64(node)])] + 1
 
 
 @kernel
-def _spell(parent: Ints, last: Ints, indptr: Ints, spelt: Ints) -> None:
-    for node in range(1, len(parent)):
-        start, source = indptr[node], indptr[parent[node]]
-        for place in range(indptr[node + 1] - start - 1):
-            spelt[np.uint64(start + place)] = spelt[np.uint64(source + place)]
-        spelt[indptr[node + 1] - 1] = last[node]
+def _spell(nodes: Nodes, by_rank: Ints, indptr: Ints, spelt: Ints) -> None:
+    indptr[0] = indptr[1] = end = 0
+    for node in range(np.uint64(1), np.uint64(len(nodes.parent))):
+        parent = np.uint32(nodes.parent[node])
+        source, length = indptr[parent], indptr[np.uint64(parent + 1)] - indptr[parent]
+        for place in range(0, length, _BLOCK):
+            for item in range(_BLOCK):
+                spelt[np.uint64(end + place + item)] = spelt[np.uint64(source + place + item)]
+        spelt[np.uint64(end + length)] = by_rank[np.uint32(nodes.rank[node])]
+        indptr[node + ONE] = end = end + length + 1
 
 
 @kernel

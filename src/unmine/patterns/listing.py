@@ -130,16 +130,25 @@ class Listing(Sequence[P], Generic[P]):
 class Itemsets(Listing[Itemset]):
     """A sequence of `Itemset`. `sets` and `counts` are the arrays behind it."""
 
-    def __init__(self, store: Sets | ItemsetTree, rows: Ints, counts: Ints, names: Sequence[str], size: int) -> None:
+    def __init__(
+        self, store: Sets | ItemsetTree, rows: Ints | None, counts: Ints, names: Sequence[str], size: int
+    ) -> None:
+        """With no `rows`, all of the `store` but its first set, which in a tree is the empty one."""
         self._store, self._rows, self.counts, self.names, self._size = store, rows, counts, names, size
 
     @cached_property
     def sets(self) -> Sets:
         """The item ids of each itemset."""
-        return (self._store if isinstance(self._store, Sets) else self._store.sets).take(self._rows)
+        sets = self._store if isinstance(self._store, Sets) else self._store.sets
+        return Sets(sets.indptr[1:], sets.indices) if self._rows is None else sets.take(self._rows)
 
     def take(self, chosen: Ints) -> Self:
-        return type(self)(self._store, self._rows[chosen], self.counts[chosen], self.names, self._size)
+        rows = self._every if self._rows is None else self._rows
+        return type(self)(self._store, rows[chosen], self.counts[chosen], self.names, self._size)
+
+    @cached_property
+    def _every(self) -> Ints:
+        return np.arange(1, len(self._store))
 
     def _columns(self) -> dict[str, list[Any]]:
         supports = (self.counts / self._size).tolist()
@@ -214,8 +223,10 @@ class Patterns:
     labels: Mapping[str, str] = field(default_factory=dict)
 
     @staticmethod
-    def of_tree(tree: ItemsetTree, names: Sequence[str], nodes: Ints, rules: Rules | None = None) -> "Patterns":
-        itemsets = Itemsets(tree, nodes, tree.counts[nodes], names, int(tree.counts[0]))
+    def of_tree(tree: ItemsetTree, names: Sequence[str], nodes: Ints | None, rules: Rules | None = None) -> "Patterns":
+        itemsets = Itemsets(
+            tree, nodes, tree.counts[1:] if nodes is None else tree.counts[nodes], names, int(tree.counts[0])
+        )
         return Patterns(itemsets, None if rules is None else RuleList(rules, names))
 
     @property

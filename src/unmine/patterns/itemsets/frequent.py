@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.errors import TooManyPatternsError
-from unmine.model.arrays import Ints, Words, reserve
+from unmine.model.arrays import Ints, Words, offsets, reserve
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree, Nodes
 from unmine.model.remote import RemoteBaskets
+from unmine.patterns.itemsets.dense import Masks, build_masks, is_dense, list_holders, project_masks
 from unmine.patterns.itemsets.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
 from unmine.runtime.kernels import int64, kernel
 from unmine.runtime.threads import in_parallel
@@ -73,22 +74,34 @@ def frequent_itemsets(
     if isinstance(baskets, RemoteBaskets):
         return baskets.mine(min_count, max_length, order, limit)
     frequent = np.flatnonzero(baskets.item_counts[order] >= min_count).astype(np.int32)
-    size = 1 + len(frequent)
-    singles = _FoundNodes(np.zeros(len(frequent), np.int32), frequent, baskets.item_counts[order[frequent]])
-    parts = [_FoundNodes(np.zeros(1, np.int32), np.zeros(1, np.int32), np.array([len(baskets)])), singles]
-    if max_length != 1:
-        index = build_index(baskets, baskets.item_counts, order[frequent])
-        too_long = max(3, (limit + 1).bit_length())
-        longest = min(max_length or too_long, too_long)
-        tasks = [_EclatTask(first, _TASKS, min_count, longest, too_long) for first in range(_TASKS)]
-        for part in in_parallel(lambda task: _run(index, task, limit), tasks[: len(frequent)]):
-            parent = np.where(part.parent < 0, -part.parent, part.parent + np.int32(size))
-            parts.append(_FoundNodes(parent, frequent[part.rank], part.counts))
-            size += len(parent)
-            if size > limit + 1:
-                raise too_many("frequent itemsets", limit)
-    parent, rank, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return build_tree(parent, rank, counts, order)
+    parts = [] if max_length == 1 else _longer_itemsets(baskets, order[frequent], min_count, max_length, limit)
+    singles, starts = 1 + len(frequent), offsets([1 + len(frequent), *(len(part.rank) for part in parts)]).tolist()
+    nodes, counts = Nodes(*np.zeros((4, starts[-1]), np.int32)), np.empty(starts[-1], np.int64)
+    nodes.first_child[0], nodes.children[0], counts[0] = bool(len(frequent)), len(frequent), len(baskets)
+    nodes.rank[1:singles], counts[1:singles] = frequent, baskets.item_counts[order[frequent]]
+    for part, start in zip(parts, starts[1:], strict=False):
+        _graft(part, frequent, start, nodes, counts)
+    return ItemsetTree(nodes, counts, order)
+
+
+def _longer_itemsets(
+    baskets: Baskets, items: Ints, min_count: int, max_length: int | None, limit: int
+) -> list[_FoundNodes]:
+    """What each task finds beyond the frequent `items`."""
+    counts, too_long = baskets.item_counts, max(3, (limit + 1).bit_length())
+    rows = (
+        build_masks(baskets, len(counts), items)
+        if is_dense(baskets, counts[items])
+        else build_index(baskets, counts, items)
+    )
+    longest = min(max_length or too_long, too_long)
+    tasks = [_EclatTask(first, _TASKS, min_count, longest, too_long) for first in range(_TASKS)]
+    parts, size = [], len(items)
+    for part in in_parallel(lambda task: _run(rows, task, limit), tasks[: len(items)]):
+        parts.append(part)
+        if (size := size + len(part.rank)) > limit:
+            raise too_many("frequent itemsets", limit)
+    return parts
 
 
 def build_tree(parent: Ints, rank: Ints, counts: Ints, order: Ints) -> ItemsetTree:
@@ -98,11 +111,14 @@ def build_tree(parent: Ints, rank: Ints, counts: Ints, order: Ints) -> ItemsetTr
     return ItemsetTree(nodes, counts, order)
 
 
-def _run(index: Index, task: _EclatTask, limit: int) -> _FoundNodes:
-    out = _FoundNodes(reserve(limit), reserve(limit), reserve(limit))
-    ranks = len(index.holder_ptr) - 1
-    scratch = (np.zeros(ranks, np.int64), np.empty(ranks, np.int32), np.full(ranks, -1, np.int32))
-    size = _mine(index, task, out, scratch, np.empty((task.too_long, 4), np.int64))
+def _run(rows: Index | Masks, task: _EclatTask, limit: int) -> _FoundNodes:
+    out, stack = _FoundNodes(*reserve(3 * limit).reshape(3, limit)), np.empty((task.too_long, 5), np.int64)
+    if isinstance(rows, Masks):
+        size = _mine_dense(rows, task, out, np.empty(rows.words.shape[1], np.int32), np.empty(64, np.uint64), stack)
+    else:
+        ranks = len(rows.holder_ptr) - 1
+        scratch = (np.zeros(ranks, np.int64), np.empty(ranks, np.int32), np.full(ranks, -1, np.int32))
+        size = _mine(rows, task, out, scratch, stack)
     if size < 0:
         raise too_many("frequent itemsets", limit)
     return _FoundNodes(*(array[:size] for array in out))
@@ -113,6 +129,22 @@ def _find_children(nodes: Nodes) -> None:
     for node in range(len(nodes.parent) - 1, 0, -1):
         nodes.first_child[nodes.parent[node]] = node
         nodes.children[nodes.parent[node]] += 1
+
+
+@kernel
+def _graft(part: _FoundNodes, ranks: Ints, start: int, nodes: Nodes, counts: Ints) -> None:
+    """Put a task's nodes into the tree, from `start` on. `ranks` turns those of the frequent items into the tree's."""
+    last = end = int64(-1)
+    for place in range(len(part.rank) - 1, -1, -1):
+        found, node = np.uint64(place), np.uint64(start + place)
+        parent = -part.parent[found] if part.parent[found] < 0 else part.parent[found] + start
+        last, end = parent, end if parent == last else place + 1
+        nodes.parent[node], nodes.rank[node], counts[node] = (
+            parent,
+            ranks[np.uint32(part.rank[found])],
+            part.counts[found],
+        )
+        nodes.first_child[np.uint64(parent)], nodes.children[np.uint64(parent)] = node, end - place
 
 
 @kernel
@@ -130,12 +162,14 @@ def _mine(index: Index, task: _EclatTask, out: _FoundNodes, scratch: tuple[Ints,
             out.counts[size + slot], slots[other] = tally[other] - index.holder_ptr[rank], slot
         size += found
         if found > 1 and task.max_length > 2:
-            width = (index.holder_ptr[rank + 1] - index.holder_ptr[rank] + 63) >> 6
-            bits = np.empty(found * min(found, task.max_length - 1) * width, np.uint64)
+            rows = index.holder_ptr[rank + 1] - index.holder_ptr[rank]
+            width, room = (rows + 63) >> 6, found * min(found, task.max_length - 1)
+            bits = np.empty(room * (width + 1), np.uint64)
             for word in range(found * width):
                 bits[word] = 0
             project(index, rank, True, slots, bits, width)
-            size = _extend(bits, width, found, task, out, size, stack)
+            stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = size - found, 0, found, 0, rows
+            size = _extend(bits, bits[room * width :], width, task, out, size, stack)
             if size < 0:
                 return -1
         for slot in range(found):
@@ -144,30 +178,67 @@ def _mine(index: Index, task: _EclatTask, out: _FoundNodes, scratch: tuple[Ints,
 
 
 @kernel
-def _extend(bits: Words, width: int, found: int, task: _EclatTask, out: _FoundNodes, size: int, stack: Ints) -> int:
-    """Add the frequent supersets of the last `found` nodes, whose bitsets are first in `bits`.
+def _mine_dense(masks: Masks, task: _EclatTask, out: _FoundNodes, holders: Ints, block: Words, stack: Ints) -> int:
+    """As `_mine`. Projecting is so cheap that it comes first, and the pairs are counted from the bitsets."""
+    size = int64(0)
+    for rank in range(task.first, masks.ranks - 1, task.step):
+        rows, higher, found = list_holders(masks, rank, holders), masks.ranks - rank - 1, int64(0)
+        width, room = (rows + 63) >> 6, higher * min(higher, task.max_length - 1)
+        bits = np.empty(room * (width + 1), np.uint64)
+        project_masks(masks, rank, holders[:rows], block, bits)
+        for slot in range(higher):
+            count = intersect(bits, slot, slot, found, width)
+            if count >= task.min_count:
+                if size == len(out.rank):
+                    return -1
+                out.parent[size], out.rank[size], out.counts[size] = ~rank, rank + 1 + slot, count
+                size, found = size + 1, found + 1
+        if found > 1 and task.max_length > 2:
+            stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = size - found, 0, found, 0, rows
+            size = _extend(bits, bits[room * width :], width, task, out, size, stack)
+            if size < 0:
+                return -1
+    return size
+
+
+@kernel
+def _extend(bits: Words, where: Words, width: int, task: _EclatTask, out: _FoundNodes, size: int, stack: Ints) -> int:
+    """Add the frequent supersets of the nodes in `stack`, whose bitsets are first in `bits`.
 
     Returns the new number of nodes, or -1 if they do not fit. A level of `stack` is one family of siblings: its first
-    node, first bitset, size and next member.
+    node, first slot, size, next member and parent's count. `where` gives the bitset of each slot: a sibling that is
+    in all its parent's baskets, as is common in dense data, leaves the others' bitsets as they are.
     """
+    for slot in range(stack[0, 2]):
+        where[slot] = slot
     depth = 0
-    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = size - found, 0, found, 0
     while depth >= 0:
         node, slot, members, member = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
-        if member >= members - 1:
-            depth -= 1
-            continue
+        whole, own = stack[depth, 4], out.counts[np.uint64(node + member)]
         stack[depth, 3] += 1
-        free, grown = slot + members, 0
+        free, grown, left = slot + members, 0, int64(where[np.uint64(slot + member)])
         for sibling in range(member + 1, members):
-            count = intersect(bits, slot + member, slot + sibling, free + grown, width)
+            count, bitset = int64(out.counts[np.uint64(node + sibling)]), int64(where[np.uint64(slot + sibling)])
+            if count == whole:
+                count, bitset = own, left
+            elif own != whole:
+                count, bitset = intersect(bits, left, bitset, free + grown, width), free + grown
             if count >= task.min_count:
                 if size == len(out.rank) or depth + 3 == task.too_long:
                     return -1
-                out.parent[size], out.rank[size], out.counts[size] = node + member, out.rank[node + sibling], count
+                new = np.uint64(size)
+                out.parent[new], out.rank[new], out.counts[new] = (
+                    node + member,
+                    out.rank[np.uint64(node + sibling)],
+                    count,
+                )
+                where[np.uint64(free + grown)] = bitset
                 size += 1
                 grown += 1
         if grown > 1 and depth + 3 < task.max_length:
             depth += 1
-            stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3] = size - grown, free, grown, 0
+            stack[depth, 0], stack[depth, 1], stack[depth, 2] = size - grown, free, grown
+            stack[depth, 3], stack[depth, 4] = 0, own
+        while depth >= 0 and stack[depth, 3] == stack[depth, 2] - 1:
+            depth -= 1
     return size
