@@ -186,7 +186,7 @@ def test_bad_parameters_are_refused(options):
 @pytest.mark.parametrize(("scenario", "lost"), [("mushroom500-2", 6), ("mushroom500-5", 3)])
 def test_known_optima_are_proved(shared, scenario, lost):
     secrets = shared / "bench" / "sensitive" / f"{scenario}.txt"
-    result = unmine.hide(shared / "data" / "mushroom500.dat", secrets, support="100/500", margin=0)
+    result = unmine.hide(shared / "data" / "mushroom500.dat", secrets, support="100/500", margin=0, effort="thorough")
     assert (result.audit.side_effects, result.lower_bound, result.optimal) == (lost, lost, True)
 
 

@@ -184,7 +184,8 @@ class Optimiser:
             self.bound = conflicts.relaxed(effort.relaxed_terms)
         if model.only_loses and not self.blank.effects and not self.problem.allow_move:
             self._prove(self.blank, model)
-        if not self.done and self.budget.used < until:
+        is_repair_next = repairable and effort.worth < np.inf
+        if not self.done and self.budget.used < until and not is_repair_next and self._may_pay():
             patience = -(-effort.patience // (2 if repairable else 1))
             found = self.search.run(landscape, self._goal(model), until, start=found, patience=patience)
             self._offer(applied(self.blank, model, found.present))
@@ -193,6 +194,9 @@ class Optimiser:
                 NO_CELLS, until=0, phase=WIDENING.phase_full, most_penalties=WIDENING.full_penalties * effort.penalties
             )
 
+    def _may_pay(self, idle: int = 0) -> bool:
+        return bool(self.best.unmet) or self.search.may_pay(self.best.score[1], idle)
+
     def _goal(self, model: Model) -> int:
         """The bound in the model's own count. A sample of the penalties cannot tell when that is met."""
         return self.bound - model.settled if model.complete else 0
@@ -200,7 +204,7 @@ class Optimiser:
     def _repair(self, adding: bool, until: float) -> None:
         rounds, idle = self.budget.effort.repairs, 0
         for done in range(rounds):
-            if self.done or (done and (self.budget.used >= until or 3 * idle >= rounds)):
+            if self.done or (done and (self.budget.used >= until or 3 * idle >= rounds or not self._may_pay(idle))):
                 return
             before, cells = self.best.score[:2], repair_cells(self.best, adding, self.random, _MOST_REPAIRS)
             share = self.budget.used + (until - self.budget.used) / (rounds - done)
@@ -263,7 +267,10 @@ class Optimiser:
         effort, penalties = self.budget.effort, np.count_nonzero(model.penalties.weight) + len(model.penalties.whole)
         if self.done or not effort.nodes or not model.complete or penalties > _MOST_PENALTIES:
             return
-        if min(self.blank.unmet) >= model.constraints.plain or (ways := list_options(model, effort.terms)) is None:
+        if (
+            min(self.blank.unmet) >= model.constraints.plain
+            or (ways := list_options(model, effort.exact_terms)) is None
+        ):
             return
         below = np.inf if self.best.unmet else self.best.effects - model.settled
         seconds = self.budget.seconds and self.budget.seconds * max(0.01, 1 - self.budget.used) / 2

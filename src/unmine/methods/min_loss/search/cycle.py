@@ -52,6 +52,13 @@ class Landscape:
         depth = float(np.sqrt(np.mean(np.square(list(by_secret.values())))))
         return Landscape(model, need, max(2.0, depth), blank.problem.seed)
 
+    @property
+    def size(self) -> float:
+        """What the work that a cycle needs grows with: the flips to choose from, and what each can move."""
+        model = self.model
+        flips = len(model.cells) + len(model.layout.network.cell_clauses) / 8
+        return float(np.sqrt(flips * (len(model.counts) + len(model.penalties.whole))))
+
     @cached_property
     def order(self) -> Ints:
         return alike_order(self.model.layout, np.random.default_rng(self.seed))

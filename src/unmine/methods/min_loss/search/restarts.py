@@ -1,5 +1,6 @@
 """Many cycles on one model: fresh starts, reheats, and reheats that rescue or give up an item's patterns."""
 
+import math
 import time
 from dataclasses import dataclass, field, replace
 
@@ -24,7 +25,11 @@ class Effort:
 
     cycle: float
     """The work of a cycle from a fresh start."""
+    full_size: float
+    """A model that is smaller gets its share of that."""
     total: float
+    worth: float
+    """A round is run if it is likely to save, as a share of the side effects, its work over this."""
     patience: int
     """Rounds without a gain after which a search stops."""
     repairs: int
@@ -36,35 +41,54 @@ class Effort:
     nodes: int
     """For the exact program."""
     terms: int
-    """The most non-zeros of an exact program."""
+    """The most non-zeros of an exact program for paths."""
+    exact_terms: int
+    """And of one for baskets."""
     relaxed_terms: int
     """And of the relaxation that gives the bound."""
 
 
 EFFORTS = {
     "fast": Effort(
-        cycle=1.2e8, total=1.5e8, patience=1, repairs=1, savings=3, penalties=20_000, nodes=0, terms=0, relaxed_terms=0
+        cycle=1e8,
+        full_size=30_000,
+        total=1.5e8,
+        worth=1e8,
+        patience=1,
+        repairs=1,
+        savings=3,
+        penalties=20_000,
+        nodes=0,
+        terms=0,
+        exact_terms=0,
+        relaxed_terms=0,
     ),
     "normal": Effort(
         cycle=2e8,
+        full_size=30_000,
         total=1.3e9,
+        worth=1e9,
         patience=8,
         repairs=3,
         savings=6,
         penalties=24_000,
         nodes=200,
         terms=40_000,
+        exact_terms=4_000,
         relaxed_terms=1_500_000,
     ),
     "thorough": Effort(
         cycle=8e8,
+        full_size=1,
         total=1.6e10,
+        worth=math.inf,
         patience=30,
         repairs=8,
         savings=14,
         penalties=80_000,
         nodes=2000,
         terms=100_000,
+        exact_terms=100_000,
         relaxed_terms=15_000_000,
     ),
 }
@@ -86,7 +110,8 @@ class Budget:
         if time_limit is None:
             return Budget(EFFORTS[effort])
         chosen, seconds = EFFORTS[effort], positive_seconds(time_limit, "time_limit")
-        return Budget(replace(chosen, cycle=min(chosen.cycle, seconds * 3e8), patience=1000), seconds)
+        cycle = min(chosen.cycle, seconds * 3e8)
+        return Budget(replace(chosen, cycle=cycle, full_size=1, worth=math.inf, patience=1000), seconds)
 
     @property
     def used(self) -> float:
@@ -103,6 +128,18 @@ class Search:
     multipliers: dict[float, Floats] = field(default_factory=dict)
     slack: int | None = None
     """For the cycles that start from a draft."""
+    last_work: float = 0
+    """Of the last round."""
+    last_spread: float = 0
+    """How far its lanes ended from each other, or under its start, in side effects."""
+
+    def may_pay(self, effects: float, idle: int = 0) -> bool:
+        """Whether a round like the last is worth its work, after so many that did not gain.
+
+        It may gain about what the last one's lanes differed by, or one side effect; less with each that fails.
+        """
+        hope = max(1.0, self.last_spread) / (effects + 1) / (idle + 1) ** 2
+        return hope * self.budget.effort.worth >= self.last_work
 
     def run(
         self,
@@ -115,12 +152,16 @@ class Search:
     ) -> CycleResult:
         """Search until the model's side effects reach `goal` or the budget is used up to the share `until`."""
         best, idle, rounds = start or standing(landscape), 0, 0
+        share = min(1.0, landscape.size / self.budget.effort.full_size)
         while True:
             lanes = [first] * _LANES if first and not rounds else self._settings_of_round(landscape, best, rounds)
+            lanes = [replace(each, work=each.work * share) for each in lanes]
             tasks = zip(lanes, self.random.integers(2**62, size=_LANES).tolist(), strict=True)
             outcomes = list(in_parallel(lambda task: run_cycle(landscape, *task), tasks))
             found = min(outcomes, key=lambda outcome: outcome.score)
-            self.budget.spent += max(outcome.work for outcome in outcomes) * _slowness(landscape)
+            self.last_work = max(outcome.work for outcome in outcomes) * _slowness(landscape)
+            self.last_spread = _spread(outcomes, best)
+            self.budget.spent += self.last_work
             progress.report("Hiding", min(1.0, self.budget.used))
             idle, rounds = (0 if found.score[:2] < best.score[:2] else idle + 1), rounds + 1
             if found.score <= best.score:
@@ -130,6 +171,7 @@ class Search:
                 best.score[:2] <= (0, goal)
                 or idle >= (patience or self.budget.effort.patience)
                 or self.budget.used >= until
+                or not (best.score[0] >> 32 or self.may_pay(best.score[1] + landscape.model.settled, idle))
             ):
                 return best
 
@@ -200,6 +242,14 @@ class Search:
         layout = landscape.model.layout
         is_victim = (best.present != layout.original)[layout.cell_slot == slot].mean() > RESTARTS.victim
         return _counters_with(landscape, slot) * self.random.uniform(*RESTARTS.tilt) * (1 if is_victim else -1)
+
+
+def _spread(outcomes: list[CycleResult], start: CycleResult) -> float:
+    """What the lanes say of the gain that is still to be had."""
+    low, high = (pick(each.score[1] for each in outcomes) for pick in (min, max))
+    if any(each.score[0] < start.score[0] for each in outcomes):
+        return high - low
+    return max(0.0, start.score[1] - low)
 
 
 def _slowness(landscape: Landscape) -> float:
