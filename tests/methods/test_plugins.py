@@ -14,6 +14,7 @@ from tests.comparison.cases import BAD, EXAMPLES, FAULTS, ROWS, SECRETS, write_r
 from unmine.cli import run
 from unmine.methods.registry import all_methods, find_method
 from unmine.methods.runs import run_untrusted
+from unmine.runtime import stopwatch
 from unmine.runtime.worker import Limits
 from unmine.testing import check_method
 
@@ -168,14 +169,12 @@ def test_times_leave_out_imports_and_kernels(tmp_path):
     (tmp_path / "slow_library.py").write_text("import time\ntime.skip(10**4)")
 
     def method(problem):
-        from numba.core.compiler_lock import global_compiler_lock
-
         clock, skipped = time.perf_counter, []
         time.perf_counter, time.skip = lambda: clock() + sum(skipped), skipped.append
         sys.path.append(str(tmp_path))
         import slow_library  # noqa: F401
 
-        with global_compiler_lock:
+        with stopwatch.compiling():
             time.skip(10**5)
         time.skip(10**3)
         return bad_plugins.good(problem)

@@ -6,7 +6,7 @@ import sys
 import time
 
 from unmine.errors import InputError
-from unmine.runtime import progress
+from unmine.runtime import progress, stopwatch
 
 MEGABYTE = 2**20
 held = []
@@ -32,8 +32,6 @@ def start_a_child(then_crash):
 
 
 def compile_slowly():
-    from numba.core.compiler_lock import global_compiler_lock
-
-    with global_compiler_lock:
+    with stopwatch.compiling():
         time.sleep(1)
     return "compiled"

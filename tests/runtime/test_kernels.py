@@ -1,8 +1,9 @@
 """The cache of compiled kernels never changes a result, and never stops a job."""
 
 import ast
+import math
+import operator
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -12,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from numba.core.errors import TypingError
+from numba.core.errors import NumbaError
 
 import unmine
 from unmine.runtime import kernel_cache
-from unmine.runtime.kernels import helper, kernel
+from unmine.runtime.kernels import allocate, free, kernel, popcount
 
 PACKAGE = Path(unmine.__file__).parent
 PROBE = """
@@ -35,6 +36,7 @@ from unmine.runtime import progress
 stages = []
 with progress.listening(lambda stage, done: stages.append(stage)):
     print(count(np.array([7], np.uint64)), "compiled" if stages else "loaded")
+assert bool(stages) == ("numba" in __import__("sys").modules)
 """
 BREAK_POPCOUNT = ("return int64((word *", "return 100 + int64((word *")
 
@@ -78,21 +80,19 @@ def test_a_process_that_outlives_an_upgrade_leaves_no_old_code(site):
     assert site.run() == "103 compiled"
 
 
-@pytest.mark.parametrize("chosen_folder", [False, True])
-def test_a_damaged_cache_is_filled_again(site, chosen_folder):
-    if chosen_folder:
-        site.environment["NUMBA_CACHE_DIR"] = str(site.folder / "chosen")
+def test_a_damaged_cache_is_filled_again(site):
+    site.environment["NUMBA_CACHE_DIR"] = str(site.folder / "chosen")
     site.run()
-    for ending, share in [("nbi", 0), ("nbc", 0.5)] if chosen_folder else [("nbi", 0.5), ("nbc", 0)]:
-        (file,) = site.folder.rglob(f"*.{ending}")
-        os.truncate(file, int(file.stat().st_size * share))
-        assert site.run() == "3 compiled"
-    assert site.run() == "3 loaded"
+    (file,) = (site.folder / "chosen").rglob("*.o")
+    code = bytearray(file.read_bytes())
+    code[len(code) // 2] ^= 1
+    file.write_bytes(code)
+    assert [site.run(), site.run()] == ["3 compiled", "3 loaded"]
 
 
 def test_a_full_disk_only_costs_time(site):
     pytest.importorskip("resource")
-    assert site.run("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))") == "3 compiled"
+    assert site.run("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))") == "3 compiled"
     assert site.run() == "3 compiled"
 
 
@@ -104,17 +104,19 @@ def test_a_read_only_package_is_cached_at_home_or_nowhere(site):
     assert site.run() == "3 compiled"
 
 
-def test_the_folders_used_longest_ago_are_deleted(tmp_path, monkeypatch):
+def test_the_files_used_longest_ago_are_deleted(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(kernel_cache, "MAX_FOLDERS", 2)
-    (tmp_path / "of-the-user").mkdir()
-    first, second = (kernel_cache.anchor_file(f"unmine.{name}").parent for name in ("errors", "runtime.progress"))
-    (tmp_path / f"{second.name}_twin").mkdir()
-    for age, folder in enumerate((tmp_path / "of-the-user", first, second)):
-        os.utime(folder, (age, age))
-    kernel_cache.anchor_file("unmine.errors")
-    third = kernel_cache.anchor_file("unmine.runtime.threads").parent
-    assert set(tmp_path.iterdir()) == {tmp_path / "of-the-user", first, third}
+    monkeypatch.setattr(kernel_cache, "MAX_FILES", 2)
+    (tmp_path / "of-the-user").write_text("kept")
+    first, second, third = (kernel_cache.Entry(popcount, (kind,)) for kind in (int, float, bool))
+    first.write(b"1")
+    second.write(b"2")
+    for file in tmp_path.rglob("*"):
+        os.utime(file, (0, 0))
+    assert first.read() == b"1"
+    third.write(b"3")
+    assert [each.read() for each in (first, second, third)] == [b"1", None, b"3"]
+    assert (tmp_path / "of-the-user").exists()
 
 
 def test_the_key_covers_every_import_that_a_parser_finds():
@@ -139,23 +141,33 @@ class Pair(NamedTuple):
     right: np.ndarray
 
 
-def test_a_kernel_counts_no_references():
-    @helper
-    def pick(pair, place):
-        side = pair.left if place & 1 else pair.right
-        return side[place:][0]
+def test_a_kernel_sees_its_arguments_as_python_does():
+    def mix(pair, grid, numbers, nothing):
+        whole, narrow, wide, real, short, flag, mark = numbers
+        total = pair.left[1] - pair.right[2] + grid[1, 2] + grid.shape[0]
+        return total * whole + narrow, wide, real + short, flag and not mark and nothing is None
 
+    compiled, grid = kernel(mix), np.arange(24).reshape(4, 6)
+    numbers = (-3, np.int8(-5), np.uint64(2**64 - 1), 0.1, np.float32(0.5), True, np.False_)
+    fixed = np.frombuffer(bytes(range(9)), np.uint8)
+    for pair, each in [(Pair(grid[0], grid[1]), grid), (Pair(grid[0, ::-2], fixed), grid.T)]:
+        for view in (each, each[::2, 1:]):
+            found = compiled(pair, view, numbers, None)
+            assert found == mix(pair, view, (-3, -5, 2**64 - 1, 0.1, 0.5, True, False), None)
+            assert list(map(type, found)) == [int, int, float, bool]
+
+
+def test_a_kernel_gets_room_or_nothing_from_allocate():
     @kernel
-    def total(pair):
-        found = 0
-        for place in range(len(pair.left)):
-            found += pick(pair, place)
+    def room(size, step):
+        array = allocate(size, np.int32(0))
+        if len(array):
+            array[step] = 7  # So that the compiler cannot do without the memory.
+        found = len(array), array[size - 1] if len(array) else -1
+        free(array)
         return found
 
-    assert total(Pair(np.arange(4), 10 * np.arange(4))) == 1 + 3 + 20
-    (code,) = total._compiled.inspect_llvm().values()
-    compiled_body = code.split("\ndefine ")[1]
-    assert not re.search(r"call void @NRT_(inc|dec)ref", compiled_body)
+    assert [room(5, 4), room(2**60, 1)] == [(5, 7), (0, -1)]
 
 
 def test_a_kernel_that_raises_runs_once():
@@ -165,11 +177,19 @@ def test_a_kernel_that_raises_runs_once():
         raise ValueError("from inside")
 
     calls = np.zeros(1, np.int64)
-    with pytest.raises(ValueError, match="from inside"):
+    with pytest.raises(RuntimeError, match="fail raised an exception"):
         fail(calls)
     assert calls[0] == 1
 
 
-def test_a_kernel_refuses_what_it_cannot_borrow():
-    with pytest.raises(TypingError, match="numbers, arrays and tuples"):
-        kernel(lambda text: len(text))("text")
+@pytest.mark.parametrize(
+    ("function", "argument", "message"),
+    [
+        (lambda text: len(text), "text", "numbers, arrays and tuples"),
+        (lambda real: math.gamma(real), 2.5, "needs Numba at run time"),
+        (lambda fixed: operator.setitem(fixed, 0, 1), np.frombuffer(b"a", np.uint8), "readonly|read-only"),
+    ],
+)
+def test_a_kernel_is_refused_if_it_could_not_run_safely(function, argument, message):
+    with pytest.raises(NumbaError, match=message):
+        kernel(function)(argument)

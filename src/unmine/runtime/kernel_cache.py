@@ -1,56 +1,77 @@
-"""The folders that hold compiled kernels.
+"""The files that hold compiled kernels.
 
-Numba checks only a kernel's own file, though helpers and constants of other files are compiled into it. So each
-module's kernels get a folder that is named by a digest of that module and of all that it imports from this package.
-Changed source has another name, and can never meet old machine code.
+Helpers and constants of other files are compiled into a kernel. So its file is named by a digest of its module and of
+all that this imports from the package. Changed source has another name, and can never meet old machine code.
 """
 
 import hashlib
 import os
 import re
-import shutil
-import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-import numba
-import numpy as np
 import platformdirs
 
-MAX_FOLDERS = 200
-"""Room for a few versions of every module. Those that were used longest ago go first."""
+from unmine.runtime import machine_code
+
+MAX_FILES = 2000
+"""Room for several versions of every kernel. Those that were used longest ago go first."""
 
 _PACKAGE = Path(__file__).parents[1]
-_PREFIX = "unmine-kernels-"
+_FOLDER = "unmine-kernels"
 _IMPORT = re.compile(r"^[ \t]*(?:from (unmine[\w.]*) import (\([^)]*\)|.*)|import (unmine[\w.]*))", re.MULTILINE)
 _STARTED = time.time()
+_CHECK_SIZE = hashlib.sha256().digest_size
 
 
-def anchor_file(module: str) -> Path | None:
-    """An empty file to pass off as the source of a module's kernels, since Numba caches a function beside its source.
+class Entry:
+    """Where a kernel's code for one signature is kept. Whatever is wrong with the file or the disk only costs time."""
 
-    None if they cannot be cached: the source is not there to read, has changed under this process, or no folder is
-    writable.
-    """
+    def __init__(self, function: Callable[..., Any], signature: machine_code.Signature) -> None:
+        source = _source_digest(function.__module__)
+        # A nested function's name and source do not tell it from its other instances.
+        folders = _folders() if source and "<" not in function.__qualname__ else []
+        key = f"{source} {machine_code.target()} {machine_code.describe(signature)}"
+        name = f"{function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.o"
+        self._files = [folder / name for folder in folders]
+
+    def read(self) -> bytes | None:
+        for file in self._files:
+            with suppress(OSError):
+                stored = file.read_bytes()
+                if hashlib.sha256(code := stored[_CHECK_SIZE:]).digest() == stored[:_CHECK_SIZE]:
+                    with suppress(OSError):
+                        os.utime(file)  # Used just now.
+                    return code
+        return None
+
+    def write(self, code: bytes) -> None:
+        """In the first folder that takes it."""
+        for file in self._files:
+            with suppress(OSError):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                draft = file.with_name(f"{file.name}.{os.getpid()}")
+                draft.write_bytes(hashlib.sha256(code).digest() + code)
+                draft.replace(file)
+                _prune(file.parent)
+                return
+
+
+@cache
+def _source_digest(module: str) -> str | None:
+    """None if the source is not there to read, or has changed under this process."""
+    digest = hashlib.sha256(module.encode())
     with suppress(OSError):
         files = source_files(module)
-        digest = hashlib.sha256(f"{module} {numba.__version__} {np.__version__}".encode())
         for file in files:
-            digest.update(hashlib.sha256(_read(file).encode()).digest())
-        if not files or any(_STARTED < file.stat().st_mtime <= time.time() for file in files):
-            return None
-        for root in _roots():
-            with suppress(OSError):
-                return _make_anchor(root / f"{_PREFIX}{digest.hexdigest()[:20]}")
+            digest.update(_file_digest(file))
+        if files and not any(_STARTED < file.stat().st_mtime <= time.time() for file in files):
+            return digest.hexdigest()
     return None
-
-
-def discard(folder: Path) -> None:
-    """Delete a folder, and the twin that Numba names after it if `NUMBA_CACHE_DIR` is set."""
-    for each in folder.parent.glob(f"{folder.name}*"):
-        shutil.rmtree(each, ignore_errors=True)
 
 
 def source_files(module: str) -> list[Path]:
@@ -86,25 +107,20 @@ def _imports(file: Path) -> list[str]:
     return modules
 
 
-def _roots() -> list[Path]:
-    """The places that Numba itself would try, in its order."""
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    return [*([Path(chosen)] if chosen else []), _PACKAGE / "__pycache__", platformdirs.user_cache_path("unmine")]
+@cache
+def _file_digest(file: Path) -> bytes:
+    return hashlib.sha256(_read(file).encode()).digest()
 
 
-def _make_anchor(folder: Path) -> Path:
-    anchor = folder.absolute() / "kernels"
-    if not anchor.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        anchor.open("a").close()  # `touch` could change the time of another process's file, which Numba checks.
-        _prune(folder.parent)
-    tempfile.TemporaryFile(dir=folder).close()  # Is it writable?
-    os.utime(folder)  # Used just now.
-    return anchor
+def _folders() -> list[Path]:
+    """The one that the user chose, or else the package's own and then the user's cache folder."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen).absolute() / _FOLDER]
+    return [_PACKAGE / "__pycache__" / _FOLDER, platformdirs.user_cache_path("unmine") / _FOLDER]
 
 
-def _prune(root: Path) -> None:
+def _prune(folder: Path) -> None:
     with suppress(OSError):  # Another process is pruning too.
-        folders = [anchor.parent for anchor in root.glob(f"{_PREFIX}*/kernels")]
-        for folder in sorted(folders, key=os.path.getmtime)[:-MAX_FOLDERS]:
-            discard(folder)
+        if len(files := list(folder.iterdir())) > MAX_FILES:
+            for file in sorted(files, key=os.path.getmtime)[:-MAX_FILES]:
+                file.unlink()

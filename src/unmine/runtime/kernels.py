@@ -1,24 +1,21 @@
-"""Compiling kernels, through Numba's documented interface alone.
+"""Kernels: hot loops that Numba compiles once, and that later runs load as machine code, without Numba.
 
-A kernel takes numbers, arrays and named tuples of them, by position. It fills arrays that its caller allocates, since
-NumPy calls inside it multiply its compile time, and returns only numbers. What kernels share is a `helper`.
+A kernel takes numbers, arrays and named tuples of them, by position, and returns only numbers. It fills arrays that its
+caller makes, and can make none with NumPy, whose memory only Numba's
+run-time library could manage. What kernels share is a `helper`.
 """
 
+import os
 import threading
-import traceback
 from collections.abc import Callable
 from functools import update_wrapper
-from pathlib import Path
-from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils, errors, event
+from numpy.typing import NDArray
 
-from unmine.runtime import kernel_cache, progress
+from unmine.runtime import kernel_cache, progress, stopwatch
+from unmine.runtime.machine_code import Loaded, Signature, flatten
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,102 +24,54 @@ ZERO = np.uint64(0)
 int64 = cast(Callable[[Any], int], np.int64)
 """Widens a number in a kernel. Numba compiles a helper again for each width that it is called with."""
 
+unregistered: list[tuple[object, Callable[..., Any], dict[str, object]]] = []
+"""What kernels may call, with its source and options, until the compiler is told of it."""
 
-class _Kernel:
-    """A compiled function whose cache can only cost time, whatever is wrong with it."""
+_INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
+_loading = threading.Lock()
+
+
+class Kernel:
+    """A function that is compiled for each signature that it is called with."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
-        self._body = helper(function)
-        self._compiled: Callable[..., Any] | None = function if numba.config.DISABLE_JIT else None
-        # A nested function's name and source do not tell it from its other instances.
-        self._cached = "<" not in function.__qualname__
-        self._lock = threading.Lock()
-        extending.overload(self, strict=False)(lambda *arguments: self._entry(Path(__file__)))  # For other kernels.
+        self.source = function
+        self._loaded: dict[Signature, Loaded] = {}
+        unregistered.append((self, function, {}))
 
     def __call__(self, *arguments: Any) -> Any:
-        for first_try in (True, False):
-            try:
-                return (self._compiled or self._jit())(*arguments)
-            except Exception as error:
-                if not _may_be_the_cache(error):
-                    raise
-                # A damaged cache is deleted and filled again. If that fails too, or the disk does, do without one.
-                damaged = not isinstance(error, OSError)
-                if damaged and (anchor := self._anchor()):
-                    kernel_cache.discard(anchor.parent)
-                self._cached &= damaged and first_try
-                self._compiled = None
-        return self._jit()(*arguments)
+        if _INTERPRETED:
+            return self.source(*arguments)
+        signature, words = flatten(arguments)
+        return (self._loaded.get(signature) or self._load(signature, arguments))(words)
 
     def __reduce__(self) -> str:
         """Pickle by name, as a function does."""
-        return self._body.__qualname__
+        return self.source.__qualname__
 
-    def _anchor(self) -> Path | None:
-        return kernel_cache.anchor_file(self._body.__module__) if self._cached else None
+    def _load(self, signature: Signature, arguments: tuple[Any, ...]) -> Loaded:
+        with stopwatch.compiling(), _loading:
+            if signature not in self._loaded:
+                entry = kernel_cache.Entry(self.source, signature)
+                if (code := entry.read()) is None:
+                    progress.report(progress.COMPILING)
+                    from unmine.runtime.compiler import compile_kernel
 
-    def _jit(self) -> Callable[..., Any]:
-        with self._lock:
-            if (compiled := self._compiled) is None:
-                anchor = self._anchor()
-                jit = numba.njit(nogil=True, error_model="numpy", cache=anchor is not None)
-                compiled = self._compiled = jit(self._entry(anchor or Path(__file__)))
-            return cast(Callable[..., Any], compiled)
-
-    def _entry(self, file: Path) -> FunctionType:
-        """A copy of `_enter` that calls this kernel, bears its name, and seems to be written in `file`."""
-        names = {"__name__": self._body.__module__, "_borrowed": _borrowed, "_body": self._body}
-        entry = FunctionType(_enter.__code__.replace(co_filename=str(file)), names)
-        entry.__qualname__ = self._body.__qualname__
-        return entry
-
-
-def _may_be_the_cache(error: Exception) -> bool:
-    """Whether it arose while Numba loaded or saved a kernel. One that raised by itself must not run again."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
-    return not isinstance(error, errors.NumbaError) and any(name.startswith("numba.") for name in modules)
-
-
-def _enter(*arguments: Any) -> Any:
-    return _body(*_borrowed(arguments))  # type: ignore[name-defined]  # noqa: F821
-
-
-@extending.intrinsic  # type: ignore[untyped-decorator]
-def _borrowed(_: Any, kind: Any) -> Any:
-    """In a kernel, the same arguments with no owner on any array, as `numba.carray` makes them.
-
-    The caller keeps them alive. Otherwise each call of a helper would count references to every array of its named
-    tuples, which takes several times as long as the work.
-    """
-    return kind(kind), lambda context, builder, _, values: _disowned(context, builder, kind, values[0])
-
-
-def _disowned(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, types.Array):
-        array = cgutils.create_struct_proxy(kind)(context, builder, value=value)
-        array.meminfo = ir.Constant(array.meminfo.type, None)
-        return array._getvalue()  # Despite its underscore, this is how Numba's guide to extensions reads a struct.
-    if isinstance(kind, types.BaseTuple):
-        for place, member in enumerate(kind):
-            inner = _disowned(context, builder, member, builder.extract_value(value, place))
-            value = builder.insert_value(value, inner, place)
-    elif not isinstance(kind, types.Number | types.Boolean | types.NoneType):
-        raise errors.TypingError(f"A kernel takes numbers, arrays and tuples of them, not {kind}.")
-    return value
+                    entry.write(code := compile_kernel(self, arguments))
+                self._loaded[signature] = Loaded(self.source.__name__, code, signature)
+            return self._loaded[signature]
 
 
 def kernel(function: F) -> F:
-    """Compile `function` on first use, and keep the result on disk. It runs without the GIL.
-
-    A kernel that must allocate should leave its inner loops to another kernel, where those arrays are borrowed too.
-    """
-    return cast(F, _Kernel(function))
+    """Compile `function` on first use, and keep the result on disk. It runs without the GIL."""
+    return cast(F, Kernel(function))
 
 
 def helper(function: F, **options: object) -> F:
     """Compile a function into the kernels that call it."""
-    return cast(F, extending.register_jitable(error_model="numpy", forceinline=True, **options)(function))
+    unregistered.append((function, function, options))
+    return function
 
 
 def summing(function: F) -> F:
@@ -145,30 +94,17 @@ def lowest_bit(word: np.uint64) -> int:
     return popcount(~word & (word - ONE))
 
 
-def _prefetch_instruction(_: Any, array: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        place = context.cast(builder, arguments[1], index, numba.intp)
-        address = builder.bitcast(builder.gep(data, [place]), cgutils.voidptr_t)
-        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # For reading, into every cache, as data.
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *flags])
-
-    return numba.void(array, index), emit
+# The compiler replaces these three with instructions of its own.
 
 
-prefetch: Callable[[Any, Any], None] = (
-    (lambda array, index: None) if numba.config.DISABLE_JIT else extending.intrinsic(_prefetch_instruction)
-)
-"""In a kernel, ask the processor to start loading `array[index]`. It changes no result."""
+def prefetch(array: NDArray[Any], index: int) -> None:
+    """Ask the processor to start loading `array[index]`. It changes no result."""
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    def on_start(self, _: object) -> None:
-        progress.report(progress.COMPILING)
-
-    def on_end(self, _: object) -> None:
-        """Nothing to say: the next stage announces itself."""
+def allocate(size: int, like: np.generic) -> NDArray[Any]:
+    """As `np.empty`, for a size that the caller cannot know. It has no room if memory is short. `free` must follow."""
+    return np.empty(size, like.dtype)
 
 
-event.register("numba:compile", _CompileNotice())
+def free(array: NDArray[Any]) -> None:
+    """Give back what `allocate` gave."""

@@ -4,25 +4,34 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
-from typing import cast
 
-from numba.core import event
+_listeners: list[Callable[[int], None]] = []
 
 
-def while_compiling(pause: Callable[[int], None]) -> AbstractContextManager[None]:
+@contextmanager
+def while_compiling(pause: Callable[[int], None]) -> Iterator[None]:
     """In the block, call `pause(1)` when any thread begins to load or compile a kernel, and `pause(-1)` after."""
+    _listeners.append(pause)
+    try:
+        yield
+    finally:
+        _listeners.remove(pause)
 
-    class Listener(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: object) -> None:
-            pause(1)
 
-        def on_end(self, _: object) -> None:
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Mark the block as loading or compiling a kernel."""
+    listeners = list(_listeners)
+    for pause in listeners:
+        pause(1)
+    try:
+        yield
+    finally:
+        for pause in listeners:
             pause(-1)
-
-    return cast(AbstractContextManager[None], event.install_listener("numba:compiler_lock", Listener()))
 
 
 class Stopwatch:

@@ -8,15 +8,14 @@ from contextvars import copy_context
 from itertools import repeat, takewhile
 from typing import TypeVar, cast
 
-import numba
-
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 def threads() -> int:
     """The cores to use; `NUMBA_NUM_THREADS` overrides it. No result depends on it."""
-    return int(os.environ.get("NUMBA_NUM_THREADS", numba.config.NUMBA_NUM_THREADS))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("NUMBA_NUM_THREADS", cores or 1))
 
 
 def ahead(stream: Iterator[T]) -> Iterator[T]:

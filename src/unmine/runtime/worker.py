@@ -24,6 +24,7 @@ from loky.backend import get_context
 
 from unmine.errors import UnmineError
 from unmine.runtime import progress
+from unmine.runtime.stopwatch import while_compiling
 from unmine.runtime.watchdog import kill_tree, process_tree, start_watchdog
 
 T = TypeVar("T")
@@ -192,8 +193,6 @@ def _serve(pipe: Connection, search_path: list[str]) -> None:
     ("error", ...), or in ("failure", ...) if the process is not fit for another.
     """
     _settle(search_path)
-    from unmine.runtime.stopwatch import while_compiling  # Numba is slow to import, so Ctrl-C is dealt with first.
-
     lock = threading.Lock()
 
     def send(kind: str, value: Any) -> None:

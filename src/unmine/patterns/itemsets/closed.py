@@ -13,7 +13,7 @@ from unmine.model.arrays import Ints, Sets, Words, offsets, reserve
 from unmine.model.baskets import Baskets
 from unmine.patterns.itemsets.frequent import MAX_PATTERNS, too_many
 from unmine.patterns.itemsets.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
-from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, lowest_bit, popcount
+from unmine.runtime.kernels import ONE, ZERO, allocate, free, helper, int64, kernel, lowest_bit, popcount
 from unmine.runtime.threads import in_parallel
 
 _TASKS = 16
@@ -83,14 +83,21 @@ def _run(index: Index, task: _ClosedTask) -> tuple[Ints, Ints, Ints]:
     out = _FoundItemsets(lengths, counts, ranks, np.zeros(3, np.int64))
     size = len(index.holder_ptr) - 1
     scratch = (np.zeros(size, np.int64), np.empty(size, np.int32), np.full(size, -1, np.int32))
-    if not _mine(index, task, out, scratch, np.zeros(size, np.int32)):
+    stacks = np.empty((size + 2, 4), np.int64), np.empty(size + 1, np.int32)
+    if not _mine(index, task, out, scratch, np.zeros(size, np.int32), *stacks):
         raise too_many("closed itemsets", MAX_PATTERNS)
     return lengths[: out.used[0]], counts[: out.used[0]], ranks[: out.used[1]]
 
 
 @kernel
 def _mine(
-    index: Index, task: _ClosedTask, out: _FoundItemsets, scratch: tuple[Ints, Ints, Ints], rare_counts: Ints
+    index: Index,
+    task: _ClosedTask,
+    out: _FoundItemsets,
+    scratch: tuple[Ints, Ints, Ints],
+    rare_counts: Ints,
+    levels: Ints,
+    chosen: Ints,
 ) -> bool:
     """Mine under every `_TASKS`th rank. Returns False if the itemsets do not fit."""
     tally, seen, slots = scratch
@@ -106,18 +113,26 @@ def _mine(
         skipped = lower if found * width > task.most_words else 0
         partners, deepest = seen[skipped:found], min(found - lower, count) + 2
         found -= skipped
-        bits = np.zeros((found + deepest) * width, np.uint64)
+        bits, lists = allocate((found + deepest) * width, ZERO), allocate((deepest + 1) * found + 1, np.int32(0))
+        if not (len(bits) and len(lists)):
+            free(bits)
+            free(lists)
+            return False
+        for word in range(found * width):
+            bits[word] = 0
         for slot in range(found):
             slots[partners[slot]] = slot
         project(index, rank, False, slots, bits, width)
-        lists, levels = np.empty((deepest + 1) * found, np.int32), np.empty((deepest, 4), np.int64)
-        chosen = np.empty(found + 1, np.int32)
-        walk = _ClosureWalk(bits, width, partners, lists, levels, chosen, rare_counts[: rank if skipped else 0])
+        rare = rare_counts[: rank if skipped else 0]
+        walk = _ClosureWalk(bits, width, partners, lists, levels[:deepest], chosen, rare)
         for slot in range(found):
             slots[partners[slot]], lists[slot] = -1, slot
         for word in range(width):
             bits[found * width + word] = ~ZERO >> np.uint64(max(0, 64 * (word + 1) - count))
-        if not _search(index, walk, task, out, rank, count):
+        fits = _search(index, walk, task, out, rank, count)
+        free(bits)
+        free(lists)
+        if not fits:
             return False
     return True
 

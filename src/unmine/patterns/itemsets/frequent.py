@@ -11,7 +11,7 @@ from unmine.model.itemset_tree import ItemsetTree, Nodes
 from unmine.model.remote import RemoteBaskets
 from unmine.patterns.itemsets.dense import Masks, build_masks, is_dense, list_holders, project_masks
 from unmine.patterns.itemsets.projection import Index, build_index, frequent_partners, intersect, project, rarest_first
-from unmine.runtime.kernels import int64, kernel
+from unmine.runtime.kernels import ZERO, allocate, free, int64, kernel
 from unmine.runtime.threads import in_parallel
 
 MAX_PATTERNS = 30_000_000
@@ -164,12 +164,15 @@ def _mine(index: Index, task: _EclatTask, out: _FoundNodes, scratch: tuple[Ints,
         if found > 1 and task.max_length > 2:
             rows = index.holder_ptr[rank + 1] - index.holder_ptr[rank]
             width, room = (rows + 63) >> 6, found * min(found, task.max_length - 1)
-            bits = np.empty(room * (width + 1), np.uint64)
+            bits = allocate(room * (width + 1) + 1, ZERO)
+            if not len(bits):
+                return -1
             for word in range(found * width):
                 bits[word] = 0
             project(index, rank, True, slots, bits, width)
             stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = size - found, 0, found, 0, rows
             size = _extend(bits, bits[room * width :], width, task, out, size, stack)
+            free(bits)
             if size < 0:
                 return -1
         for slot in range(found):
@@ -184,20 +187,24 @@ def _mine_dense(masks: Masks, task: _EclatTask, out: _FoundNodes, holders: Ints,
     for rank in range(task.first, masks.ranks - 1, task.step):
         rows, higher, found = list_holders(masks, rank, holders), masks.ranks - rank - 1, int64(0)
         width, room = (rows + 63) >> 6, higher * min(higher, task.max_length - 1)
-        bits = np.empty(room * (width + 1), np.uint64)
+        bits = allocate(room * (width + 1) + 1, ZERO)
+        if not len(bits):
+            return -1
         project_masks(masks, rank, holders[:rows], block, bits)
         for slot in range(higher):
             count = intersect(bits, slot, slot, found, width)
             if count >= task.min_count:
                 if size == len(out.rank):
+                    free(bits)
                     return -1
                 out.parent[size], out.rank[size], out.counts[size] = ~rank, rank + 1 + slot, count
                 size, found = size + 1, found + 1
         if found > 1 and task.max_length > 2:
             stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = size - found, 0, found, 0, rows
             size = _extend(bits, bits[room * width :], width, task, out, size, stack)
-            if size < 0:
-                return -1
+        free(bits)
+        if size < 0:
+            return -1
     return size
 
 
@@ -216,13 +223,13 @@ def _extend(bits: Words, where: Words, width: int, task: _EclatTask, out: _Found
         node, slot, members, member = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
         whole, own = stack[depth, 4], out.counts[np.uint64(node + member)]
         stack[depth, 3] += 1
-        free, grown, left = slot + members, 0, int64(where[np.uint64(slot + member)])
+        spare, grown, left = slot + members, 0, int64(where[np.uint64(slot + member)])
         for sibling in range(member + 1, members):
             count, bitset = int64(out.counts[np.uint64(node + sibling)]), int64(where[np.uint64(slot + sibling)])
             if count == whole:
                 count, bitset = own, left
             elif own != whole:
-                count, bitset = intersect(bits, left, bitset, free + grown, width), free + grown
+                count, bitset = intersect(bits, left, bitset, spare + grown, width), spare + grown
             if count >= task.min_count:
                 if size == len(out.rank) or depth + 3 == task.too_long:
                     return -1
@@ -232,12 +239,12 @@ def _extend(bits: Words, where: Words, width: int, task: _EclatTask, out: _Found
                     out.rank[np.uint64(node + sibling)],
                     count,
                 )
-                where[np.uint64(free + grown)] = bitset
+                where[np.uint64(spare + grown)] = bitset
                 size += 1
                 grown += 1
         if grown > 1 and depth + 3 < task.max_length:
             depth += 1
-            stack[depth, 0], stack[depth, 1], stack[depth, 2] = size - grown, free, grown
+            stack[depth, 0], stack[depth, 1], stack[depth, 2] = size - grown, spare, grown
             stack[depth, 3], stack[depth, 4] = 0, own
         while depth >= 0 and stack[depth, 3] == stack[depth, 2] - 1:
             depth -= 1
