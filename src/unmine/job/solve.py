@@ -232,6 +232,10 @@ def _shallower(problem: Problem, to_zero: bool = False) -> Problem:
 
 def _solve_at_depth(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
     """Emptied baskets lower the recipient's thresholds, so solve again for those until they stop falling."""
+    if method is MIN_LOSS and not problem.knowledge.paths:
+        from unmine.methods.min_loss.model.emptying import at_expected_size
+
+        problem = at_expected_size(problem)
     while True:
         progress.report("Hiding")
         edits = method.load()(problem, **parameters)

@@ -1,11 +1,14 @@
 """What separates the fields of a text file."""
 
 import re
+from itertools import filterfalse, repeat
+from operator import contains
 
 from unmine.errors import InputError
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
 _MARKS = "\t;|,"
+_NO_DATA = re.compile(rb"@[A-Z_]+=|[#%] ")
 _NEARLY_ALL = 0.97
 
 
@@ -37,11 +40,12 @@ def find_separator(sample: bytes, column: str | None = None) -> str:
         for mark in _MARKS:
             if mark in header and column.casefold() in (cell.strip(' "') for cell in header.split(mark)):
                 return mark
-    lines = [line for line in without_quoted(sample).splitlines() if not re.match(rb"@[A-Z_]+=|[#%] ", line)]
-    hits = {mark: sum(mark.encode() in line for line in lines) for mark in _MARKS}
+    lines = list(filterfalse(_NO_DATA.match, without_quoted(sample).splitlines()))
+    hits = {mark: sum(map(contains, lines, repeat(ord(mark)))) for mark in _MARKS}
     usual = next((mark for mark, count in hits.items() if count and 2 * count >= max(hits.values())), " ")
     # A mark inside a table's cells may be on as many lines, but not in its header, nor as often on each.
-    tables = {mark: start for mark in (usual, *_MARKS) if (start := _table_start(lines, mark)) is not None}
+    marks = dict.fromkeys(mark for mark in (usual, *_MARKS) if hits.get(mark) != 0)
+    tables = {mark: start for mark in marks if (start := _table_start(lines, mark)) is not None}
     best = min(tables, key=tables.__getitem__, default=usual)
     if usual == " " or best == usual:
         return usual

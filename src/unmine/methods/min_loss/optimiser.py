@@ -90,7 +90,7 @@ class Optimiser:
     def hide(self, share: float = 1.0) -> None:
         """The main search, from the original, on this share of the budget."""
         self.budget.spent, self.search.multipliers = 0, {}
-        if self.blank.unmet:
+        if self.blank.needs_search:
             self.remove_items(
                 share * (WIDENING.removing_share if self.problem.allow_add and self.budget.seconds else 1.0)
             )
@@ -268,7 +268,7 @@ class Optimiser:
         if self.done or not effort.nodes or not model.complete or penalties > _MOST_PENALTIES:
             return
         if (
-            min(self.blank.unmet) >= model.constraints.plain
+            min(self.blank.unmet, default=0) >= model.constraints.plain
             or (ways := list_options(model, effort.exact_terms)) is None
         ):
             return

@@ -55,7 +55,7 @@ class Rounds:
             self._resume(self.problem.start)
         else:
             self._restate(rough=True)
-            if optimiser.best.unmet:
+            if optimiser.best.needs_search:
                 self._plan()
 
     def replan(self, phase: float) -> None:
@@ -134,7 +134,7 @@ class Rounds:
         depths = np.array(
             [self.depths.get(each.key, NEAR * each.headroom) * each.is_soft for each in draft.constraints]
         )
-        thinning = draft.index.unlocked(draft.index.holding_cells(depths > 0, depths))
+        thinning = draft.unlocked(draft.index.holding_cells(depths > 0, depths))
         self.cells = distinct(np.concatenate([self.cells, secret_cells(draft), thinning]))
         if self.mover and not rough:
             self.destinations = union(self.destinations, self.mover.destinations(draft, self.cells))

@@ -39,17 +39,17 @@ def cells_of(draft: Draft, marked: Mask) -> Ints:
         each.pattern.items for each, chosen in zip(draft.constraints, marked, strict=True) if chosen and each.is_plain
     }
     cells = [draft.index.holding_cells(marked), holding_entries(draft.problem.baskets, Sets.of(plain))]
-    return draft.index.unlocked(distinct(np.concatenate(cells)))
+    return draft.unlocked(distinct(np.concatenate(cells)))
 
 
 def every_cell(draft: Draft, adding: bool) -> Ints:
     """Every flip that can matter: an item that is infrequent, and in no constraint, can only matter by being added."""
     baskets = draft.problem.baskets
     if adding:
-        return draft.index.unlocked(pair_keys(np.arange(len(baskets))[:, None], np.arange(len(baskets.names))).ravel())
+        return draft.unlocked(pair_keys(np.arange(len(baskets))[:, None], np.arange(len(baskets.names))).ravel())
     matters = baskets.item_counts >= draft.problem.min_count
     matters[[item for constraint in draft.constraints for item in constraint.pattern.items]] = True
-    return draft.index.unlocked(pair_keys(baskets.owners, baskets.indices)[matters[baskets.indices]])
+    return draft.unlocked(pair_keys(baskets.owners, baskets.indices)[matters[baskets.indices]])
 
 
 def repair_cells(draft: Draft, adding: bool, random: np.random.Generator, most: int) -> Ints:
@@ -67,7 +67,7 @@ def repair_cells(draft: Draft, adding: bool, random: np.random.Generator, most: 
         cells.append(pair_keys(chosen[:, None], np.array(sorted(repair.flip))).ravel())
         if (total := total + len(cells[-1])) > most:
             break
-    return draft.index.unlocked(distinct(np.concatenate(cells)))
+    return draft.unlocked(distinct(np.concatenate(cells)))
 
 
 def _completions(items: set[int], rows: float, lacking: set[int] | None = None) -> list[_Repair]:

@@ -1,14 +1,14 @@
 """A release in the making: its edits, and the exact counts and side effects that follow from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from unmine.methods.min_loss.model.candidates import Candidates, count_shift
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex, Scans, union
-from unmine.methods.min_loss.model.emptying import expendable_rows
+from unmine.methods.min_loss.model.emptying import expendable_rows, forced_cells
 from unmine.methods.min_loss.model.network import Network, counter_sums
 from unmine.methods.min_loss.model.reduced import failures
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct
@@ -33,10 +33,12 @@ class Draft:
     added: Ints
     expendable: Ints | None = None
     """The rows that may be emptied, or None if any may."""
+    forced: Ints = field(default_factory=lambda: NO_CELLS)
+    """The `removed` cells that even a blank draft has. They are not `edited`, and are never flipped back."""
 
     @staticmethod
     def blank(problem: Problem) -> "Draft":
-        """No edits yet."""
+        """No edits yet, but the forced ones."""
         candidates = Candidates.over(problem)
         counts = np.array([_original_counts(problem, each) for each in problem.constraints], np.int64).reshape(-1, 2)
         kept = [place for place, each in enumerate(problem.constraints) if each.keep]
@@ -45,7 +47,8 @@ class Draft:
                 problem.population, counted_sets([problem.constraints[each] for each in kept])
             ).reshape(-1, 2)
         index, expendable = CellIndex(problem, problem.constraints, Scans(problem.lines)), expendable_rows(problem)
-        return Draft(candidates, index, counts.ravel(), candidates.tree.counts, NO_CELLS, NO_CELLS, expendable)
+        draft = Draft(candidates, index, counts.ravel(), candidates.tree.counts, NO_CELLS, NO_CELLS, expendable)
+        return replace(draft.flipped(forced), forced=forced) if len(forced := forced_cells(problem)) else draft
 
     @property
     def constraints(self) -> tuple[Constraint, ...]:
@@ -66,7 +69,19 @@ class Draft:
 
     @property
     def edited(self) -> Ints:
-        return np.sort(np.concatenate([self.removed, self.added]))
+        return self.free(np.sort(np.concatenate([self.removed, self.added])))
+
+    def free(self, cells: Ints) -> Ints:
+        """Those that are not `forced`."""
+        return cells[~among(cells, self.forced)] if len(self.forced) else cells
+
+    def unlocked(self, cells: Ints) -> Ints:
+        return self.free(self.index.unlocked(cells))
+
+    @property
+    def needs_search(self) -> bool:
+        """Of a blank draft. Forced edits can lower the threshold, and so leave ghosts to repair."""
+        return bool(self.unmet or (len(self.forced) and self.effects))
 
     def rows(self, chosen: Ints) -> Sets:
         """What the chosen rows, ascending, hold now."""
@@ -88,7 +103,7 @@ class Draft:
 
     def flipped(self, cells: Ints) -> "Draft":
         """With each of these sorted cells changed from what it is now."""
-        held = self.holds_originally(cells)
+        held = self.holds_originally(cells := self.free(cells))
         moved = replace(self, removed=_toggled(self.removed, cells[held]), added=_toggled(self.added, cells[~held]))
         rows = distinct(cells >> 32)
         before, after, itemsets = self.rows(rows), moved.rows(rows), self.candidates.tree.sets
