@@ -3,51 +3,77 @@ import select
 import shutil
 import socket
 import socketserver
-import subprocess
-import sys
+import tempfile
 import threading
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import Mock
 
 import httpx
 import pytest
+import uvicorn
 
-from tests.web.firefox import Firefox
+from tests.web.firefox import PATIENCE, Firefox
+from unmine.web import workspace
+from unmine.web.app import create_app
+from unmine.web.guard import MEGABYTE, Guard
+from unmine.web.jobs import Checker, Workers
 
 # Without these, Chromium calls its makers' servers as it starts.
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# A progress bar that swings is painted sixty times a second.
+STILL = """const sheet = new CSSStyleSheet();
+sheet.replaceSync("progress { display: none }");
+document.adoptedStyleSheets = [sheet];"""
 
 
 class Server(NamedTuple):
     address: str
-    process: subprocess.Popen
     temporary: Path
     """The folder in which it keeps its own."""
-
-
-@contextmanager
-def serving(temporary):
-    command = [sys.executable, "-m", "unmine", "serve", "--max-upload", "2"]
-    environment = os.environ | {"TMPDIR": str(temporary)}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            yield Server(process.stdout.readline().split()[-1], process, temporary)
-        finally:
-            process.terminate()
+    workers: Mock
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """Tests share one, as its workers are slow to start."""
-    with serving(tmp_path_factory.mktemp("server")) as started:
-        yield started
+def warm():
+    """Workers are slow to start, so they are all that the tests share."""
+    with closing(Workers()) as workers, closing(Checker()) as checker:
+        yield workers, checker
 
 
 @pytest.fixture
-def own_server(tmp_path):
-    with serving(tmp_path) as started:
-        yield started
+def server(warm, tmp_path_factory):
+    """A new workbench, in a thread."""
+    temporary = tmp_path_factory.mktemp("server")
+    workers, checker = (Mock(wraps=each, close=Mock()) for each in warm)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", str(temporary))
+        for name, value in {"Workers": workers, "Checker": checker, "start_watchdog": Mock()}.items():
+            patch.setattr(workspace, name, Mock(return_value=value))
+        space = workspace.Workspace()
+    app = Guard(create_app(space), "token", 2 * MEGABYTE)
+    running = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+    with closing(space), socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/token/"
+        thread = threading.Thread(target=running.run, args=([listener],), daemon=True)
+        thread.start()
+        yield Server(address, temporary, workers)
+        running.should_exit = True
+        thread.join()
+
+
+@pytest.fixture(scope="session")
+def connect():
+    """Without `verify`, no client loads the certificates that plain HTTP has no use for."""
+    return partial(httpx.Client, trust_env=False, verify=False, timeout=PATIENCE)
+
+
+@pytest.fixture
+def client(connect, server):
+    with connect(base_url=server.address) as connected:
+        yield connected
 
 
 class Tunnel(socketserver.ThreadingTCPServer):
@@ -55,7 +81,6 @@ class Tunnel(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
     dropping = None
-    dropped = 0
 
     def __init__(self, address):
         super().__init__(("127.0.0.1", 0), None)
@@ -66,7 +91,6 @@ class Tunnel(socketserver.ThreadingTCPServer):
         with suppress(OSError), socket.create_connection((self.target.host, self.target.port)) as far:
             while data := (ready := select.select([near, far], [], [])[0][0]).recv(1 << 16):
                 if ready is near and self.dropping and self.dropping in data:
-                    self.dropped += 1
                     return
                 (far if ready is near else near).sendall(data)
 
@@ -74,7 +98,7 @@ class Tunnel(socketserver.ThreadingTCPServer):
 @pytest.fixture
 def tunnel(server):
     with Tunnel(server.address) as opened:
-        threading.Thread(target=opened.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=opened.serve_forever, args=(0.1,), daemon=True).start()
         yield opened
         opened.shutdown()
 
@@ -85,43 +109,44 @@ def browser(request, tmp_path_factory):
         yield launched
 
 
+def _program(*names):
+    if not (found := next(filter(None, map(shutil.which, names)), None)):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"there is no {names[0]} on PATH")
+    return found
+
+
 def _firefox(downloads):
-    """Debian has no geckodriver, so this is skipped in CI too."""
-    program, driver = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
-    if not (program and driver):
-        pytest.skip("there is no firefox or no geckodriver on PATH")
-    return closing(Firefox(program, driver, downloads))
+    return closing(Firefox(_program("firefox-esr", "firefox"), _program("geckodriver"), downloads))
 
 
 @contextmanager
 def _chromium():
     from playwright.sync_api import expect, sync_playwright
 
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
-    expect.set_options(timeout=180_000)  # A first job compiles its kernels.
+    chromium = _program("chromium-headless-shell", "chromium", "chromium-browser")  # The first draws no window.
+    expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as launched:
-        yield launched.new_context()
+        context = launched.new_context(permissions=["clipboard-write"])
+        context.set_default_timeout(PATIENCE * 1000)
+        context.add_init_script(STILL)
+        context.faults = faults = []
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("console", lambda message: "TypeError" in message.text and faults.append(message.text))
+        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        context.on("request", lambda request: "/token/" in request.url or faults.append(request.url))
+        yield context
 
 
 @pytest.fixture
-def page(browser, server, tunnel):
-    """The workbench with no settings, through a forwarded port. It must not raise, alert or ask any other address."""
-    for path in ("job", "files/sent", "files/catalog", "files/original"):
-        httpx.delete(server.address + path, trust_env=False, timeout=60).raise_for_status()
-    faults = []
-    opened = browser.new_page()
-    if isinstance(browser, Firefox):
-        faults = browser.faults
-        faults.clear()
-    else:
-        origin = tunnel.address.rsplit("/", 2)[0]
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("console", lambda message: "TypeError" in message.text and faults.append(message.text))
-        opened.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        opened.on("request", lambda request: origin in request.url or faults.append(request.url))
+def page(browser, tunnel):
+    """A new workbench, through a forwarded port. It must not raise, alert or ask any other address."""
+    opened = browser.pages[0] if browser.pages else browser.new_page()
+    opened.set_viewport_size({"width": 800, "height": 400})
     opened.goto(tunnel.address)
+    browser.faults.clear()
     yield opened
-    for each in browser.pages:
+    faults = list(browser.faults)
+    for each in browser.pages[1:]:
         each.close()
+    opened.goto(f"{tunnel.address}theme.css")  # It stops asking, and its process stays for the next test.
     assert not faults

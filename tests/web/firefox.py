@@ -14,16 +14,28 @@ from selenium.common.exceptions import WebDriverException
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
-PATIENCE = 180
-# Without these, Firefox calls its makers' servers, and starts processes for pages that never come.
+PATIENCE = 900
+"""Seconds. On a cold machine, a first job compiles its kernels."""
+# Without these, Firefox calls its makers' servers, starts processes that no test needs, and paints all the time.
 QUIET = {
     "network.dns.disabled": True,
     "network.proxy.type": 0,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
     "dom.ipc.processPrelaunch.enabled": False,
+    "fission.autostart": False,
+    "dom.ipc.processCount": 1,
     "ui.prefersReducedMotion": 1,
-    "layout.frame_rate": 10,
+    "layout.frame_rate": 5,
+    "ui.caretBlinkTime": 0,
+    "layout.spellcheckDefault": 0,
+    "dom.ipc.keepProcessesAlive.web": 1,
+    "browser.tabs.remote.separatePrivilegedContentProcess": False,
+    "browser.download.alwaysOpenPanel": False,
+    "extensions.webextensions.remote": False,
+    "network.process.enabled": False,
+    "places.history.enabled": False,
+    "javascript.options.ion": False,
 }
 ROLES = {"button": "button", "link": "a", "navigation": "nav", "heading": "h1, h2"}
 FIND = """let found = [document];
@@ -39,14 +51,14 @@ for (const {css, at, name, exact, shown, frame} of arguments[0]) {
 
 
 def until(look, what):
-    deadline, seen = time.monotonic() + PATIENCE, None
+    deadline, seen, pause = time.monotonic() + PATIENCE, None, 0.1
     while time.monotonic() < deadline:
         try:
             if seen := look():
                 return seen
         except WebDriverException as error:  # The element was redrawn, or is not yet in reach.
             seen = error.msg
-        time.sleep(0.2)
+        time.sleep(pause := min(1.5 * pause, 1))
     raise AssertionError(f"{what}: {seen}")
 
 
@@ -104,9 +116,6 @@ class Locator:
     def text_content(self):
         return self.evaluate("e => e.textContent")
 
-    def inner_text(self):
-        return self.evaluate("e => e.innerText")
-
     def count(self):
         return len(self.all_text_contents())
 
@@ -150,7 +159,7 @@ class Page(Locator):
     def __init__(self, browser):
         super().__init__(self)
         self.browser, self.handle = browser, browser.driver.current_window_handle
-        self.keyboard = SimpleNamespace(press=lambda key: self._type(getattr(Keys, key.upper(), key)), type=self._type)
+        self.keyboard = SimpleNamespace(press=self._press, type=self._type)
 
     @property
     def driver(self):
@@ -161,6 +170,11 @@ class Page(Locator):
     def bring_to_front(self):
         self.browser.driver.switch_to.window(self.handle)
         self.browser.front = self
+
+    def _press(self, keys):
+        *held, key = (getattr(Keys, each.upper(), each) for each in keys.split("+"))
+        actions = webdriver.ActionChains(self.driver)
+        (actions.key_down(*held).send_keys(key).key_up(*held) if held else actions.send_keys(key)).perform()
 
     def _type(self, text):
         webdriver.ActionChains(self.driver).send_keys(text.replace("\n", Keys.ENTER)).perform()
@@ -201,18 +215,20 @@ class Firefox:
     def __init__(self, program, geckodriver, downloads):
         options = webdriver.FirefoxOptions()
         options.binary_location, options.enable_bidi = program, True
-        options.add_argument("-headless")
+        options.arguments.extend(["-headless", "-width=800", "-height=500"])
         for name, value in (QUIET | {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}).items():
             options.set_preference(name, value)
         self.driver = webdriver.Firefox(options, webdriver.FirefoxService(geckodriver))
         self.downloads, self.opened, self.front = Path(downloads), [], None
         self.faults = []
-        self.driver.script.add_javascript_error_handler(self.faults.append)
+        # A report may load nothing, not even the icon that Firefox itself asks for.
+        self.driver.script.add_javascript_error_handler(lambda e: "favicon.ico" in e.text or self.faults.append(e.text))
 
     pages = property(lambda self: list(self.opened))
 
     def new_page(self):
-        self.driver.switch_to.new_window("tab")
+        if self.opened:
+            self.driver.switch_to.new_window("tab")
         self.front = Page(self)
         self.opened.append(self.front)
         return self.front

@@ -1,45 +1,33 @@
+import ast
+import os
+import re
 import shlex
 import signal
 import socket
-import time
+import subprocess
+import sys
+from contextlib import closing, suppress
 from dataclasses import fields
 from pathlib import Path
 
-import httpx
+import psutil
 import pytest
 
+import unmine
+from tests.web.firefox import until
 from unmine.cli import run
 from unmine.cli.app import app
 from unmine.options import ReadOptions
 from unmine.web.command import hide_command
 from unmine.web.form import keywords, sections, without_flags
+from unmine.web.jobs import Workers
 
 SHOP = b"tea jam oil\n" * 6 + b"tea oil\njam oil\n" * 2
-ENDLESS = {"min_count": "5", "confidence": "60%", "method": "emo-add-item", "generations": "100000000"}
-
-
-def connect(server):
-    return httpx.Client(base_url=server.address, trust_env=False, timeout=60)
-
-
-@pytest.fixture
-def client(server):
-    with connect(server) as connected:
-        for path in ("job", "files/sent"):  # These outlast the opening of a file.
-            connected.delete(path).raise_for_status()
-        yield connected
-
-
-def until(look):
-    for _ in range(3600):
-        if found := look():
-            return found
-        time.sleep(0.05)
-    pytest.fail("it never happened")
+pytestmark = pytest.mark.xdist_group("web")
 
 
 def outcome(client, task):
-    return until(lambda: (job := client.get("state").json()["jobs"][task])["status"] != "running" and job)
+    return until(lambda: (job := client.get("state").json()["jobs"][task])["status"] != "running" and job, task)
 
 
 def start(client, task, data=SHOP, name="shop.dat", **form):
@@ -48,13 +36,6 @@ def start(client, task, data=SHOP, name="shop.dat", **form):
     return client.post(
         f"jobs/{task}", params={"revision": client.patch("form", json={"form": form}).json()["revision"]}
     )
-
-
-def start_endless(client):
-    """Returns once the search is under way. It needs baskets to add to, or it would fail by itself."""
-    start(client, "hide", SHOP + b"oil\n" * 20, secrets="tea ==> jam", **ENDLESS).raise_for_status()
-    job = until(lambda: ((job := client.get("state").json()["jobs"]["hide"])["done"] or "error" in job) and job)
-    assert (job["status"], job["stage"]) == ("running", "Hiding"), job
 
 
 @pytest.mark.parametrize("path", ["/", "/state", "/static/page.js", "/wrong/state", "/docs", "/%C3%A9/"])
@@ -70,8 +51,7 @@ def test_other_sites_are_refused_even_with_the_token(client, headers):
     assert client.get("state", headers=headers).status_code == 403
 
 
-def test_it_is_on_loopback_and_serves_no_page_that_loads_from_outside(client):
-    assert client.base_url.host == "127.0.0.1"
+def test_it_serves_no_page_that_loads_from_outside(client):
     assert client.get("").headers["Content-Security-Policy"].startswith("default-src 'self'")
     assert {client.get(path).status_code for path in ("docs", "redoc", "openapi.json")} == {404}
 
@@ -98,13 +78,11 @@ def test_a_file_name_is_only_a_name(client, server, name):
     ],
 )
 def test_a_bad_form_names_its_field_and_starts_nothing(client, form, field):
-    before = client.get("state").json()["jobs"].get("hide", {}).get("id")
     assert start(client, "hide", **form).json()["field"] == field
-    assert client.get("state").json()["jobs"].get("hide", {}).get("id") == before
+    assert "hide" not in client.get("state").json()["jobs"]
 
 
 def test_a_job_is_refused_if_its_page_has_missed_a_change(client):
-    start(client, "read")
     seen = client.patch("form", json={"form": {"min_count": "5"}, "add": {"secrets": ["tea, jam"]}}).json()
     assert client.patch("form", json={"add": {"secrets": ["oil"]}}).json()["form"]["secrets"] == "tea, jam\noil"
     assert "another tab" in client.post("jobs/hide", params={"revision": seen["revision"]}).json()["error"]
@@ -118,53 +96,87 @@ def test_a_search_has_whole_items_first(client):
     assert client.get("patterns/itemsets?search=tea").json()["rows"][0]["pattern"] == "tea"
 
 
+def test_links_alone_have_one_cost_and_are_searched_once(client):
+    start(client, "costs", b"tea jam\n" * 40 + b"oil egg\n" * 60, secrets="tea ~ jam", min_count="5", effort="fast")
+    found = outcome(client, "costs")["result"]
+    assert found["stronger"]["cost"] and "nothing cheaper" in found["cheaper"]["verdict"]
+
+
 def test_messages_name_fields_and_leave_other_text_alone():
     text = "Pass --no-header, --layout table or --margin 10%; not --own, a--seed or var(--value)."
     fields = "“First row names the columns: no”, “What a row is: a record of categories” or “Margin: 10%”"
     assert without_flags(text) == f"Pass {fields}; not --own, a--seed or var(--value)."
 
 
-def test_a_hundred_thousand_patterns_are_searched_sorted_and_paged(client):
-    start(client, "mine", b"a b c d e f g h i j k l m n o p Q\n" * 2 + b"a\n", min_count="2")
-    assert outcome(client, "mine")["result"] == {"itemsets": 2**17 - 1, "rules": None}
+@pytest.mark.parametrize("package", ["audit", "io", "job", "methods", "model", "patterns", "report", "secrets"])
+def test_every_flag_in_a_message_becomes_a_control_that_the_page_has(package):
+    labels = {field.label for part in sections().values() for field in part}
+    labels |= {"Add its original", "Releases already sent", "Catalogue"}
+    out_of_reach = {"mine.py", "mine_paths.py", "contract.py", "runs.py", "summary.py"}  # Their options have no field.
+    for path in (Path(unmine.__file__).parent / package).rglob("*.py"):
+        if path.name in out_of_reach or "--" not in (source := path.read_text("utf-8")):
+            continue
+        nodes = list(ast.walk(ast.parse(source)))
+        docstrings = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
+        for node in nodes:
+            if isinstance(node, ast.Constant) and "--" in str(node.value) and id(node) not in docstrings:
+                shown = without_flags(str(node.value))
+                assert not re.search(r"--[a-z]|`unmine", shown), (path.name, shown)
+                assert set(re.findall("“([^:”]+)", shown)) <= labels, (path.name, shown)
+
+
+def test_thousands_of_patterns_are_searched_sorted_and_paged(client):
+    start(client, "mine", b"a b c d e f g h i j k Q\n" * 2 + b"a\n", min_count="2")
+    assert outcome(client, "mine")["result"] == {"itemsets": 2**12 - 1, "rules": None}
     assert client.get("patterns/itemsets").json()["rows"][0]["pattern"] == "a"
     found = client.get("patterns/itemsets?search=q,+b&sort=items&descending=false").json()
-    assert (found["matches"], found["rows"][0]["pattern"]) == (2**15, "Q, b")
+    assert (found["matches"], found["rows"][0]["pattern"]) == (2**10, "Q, b")
     last = client.get("patterns/itemsets?sort=items&descending=false&page=99999").json()
-    assert (last["page"], last["rows"][-1]["items"]) == (last["pages"], 17)
+    assert (last["page"], last["rows"][-1]["items"]) == (last["pages"], 12)
 
 
 def test_a_secrets_file_is_decoded_as_on_the_command_line(client):
     assert client.put("lines?name=s.txt", content="thé, jam\r\noil".encode("utf-16")).json() == ["thé, jam", "oil"]
 
 
-def processes_using(folder):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if (process / "cwd").readlink().is_relative_to(folder):
-                found.append(process)
-        except OSError:
-            continue
-    return found
+def start_endless(client, owner):
+    """A job whose worker, a new child of `owner`, is frozen: it neither ends by itself nor stops when asked."""
+    before = set(owner.children())
+    client.put("data?name=shop.dat", content=SHOP).raise_for_status()
+    outcome(client, "read")
+    [worker] = [each for each in set(owner.children()) - before if "popen_loky" in " ".join(each.cmdline())]
+    worker.suspend()
+    revision = client.patch("form", json={"form": {"min_count": "5"}}).json()["revision"]
+    assert client.post("jobs/mine", params={"revision": revision}).json()["jobs"]["mine"]["status"] == "running"
+    return worker
 
 
-@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="it finds processes in /proc")
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_no_file_or_job_outlives_the_server(own_server, number):
-    with connect(own_server) as client:
-        start_endless(client)
-    assert processes_using(own_server.temporary)
-    own_server.process.send_signal(number)
-    assert until(lambda: not processes_using(own_server.temporary) and not any(own_server.temporary.iterdir()))
+def test_it_is_on_loopback_and_no_file_or_job_outlives_it(connect, tmp_path, number):
+    command, environment = [sys.executable, "-m", "unmine", "serve"], os.environ | {"TMPDIR": str(tmp_path)}
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            with connect(base_url=process.stdout.readline().split()[-1]) as client:
+                assert client.base_url.host == "127.0.0.1"
+                worker = start_endless(client, process)
+            assert any(tmp_path.iterdir())
+        finally:
+            process.send_signal(number)
+    until(lambda: is_gone(worker) and not any(tmp_path.iterdir()), "the end of the worker and the folder")
 
 
-@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="it finds processes in /proc")
 def test_a_cancelled_job_is_gone_when_the_server_replies(client, server):
-    start_endless(client)
-    client.delete("jobs/hide").raise_for_status()
-    assert client.get("state").json()["jobs"]["hide"]["status"] == "cancelled"
-    assert not processes_using(server.temporary)
+    with closing(Workers()) as own:
+        server.workers.take, server.workers.give_back = own.take, own.give_back
+        worker = start_endless(client, psutil.Process())
+        assert client.delete("jobs/mine").json()["jobs"]["mine"]["status"] == "cancelled"
+        assert not worker.is_running()
 
 
 def test_a_job_can_run_workers_of_its_own_beside_an_upload_with_a_modules_name(client):

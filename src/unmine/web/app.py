@@ -27,6 +27,8 @@ from unmine.web.workspace import Workspace
 _HERE = Path(__file__).parent
 _INERT = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'"
 """Reports and charts hold users' text, so nothing in them may run or load."""
+_TEMPLATES = Environment(loader=PackageLoader("unmine.web"), autoescape=True)
+_TEMPLATES.filters["without_flags"] = without_flags
 
 router = APIRouter()
 Task = Literal["read", "mine", "costs", "hide", "verify", "compare"]
@@ -41,6 +43,7 @@ class Change:
     add: dict[str, list[str]] = field(default_factory=dict)
     remove: dict[str, list[str]] = field(default_factory=dict)
     what: str = ""
+    to_original: bool = False
 
 
 def _workspace(request: Request) -> Workspace:
@@ -70,9 +73,7 @@ def _refused(request: Request, error: Exception) -> JSONResponse:
 
 @router.get("/", response_class=HTMLResponse)
 def page(workspace: Space) -> str:
-    environment = Environment(loader=PackageLoader("unmine.web"), autoescape=True)
-    environment.filters["without_flags"] = without_flags
-    template = environment.get_template("index.html")
+    template = _TEMPLATES.get_template("index.html")
     return template.render(sections=workspace.sections, methods=all_methods(), layouts=LAYOUTS)
 
 
@@ -88,7 +89,7 @@ def state(workspace: Space) -> State:
 
 @router.patch("/form")
 def change(workspace: Space, asked: Change) -> State:
-    workspace.change(asked.form, asked.add, asked.remove, asked.what)
+    workspace.change(asked.form, asked.add, asked.remove, asked.what, asked.to_original)
     return workspace.to_dict()
 
 

@@ -44,6 +44,7 @@ _LABELS = {
     "as_read": "Trust this reading",
     "sent": "Releases already sent",
     "catalog": "Catalogue",
+    "original": "Add its original",
 }
 """For options whose own names would puzzle a newcomer."""
 LAYOUTS = {
@@ -57,6 +58,18 @@ _FLAG = re.compile(
     r"`?(?<![\w-])(?<!var\()--([a-z][a-z-]*[a-z])(?![\w-])"
     rf"(?:(?<=layout) ({'|'.join(LAYOUTS)})\b| (auto\b|\d+%|min-loss|thorough))?`?"
 )
+_REWORDED = {
+    r"Raise the threshold, set --max-length, or ask for .*? itemsets": "Raise the threshold, or set --max-length",
+    r"Use the Spark path: .*? CSV folder": "The command line can hide it on Spark",
+    r", as `unmine mine --secret` lists them": "",
+    r"`unmine mine`": "the list of patterns",
+    r": a name that `unmine methods` lists": "",
+    r"as inspect shows": "as this page shows",
+    r" \(--(timeout|memory-limit)\)": "",
+    r"with its original \(<code>--original</code>\)": "with its original",
+    r"\b([Tt])he JSON output": r"\1he command line's JSON output",
+}
+"""Advice that only the command line can follow, and what the page says in its place."""
 _HIDING = ("reading", "secrets", "thresholds", "keep", "hiding", "tuning")
 _TASKS = {
     "read": ("reading",),
@@ -128,7 +141,9 @@ def without_flags(text: str, folder: Path | None = None) -> str:
         return f"“{_label(declared_keys()[name])}{f': {value}' if value else ''}”"
 
     text = re.sub(rf"{re.escape(str(folder))}.file-\w+.", "", text) if folder else text
-    return _FLAG.sub(named, text).replace("`unmine mine`", "the list of patterns")
+    for advice, here in _REWORDED.items():
+        text = re.sub(advice, here, text)
+    return _FLAG.sub(named, text)
 
 
 def _label(option: Option) -> str:
@@ -169,7 +184,8 @@ def _field(option: Option) -> Field:
     if option.typed is bool and option.default is None:
         return replace(field, kind="switch", choices=("yes", "no"))
     if option.typed is bool:
-        return replace(field, kind="switch", choices=("yes",), placeholder="no")
+        unset = "no, unless the method always does" if option.name == "allow_add" else "no"
+        return replace(field, kind="switch", choices=("yes",), placeholder=unset)
     if option.is_lines:
         return replace(field, kind="lines")
     if option.typed == list[str]:

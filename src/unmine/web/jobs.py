@@ -85,7 +85,7 @@ class Job:
                 result = self._worker.call("The job", partial(_run_task, self.order, self.folder), Limits())
             end = {"status": "done", "result": result}
         except (RunFailedError, OSError) as error:
-            failed = {"status": "failed", "error": f"{error} The terminal may say why."}
+            failed = {"status": "failed", "error": without_flags(f"{error} The terminal may say why.")}
             end = {"status": "cancelled"} if self._worker.cancelled else failed
         except UnmineError as error:
             text = without_flags(str(error), self.folder.parent)

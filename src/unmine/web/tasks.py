@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from unmine.web.tables import save_table
 
 Options = dict[str, Any]
 _FRAMED = "framed.html"
+_NO_CHEAPER = "There is nothing cheaper here: every secret is a link, and both protections erase it."
 _MEANINGS = {
     "lost": "Innocent patterns that can no longer be mined.",
     "ghost": "Patterns that can be mined from the release, but not from the original.",
@@ -71,7 +73,22 @@ def hide(data: str, origin: str, folder: Path, options: Options) -> dict[str, An
 
 def verify(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
     audit = unmine.verify(data, **options)
-    return _reported(audit, audit, folder, None) | {"data": data}
+    original = options["original"].name if "original" in options else None
+    shown = {"data": data, "original": original, "actions": _after_check(audit, bool(original))}
+    return _reported(audit, audit, folder, None) | shown
+
+
+def _after_check(audit: Audit, has_original: bool) -> list[dict[str, Any]]:
+    """A warning's remedy is a change to the hiding of the original, so only with that does it get a button."""
+    found = [action if has_original else replace(action, label=None) for action in audit.actions]
+    # A check knows no method, and the form may name one that has no stronger protection.
+    found = [
+        replace(each, options={"method": None, **each.options}) if "margin" in each.options else each for each in found
+    ]
+    if exposed := [wording.line_text(audit, each) for each in audit.secrets if not (each.hidden or each.given_away_by)]:
+        label = f"Hide the secrets in {'the original' if has_original else 'this file'}"
+        found.insert(0, Action(label, "", text=f"A recipient can find {wording.some(exposed)}."))
+    return list(map(_as_change, found))
 
 
 def costs(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
@@ -80,9 +97,13 @@ def costs(data: str, origin: str, folder: Path, options: Options) -> dict[str, A
     for name, margin in (("stronger", AUTO), ("cheaper", USUAL_MARGIN)):
         progress.report(f"Running the {name} protection")
         try:
-            found[name] = _summary(unmine.hide(data, **options, margin=margin).audit)
+            audit = unmine.hide(data, **options, margin=margin).audit
         except CannotHideError as error:
             found[name] = {"tone": "bad", "verdict": without_flags(str(error)), "cost": []}
+            continue
+        found[name] = _summary(audit)
+        if all((each.policy or each.secret).is_link for each in audit.secrets):  # The same search would run again.
+            return {"cheaper": {"tone": "", "verdict": _NO_CHEAPER, "cost": []}} | found
     return found
 
 

@@ -86,11 +86,19 @@ class Workspace:
         with self._lock:
             self._set(self._inputs.with_file(role, path), f"adding {path.name}" if path else "removing a file")
 
-    def change(self, form: Form, add: Lines | None = None, remove: Lines | None = None, what: str = "") -> None:
-        """Lists change by the line, so that no tab overwrites another's. One that says `what` it is can be undone."""
+    def change(self, form: Form, add: Lines, remove: Lines, what: str, to_original: bool) -> None:
+        """Lists change by the line, so that no tab overwrites another's. One that says `what` it is can be undone.
+
+        With `to_original`, the original of a checked file is opened in that file's place.
+        """
         names = {field.name for fields in self.sections.values() for field in fields}
         with self._lock:
-            self._set(self._inputs.edited(form, add or {}, remove or {}, names), what)
+            inputs = self._inputs.edited(form, add, remove, names)
+            if to_original:
+                if inputs.original is None:
+                    raise InputError("The original is gone. Add it again.", "original")
+                inputs = replace(inputs, data=inputs.original, origin=inputs.original.name, original=None)
+            self._set(inputs, what)
 
     def undo(self) -> None:
         with self._lock:

@@ -17,6 +17,14 @@ let checking = false;
 
 export const linesOf = (list) => lines(state.form[list]).filter((line) => !/^\s*#(\s|$)|^[,;\s]*$/.test(line));
 export const keyOf = (list, line) => checks[list].get(line)?.key;
+
+/** The lines that spell these patterns, in whatever way. Null if the server could not say. */
+export async function linesSpelling(list, keys) {
+  const listed = keys.length ? linesOf(list) : [];
+  const found = listed.length ? await ask("POST", `check/${list}`, "server", listed) : [];
+  return found && listed.filter((line, place) => keys.includes(found[place].key ?? line));
+}
+
 const draftOf = (list) => one("form input", boxes[list]).value.trim();
 
 export function showLists() {

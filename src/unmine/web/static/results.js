@@ -1,9 +1,11 @@
 // What each finished job shows.
 
-import { keyOf, linesOf } from "./lists.js";
-import { draw, make, one, write } from "./page.js";
+import { linesSpelling } from "./lists.js";
+import { draw, goTo, make, one, write } from "./page.js";
 import { change, start } from "./server.js";
 
+const ONLY_ONE = "Send only one release of the same rows.";
+const hasButton = (actions) => actions.some(({ label }) => label);
 const address = (task, job, name) => `jobs/${task}/${job.id}/${encodeURIComponent(name)}`;
 
 /** It stays above every step: a release that is made without one of these settings may protect less. */
@@ -36,18 +38,19 @@ function showReport(task, job) {
   one(`#report-${task}`).replaceChildren(frame);
 }
 
-/** Each warning, with the button that mends it. */
-function showActions(actions) {
+/** Each warning, with the button that mends it. `note` says what the buttons do. */
+function showActions(task, actions, note, toOriginal = false) {
   const take = async ({ label, form, add, replaces }) => {
-    const remove = { secrets: linesOf("secrets").filter((line) => replaces.includes(keyOf("secrets", line) ?? line)) };
-    if (await change({ form, add, remove, what: `“${label}”` })) start("hide");
+    const secrets = await linesSpelling("secrets", replaces);
+    if (!secrets || !(await change({ form, add, remove: { secrets }, what: `“${label}”`, to_original: toOriginal }))) return;
+    goTo("release");
+    start("hide");
   };
   const warning = (action) => {
     const button = action.label ? [make("button", { type: "button", onclick: () => take(action) }, action.label)] : [];
     return make("div", { className: "remark warn action" }, make("p", {}, `${action.text} ${action.reason}`), ...button);
   };
-  const note = make("p", { className: "soft" }, "A button changes the job, and makes a new release. Send only one release of the same rows.");
-  one("#actions-hide").replaceChildren(...actions.map(warning), ...(actions.some(({ label }) => label) ? [note] : []));
+  one(`#actions-${task}`).replaceChildren(...actions.map(warning), ...(note ? [make("p", { className: "soft" }, note)] : []));
 }
 
 export function showCosts({ result }) {
@@ -56,6 +59,11 @@ export function showCosts({ result }) {
 
 export function showCheck(job) {
   showOutcome("verify", job.result, `In ${job.result.data}, as it is:`);
+  const { actions, original } = job.result;
+  const note = original
+    ? hasButton(actions) && `A button opens ${original} in place of this file, and makes a new release from it. ${ONLY_ONE}`
+    : actions.some(({ label }) => !label) && "Warnings are mended in the original. Add it above and check again, for a button that does so.";
+  showActions("verify", actions, note, Boolean(original));
   showReport("verify", job);
   one("#get-check").href = address("verify", job, job.result.report);
 }
@@ -63,7 +71,7 @@ export function showCheck(job) {
 export function showRelease(job) {
   const { data, release, report, actions, command, repeatable, needed } = job.result;
   showOutcome("hide", job.result, `In the new file, which was made from ${data}, read back and checked:`);
-  showActions(actions);
+  showActions("hide", actions, hasButton(actions) && `A button changes the job, and makes a new release. ${ONLY_ONE}`);
   showReport("hide", job);
   one("#get-release").href = address("hide", job, release);
   one("#get-report").href = address("hide", job, report);
