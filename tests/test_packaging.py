@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
+PYWIN32 = {"pywintypes", "win32api", "win32security"}
 
 
 def modules(requirements):
@@ -28,7 +29,9 @@ def imported(folder):
 
 def test_the_dependencies_are_what_the_source_imports():
     optional = modules(each for name in ("duckdb", "pandas", "postgres", "spark") for each in EXTRAS[name])
-    assert imported("src") - optional == modules(PROJECT["dependencies"])
+    # tzdata is what zoneinfo reads on Windows, which has no such database.
+    needed = {"pywin32" if name in PYWIN32 else name for name in imported("src")} | {"tzdata"}
+    assert needed - optional == modules(PROJECT["dependencies"])
 
 
 def test_every_requirement_has_a_lower_bound():

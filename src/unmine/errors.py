@@ -5,7 +5,7 @@ import re
 _URL = re.compile(r"[A-Za-z][\w+.:-]+://")
 _PASSWORD = re.compile(
     r"(\w\w:/{1,2}[^\s:/]*:).*(?=@)"  # In a URL, also once a Path has made one slash of its two.
-    r"|(^\w+:)[^\s/]\S*(?=@\S+[:/])"  # In one that lacks its scheme.
+    r"|(^(?!\w:\\)\w+:)[^\s/]\S*(?=@\S+[:/])"  # In one that lacks its scheme, which C:\ does not start.
     r"|((?:password|pwd)\s*=\s*)(?:'[^']*'|\S+)",
     re.IGNORECASE,
 )

@@ -147,7 +147,7 @@ def test_files_that_number_their_own_baskets_are_not_merged(command, tmp_path):
     for seed, store in enumerate(("east", "west")):
         Path(f"{store}.csv").write_text(text([(row[1], row[3]) for row in lines(seed)], ["invoice", "product"]))
     status, said = command("hide", "east.csv", "west.csv", *HIDE, "-o", "out")
-    assert status == 2 and "--basket 'file,invoice'" in said
+    assert status == 2 and "--basket file,invoice." in said
     by_file = ["--basket", "file,invoice", *FLAGS[2:]]
     assert command("hide", "east.csv", "west.csv", *by_file, "--margin", "0", "-o", "out")[0] == 0
     holders = [

@@ -1,5 +1,6 @@
 """The command's entry point: its sub-commands, exit status and interruption."""
 
+import errno
 import gc
 import io
 import os
@@ -15,7 +16,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError
 
 from unmine.errors import CannotHideError, UnmineError, without_passwords
-from unmine.report.terminal import plain
+from unmine.report.terminal import plain, show_cursor
 from unmine.runtime.output import discard_staged
 
 EXPOSED, BAD_INPUT, FAULT = 1, 2, 3
@@ -48,13 +49,19 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{error} See 'unmine --help'.", BAD_INPUT)
     except UnmineError as error:
         return _fail(str(error), EXPOSED if isinstance(error, CannotHideError) else BAD_INPUT)
-    except BrokenPipeError:
-        return 128 + 13  # As a shell reports SIGPIPE.
     except OSError as error:
+        if _is_closed_pipe(error):
+            return 128 + 13  # As a shell reports SIGPIPE.
         return _fail(f"{error.filename or 'Input or output'}: {error.strerror}.", BAD_INPUT)
     except MemoryError:
         return _fail("The job does not fit in memory. Raise the threshold, or set --max-length.", BAD_INPUT)
     return int(status or 0)
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows calls writing to one an invalid argument."""
+    is_invalid = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return is_invalid or isinstance(error, BrokenPipeError)
 
 
 def _fail(message: str, status: int) -> int:
@@ -68,9 +75,12 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe's encoding may lack a letter of an item's name.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: _leave(128 + received))
+        # On Windows a pipe gets the local code page. That, or one that was asked for, may lack a letter of a name.
+        is_local = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+        sys.stdout.reconfigure(encoding="utf-8" if is_local else None, errors="backslashreplace")
+    # Windows has no SIGTERM to send, and sends SIGBREAK for Ctrl-Break and for a window that is closed.
+    for number in (signal.SIGINT, getattr(signal, "SIGBREAK", signal.SIGTERM)):
+        signal.signal(number, _interrupted)
     worker = threading.Thread(target=_work)
     worker.start()
     while True:
@@ -89,10 +99,19 @@ def _work() -> None:
         _leave(status)
 
 
+def _interrupted(number: int, _: object) -> NoReturn:
+    try:
+        show_cursor()
+    finally:
+        _leave(128 + number)
+
+
 def _leave(status: int) -> NoReturn:
     """Exit at once: running kernels cannot be joined, and unloading the compiler takes as long as a small job."""
-    discard_staged()
     with suppress(OSError):
-        if sys.stderr.isatty():
-            os.write(2, b"\x1b[?25h")  # The progress bar hides the cursor.
+        discard_staged()
+    if sys.platform == "win32":
+        from unmine.runtime.windows import terminate
+
+        terminate(status)
     os._exit(status)

@@ -1,7 +1,6 @@
 """`unmine init`."""
 
 import os
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,7 @@ from unmine.model.thresholds import Thresholds
 from unmine.options import ReadOptions, SecretOptions, ThresholdOptions, ViewOptions, given
 from unmine.report.summary import show_reading
 from unmine.report.terminal import counted, say, showing_progress
+from unmine.runtime.escaping import shell_word
 from unmine.runtime.output import check_output, real_path, staged
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def init(
     if "***" in str(written["data"]):
         say("The password was left out. Put it in place of ***, or delete that part and set PGPASSWORD.", "yellow")
     todo = "Check it" if named.together() else "Fill in the secrets and the threshold"
-    say(f"{todo}, then run: unmine hide --job {shlex.quote(str(path))}")
+    say(f"{todo}, then run: unmine hide --job {shell_word(str(path))}")
 
 
 def _release_name(source: "Dataset") -> str:

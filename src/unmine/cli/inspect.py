@@ -1,6 +1,5 @@
 """`unmine inspect`."""
 
-import shlex
 from typing import TYPE_CHECKING
 
 import unmine
@@ -16,6 +15,7 @@ from unmine.options import (
 )
 from unmine.report.summary import show_reading
 from unmine.report.terminal import print_json, say, showing_progress, table
+from unmine.runtime.escaping import shell_word
 
 if TYPE_CHECKING:
     from unmine.io.schema import Schema
@@ -61,7 +61,7 @@ def inspect(data: Data, /, *, filed: JobOptions, json: Json = False, reading: Re
         table(("Columns", "Role"), column_roles(source.schema))
     if value := facts.get("suggested_value"):
         say()
-        say(f"To see what a release costs in money, and have cheap lines go first: --value {shlex.quote(value)}")
+        say(f"To see what a release costs in money, and have cheap lines go first: --value {shell_word(value)}")
 
 
 def column_roles(schema: "Schema") -> list[tuple[str, str]]:

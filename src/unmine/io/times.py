@@ -10,6 +10,7 @@ from unmine.errors import InputError
 from unmine.io.dates import DateError, midnights
 from unmine.io.grid import Column, Grid
 from unmine.model.arrays import Floats, Ints, Mask, pair_keys
+from unmine.runtime.escaping import shell_word
 
 _EXACT_FLOATS = 2**53
 _ISO = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.fZ")
@@ -53,7 +54,7 @@ def common_ranks(files: Sequence[Floats]) -> list[Ints]:
 def _ranked(grid: Grid, index: int, needed: Mask, wanted: Mask) -> tuple[Ints, Floats]:
     column, name = grid.column(index), grid.names[index]
     for row in np.flatnonzero(column.blank & needed)[:1]:
-        advice = f"Fill it in, or pass --leave-out '{name}='."
+        advice = f"Fill it in, or pass --leave-out {shell_word(name + '=')}."
         raise InputError(f"{grid.place(row)}: {name} is blank, so the line has no place in a path. {advice}", "order")
     used = np.zeros(len(column.empty), np.bool_)
     used[column.codes[wanted]] = True

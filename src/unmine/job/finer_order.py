@@ -1,6 +1,5 @@
 """A path is not hidden if another column of the release orders a shared step, and so gives it more holders."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from unmine.model.edits import Edits
 from unmine.model.lines import Lines
 from unmine.model.views import Groupings
 from unmine.report import wording
+from unmine.runtime.escaping import shell_word
 
 
 def check_finer_orders(dataset: Dataset, request: Request, names: Sequence[str], edits: Edits | None = None) -> None:
@@ -34,8 +34,8 @@ def check_finer_orders(dataset: Dataset, request: Request, names: Sequence[str],
     if not found:
         return
     columns = [each.column for each, _ in found]
-    option = shlex.quote(",".join(columns))
-    order = next((f"--order {shlex.quote(each.order)}" for each, _ in found if each.order), None)
+    option = shell_word(",".join(columns))
+    order = next((f"--order {shell_word(each.order)}" for each, _ in found if each.order), None)
     subject = f"The column {columns[0]} orders" if len(found) == 1 else f"The columns {' and '.join(columns)} order"
     raise InputError(
         f"{subject} the lines that share a step, and in that finer order more sequences hold "

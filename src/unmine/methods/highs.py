@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from unmine.errors import InputError, UnmineError
 from unmine.model.arrays import Floats, Ints, Sets, offsets, pair_keys
+from unmine.runtime.output import utf8_file_names
 
 _PRIMAL_SIMPLEX = 4
 """HiGHS's `simplex_strategy` for it. New columns leave the last basis feasible, so it resumes fastest."""
@@ -124,7 +125,8 @@ class Program:
 
         if path.suffix not in _LAST_LINES:
             raise InputError(f"{path.name}: a model file ends in .mps or .lp.", "export_model")
-        status = self._load(self.columns()[2], {}).writeModel(str(path))
+        with utf8_file_names():
+            status = self._load(self.columns()[2], {}).writeModel(str(path))
         # HiGHS reports a file that it cannot open, but not a write that fails.
         if status == highspy.HighsStatus.kError or not _ends_with_line(path, _LAST_LINES[path.suffix]):
             raise InputError(f"Cannot write {path.name} in full. Check that its disk has room.", "export_model")

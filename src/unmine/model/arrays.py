@@ -1,6 +1,7 @@
 """Array types, and the few operations on ragged arrays that NumPy lacks."""
 
 import mmap
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -28,6 +29,8 @@ def reserve(size: int) -> Ints:
 
     NumPy would ask for huge pages, and clearing those takes longer than a small job.
     """
+    if sys.platform == "win32":  # It has none, and would set aside twice the map's size in its page file.
+        return np.zeros(size, np.int32)
     try:
         return np.frombuffer(mmap.mmap(-1, 4 * max(size, 1), access=mmap.ACCESS_COPY), np.int32, size)
     except OSError as error:

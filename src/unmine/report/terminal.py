@@ -72,6 +72,14 @@ def showing_progress() -> Iterator[None]:
             yield
 
 
+def show_cursor() -> None:
+    """The bar hides it. Rich knows which of Windows' consoles would print the escape code as text."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+
+        Console(stderr=True).show_cursor()
+
+
 @contextmanager
 def _bar() -> Iterator[progress.Listener]:
     if not sys.stderr.isatty():

@@ -1,17 +1,27 @@
 """Writing files so that each appears whole or not at all, and never in place of an input."""
 
+import locale
 import os
+import re
 import shutil
 import sys
-import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from unmine.errors import InputError
 
+if sys.platform == "win32":
+    from unmine.runtime import windows
+
 _PREFIX = ".unmine-draft-"
+_NOT_IN_WINDOWS_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]|[. ]$')
+_SECONDS_BEFORE_RETRIES = (0.1, 0.4, 1.5) if sys.platform == "win32" else ()
+"""There a file that is open cannot be moved, and virus scanners open each new one."""
 _staging: set[Path] = set()
+_watchdogs: list[object] = []
+"""Held, as each would otherwise start its work before this process has ended."""
 
 
 def real_path(path: Path) -> Path:
@@ -19,8 +29,17 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def windows_name(name: str) -> str:
+    """The nearest name that Windows takes for a plain file's. To it, a:b is a hidden part of a, and nul is a device."""
+    name = _NOT_IN_WINDOWS_NAMES.sub("_", name)
+    stem = name.partition(".")[0].rstrip().upper()
+    return f"_{name}" if re.fullmatch(r"CON|PRN|AUX|NUL|CON(IN|OUT)\$|(COM|LPT)[1-9¹²³]", stem) else name
+
+
 def check_output(path: Path, inputs: Iterable[Path | None] = (), force: bool = False) -> None:
     """Refuse a destination before any work is done for it."""
+    if sys.platform == "win32" and (allowed := windows_name(path.name)) != path.name:
+        raise InputError(f"Windows allows no file to be called {path.name}. Try {allowed}.", "output")
     for source in inputs:
         if source and (
             real_path(path) == real_path(source) or (path.exists() and source.exists() and path.samefile(source))
@@ -33,8 +52,24 @@ def check_output(path: Path, inputs: Iterable[Path | None] = (), force: bool = F
         raise InputError(f"{path} is not a regular file, and is never replaced. Choose another name.", "output")
     if os.path.lexists(path) and not force:
         raise _exists(path)
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+    if not path.parent.is_dir() or not _is_writable(path.parent):
         raise InputError(f"Cannot write {path}: its folder is missing or read-only.", "output")
+
+
+def _is_writable(folder: Path) -> bool:
+    if sys.platform == "win32":  # There `os.access` passes every folder, so only trying tells.
+        try:
+            _new_folder(folder).rmdir()
+        except OSError:
+            return False
+    return os.access(folder, os.W_OK)
+
+
+def _new_folder(parent: Path) -> Path:
+    """Not by `tempfile`, which on Windows tries two billion names in a folder that it may not write."""
+    folder = parent / f"{_PREFIX}{os.urandom(4).hex()}"
+    folder.mkdir(0o700)
+    return folder
 
 
 def check_folder(path: Path, inputs: Iterable[Path | None]) -> None:
@@ -55,34 +90,66 @@ def staged(
     check_output(path, inputs, force)
     try:
         _sweep(path.parent)
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=path.parent))
+        folder = _new_folder(path.parent)
         _staging.add(folder)
         try:
+            _keep_private(folder)
             with _locked(folder):
                 draft = folder / path.name
                 yield draft
                 if private:
-                    draft.chmod(0o600)
+                    _keep_private(draft)
                 _publish(draft, path, force)
+                if sys.platform == "win32" and not private:
+                    windows.inherit_access(path)
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            _staging.discard(folder)
+            _discard(folder)
     except OSError as error:
         source = f"{error.filename}: " if error.filename in [str(each) for each in inputs] else ""
         raise InputError(f"Cannot write {path}: {source}{error.strerror or error}.", "output") from None
 
 
+@contextmanager
+def utf8_file_names() -> Iterator[None]:
+    """For a C library that is given a name in UTF-8, which on Windows it would take to be in the local code page."""
+    with ExitStack() as undo:
+        if sys.platform == "win32":
+            undo.callback(locale.setlocale, locale.LC_CTYPE, locale.setlocale(locale.LC_CTYPE))
+            locale.setlocale(locale.LC_CTYPE, ".UTF8")
+        yield
+
+
 def discard_staged() -> None:
     """Delete every unfinished file, for a process that must exit at once."""
     for folder in list(_staging):
-        shutil.rmtree(folder, ignore_errors=True)
+        _discard(folder)
+    for folder in list(_staging):  # Windows deletes no file that is open, so these must wait for the exit.
+        from unmine.runtime.watchdog import start_watchdog
+
+        _watchdogs.append(start_watchdog("folder", folder))
+
+
+def _discard(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if not os.path.lexists(folder):
+        _staging.discard(folder)
+
+
+def _keep_private(path: Path) -> None:
+    if sys.platform == "win32":
+        windows.keep_private(path)
+    elif path.is_file():  # A folder was made so.
+        path.chmod(0o600)
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[bool]:
     """Try to lock a folder, and say whether that worked. The system lets go of it however the process ends."""
     if sys.platform == "win32":
-        yield False
+        lock = folder / _PREFIX  # It cannot be deleted while it is open. If it is, this raises.
+        lock.unlink(missing_ok=True)
+        with lock.open("xb"):
+            yield True
         return
     import fcntl
 
@@ -102,11 +169,24 @@ def _sweep(parent: Path) -> None:
         with suppress(OSError):
             if any(folder.iterdir()):
                 with _locked(folder) as abandoned:
-                    if abandoned:
-                        shutil.rmtree(folder)
+                    pass  # Windows could not delete the lock while it is held.
+                if abandoned:
+                    shutil.rmtree(folder)
 
 
 def _publish(draft: Path, path: Path, force: bool) -> None:
+    for seconds in _SECONDS_BEFORE_RETRIES:
+        with suppress(PermissionError):
+            return _move(draft, path, force)
+        time.sleep(seconds)
+    try:
+        return _move(draft, path, force)
+    except PermissionError as error:
+        advice = "If it is open in another program, close it there."
+        raise InputError(f"Cannot write {path}: {error.strerror}. {advice}", "output") from None
+
+
+def _move(draft: Path, path: Path, force: bool) -> None:
     if draft.is_dir():
         draft.rename(path)  # This fails if another job got there first.
         return

@@ -25,7 +25,12 @@ def start_watchdog(kind: Literal["process", "folder"], target: int | Path) -> "s
     """Kill a process tree or delete a folder when this process ends, or when it closes the watchdog's input."""
     # -P keeps this file's folder off the import path. In its own session, it survives signals to the owner's group.
     command = [sys.executable, "-P", __file__, kind, str(target)]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
+    own_console = 0
+    if sys.platform == "win32":  # Closing a console's window ends all its processes.
+        own_console = subprocess.CREATE_NO_WINDOW
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True, creationflags=own_console
+    )
 
 
 def process_tree(pid: int) -> list[psutil.Process]:

@@ -222,7 +222,11 @@ def _settle(search_path: list[str]) -> None:
     """Leave the terminal to the owner, and look like an ordinary program to the tasks."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.SetErrorMode(msvcrt.SEM_NOGPFAULTERRORBOX)  # A crash would wait for a click, and be reported.
+    else:
         import resource
 
         os.setsid()

@@ -77,4 +77,4 @@ def _undamaged(frame: DataFrame) -> DataFrame:
 
 def _address(path: Path) -> str:
     """A bare path would be looked for on the cluster's default file system."""
-    return f"file:{path.absolute().as_posix()}"
+    return f"file:/{path.absolute().as_posix().removeprefix('/')}"

@@ -156,7 +156,7 @@ async def lines(workspace: Space, request: Request, name: str) -> list[str]:
     except InputError as error:
         raise InputError(str(error).replace(str(path), path.name)) from None
     finally:
-        shutil.rmtree(path.parent)
+        shutil.rmtree(path.parent, ignore_errors=True)
 
 
 async def _receive_data(request: Request, path: Path) -> Path:
@@ -166,7 +166,7 @@ async def _receive_data(request: Request, path: Path) -> Path:
         if not engine_of(path):
             check_kind(path)
     except InputError as error:
-        shutil.rmtree(path.parent)
+        shutil.rmtree(path.parent, ignore_errors=True)
         raise InputError(str(error)) from None
     return path
 
@@ -177,7 +177,7 @@ async def _receive(request: Request, path: Path) -> Path:
             async for chunk in request.stream():
                 file.write(chunk)
     except (OSError, ClientDisconnect) as error:
-        shutil.rmtree(path.parent)
+        shutil.rmtree(path.parent, ignore_errors=True)
         raise InputError(f"The file could not be stored: {getattr(error, 'strerror', 'it was cut short')}.") from None
     return path
 

@@ -1,10 +1,10 @@
 """The command line that repeats a job of the workbench."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from unmine.options import HidingOptions, SecretOptions
+from unmine.runtime.escaping import shell_word, suits_every_shell
 
 _IN_FILES = {name for name, each in (SecretOptions.declared() | HidingOptions.declared()).items() if each.is_lines}
 _LONGEST_INLINE = 2000
@@ -18,13 +18,14 @@ def hide_command(data: str, release: str, options: Mapping[str, Any]) -> tuple[s
         given["sent"] = "sent"  # The folder that `init` makes.
     if "catalog" in given:
         given["catalog"] = given["catalog"].name
-    if sum(map(len, given["secrets"])) <= _LONGEST_INLINE:
+    if sum(map(len, given["secrets"])) <= _LONGEST_INLINE and all(map(suits_every_shell, given["secrets"])):
         given = {"secret": given.pop("secrets"), **given}
     for name in sorted(given.keys() & _IN_FILES):
         file = f"{name}.txt" if data != f"{name}.txt" else f"{name}-list.txt"
         files[file], given[name] = "".join(f"{line}\n" for line in given[name]), file
     words = [word for name, value in given.items() for word in _words(name.replace("_", "-"), value)]
-    return shlex.join(["unmine", "hide", f"./{data}" if data.startswith("-") else data, *words, "-o", release]), files
+    words = ["unmine", "hide", f"./{data}" if data.startswith("-") else data, *words, "-o", release]
+    return " ".join(map(shell_word, words)), files
 
 
 def _words(option: str, value: Any) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Starting and stopping the workbench."""
 
+import asyncio
+import mimetypes
 import secrets
 import socket
 from collections.abc import Callable
@@ -17,6 +19,9 @@ from unmine.web.workspace import Workspace
 def run_server(port: int, max_upload: int, announce: Callable[[str], None]) -> None:
     """Serve on loopback until the process ends. `announce` is given the address."""
     largest, token = whole_number(max_upload, "max_upload") * MEGABYTE, secrets.token_urlsafe(24)
+    # Windows' registry may call scripts text/plain, and then no browser runs them. Python's own table is right.
+    for ending, kind in mimetypes.MimeTypes().types_map[True].items():
+        mimetypes.add_type(kind, ending)
     with _listen(port) as listener, closing(Workspace()) as workspace:
         # An access log would repeat the token.
         config = uvicorn.Config(
@@ -29,7 +34,9 @@ def run_server(port: int, max_upload: int, announce: Callable[[str], None]) -> N
             workers=1,
         )
         announce(f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/")
-        uvicorn.Server(config).run([listener])
+        # Windows' default loop prints a traceback whenever a browser drops a connection.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            runner.run(uvicorn.Server(config).serve([listener]))
 
 
 def _listen(port: int) -> socket.socket:

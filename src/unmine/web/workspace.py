@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 
 from unmine.errors import InputError
 from unmine.jobfile.file import JobFile
+from unmine.runtime.output import windows_name
 from unmine.runtime.watchdog import start_watchdog
 from unmine.web.form import Form, fields_for, keywords, sections
 from unmine.web.inputs import Inputs, Role, Undo
@@ -59,7 +61,7 @@ class Workspace:
         plain = re.sub(r"[\x00-\x1f\x7f/\\]", "_", name)
         if not plain.strip(". ") or len(plain.encode(errors="replace")) > _LONGEST_NAME:
             raise InputError("This file's name is empty or too long. Rename the file.")
-        return self._new_folder("file") / plain
+        return self._new_folder("file") / (windows_name(plain) if sys.platform == "win32" else plain)
 
     def open(self, path: Path, keep: bool) -> None:
         """A file from `new_path`. Sent releases always stay, so that a mended export cannot lose them unseen."""

@@ -1,6 +1,5 @@
 """Applying the columns' roles to edits. Only a counter that runs through the file needs unedited baskets."""
 
-import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -16,13 +15,14 @@ from unmine.io.derived.places import Place
 from unmine.io.grid import Cell, Grid, Patch
 from unmine.io.schema import Kind, Role, Schema
 from unmine.model.arrays import Ints
+from unmine.runtime.escaping import shell_word
 
 _EXAMPLES = 5
 
 
 def cannot_release(name: str, fault: str, schema: Schema | None = None) -> InputError:
     """The error for a column that would show the edits."""
-    quoted = shlex.quote(name)
+    quoted = shell_word(name)
     if schema and name in (schema.names[index] for index in schema.ordering):
         remedy = f"Release it as it is with --carry {quoted}, or give --order a column of positions and drop this one."
         return InputError(f"The column {name} {fault}. {remedy}", "carry")

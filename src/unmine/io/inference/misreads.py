@@ -1,7 +1,6 @@
 """Signs that a file is misread which show before any secret is known. Each stops with a suggestion."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from pathlib import Path
@@ -17,6 +16,7 @@ from unmine.io.inference.summaries import has_figure, is_row_count
 from unmine.io.inference.totals import is_amount, is_total_label
 from unmine.io.layouts.basket_file import BasketFile
 from unmine.options import ReadOptions
+from unmine.runtime.escaping import shell_word
 
 _FEWEST_BASKETS = 20
 _FEW = 3
@@ -84,7 +84,7 @@ def check_items_meet(source: Dataset, grid: Grid | None) -> None:
         return
     key = suggested_key([grid.names, *grid.sample()]) if grid and source.options.layout == "long" else None
     if key and grid and grid.find_all([key], "basket") != grid.find_all([str(source.options.basket)], "basket"):
-        remedy = f"Is the key --basket {shlex.quote(key)}?"
+        remedy = f"Is the key --basket {shell_word(key)}?"
     elif len(source) < _FEWEST_BASKETS:
         return
     elif source.options.layout == "long":
@@ -104,7 +104,7 @@ def check_no_joining_sign(source: Dataset) -> None:
     longer = np.count_nonzero(baskets.lengths > 1) if source.options.separator == " " else 0
     for item in np.flatnonzero(baskets.item_counts == longer).tolist() if longer >= _FEW else ():
         if not any(map(str.isalnum, sign := baskets.names[item])):
-            remedy = f"Pass --separator {shlex.quote(sign)}" if len(sign.encode()) == 1 else "Put commas in its place"
+            remedy = f"Pass --separator {shell_word(sign)}" if len(sign.encode()) == 1 else "Put commas in its place"
             remedy += " or, if the items are in order, pass --layout sequences" * (sign in (">", ">>"))
             fault = f"{source.path or 'The data'}: {sign[:60]!r} stands between the items, and would count as one"
             raise InputError(f"{fault}. {remedy}. If it is an item, pass --as-read.", "separator")
@@ -154,6 +154,7 @@ def check_one_table(grid: Grid, options: ReadOptions) -> None:
     if beside := [f"#{index + 1}" for index in others if 0 < 2 * (~grid.column(index).blank).sum() < grid.height]:
         raise InputError(
             f"{grid.path or 'The data'} has a second block of cells, after an empty column, which could show the "
-            f"edits. Leave it out with --drop-column '{','.join(beside)}', or release it with --ignore-column.",
+            f"edits. Leave it out with --drop-column {shell_word(','.join(beside))}, "
+            "or release it with --ignore-column.",
             "drop_column",
         )

@@ -10,6 +10,7 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.io.grid import Cell, Grid
 from unmine.model.arrays import Ints
+from unmine.runtime.escaping import shell_word
 
 _NUMBERED = re.compile(r"(\D*)(\d+)(\D*)")
 _AMOUNT = re.compile(r"qty|quant|price|amount|count\b|total|cost|units?\b", re.IGNORECASE)
@@ -39,9 +40,10 @@ def amount_columns(grid: Grid, free: Sequence[int]) -> set[int]:
     amounts = [each for each in between if _AMOUNT.search(grid.names[each[0]])]
     if len(others := [each for each in between if each not in amounts]) > 1:
         first, second = (grid.names[each[0]] for each in others[:2])
+        ignored = shell_word(",".join(grid.names[index] for each in others[1:] for index in each))
         raise InputError(
             f"{grid.path or 'The data'} has {first} and {second} side by side, and only one can be the item. For "
-            f"{first}, pass --ignore-column '{','.join(grid.names[index] for each in others[1:] for index in each)}'.",
+            f"{first}, pass --ignore-column {ignored}.",
             "ignore_column",
         )
     return {index for each in amounts for index in each} if others else set()

@@ -1,6 +1,5 @@
 """What the layouts of a grid share."""
 
-import shlex
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -34,6 +33,7 @@ from unmine.model.lines import Lines
 from unmine.model.thresholds import Support
 from unmine.model.views import Groupings
 from unmine.options import ReadOptions
+from unmine.runtime.escaping import shell_word
 from unmine.runtime.threads import in_parallel
 
 _KEPT_CELLS = 20_000_000
@@ -245,7 +245,7 @@ class GridDataset(Dataset):
         checked = column and not {*self.grid.find_all([column], "item")} & {*self.untouched}
         if checked and (item := check.stale_charge()):
             fault = f"Whether a basket has {item[:60]!r} follows from its other lines, so it would show the edits"
-            remedy = f"Delete it from the file first, or accept that with --carry {shlex.quote(str(column))}."
+            remedy = f"Delete it from the file first, or accept that with --carry {shell_word(str(column))}."
             raise InputError(f"{fault}. {remedy}", "carry")
 
     def _stale_columns(self, check: LastCheck) -> list[int]:
@@ -283,7 +283,7 @@ class GridDataset(Dataset):
 
     def _not_mined(self, index: int, fault: str, as_is: bool) -> InputError:
         name, drop = self.grid.names[index], "Delete it, or hide again" if as_is else "Leave it out of the release"
-        option = shlex.quote(self._called(index))
+        option = shell_word(self._called(index))
         return InputError(
             f"{self.path or 'The data'}: the column {name} is not mined, but {fault}, so a secret could be counted "
             f"from it. {drop} with --drop-column {option}, or accept that with --carry {option}.",

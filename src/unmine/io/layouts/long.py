@@ -35,6 +35,7 @@ from unmine.model.lines import Labels, Lines
 from unmine.model.spelling import Aliases, fold, merged_name
 from unmine.model.thresholds import Support
 from unmine.options import ReadOptions
+from unmine.runtime.escaping import shell_word
 from unmine.runtime.threads import in_parallel
 
 _AS_MANY = 1.5
@@ -62,7 +63,7 @@ class LongTable(GridDataset):
         self._check_filled_in()
         self._mined = self._without_left_out()
         for row in np.flatnonzero(self._mined & ~self._keyed)[:1] if self._gappy_keys else ():
-            advice = f"Fill it in on every row, or pass --leave-out '{grid.names[self.key[0]]}='."
+            advice = f"Fill it in on every row, or pass --leave-out {shell_word(grid.names[self.key[0]] + '=')}."
             raise InputError(f"{grid.place(row)} has an item but no {self.named(self.key)}. {advice}", "leave_out")
         if self._gappy_keys:
             self._holds = self._holds & self._keyed

@@ -1,6 +1,5 @@
 """Stopping a job whose second count disagrees with the reader, with the cause and a remedy."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from unmine.io.second_count.stakes import Secrets, Stakes
 from unmine.model.arrays import Ints, Sets
 from unmine.model.baskets import Baskets
 from unmine.patterns.counting import count_itemsets
+from unmine.runtime.escaping import shell_word
 
 if TYPE_CHECKING:
     from unmine.io.second_count.count import SecondCount
@@ -78,7 +78,7 @@ def check_columns(where: str, cells: RawCells, stakes: Stakes, labels: Mapping[s
             raise InputError(
                 f"{where}: the column {name} is not mined, but gives baskets the item {found.item!r}, as in "
                 f"{found.text[:_SHOWN]!r}, so a secret could be counted from it. {drop} with "
-                f"--drop-column {shlex.quote(name)}, or accept that with --carry {shlex.quote(name)}.",
+                f"--drop-column {shell_word(name)}, or accept that with --carry {shell_word(name)}.",
                 "drop_column",
             )
 

@@ -179,6 +179,8 @@ def _file_set(paths: Sequence[Path]) -> FileSet:
     label = paths[0] if len(paths) == 1 else Path(f"{paths[0]} and {len(paths) - 1} more")
     _check_one_kind(label, members)
     places = [Path(os.path.abspath(each)) for each in members]  # noqa: PTH100
+    if len({each.anchor.lower() for each in places}) > 1:
+        raise InputError(f"{label}: the files are on several drives. Copy them to one.", "data")
     root = os.path.abspath(label) if label.is_dir() else os.path.commonpath([each.parent for each in places])  # noqa: PTH100
     alike = tuple(each.name for each in hidden if _ending(each) == _ending(members[0]) != "")
     return FileSet(label, tuple(members), tuple(each.relative_to(root) for each in places), alike)
@@ -207,8 +209,9 @@ def _is_hidden(file: Path, given: Path) -> bool:
 
 
 def _natural(path: Any) -> list[str | int]:
-    """Sorts part-2 before part-10."""
-    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", str(path)))]
+    """Sorts part-2 before part-10, and alike on every system."""
+    text = str(path).replace(os.sep, "/")
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", text))]
 
 
 def _ending(path: Path) -> str:
@@ -224,7 +227,7 @@ def _check_one_kind(label: Path, members: Sequence[Path]) -> None:
             raise InputError(f"{member}: no such file.", "data")
         if _ending(member) != _ending(members[0]):
             fault = f"{label} has files of different kinds: {members[0].name} and {member.name}"
-            raise InputError(f"{fault}. Choose some with a pattern in quotes, such as 'sales/*.csv'.", "data")
+            raise InputError(f'{fault}. Choose some with a pattern in quotes, such as "sales/*.csv".', "data")
         if real_path(member) in seen:
             raise InputError(f"{seen[real_path(member)]} would be read twice. Name each file once.", "data")
         seen[real_path(member)] = member

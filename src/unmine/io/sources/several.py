@@ -19,6 +19,7 @@ from unmine.io.layouts.keys import read_items, read_keys
 from unmine.io.sources.locations import FileSet
 from unmine.model.arrays import pair_keys
 from unmine.options import ReadOptions
+from unmine.runtime.escaping import shell_word
 
 OpenFile = Callable[[Path, ReadOptions], Dataset]
 _FEWEST_SHARED = 3
@@ -116,7 +117,8 @@ def check_keys_differ(grid: Grid, options: ReadOptions) -> None:
         first, second = (grid.place(int(row)) for row in rows[place : place + 2])
         raise InputError(
             f"The files share many keys: {first} and {second} have the same key and item. If each file numbers its "
-            f"own baskets, pass --basket '{FILE},{options.basket}'. If the exports overlap, leave the copies out. "
+            f"own baskets, pass --basket {shell_word(f'{FILE},{options.basket}')}. "
+            "If the exports overlap, leave the copies out. "
             "If a basket does run through several files, pass --as-read.",
             "basket",
         )

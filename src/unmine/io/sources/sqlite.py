@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pyarrow as pa
 
@@ -31,8 +32,9 @@ _TYPES = {
 
 @contextmanager
 def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    address = quote(bytes(path.absolute()), safe="")  # SQLite refuses what `as_uri` makes of a Windows share.
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(f"file:{address}?mode=ro", uri=True)) as connection:
             connection.execute("PRAGMA temp_store = MEMORY")
             connection.execute("BEGIN")
             yield connection
