@@ -183,6 +183,27 @@ def _free(_: Any, array: Any) -> Any:
     return types.void(array), emit
 
 
+def _bared(kind: Any) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        return types.BaseTuple.from_types([_bared(each) for each in kind], getattr(kind, "instance_class", None))
+    if isinstance(kind, types.Array) and kind.ndim == 1 and kind.layout == "C":
+        return types.CPointer(types.uint8 if kind.dtype == types.boolean else kind.dtype)
+    return kind
+
+
+def _strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        members = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+        return context.make_tuple(builder, _bared(kind), [_strip(context, builder, *each) for each in members])
+    return value if _bared(kind) == kind else _data(context, builder, kind, value)
+
+
+@extending.intrinsic  # type: ignore[untyped-decorator]
+def _bare(_: Any, kind: Any) -> Any:
+    return _bared(kind)(kind), lambda context, builder, _, values: _strip(context, builder, kind, values[0])
+
+
+_register(kernels.bare, lambda arrays: _bare(arrays), {})
 _register(kernels.prefetch, lambda array, index: _prefetch(array, index), {})
 _register(kernels.allocate, lambda size, like: _allocate(size, like), {"_nrt": True})  # It returns an array.
 _register(kernels.free, lambda array: _free(array), {})

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from unmine.runtime import kernel_cache, progress, stopwatch
 from unmine.runtime.machine_code import Loaded, Signature, flatten
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 ONE = np.uint64(1)
@@ -94,7 +95,15 @@ def lowest_bit(word: np.uint64) -> int:
     return popcount(~word & (word - ONE))
 
 
-# The compiler replaces these three with instructions of its own.
+# The compiler replaces these with instructions of its own.
+
+
+def bare(arrays: T) -> T:
+    """The same tuples, with each flat array as its address. That has no length, no slices and no negative index.
+
+    A helper is passed seven words for each array of its tuples. With one, it compiles several times as fast.
+    """
+    return arrays
 
 
 def prefetch(array: NDArray[Any], index: int) -> None:

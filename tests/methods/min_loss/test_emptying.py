@@ -33,7 +33,10 @@ def test_the_item_stays_only_where_it_is_alone(secrets, options):
     release = [row for row in result.data if row]
     threshold = options.get("min_count", -(-len(release) // 5))
     assert all(naive.count(release, frozenset(each.split(", "))) < threshold for each in secrets)
-    assert all(row == ["x"] for row in release if "x" in row)
+    names = result.source.baskets.names
+    removed = {row for row, item in result.edits.removed.tolist() if names[item] == "x"}
+    assert all(row == ["x"] for place, row in enumerate(ROWS) if "x" in row and place not in removed)
+    assert "x" not in {names[item] for item in result.edits.added[:, 1]}
     if "margin" in options:
         assert Counter(map(tuple, release))["x",] == threshold - 1
 

@@ -13,7 +13,8 @@ from unmine.methods.min_loss.model.cells import cells_of, every_cell, repair_cel
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.reduce import reduce_problem
 from unmine.methods.min_loss.model.reduced import Model
-from unmine.methods.min_loss.search.cycle import Landscape, meet_greedily, standing
+from unmine.methods.min_loss.search.cycle import meet_greedily, standing
+from unmine.methods.min_loss.search.landscape import Landscape
 from unmine.methods.min_loss.search.parts import applied, edit_in_parts, pruned, split
 from unmine.methods.min_loss.search.restarts import EFFORTS, Budget, Search
 from unmine.methods.min_loss.search.starts import additive_starts
@@ -224,7 +225,7 @@ class Optimiser:
             landscape = Landscape.of(model, self.blank, max(1, len(own)))
             size = max(1, len(model.counts) / self.budget.effort.penalties) ** WIDENING.growth
             first = self.search.reheat(
-                standing(landscape), phase, WIDENING.work * size, stages=round(20 * (1.2 - phase))
+                standing(landscape), phase, WIDENING.work * size, stages=round(14 * (1.2 - phase))
             )
             patience = -(-self.budget.effort.patience // 4)
             found = self.search.run(landscape, self._goal(model), until, first, patience=patience)

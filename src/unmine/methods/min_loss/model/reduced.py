@@ -6,6 +6,7 @@ secret to hide or a pattern to keep, has two counters of its own.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -133,7 +134,7 @@ class Model:
     complete: bool
     """Whether every side effect that flips can cause has a penalty."""
 
-    @property
+    @cached_property
     def only_loses(self) -> bool:
         """Whether an edit can only do harm, so that none is worth making unless it hides a secret."""
         penalties = self.penalties

@@ -21,6 +21,11 @@ class Level:
     stand_in: Ints
     """For each cell of the full model, the cell here that stands for it, or -1."""
 
+    @staticmethod
+    def whole(model: Model) -> "Level":
+        cells = np.arange(len(model.cells))
+        return Level(model.layout, model.counts, cells, cells)
+
     def spread(self, present: Mask, start: Mask) -> Mask:
         """The full model's cells, each flipped from `start` if its stand-in is."""
         flipped = np.append(present != start[self.cells], False)
@@ -42,9 +47,6 @@ def alike_order(layout: Layout, random: np.random.Generator) -> Ints:
 def coarsen(model: Model, order: Ints, step: int) -> Level:
     """Every `step`th row of `order`."""
     layout = model.layout
-    if step == 1:
-        cells = np.arange(len(layout.cell_row))
-        return Level(layout, model.counts, cells, cells)
     rows = order[step // 2 :: step]
     starts = layout.cell_ptr[rows].astype(np.int64)
     lengths = layout.cell_ptr[rows + 1] - starts

@@ -9,7 +9,9 @@ from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.network import capacity
 from unmine.methods.min_loss.model.reduce import reduce_problem
 from unmine.methods.min_loss.model.reduced import Model
-from unmine.methods.min_loss.search.cycle import CycleResult, CycleSettings, Landscape, undo_needless
+from unmine.methods.min_loss.search.chain import CycleResult
+from unmine.methods.min_loss.search.cycle import CycleSettings, undo_needless
+from unmine.methods.min_loss.search.landscape import Landscape
 from unmine.methods.min_loss.search.restarts import Search
 from unmine.model.arrays import Ints, Mask, Sets, distinct, offsets, pair_keys
 

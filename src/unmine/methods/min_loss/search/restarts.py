@@ -8,7 +8,9 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.methods.bits import unpacked
-from unmine.methods.min_loss.search.cycle import CycleResult, CycleSettings, Landscape, failing, run_cycle, standing
+from unmine.methods.min_loss.search.chain import CycleResult
+from unmine.methods.min_loss.search.cycle import CycleSettings, failing, run_cycle, standing
+from unmine.methods.min_loss.search.landscape import Landscape
 from unmine.methods.min_loss.search.tuning import RESTARTS, WORK_LIMITS, Reheat
 from unmine.model.arrays import Floats
 from unmine.model.thresholds import positive_seconds

@@ -18,7 +18,7 @@ class Annealing(NamedTuple):
 
     share: float = 0.85
     """Of a cycle's work. The descent gets the rest."""
-    stages: int = 25
+    stages: int = 16
     tail_of_depth: float = 0.35
     """The deficit over which a lost pattern still pulls, at first. It falls to one row."""
     barrier_of_depth: float = 0.5
@@ -26,7 +26,7 @@ class Annealing(NamedTuple):
     last_barrier: float = 0.5
     last_power: float = 1.5
     """How fast the pull of a lost pattern fades with its deficit, at the end. It starts at 1."""
-    noise: Ramp = Ramp(0.1, 0.005)
+    noise: Ramp = Ramp(0.05, 0.003)
     """How much worse a move may be, as a share of its own prices."""
     edit_cost: float = 1e-3
     """Of one edit, against one side effect."""
@@ -38,14 +38,18 @@ class Annealing(NamedTuple):
     """The phase after which every row is searched."""
     fewest_rows: int = 300
     """In a coarse level."""
+    steps_in_barrier: float = 3.0
+    """The barrier is at least so many times the rows that one stands for."""
+    lag_of_barrier: float = 3.0
+    """Rules are settled after as many moves as each counter has rules, but no more rows than so many barriers."""
 
 
 class Lagrangian(NamedTuple):
     """The augmented Lagrangian terms of the hard constraints."""
 
-    updates: int = 3
+    updates: int = 4
     """Of the multipliers, in each stage."""
-    first: float = 1e-3
+    first: float = 0.03
     bounds: tuple[float, float] = (1e-7, 1e5)
     soft_bound: float = 300.0
     """So that a hard constraint wins against one that may fail."""
@@ -55,6 +59,8 @@ class Lagrangian(NamedTuple):
     """On one update."""
     width_of_need: Ramp = Ramp(0.1, 0.01)
     least_width: float = 10.0
+    damping: float = 2.0
+    """A multiplier stays as it is if so many more updates like the last would bring the excess to 0."""
 
 
 class Descent(NamedTuple):
@@ -75,9 +81,12 @@ class Work(NamedTuple):
 
     most_tries: int = 700
     """For each cell in a cycle: a small model is done long before its work runs out."""
-    least: int = 1200
+    fewest_tries: int = 4
+    """With fewer, the multipliers would run ahead of the edits. They may take `overrun` times a cycle's work."""
+    overrun: int = 3
+    least: int = 500
     """For each cell in a cycle: a large model needs that much, whatever the effort."""
-    call: int = 40_000
+    call: int = 80_000
     """What a kernel call costs in Python."""
     cached_clauses: int = 50_000
     """A network of this size takes twice as long for the same work."""
@@ -91,7 +100,7 @@ class Reheat(NamedTuple):
     """The range from which its first phase is drawn."""
     work: float
     """As a share of a fresh cycle's."""
-    stages: int = 10
+    stages: int = 7
 
 
 class Restarts(NamedTuple):
@@ -108,8 +117,8 @@ class Restarts(NamedTuple):
     rescued: int = 3
     """The failed penalties that an insistent round tries to save."""
     cooled: Reheat = Reheat((0.45, 0.9), 0.5)
-    insistent: Reheat = Reheat((0.2, 0.6), 0.7, 20)
-    tilted: Reheat = Reheat((0.1, 0.5), 0.7, 15)
+    insistent: Reheat = Reheat((0.2, 0.6), 0.7, 14)
+    tilted: Reheat = Reheat((0.1, 0.5), 0.7, 10)
     local: Reheat = Reheat((0.05, 0.5), 0.3)
     fresh_items: int = 64
     fresh_tilt: float = 0.2
