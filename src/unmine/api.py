@@ -4,6 +4,7 @@ Given a Spark DataFrame, or a folder and a master as `spark`, `mine`, `hide` and
 """
 
 import inspect
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from unmine.job.audit import Audit
 from unmine.job.hide import hide_in
 from unmine.job.mine import check_choice, mine_in
 from unmine.job.prepare import Request
+from unmine.job.rehearsal import compiling_ahead
 from unmine.job.result import Result
 from unmine.job.verify import verify_in
 from unmine.job.ways_out import with_ways_out
@@ -153,14 +155,15 @@ def hide(
     )
     parameters = given(tuning) | extra
     refuse_misspelt(extra, [*inspect.signature(hide).parameters, *chosen.parameters()])
-    source = _read(data, reading, where)
-    if sent := _read_sent(feed, source, reading):
-        source = _with_sent(source, sent)
 
     def attempt(request: Request) -> Result:
         return hide_in(source, secrets, request, hiding, allowed, chosen, parameters, terms.catalog)
 
-    result = with_ways_out(attempt, asked) if hiding.keep is not None and chosen.plans_views else attempt(asked)
+    with compiling_ahead(hide) if chosen.plans_views else nullcontext():
+        source = _read(data, reading, where)
+        if sent := _read_sent(feed, source, reading):
+            source = _with_sent(source, sent)
+        result = with_ways_out(attempt, asked) if hiding.keep is not None and chosen.plans_views else attempt(asked)
     return replace(result, audit=_with_job(result.audit, filed))
 
 

@@ -1,5 +1,6 @@
 """Feeds with keys, judged by a recipient who keeps every release."""
 
+import random
 from collections import Counter
 
 import pytest
@@ -201,3 +202,21 @@ def test_a_sent_release_is_never_replaced(tmp_path):
     result, _ = release(tmp_path, export(months, 1, "batch"), 1, within="Date:month")
     with pytest.raises(unmine.InputError, match="never overwritten"):
         result.write(tmp_path / "sent/0.csv", force=True)
+
+
+def test_a_seasonal_family_is_not_given_away_by_its_own_release(tmp_path):
+    """Its items meet the season's others more often than the year's chance, which is no link."""
+    draw, rows = random.Random(0), ["Invoice,Date,Item"]
+    for invoice in range(4500):
+        month = 1 + invoice // 900
+        items = draw.sample([f"item {number}" for number in range(20)], 3)
+        items += [item for item in ("bag red", "wreath") if month == 1 and draw.random() < 0.4]
+        items += ["bag blue", "ribbon"] * (draw.random() < 0.05)
+        rows += [f"{invoice},2025-0{month}-{1 + invoice % 900 // 33:02},{item}" for item in items]
+    job = {**READING, "allow_move": True, "effort": "fast", "support": "5%"}
+    (tmp_path / "in.csv").write_text("\n".join(row for row in rows if "2025-05" not in row) + "\n")
+    unmine.hide(tmp_path / "in.csv", ["bag* ~ *"], **job).write(tmp_path / "first.csv")
+    (tmp_path / "in.csv").write_text("\n".join(rows) + "\n")
+    audit = unmine.hide(tmp_path / "in.csv", ["bag* ~ *"], sent=[tmp_path / "first.csv"], **job).audit
+    assert audit.hidden
+    assert not any(status.given_away_by for status in audit.secrets)

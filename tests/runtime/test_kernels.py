@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +17,10 @@ import pytest
 from numba.core.errors import NumbaError
 
 import unmine
-from unmine.runtime import kernel_cache
+from unmine.job import rehearsal
+from unmine.runtime import kernel_cache, kernels
 from unmine.runtime.kernels import allocate, free, kernel, popcount
+from unmine.runtime.worker import Worker
 
 PACKAGE = Path(unmine.__file__).parent
 PROBE = """
@@ -193,3 +196,24 @@ def test_a_kernel_that_raises_runs_once():
 def test_a_kernel_is_refused_if_it_could_not_run_safely(function, argument, message):
     with pytest.raises(NumbaError, match=message):
         kernel(function)(argument)
+
+
+def test_the_rehearsal_meets_the_search_with_the_types_of_a_real_job():
+    shop = [["tea", "jam", "oil"]] * 70 + [["tea"], ["jam", "oil"], ["rice"]] * 70
+    unmine.hide(shop, ["tea, jam"], min_count=30, effort="fast")
+    calls = [call for call in rehearsal.usual_calls(unmine.hide) if call[0].__module__ == rehearsal._SEARCH]
+    assert len(calls) == len({each for each, _ in calls}) > 0
+    assert all(kernels.flatten(arguments)[0] in each._loaded for each, arguments in calls)
+
+
+def test_a_job_that_ends_takes_its_rehearsal_along(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    monkeypatch.setattr(rehearsal, "_once", threading.Lock())
+    workers = []
+    monkeypatch.setattr(
+        Worker, "_start", lambda self, start=Worker._start: (start(self), workers.append(self._process))
+    )
+    with pytest.raises(unmine.InputError):
+        unmine.hide(tmp_path / "missing.csv", ["tea"], min_count=2)
+    assert [process.is_alive() for process in workers] == [False]

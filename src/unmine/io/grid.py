@@ -35,6 +35,8 @@ _UNSEEN = re.compile(r"[\ufeff\u200b\x1a]")
 
 def cell_text(value: object) -> str:
     """A value is known by its text. None and NaN have none, and 7.0 is 7, as a column with gaps stores it."""
+    if type(value) is str and value.isascii() and value.isprintable():  # As most are.
+        return value.strip()
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else str(int(value)) if value.is_integer() else str(value)
     # Spellings that look the same must be counted as one item.

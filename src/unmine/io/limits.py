@@ -29,7 +29,7 @@ def require_memory_for_text(path: Path, sample: bytes, separator: str, is_table:
         _require(path, size * lines * _BYTES_A_BATCHED_ROW / len(sample))
     elif is_table:
         _require(path, size + size * lines * _BYTES_A_TABLE_ROW / len(sample))
-    else:
+    elif size * (_BYTES_AN_ITEM + _BYTES_A_BASKET) > _SMALL:
         items = sum(bool(field.strip()) for line in sample.splitlines() for field in line.split(separator.encode()))
         _require(path, size * (items * _BYTES_AN_ITEM + lines * _BYTES_A_BASKET) / len(sample))
 

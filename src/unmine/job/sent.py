@@ -72,7 +72,7 @@ def look_back(
     progress.report("Checking the sent releases")
     found: dict[int, list[str]] = {}
     groupings = request.groupings._replace(scopes=())
-    if not any(secret.is_link for secret in request.secrets):
+    if not any(secret.is_link for secret in request.written):
         groupings = groupings.named
     for part in feed.history.sent:
         release = part.dataset

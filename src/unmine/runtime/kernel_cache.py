@@ -25,6 +25,7 @@ _PACKAGE = Path(__file__).parents[1]
 _FOLDER = "unmine-kernels"
 _IMPORT = re.compile(r"^[ \t]*(?:from (unmine[\w.]*) import (\([^)]*\)|.*)|import (unmine[\w.]*))", re.MULTILINE)
 _STARTED = time.time()
+_NAME_DIGITS = 20
 _CHECK_SIZE = hashlib.sha256().digest_size
 
 
@@ -35,8 +36,8 @@ class Entry:
         source = _source_digest(function.__module__)
         # A nested function's name and source do not tell it from its other instances.
         folders = _folders() if source and "<" not in function.__qualname__ else []
-        key = f"{source} {machine_code.target()} {machine_code.describe(signature)}"
-        name = f"{function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.o"
+        kinds = hashlib.sha256(machine_code.describe(signature).encode()).hexdigest()[:_NAME_DIGITS]
+        name = f"{source}-{function.__name__}-{kinds}.o"
         self._files = [folder / name for folder in folders]
 
     def read(self) -> bytes | None:
@@ -61,16 +62,22 @@ class Entry:
                 return
 
 
+def lacks(module: str) -> bool:
+    """Whether a module's kernels can be cached, and none is."""
+    source = _source_digest(module)
+    return bool(source) and not any(any(folder.glob(f"{source}-*.o")) for folder in _folders())
+
+
 @cache
 def _source_digest(module: str) -> str | None:
     """None if the source is not there to read, or has changed under this process."""
-    digest = hashlib.sha256(module.encode())
+    digest = hashlib.sha256(f"{module} {machine_code.target()}".encode())
     with suppress(OSError):
         files = source_files(module)
         for file in files:
             digest.update(_file_digest(file))
         if files and not any(_STARTED < file.stat().st_mtime <= time.time() for file in files):
-            return digest.hexdigest()
+            return digest.hexdigest()[:_NAME_DIGITS]
     return None
 
 

@@ -7,7 +7,9 @@ run-time library could manage. What kernels share is a `helper`.
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import update_wrapper
 from typing import Any, TypeVar, cast
 
@@ -28,8 +30,12 @@ int64 = cast(Callable[[Any], int], np.int64)
 unregistered: list[tuple[object, Callable[..., Any], dict[str, object]]] = []
 """What kernels may call, with its source and options, until the compiler is told of it."""
 
-_INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
+_DEBUGGING = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 _loading = threading.Lock()
+
+Call = tuple["Kernel", tuple[Any, ...]]
+_interpreted: dict[object, Call] | None = None
+_in_kernel = ContextVar("in_kernel", default=False)
 
 
 class Kernel:
@@ -42,16 +48,29 @@ class Kernel:
         unregistered.append((self, function, {}))
 
     def __call__(self, *arguments: Any) -> Any:
-        if _INTERPRETED:
+        if _DEBUGGING:
             return self.source(*arguments)
         signature, words = flatten(arguments)
-        return (self._loaded.get(signature) or self._load(signature, arguments))(words)
+        if _interpreted is not None:
+            return self._interpret(_interpreted, signature, arguments)
+        return (self._loaded.get(signature) or self.prepared(arguments))(words)
+
+    def _interpret(self, calls: dict[object, Call], signature: Signature, arguments: tuple[Any, ...]) -> Any:
+        if not _in_kernel.get():  # A kernel that another calls is compiled into that.
+            calls.setdefault((self, signature), (self, arguments))
+        token = _in_kernel.set(True)
+        try:
+            return self.source(*arguments)
+        finally:
+            _in_kernel.reset(token)
 
     def __reduce__(self) -> str:
         """Pickle by name, as a function does."""
         return self.source.__qualname__
 
-    def _load(self, signature: Signature, arguments: tuple[Any, ...]) -> Loaded:
+    def prepared(self, arguments: tuple[Any, ...]) -> Loaded:
+        """The code for arguments like these, from memory, from the cache or from the compiler."""
+        signature = flatten(arguments)[0]
         with stopwatch.compiling(), _loading:
             if signature not in self._loaded:
                 entry = kernel_cache.Entry(self.source, signature)
@@ -62,6 +81,17 @@ class Kernel:
                     entry.write(code := compile_kernel(self, arguments))
                 self._loaded[signature] = Loaded(self.source.__name__, code, signature)
             return self._loaded[signature]
+
+
+@contextmanager
+def interpreted() -> Iterator[dict[object, Call]]:
+    """In the block, all threads run kernels as plain Python, and the first call of each signature is recorded."""
+    global _interpreted
+    _interpreted = {}
+    try:
+        yield _interpreted
+    finally:
+        _interpreted = None
 
 
 def kernel(function: F) -> F:

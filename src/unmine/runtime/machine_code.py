@@ -22,9 +22,10 @@ WORD = 8
 FORMATS = {"b": "?7x", "i": "q", "u": "Q", "f": "d"}
 """For each kind of NumPy number, the `struct` format of its word."""
 
-_LAYOUT_FLAGS = 0x1 | 0x2 | 0x100 | 0x400
-"""NumPy's flags for C order, Fortran order, aligned and writable."""
-_NUMBERS = (bool, int, float, np.bool_, np.integer, np.floating)
+_IN_C_ORDER, _IN_OTHER_ORDER = 0x501, 0x502
+"""An array's flags that matter: writable (0x400), aligned (0x100), and C order (1) or else Fortran's (2)."""
+_NUMBERS = (bool, int, float, np.integer, np.floating)
+_SAME_AS: dict[type, type] = {np.bool_: bool, np.int64: int, np.float64: float}
 _Enter = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_char_p, ctypes.c_void_p)  # Such a call lets go of the GIL.
 
 
@@ -39,14 +40,15 @@ def flatten(arguments: tuple[Any, ...]) -> tuple[Signature, list[Any]]:
 def _walk(values: tuple[Any, ...], signature: list[Any], words: list[Any]) -> None:
     for value in values:
         if isinstance(value, np.ndarray):
-            signature += (value.dtype, value.ndim << 16 | value.flags.num & _LAYOUT_FLAGS)
+            flags = value.flags.num
+            signature += (value.dtype, value.ndim << 16 | flags & (_IN_C_ORDER if flags & 1 else _IN_OTHER_ORDER))
             words.append(id(value))
         elif isinstance(value, tuple):
             signature.append(type(value))
             _walk(value, signature, words)
             signature.append(")")
         else:
-            signature.append(type(value))
+            signature.append(_SAME_AS.get(type(value), type(value)))
             if value is not None:
                 words.append(value)
 
