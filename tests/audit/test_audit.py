@@ -59,3 +59,9 @@ def test_the_cost_is_unknown_without_the_original():
     audit = unmine.verify(naive.baskets("ab a b"), ["a b"], min_count=2)
     assert (audit.hidden, audit.lost, audit.rows_changed) == (True, None, None)
     assert audit.metrics == {"hiding_failure": 0}
+
+
+def test_a_copy_of_the_original_has_lost_nothing():
+    shop = [["tea", "jam", "oil"]] * 5
+    audit = unmine.verify(shop, ["tea, jam"], original=shop, min_count=3, confidence="50%")
+    assert (audit.hidden, audit.lost, audit.unavoidable) == (False, 0, 0)

@@ -211,7 +211,7 @@ def test_a_seasonal_family_is_not_given_away_by_its_own_release(tmp_path):
         month = 1 + invoice // 900
         items = draw.sample([f"item {number}" for number in range(20)], 3)
         items += [item for item in ("bag red", "wreath") if month == 1 and draw.random() < 0.4]
-        items += ["bag blue", "ribbon"] * (draw.random() < 0.05)
+        items += ["bag blue", "ribbon"] * (draw.random() < 0.15)
         rows += [f"{invoice},2025-0{month}-{1 + invoice % 900 // 33:02},{item}" for item in items]
     job = {**READING, "allow_move": True, "effort": "fast", "support": "5%"}
     (tmp_path / "in.csv").write_text("\n".join(row for row in rows if "2025-05" not in row) + "\n")

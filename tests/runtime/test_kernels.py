@@ -206,6 +206,7 @@ def test_the_rehearsal_meets_the_search_with_the_types_of_a_real_job():
     assert all(kernels.flatten(arguments)[0] in each._loaded for each, arguments in calls)
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_job_that_ends_takes_its_rehearsal_along(monkeypatch, tmp_path):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("NUMBA_NUM_THREADS", "2")

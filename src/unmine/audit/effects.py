@@ -65,10 +65,9 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
     min_count = thresholds.support.count_for(len(release))
     after = frequent_itemsets(release, min_count, knowledge.max_length, order=before.order)
     forward, backward = before.nodes_in(after), after.nodes_in(before)
-    # An erased link may stay frequent by chance, so what contains it is unavoidable only if it is gone.
-    doomed = before.containing(Sets.of(secret.items for secret in secrets if not secret.antecedent))
     lost, ghost = knowledge.innocent & (forward < 0), backward < 0
-    unavoidable = doomed | (knowledge.unavoidable & (forward < 0))
+    # An erased link may stay frequent by chance, and a file that is checked may still have its secrets.
+    unavoidable = knowledge.unavoidable & (forward < 0)
     unavoidable[before.find(Sets.of(secret.items for secret in secrets if not secret.is_rule)).clip(0)] = False
     minable = (len(after) - 1) * knowledge.protects_itemsets
     rules: list[Rules | None] = [None] * 3
@@ -77,7 +76,7 @@ def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Patte
         rules = [
             old.take(knowledge.kept_rules & old.missing_from(new, forward)),
             new.take(new.missing_from(old, backward)),
-            old.take(knowledge.unavoidable[old.whole] & (old.missing_from(new, forward) | doomed[old.whole])),
+            old.take(knowledge.unavoidable[old.whole] & old.missing_from(new, forward)),
         ]
         minable += len(new)
     lost_found, ghost_found, unavoidable_found = (

@@ -86,18 +86,16 @@ def with_path_effects(
     before, min_count = known.tree, thresholds.support.count_for(len(release))
     after = frequent_paths(release, min_count, known.max_length, thresholds.max_gap)
     forward, backward = after.find(before.paths), before.find(after.paths)
-    unavoidable = known.unavoidable.copy()
+    unavoidable = known.unavoidable & (forward < 0)
     own = (each.steps for each in secrets if each.order and not each.is_rule)
     unavoidable[before.find(Sequences.from_steps(own, before.names)).clip(0)] = False
     rules: list[PathRules | None] = [None] * 3
     minable = effects.minable_after + (len(after) - 1) * known.protects_paths
     if (old := known.rules) is not None and thresholds.confidence is not None:
         new = after.rules(thresholds.confidence)
-        lost, ghost = known.kept_rules & old.missing_from(new, forward), new.missing_from(old, backward)
-        rules, minable = (
-            [old.take(lost), new.take(ghost), old.take(known.unavoidable[old.whole])],
-            minable + len(new.whole),
-        )
+        gone, ghost = old.missing_from(new, forward), new.missing_from(old, backward)
+        rules = [old.take(known.kept_rules & gone), new.take(ghost), old.take(known.unavoidable[old.whole] & gone)]
+        minable += len(new.whole)
     lost_found, ghost_found, unavoidable_found = (
         OrderedPatterns.of(tree, np.flatnonzero(nodes & known.protects_paths), found, beside)
         for tree, nodes, found, beside in zip(

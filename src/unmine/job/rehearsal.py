@@ -7,11 +7,12 @@ more in the cache.
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+from unmine.job.result import Result
 from unmine.errors import UnmineError
 from unmine.runtime import kernel_cache, kernels
 from unmine.runtime.threads import threads
@@ -23,7 +24,7 @@ _once = threading.Lock()
 
 
 @contextmanager
-def compiling_ahead(hide: Any) -> Iterator[None]:
+def compiling_ahead(hide: Callable[..., Result]) -> Iterator[None]:
     """Around a call of `hide` with the default method."""
     if not (_once.acquire(blocking=False) and threads() > 1 and kernel_cache.lacks(_SEARCH)):
         yield
@@ -32,7 +33,7 @@ def compiling_ahead(hide: Any) -> Iterator[None]:
 
     def rehearse() -> None:
         with suppress(UnmineError, OSError):
-            worker.call("The compiler", lambda: _compile_from_the_end(hide), Limits())
+            worker.call("The compiler", partial(_compile_from_the_end, hide), Limits())
         worker.close()
 
     worker, thread = Worker(), threading.Thread(target=rehearse, daemon=True)
@@ -44,7 +45,7 @@ def compiling_ahead(hide: Any) -> Iterator[None]:
         thread.join()
 
 
-def usual_calls(hide: Any) -> list[kernels.Call]:
+def usual_calls(hide: Callable[..., Result]) -> list[kernels.Call]:
     """The kernels of a tiny job, which runs as plain Python."""
     with tempfile.TemporaryDirectory() as folder, kernels.interpreted() as calls, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Hashes overflow on purpose.
@@ -53,7 +54,7 @@ def usual_calls(hide: Any) -> list[kernels.Call]:
     return list(calls.values())
 
 
-def _compile_from_the_end(hide: Any) -> None:
+def _compile_from_the_end(hide: Callable[..., Result]) -> None:
     _once.acquire()
     for kernel, arguments in reversed(usual_calls(hide)):
         kernel.prepared(arguments)

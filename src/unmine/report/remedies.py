@@ -86,6 +86,8 @@ def for_standing_out(audit: "Findings", exposure: "Exposure") -> Remedy:
     if is_hole and secret.order and link.chance >= status.after.threshold:
         reason = "Its items would make it frequent in any order, so one rare order is odd."
         return Remedy("Hide its items in any order", reason, add_secrets=(_whole(audit, status, ordered=False),))
+    if is_hole and not status.shows and status.before and status.before.count == status.after.count:
+        return _AS_IT_WAS
     if status.shows or not _is_strong(audit):
         return for_link(audit)
     if status.already_hidden:
