@@ -207,12 +207,12 @@ def test_a_sent_release_is_never_replaced(tmp_path):
 def test_a_seasonal_family_is_not_given_away_by_its_own_release(tmp_path):
     """Its items meet the season's others more often than the year's chance, which is no link."""
     draw, rows = random.Random(0), ["Invoice,Date,Item"]
-    for invoice in range(4500):
-        month = 1 + invoice // 900
+    for invoice in range(2000):
+        month = 1 + invoice // 400
         items = draw.sample([f"item {number}" for number in range(20)], 3)
         items += [item for item in ("bag red", "wreath") if month == 1 and draw.random() < 0.4]
         items += ["bag blue", "ribbon"] * (draw.random() < 0.15)
-        rows += [f"{invoice},2025-0{month}-{1 + invoice % 900 // 33:02},{item}" for item in items]
+        rows += [f"{invoice},2025-0{month}-{1 + invoice % 400 // 15:02},{item}" for item in items]
     job = {**READING, "allow_move": True, "effort": "fast", "support": "5%"}
     (tmp_path / "in.csv").write_text("\n".join(row for row in rows if "2025-05" not in row) + "\n")
     unmine.hide(tmp_path / "in.csv", ["bag* ~ *"], **job).write(tmp_path / "first.csv")

@@ -249,3 +249,13 @@ def test_a_feed_covers_new_products_and_leaves_what_was_sent(tmp_path):
     known = unmine.hide(frame, ["*bag* ~ *"], sent=[early], allow_known=["*bag* ~ *"], **reading)
     assert known.audit.secrets[0].passes and not known.audit.secrets[0].hidden
     assert strongest(by_invoice(known.data.filter(pl.col("Date") > "2024-03"))) < 3
+
+
+@pytest.mark.parametrize("line", ["bag* ~ *", "bag* ~ rib*"])
+def test_a_policy_sees_a_link_that_makes_its_baskets_the_largest(line):
+    """Among the baskets of that size, the two are no more than usual."""
+    draw = random.Random(0)
+    shop = [draw.sample("abcdefghijklmnop", 3) + ["bag", "ribbon"] * (basket % 7 == 0) for basket in range(700)]
+    assert not unmine.verify(shop, [line], support="5%").hidden
+    release = unmine.hide(shop, [line], support="5%", effort="fast").data
+    assert sum({"bag", "ribbon"} <= set(basket) for basket in release) < 40

@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from unmine.job.result import Result
 from unmine.errors import UnmineError
+from unmine.job.result import Result
 from unmine.runtime import kernel_cache, kernels
 from unmine.runtime.threads import threads
 

@@ -90,13 +90,19 @@ class Strata:
     def by_size(self) -> Shares:
         return self._shares(self.sums[:, SIZE_COLUMNS:] / self.sums[:, :1])
 
-    def by_totals(self, variety: float, singles: Mask) -> Shares:
-        """An item's odds of being in a basket are a weight of its own times one for the basket's size.
-
-        The uncommon items count as `variety` that are alike. Only the itemsets marked as `singles` are dealt out.
-        """
+    def by_totals(self, room: Floats, singles: Mask) -> Shares:
+        """Only the itemsets marked as `singles` are dealt out."""
         held = self.sums[:, SIZE_COLUMNS:] / self.sums[:, :1]
-        common = held[:, held.shape[1] - self.common :]
+        chosen = np.append(singles, np.ones(self.common, np.bool_))
+        held[:, chosen] = self.dealt(held[:, chosen], room)
+        return self._shares(held)
+
+    def room(self, variety: float) -> Floats:
+        """Each stratum's weight. An item's odds of being in a basket are that times a weight of its own.
+
+        The uncommon items count as `variety` that are alike.
+        """
+        common = self.sums[:, self.sums.shape[1] - self.common :] / self.sums[:, :1]
         variety = max(variety, 1.5 * self.sizes.max(initial=0))
         every = np.column_stack([common, (self.sizes - common.sum(axis=1)).clip(0) / variety])
         copies, room, own = np.append(np.ones(self.common), variety), self.sizes, None
@@ -106,10 +112,17 @@ class Strata:
             room = room * np.exp(
                 ((self.sizes - dealt @ copies) / ((dealt * (1 - dealt)) @ copies).clip(1e-9)).clip(-1, 1)
             )
-        chosen = np.append(singles, np.ones(self.common, np.bool_))
-        weights = self._weights(held[:, chosen], room, None, _FITTING_STEPS // 2)
-        held[:, chosen] = _probability(weights[self.group] * room[:, None])
-        return self._shares(held)
+        return room
+
+    def dealt(self, held: Floats, room: Floats) -> Floats:
+        """Some items' shares of each stratum, as shuffling would deal out their totals."""
+        return _probability(self._weights(held, room, None, _FITTING_STEPS // 2)[self.group] * room[:, None])
+
+    def part(self, own: slice) -> "Strata":
+        """The strata of some groups in a row."""
+        first, last = self.group[own][[0, -1]]
+        cut = self.group[own] - first, self.first_band[own], self.sums[own]
+        return Strata(self.groups[first : last + 1], *cut, self.common, self.categorical)
 
     def _weights(self, held: Floats, room: Floats, start: Floats | None, steps: int) -> Floats:
         """By group and item: weights that give each its total, by Newton's method on their logarithms."""

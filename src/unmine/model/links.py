@@ -136,7 +136,7 @@ class LinkCounts:
     def estimates(self) -> tuple[Floats, Floats]:
         """Chance by size, and by totals."""
         strata, singles = self.strata, np.array([len(each) == 1 for each in sides_of(self.phrases)[0]], np.bool_)
-        by_totals = strata.chances(strata.by_totals(self.query.variety, singles), *self._sides)
+        by_totals = strata.chances(strata.by_totals(strata.room(self.query.variety), singles), *self._sides)
         return strata.by_group(self.by_size), strata.by_group(by_totals)
 
     @cached_property

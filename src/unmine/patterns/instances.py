@@ -13,7 +13,7 @@ from unmine.model.policy import ANY, Policy
 from unmine.model.scan import Scan
 from unmine.model.spelling import merged_names
 from unmine.patterns.counting import count_by_class
-from unmine.patterns.link_counts import common_items, sum_bands
+from unmine.patterns.link_counts import common_items, sum_bands, variety
 from unmine.patterns.view_counts import named_sets
 
 if TYPE_CHECKING:
@@ -179,6 +179,8 @@ class LinkTable:
         seasons = np.zeros_like(scan.groups) if categorical else holdings.seasons
         kinds, classes = np.unique(pair_keys(scan.groups, seasons), return_inverse=True)
         self._strata = strata = Strata.of(sum_bands(scan, common, classes), len(common), categorical)
+        self._room = room = strata.room(variety(baskets))
+        self._effect_by_totals = strata.by_totals(room, np.zeros(0, np.bool_)).size_effect
         self._starts = np.searchsorted((kinds >> 32)[strata.group], np.arange(len(scan.group_names) + 1))
         """Each group's first stratum."""
         self.stratum = strata.locate(classes, baskets.lengths)
@@ -187,23 +189,37 @@ class LinkTable:
         self._left_shares, self.right_shares = (means @ self.left.holders).tocsc(), means @ self.right_by_basket
 
     def blocks(self, lefts: Ints | None = None) -> Iterator[Block]:
-        """Chance is by size, as in `Strata.all_chances`. A pair with an item on both sides has a count of 0."""
-        strata, size = self._strata, max(1, _BLOCK // max(1, len(self.right.items)))
+        """A pair with an item on both sides has a count of 0."""
+        size = max(1, _BLOCK // max(1, len(self.right.items)))
         lefts = np.arange(len(self.left.groups)) if lefts is None else lefts
-        effects = strata.by_size.size_effect * len(self.places[0]) * len(self.places[1])
         for part in (lefts[start : start + size] for start in range(0, len(lefts), size)):
             counts = (self.left.holders[:, part].T @ self.right_by_basket).toarray().astype(np.float64)
             chances, groups = np.empty_like(counts), self.left.groups[part]
             shares = self._left_shares[:, part].tocsr()
             for group in np.unique(groups).tolist():
                 own, rows = slice(*self._starts[group : group + 2]), groups == group
-                a, b = shares[own].toarray()[:, rows].T, self.right_shares[own].toarray()
-                n = strata.baskets[own]
-                chances[rows] = (a * n) @ b + (a * (1 - a) * n * effects[own]) @ (b * (1 - b))
+                chances[rows] = self._chances(own, shares[own].toarray()[:, rows], self.right_shares[own].toarray())
             for left, right in ((one, other) for one in self.left.items[part].T for other in self.right.items.T):
                 shared = left[:, None] == right
                 counts[shared] = chances[shared] = 0
             yield Block(part, counts, chances.clip(0))
+
+    def _chances(self, own: slice, lefts: Floats, rights: Floats) -> Floats:
+        """From the sides' shares of one group's strata: the lesser of chance by size and by totals, as for any link."""
+        strata, pairs = self._strata.part(own), len(self.places[0]) * len(self.places[1])
+
+        def meetings(a: Floats, b: Floats, effect: Floats) -> Floats:
+            baskets = strata.baskets
+            return np.asarray((a.T * baskets) @ b + ((a * (1 - a)).T * baskets * effect * pairs) @ (b * (1 - b)))
+
+        by_size = meetings(lefts, rights, strata.by_size.size_effect)
+        if len(strata.baskets) == len(strata.groups):  # With one stratum each, dealing changes nothing.
+            return by_size
+        a, b = (
+            strata.dealt(shares, self._room[own]) if len(side) == 1 else shares
+            for shares, side in zip((lefts, rights), self.places, strict=True)
+        )
+        return np.minimum(by_size, meetings(a, b, self._effect_by_totals[own]))
 
     def _by_fisher(
         self, lefts: Ints, counts: Floats, chances: Floats, significance: float, least: int

@@ -33,16 +33,22 @@ def link_query(
     links = [link for _, link in found]
     views = combine_views(source, links, names, groupings)
     common, labels = common_items(source.baskets), source.labels_by_item
-    others = np.sort(source.baskets.item_counts)[::-1][len(common) :].astype(np.float64)
-    variety = float(others.sum() ** 2 / max(1.0, others @ others))
     labelled = [labels.get(name, [""])[0] for name in common]
-    return LinkQuery(links, [place for place, _ in found], views, common, labelled, variety, categorical)
+    return LinkQuery(
+        links, [place for place, _ in found], views, common, labelled, variety(source.baskets), categorical
+    )
 
 
 def common_items(baskets: Baskets) -> list[str]:
     counts = baskets.item_counts
     commonest = np.argsort(-counts, kind="stable")[:_MOST_COMMON]
     return [baskets.names[item] for item in commonest[counts[commonest] >= _COMMON_SHARE * len(baskets)].tolist()]
+
+
+def variety(baskets: Baskets) -> float:
+    """How many equally common items the uncommon ones amount to."""
+    others = np.sort(baskets.item_counts)[::-1][len(common_items(baskets)) :].astype(np.float64)
+    return float(others.sum() ** 2 / max(1.0, others @ others))
 
 
 def count_links(source: LineSource, query: LinkQuery, scans: Iterable[Scan] = ()) -> Links:

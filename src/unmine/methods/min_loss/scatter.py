@@ -35,6 +35,8 @@ _ROOM = 5.0
 """A link is taken this much further from showing, so that it does not show in a view that is nearly the same."""
 _HOLE = 2.0
 """Standard deviations under chance, from which a line that has the other item is spared."""
+_FOLLOWING = 0.99
+"""How far chance follows an edit. By totals it never does wholly, even if all baskets of that size hold the item."""
 
 
 def movable(lines: Lines, items: Collection[str]) -> Ints:
@@ -178,4 +180,5 @@ def _gains(
 
 def _weighed(table: LinkTable, weights: Floats) -> Floats:
     used = np.flatnonzero(weights)
-    return np.asarray(table.right.holders[:, used] @ weights[used] - (table.right_shares @ weights)[table.stratum])
+    usual = _FOLLOWING * (table.right_shares @ weights)[table.stratum]
+    return np.asarray(table.right.holders[:, used] @ weights[used] - usual)
