@@ -17,7 +17,7 @@ demo: install
 
 test: $(VENV)/.installed-test
 	$(BYTECODE)
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	PYTHONHASHSEED=0 $(BIN)/pytest -q -n 2 --dist loadgroup --no-loadscope-reorder
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """Slow, obvious twins of the product, on plain sets. They share no code with it."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 from itertools import combinations
 
@@ -17,7 +18,7 @@ def subsets(items, sizes=None):
 
 
 def count(rows, itemset):
-    return sum(set(itemset) <= set(row) for row in rows)
+    return sum(map(set(itemset).issubset, rows))
 
 
 def threshold(rows, support=None, min_count=None):
@@ -26,17 +27,18 @@ def threshold(rows, support=None, min_count=None):
 
 def frequent(rows, min_count, max_length=None):
     """Each frequent itemset's count."""
-    found = {itemset for row in rows for itemset in subsets(set(row), range(1, (max_length or len(row)) + 1))}
-    return {itemset: count(rows, itemset) for itemset in found if count(rows, itemset) >= min_count}
+    found = Counter(itemset for row in rows for itemset in subsets(set(row), range(1, (max_length or len(row)) + 1)))
+    return {itemset: times for itemset, times in found.items() if times >= min_count}
 
 
 def rules(counts, confidence):
     """The (antecedent, consequent) pairs that hold among frequent itemsets."""
+    above, below = Fraction(confidence).as_integer_ratio()
     return {
         (left, itemset - left)
         for itemset in counts
         for left in subsets(itemset, range(1, len(itemset)))
-        if counts[itemset] >= Fraction(confidence) * counts[left]
+        if below * counts[itemset] >= above * counts[left]
     }
 
 

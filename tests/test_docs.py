@@ -1,12 +1,13 @@
 """The manual is true: its examples run, its links lead somewhere, and its reference leaves nothing out."""
 
+import io
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
+from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,19 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SET_UP = re.compile(r"^(make|(\S*/)?pip|\S*python3? -m pip)\b.*$", re.MULTILINE)
 COMMANDS = [name for name in app if not name.startswith(("-", "_"))]
+BASH = ["bash", "-euo", "pipefail", "-c"]
+RELAY = r"""
+exec 3<&0 4>&1 </dev/null >&2
+unmine() {
+    local status output
+    { printf '%s\0' "$PWD" "$@"; echo; } >&4
+    read -r -d '' -u 3 status
+    IFS= read -r -d '' -u 3 output
+    printf %s "$output"
+    return "$status"
+}
+"""
+"""Has the shell hand each `unmine` command to the process that started it."""
 
 
 def text_of(page):
@@ -37,21 +51,46 @@ def examples(page):
     return [(language, SET_UP.sub("", code) if language == "sh" else code) for language, code in blocks]
 
 
-@pytest.mark.skipif(not shutil.which("bash"), reason="there is no bash")
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=name_of)
-def test_the_examples_run(page, tmp_path):
-    for folder in ("src/unmine/example", "examples"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    (tmp_path / ".venv").symlink_to(sys.prefix)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+def needs_spark(page):
+    return any(re.search(r"--spark|spark=|pyspark", code) for _, code in examples(page))
+
+
+def run_as_typed(language, code):
+    command = [*BASH, code] if language == "sh" else [sys.executable, "-c", code]
+    assert subprocess.run(command, stdin=subprocess.DEVNULL).returncode == 0, code
+
+
+def run_here(language, code):
+    """Starting a process would take longer than most of these jobs."""
+    if language == "python":
+        exec(code, {"__name__": "__main__"})
+        return
+    with subprocess.Popen([*BASH, RELAY + code], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as shell:
+        for line in shell.stdout:
+            folder, *words, _ = line.split("\0")
+            with chdir(folder), redirect_stdout(io.StringIO()) as output:
+                status = run(words)
+            print(status, output.getvalue(), end="\0", sep="\0", file=shell.stdin, flush=True)
+    assert shell.returncode == 0, code
+
+
+def run_examples(page, folder, monkeypatch, how=run_here):
+    if not shutil.which("bash"):
+        pytest.skip("there is no bash")
+    for name in ("src/unmine/example", "examples"):
+        shutil.copytree(ROOT / name, folder / name)
+    (folder / ".venv").symlink_to(sys.prefix)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     for language, code in examples(page):
-        if re.search(r"--spark|spark=|pyspark", code) and not (find_spec("pyspark") and shutil.which("java")):
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("this example needs pyspark and Java")
-        command = ["bash", "-euo", "pipefail", "-c", code] if language == "sh" else [sys.executable, "-c", code]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
-        assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
+        how(language, code)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page) and not needs_spark(page)], ids=name_of)
+def test_the_examples_run(page, tmp_path, monkeypatch, no_workers):
+    """Those that need Spark run among its tests."""
+    monkeypatch.setattr("unmine.comparison.result.FORMATS", ["svg"])  # Drawing is slow, and has tests of its own.
+    run_examples(page, tmp_path, monkeypatch, run_as_typed if page == ROOT / "README.md" else run_here)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

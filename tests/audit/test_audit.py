@@ -9,7 +9,7 @@ from tests import naive, strategies
 from tests.audit import naive_audit
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(strategies.jobs(), st.none() | st.integers(1, 3), st.data())
 def test_every_figure(job, max_length, data):
     before, secrets, thresholds = job

@@ -92,7 +92,7 @@ def test_related_rules_are_all_found_and_one_line_hides_them(job):
         assert listed["total"] == len(expected)
         assert {each["pattern"] for each in listed["examples"]} <= set(map(naive.text, expected))
         if expected:
-            release = unmine.hide(rows, [listed["hide_with"]], **thresholds).data
+            release = unmine.hide(rows, [listed["hide_with"]], **thresholds, margin=0, effort="fast").data
             assert not any(naive.minable(release, rule, **thresholds) for rule in expected)
 
 

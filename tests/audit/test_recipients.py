@@ -146,11 +146,11 @@ def test_secrets_of_many_items_are_judged_in_batches(held, monkeypatch):
 @pytest.mark.parametrize(("joint", "length"), [(", ", 2), (" ~ ", 2), (" ==> ", 2), (", ", 3)])
 def test_nine_in_ten_innocent_patterns_of_the_shop_pass(joint, length):
     thresholds, random, found = {"support": "2%", "confidence": "50%"}, np.random.default_rng(0), []
-    baskets = unmine.verify(SHOP, ["beer, diapers"], **thresholds).release
+    baskets = (shop := unmine.read(SHOP)).baskets
     common = np.array(baskets.names)[np.argsort(-baskets.item_counts)[: 42 if length == 2 else 18]]
     for _ in range(25):
         secrets = [joint.join(each) for each in random.choice(common, (4, length), replace=False)]
-        audit = unmine.verify(SHOP, secrets, allow_absent=True, **thresholds)
+        audit = unmine.verify(shop, secrets, allow_absent=True, **thresholds)
         found += [each.stands_out for each in audit.exposure if each.status.hidden]
     assert len(found) > 60
     assert np.mean(found) <= 0.1

@@ -49,6 +49,7 @@ def solve():
 
 
 def fill_the_disk():
+    sys.dont_write_bytecode = True  # Python would leave a module's bytecode cut short, for every later process.
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 

@@ -31,7 +31,7 @@ def unmine(tmp_path, monkeypatch, capsys):
 
     def call(line):
         status, (out, err) = run(shlex.split(line)), capsys.readouterr()
-        return status, out, [line for line in err.splitlines() if "compiling" not in line]
+        return status, out, err.splitlines()
 
     return call
 

@@ -27,6 +27,8 @@ FAULTS = {
     "gives_up": ("failed", "too hard"),
 }
 """Each bad plug-in's status in a comparison, and its message."""
+FATAL = ["vanishes", "segfaults"]
+"""Those that take their process with them."""
 
 
 def write_rows(path, rows=ROWS, separator=" "):

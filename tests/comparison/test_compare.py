@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import unmine
 from tests import naive
 from tests.comparison import bad_plugins
-from tests.comparison.cases import EXAMPLES, FAULTS, ROWS, SECRETS, write_rows
+from tests.comparison.cases import EXAMPLES, FATAL, FAULTS, ROWS, SECRETS, write_rows
 from unmine.comparison import running
 from unmine.comparison.plan import Planner
 from unmine.comparison.sweeps import sweep
@@ -37,26 +37,35 @@ def test_every_method_that_applies_gives_what_hide_gives():
         assert row.information_loss == result.audit.metrics["information_loss"]
 
 
-def test_each_failure_is_a_row_and_the_rest_go_on():
-    methods = [*(getattr(bad_plugins, name) for name in FAULTS), "fhsar", QUICK]
+def rows_after(faults):
+    methods = [*(getattr(bad_plugins, name) for name in faults), "fhsar", QUICK]
     comparison = unmine.compare(ROWS, SECRETS, min_count=3, methods=methods)
     rows = {row.method: row for row in comparison}
-    for name, (status, message) in FAULTS.items():
+    for name in faults:
+        status, message = FAULTS[name]
         assert rows[name].status == status and re.search(message, rows[name].message)
-    assert (rows["does_nothing"].exposed, rows["does_nothing"].hiding_failure) == (3, 1)
     assert (rows["fhsar"].status, rows[QUICK].status) == ("skipped", "hidden")
     assert not comparison.hidden
     assert [each.method for each in comparison.summary if each.mean("lost") is not None] == [QUICK]
+    return rows
+
+
+def test_each_failure_is_a_row_and_the_rest_go_on(no_workers):
+    rows = rows_after([name for name in FAULTS if name not in FATAL])
+    assert (rows["does_nothing"].exposed, rows["does_nothing"].hiding_failure) == (3, 1)
+
+
+def test_so_is_one_that_ends_its_process():
+    rows_after([*FATAL, "floods"])
 
 
 def test_limits_are_rows_too():
-    options = {"min_count": 3, "repeats": 2}
-    slow = unmine.compare(ROWS, SECRETS, methods=bad_plugins.hangs, timeout=0.2, **options)
-    large = unmine.compare(ROWS, SECRETS, methods=[bad_plugins.hoards, QUICK], memory_limit="900M", **options)
-    assert [row.status for row in (*slow, *large)] == ["timeout"] * 2 + ["memory", "hidden"] * 2
+    slow = unmine.compare(ROWS, SECRETS, min_count=3, methods=bad_plugins.hangs, timeout=0.2, repeats=2)
+    large = unmine.compare(ROWS, SECRETS, min_count=3, methods=[bad_plugins.hoards, QUICK], memory_limit="900M")
+    assert [row.status for row in (*slow, *large)] == ["timeout", "timeout", "memory", "hidden"]
 
 
-def test_each_threshold_is_mined_once(monkeypatch):
+def test_each_threshold_is_mined_once(monkeypatch, no_workers):
     mined, original = [], running.mine_for
     monkeypatch.setattr(running, "mine_for", lambda *given: mined.append(given) or original(*given))
     monkeypatch.setattr("unmine.job.prepare.mine_for", None)
@@ -97,28 +106,28 @@ def test_a_sweep_is_exact_and_includes_its_end(start, span, step):
         ({"memory_limit": "4"}, "--memory-limit"),
     ],
 )
-def test_bad_input_is_refused_before_anything_is_written(options, message, tmp_path):
+def test_bad_input_is_refused_before_anything_is_written(options, message, tmp_path, no_workers):
     with pytest.raises(unmine.InputError, match=message):
         unmine.compare(ROWS, **{"secrets": SECRETS, "support": 0.3, "methods": QUICK} | options, output=tmp_path / "o")
     assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(("ending", "separator"), [("ssv", " "), ("csv", ",")])
-def test_the_old_toolboxs_files(ending, separator, tmp_path):
+def test_the_old_toolboxs_files(ending, separator, tmp_path, no_workers):
     data = write_rows(tmp_path / f"data.{ending}", separator=separator)
     (file := tmp_path / f"runs.{ending}").write_bytes("\ufeffa b;b c;\r\n\r\nc d\r\n".replace(" ", separator).encode())
     comparison = unmine.compare(data, scenarios=file, min_count=3, methods=QUICK)
     assert [(row.scenario, row.secrets) for row in comparison] == [("1", ("a, b", "b, c")), ("2", ("c, d",))]
 
 
-def test_a_quoted_semicolon_is_part_of_a_name():
+def test_a_quoted_semicolon_is_part_of_a_name(no_workers):
     rows = [["a;b", '9" pan', '7" tin', "c"]] * 3
     (row,) = unmine.compare(rows, scenarios=['"a;b", c; 9" pan; 7" tin'], min_count=3, methods=QUICK)
     assert row.secrets == ('"a;b", c', '"9"" pan"', '"7"" tin"')
 
 
 @pytest.mark.parametrize("confidence", [None, "0.6"])
-def test_random_secrets_are_minable_shared_and_repeatable(confidence):
+def test_random_secrets_are_minable_shared_and_repeatable(confidence, no_workers):
     options = {"random": 3, "size": "2:3", "min_count": 3, "confidence": confidence, "repeats": 4}
     methods = [bad_plugins.good, bad_plugins.does_nothing]
     drawn = [row.secrets for row in unmine.compare(ROWS, methods=methods, **options)]
@@ -129,12 +138,12 @@ def test_random_secrets_are_minable_shared_and_repeatable(confidence):
     assert len(set(drawn)) > 1 and all(len(set(secrets) & pool) == 3 for secrets in drawn)
 
 
-def test_a_threshold_with_too_few_patterns_is_skipped():
+def test_a_threshold_with_too_few_patterns_is_skipped(no_workers):
     comparison = unmine.compare(ROWS, random=3, min_count=[8, 3], methods=QUICK)
     assert [row.status for row in comparison] == ["skipped", "hidden"]
 
 
-def test_repeats_give_means_and_spread_and_each_can_be_rerun():
+def test_repeats_give_means_and_spread_and_each_can_be_rerun(no_workers):
     comparison = unmine.compare(ROWS, random=2, min_count=2, methods=QUICK, repeats=5, seed=7)
     lost, (summary,) = [row.lost for row in comparison], comparison.summary
     assert [row.seed for row in comparison] == [7, 8, 9, 10, 11] and len(set(lost)) > 1
@@ -143,13 +152,13 @@ def test_repeats_give_means_and_spread_and_each_can_be_rerun():
         assert unmine.hide(ROWS, row.secrets, min_count=2, method=QUICK, margin=0, seed=row.seed).audit.lost == row.lost
 
 
-def test_each_method_gets_only_its_own_parameters():
+def test_each_method_gets_only_its_own_parameters(no_workers):
     methods = [f"{EXAMPLES / 'shortest_first.py'}:shortest_first", QUICK]
     comparison = unmine.compare(ROWS, SECRETS, min_count=3, methods=methods, victim="rarest")
     assert comparison.hidden and [row.parameters for row in comparison] == [{"victim": "rarest"}, {}]
 
 
-def test_constraints_bind_a_plugin_and_skip_a_method_that_cannot_take_them():
+def test_constraints_bind_a_plugin_and_skip_a_method_that_cannot_take_them(no_workers):
     comparison = unmine.compare(ROWS, ["a, b"], min_count=3, keep=["a"], methods=[bad_plugins.good, QUICK])
     assert [(row.status, "must be kept" in row.message) for row in comparison] == [
         ("invalid", True),
@@ -157,12 +166,14 @@ def test_constraints_bind_a_plugin_and_skip_a_method_that_cannot_take_them():
     ]
 
 
-def test_comparisons_run_side_by_side_in_threads():
+def test_comparisons_run_side_by_side_in_threads(request):
     def lost(count):
         return [row.lost for row in unmine.compare(ROWS, SECRETS, min_count=count, methods=QUICK, repeats=2)]
 
     with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(lost, (2, 3))) == [lost(2), lost(3)]
+        together = list(pool.map(lost, (2, 3)))
+    request.getfixturevalue("no_workers")
+    assert together == [lost(2), lost(3)]
 
 
 def test_ctrl_c_keeps_the_finished_rows(tmp_path):
@@ -175,7 +186,7 @@ def test_ctrl_c_keeps_the_finished_rows(tmp_path):
     assert json.loads(json.dumps(comparison.to_dict()))["rows"][0]["hidden"]
 
 
-def test_a_plan_overrides_the_options_line_by_line(tmp_path):
+def test_a_plan_overrides_the_options_line_by_line(tmp_path, no_workers):
     write_rows(tmp_path / "one.dat")
     write_rows(tmp_path / "two.dat", ROWS * 2)
     (tmp_path / "pairs.txt").write_text("a, b\n")

@@ -33,7 +33,7 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-def test_the_command_writes_every_table_and_chart_privately(tmp_path, capsys):
+def test_the_command_writes_every_table_and_chart_privately(tmp_path, capsys, no_workers):
     data, folder = write_rows(tmp_path / "data.ssv", ROWS + [["f"], ["g"]] * 5), tmp_path / "new" / "results"
     command = ["compare", str(data), "--secret", "b ==> d", "--min-count", "3", "--confidence", "0.7:0.8:0.1"]
     command += ["--methods", "1a,emo-add-item", "--generations", "2", "-o", str(folder), "--json"]
@@ -51,14 +51,14 @@ def test_the_command_writes_every_table_and_chart_privately(tmp_path, capsys):
     assert run(command) == 2 and "--force" in capsys.readouterr().err
 
 
-def test_the_table_shows_a_failure_and_the_status_says_so(tmp_path, capsys):
+def test_the_table_shows_a_failure_and_the_status_says_so(tmp_path, capsys, no_workers):
     command = ["compare", str(write_rows(tmp_path / "data.ssv")), "--secret", "a, b", "--min-count", "3"]
     assert run([*command, "--method", "max-min-1", "--method", f"{BAD}:does_nothing", "--repeats", "2"]) == 1
     printed = capsys.readouterr().out
     assert printed.count("EXPOSED") == 2 and "0/2" in printed and "2 of 4 runs hid every secret" in printed
 
 
-def test_no_input_is_replaced_and_no_stale_chart_is_left(tmp_path):
+def test_no_input_is_replaced_and_no_stale_chart_is_left(tmp_path, no_workers):
     options = {"min_count": 3, "methods": bad_plugins.raises, "output": tmp_path, "force": True}
     with pytest.raises(unmine.InputError, match="also an input"):
         unmine.compare(write_rows(tmp_path / "results.csv"), SECRETS, **options)

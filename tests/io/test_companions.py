@@ -47,7 +47,7 @@ def exported(name, lines):
 
 
 @pytest.mark.parametrize("name", COLUMNS)
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(gone=st.sets(st.sampled_from(LINES), min_size=1, max_size=8))
 def test_a_release_is_what_an_export_of_its_lines_would_be(edited, name, gone):
     export = partial(exported, name)

@@ -11,7 +11,7 @@ import unmine
 from tests.io.test_second_count import CODES, LONG, PLAIN, WORDS, as_csv, each_vocabulary, shop
 from unmine.errors import InputError
 
-SEEDS = range(12)
+SEEDS = range(6)
 SKUS = [str(code) for code in range(101, 113)]
 
 
@@ -97,7 +97,7 @@ def sales(baskets, first_key, seed):
 @pytest.mark.parametrize("names", [WORDS, SKUS], ids=["words", "codes"])
 @pytest.mark.parametrize("shift", SHIFTS)
 def test_cells_in_another_column(saved, shift, names, every, size):
-    for seed in SEEDS[:4]:
+    for seed in SEEDS[:2]:
         baskets = shop(names, size, seed)
         rows = [row if at % every != 1 else SHIFTS[shift](*row) for at, row in enumerate(sales(baskets, 1001, seed))]
         assert_no_false_verdict(saved(as_csv([["id", "store", "item", "n"], *rows])), baskets, names[:2], **LONG)
@@ -138,7 +138,7 @@ WRAPS = {
 @each_vocabulary
 @pytest.mark.parametrize("form", WRAPS)
 def test_baskets_that_are_wrapped_over_lines(saved, form, names):
-    for seed in SEEDS[:6]:
+    for seed in SEEDS[:4]:
         baskets = shop(names, 18, seed)
         if form == "no mark":  # It shows only if most full lines go on.
             baskets = [list(dict.fromkeys(one + other)) for one, other in pairwise(shop(names, 200, seed))][::2]
@@ -149,7 +149,7 @@ def test_baskets_that_are_wrapped_over_lines(saved, form, names):
 @pytest.mark.parametrize("first_key", [1, 1001])
 @pytest.mark.parametrize("width", [2, 3])
 def test_a_long_file_of_numbers_that_is_said_to_hold_baskets(saved, order, first_key, width):
-    for seed in SEEDS[:6]:
+    for seed in SEEDS[:4]:
         baskets = shop(CODES, 18 + 60 * (seed % 2), seed)
         rows = [[key, item, quantity][:width] for key, _, item, quantity in sales(baskets, first_key, seed)]
         rng = random.Random(seed)

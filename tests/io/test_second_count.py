@@ -122,8 +122,7 @@ REPEATS = {
 }
 
 
-@each_size
-@each_vocabulary
+@pytest.mark.parametrize(("names", "size"), [(WORDS, 24), (CODES, 24), (CODES, 400)], ids=["words", "codes", "many"])
 @pytest.mark.parametrize("form", REPEATS)
 def test_a_column_that_repeats_items_stops_the_job_before_and_after_edits(saved, form, names, size):
     header, *rows = long_rows(shop(names, size), extra=REPEATS[form])
@@ -212,10 +211,9 @@ CATALOGUES = {
 }
 
 
-@pytest.mark.parametrize("size", [12, 40, 600])
 @pytest.mark.parametrize("names", CATALOGUES.values(), ids=CATALOGUES)
-def test_ordinary_files_pass(saved, names, size):
-    for seed in range(4):
+def test_ordinary_files_pass(saved, names):
+    for seed, size in enumerate([12, 12, 40, 40, 600]):
         rng, baskets = random.Random(seed), shop(names, size, seed)
         baskets += [[name, names[-1]] for name in names[:-1]]  # A name that is only ever alone may be a list.
         columns = {

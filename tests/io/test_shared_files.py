@@ -42,7 +42,11 @@ FILES = [
     File("supermarket.arff", {}, 4627, 124, ("bread and cake", "milk-cream"), 2337),
     File("fruithut_original.txt", {}, 181970, 1265, ("2010", "1001"), 439),
 ]
-each_file = pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.name}-{file.count}-{file.baskets}")
+RULES = [(file, True) for file in FILES if file.name in ("groceries.csv", "mushrooms.csv")]
+
+
+def name_of(value):
+    return f"{value.name}-{value.count}-{value.baskets}" if isinstance(value, File) else None
 
 
 def raw_rows(path):
@@ -78,15 +82,7 @@ def plain_baskets(path, options):
     return [set(row) - {""} for row in rows]
 
 
-@each_file
-def test_counts(shared, file):
-    source = unmine.read(shared / "files" / file.name, **file.options)
-    assert (len(source), len(source.baskets.names)) == (file.baskets, file.items)
-    assert sum(set(file.pair) <= set(basket) for basket in source) == file.count
-
-
-@each_file
-@pytest.mark.parametrize("as_rule", [False, True])
+@pytest.mark.parametrize(("file", "as_rule"), [*((file, False) for file in FILES), *RULES], ids=name_of)
 def test_a_separate_reader_finds_the_secret_hidden_and_only_its_rows_changed(shared, tmp_path, file, as_rule):
     original, release = shared / "files" / file.name, tmp_path / file.name
     before = plain_baskets(original, file.options)
@@ -96,6 +92,9 @@ def test_a_separate_reader_finds_the_secret_hidden_and_only_its_rows_changed(sha
     secret = (" ==> " if as_rule else ", ").join(file.pair)
     result = unmine.hide(original, [secret], effort="fast", **limits, **file.options)
     result.write(release)
+    source = result.source
+    assert (len(source), len(source.baskets.names)) == (file.baskets, file.items)
+    assert sum(map(set(file.pair).issubset, source)) == file.count
 
     after = plain_baskets(release, file.options)
     count = sum(set(file.pair) <= basket for basket in after)

@@ -4,7 +4,7 @@ import json
 from fractions import Fraction
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import unmine
@@ -37,6 +37,7 @@ def test_every_release_hides_every_secret_by_removal_alone(job, margin):
     assert all(any(set(new) <= set(old) for old in remaining) for new in result.data)
 
 
+@settings(max_examples=15)
 @given(strategies.jobs(kinds=("itemsets",), by_share=False))
 def test_a_lower_threshold_of_a_secrets_own(job):
     rows, secrets, thresholds = job

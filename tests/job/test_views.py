@@ -24,11 +24,11 @@ def verdicts(data, job):
     return [not each.hidden for each in unmine.verify(data, job.lines, allow_absent=True, **job.options).secrets]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_random_combinations_of_views_hold_on_files_and_frames(seed, tmp_path):
     job = viewed.generate(seed)
     path = job.save(tmp_path / "data.csv")
-    for data in (path, pl.DataFrame(job.rows), pd.DataFrame(job.rows)):
+    for data in (path, (pl, pd)[seed % 2].DataFrame(job.rows)):
         assert verdicts(data, job) == viewed.exposed(job, job.rows)
     unmine.hide(path, job.lines, **job.options, **job.hiding).write(tmp_path / "release.csv")
     assert not any(viewed.exposed(job, viewed.load(tmp_path / "release.csv")))

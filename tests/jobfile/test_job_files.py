@@ -45,7 +45,7 @@ def folder(tmp_path, monkeypatch):
 def call(capsys):
     def called(line):
         status, (out, err) = run(shlex.split(line)), capsys.readouterr()
-        return status, out, [each for each in err.splitlines() if "compiling" not in each]
+        return status, out, err.splitlines()
 
     return called
 

@@ -10,7 +10,7 @@ import pytest
 import unmine
 from tests import naive
 from tests.comparison import bad_plugins
-from tests.comparison.cases import BAD, EXAMPLES, FAULTS, ROWS, SECRETS, write_rows
+from tests.comparison.cases import BAD, EXAMPLES, FATAL, FAULTS, ROWS, SECRETS, write_rows
 from unmine.cli import run
 from unmine.methods.registry import all_methods, find_method
 from unmine.methods.runs import run_untrusted
@@ -39,33 +39,34 @@ def test_the_example_is_short_and_gets_the_same_audit():
     assert (result.method.name, result.audit.lost, result.audit.ghost) == ("shortest_first", len(lost), len(ghost))
 
 
-def test_the_example_keeps_the_contract(monkeypatch):
+def test_the_example_keeps_the_contract(monkeypatch, no_workers):
     monkeypatch.syspath_prepend(EXAMPLES)  # The checks would leave it on the path.
     check_method(EXAMPLE)
     with pytest.raises(AssertionError, match="check_spreads_its_edits"):
         check_method(bad_plugins.good)
 
 
-def test_a_closure_and_a_method_work_as_a_file_does():
+def test_a_closure_and_a_method_work_as_a_file_does(request):
     function = bad_plugins.good
     declared = unmine.Method(name="mine", summary="", source="", function=function)
-    expected = hide(f"{BAD}:good").data
-    assert hide(lambda problem: function(problem)).data == hide(declared).data == expected
+    found = [hide(lambda problem: function(problem)).data, hide(declared).data]
+    request.getfixturevalue("no_workers")
+    assert found == [hide(f"{BAD}:good").data] * 2
     with pytest.raises(unmine.InputError, match="mine cannot hide rules"):
         unmine.hide(ROWS, ["a ==> b"], min_count=3, confidence=0.5, method=declared)
 
 
-def test_a_missing_parameter_is_named():
+def test_a_missing_parameter_is_named(no_workers):
     with pytest.raises(unmine.UnmineError, match=r"'alpha'.*--param"):
         hide(lambda problem, *, alpha: unmine.Edits())
 
 
-def test_finding_a_found_method_changes_nothing():
+def test_finding_a_found_method_changes_nothing(no_workers):
     for method in (*all_methods(), find_method(EXAMPLE)):
         assert find_method(method) is method
 
 
-def test_parameters_reach_a_plugin(command, tmp_path):
+def test_parameters_reach_a_plugin(command, tmp_path, no_workers):
     assert run([*command, "--method", EXAMPLE, "--param", "victim=rarest"]) == 0
     released = (tmp_path / "release.ssv").read_text().split()
     assert (released.count("a"), released.count("b")) == (7, 4)
@@ -74,7 +75,9 @@ def test_parameters_reach_a_plugin(command, tmp_path):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_bad_plugin_gives_an_error_and_no_release(name, command, tmp_path, capfd):
+def test_a_bad_plugin_gives_an_error_and_no_release(name, command, tmp_path, capfd, request):
+    if name not in (*FATAL, "raises", "prints"):
+        request.getfixturevalue("no_workers")
     assert run([*command, "--method", f"{BAD}:{name}", "--json"]) in (1, 2)
     printed = capfd.readouterr()
     assert re.search(FAULTS[name][1], printed.err)
@@ -85,12 +88,12 @@ def test_a_bad_plugin_gives_an_error_and_no_release(name, command, tmp_path, cap
 def test_a_plugin_is_held_to_its_limits():
     with pytest.raises(unmine.UnmineError, match=r"stopped after 0.2 s \(--timeout\)"):
         hide(bad_plugins.hangs, timeout=0.2)
-    with pytest.raises(unmine.UnmineError, match=r"more than 800 MB \(--memory-limit\)"):
-        hide(bad_plugins.hoards, memory_limit="800MB")
+    with pytest.raises(unmine.UnmineError, match=r"more than 300 MB \(--memory-limit\)"):
+        hide(bad_plugins.hoards, memory_limit="300MB")
     assert hide(bad_plugins.good).audit.hidden
 
 
-def test_tampering_never_reaches_the_callers_data():
+def test_tampering_never_reaches_the_callers_data(no_workers):
     source = unmine.read(ROWS)
     with pytest.raises(unmine.UnmineError, match="changed the problem"):
         unmine.hide(source, SECRETS, min_count=3, method=bad_plugins.tampers)
@@ -110,7 +113,7 @@ def test_tampering_never_reaches_the_callers_data():
         ("import unmine\nf = unmine.Method(name='f', summary='', source='', function=id, hides='rules')", "tuple"),
     ],
 )
-def test_a_file_that_does_not_load_says_why(text, message, tmp_path):
+def test_a_file_that_does_not_load_says_why(text, message, tmp_path, no_workers):
     (tmp_path / "plugin.py").write_text(text)
     with pytest.raises(unmine.UnmineError, match=message):
         find_method(f"{tmp_path / 'plugin.py'}:f")

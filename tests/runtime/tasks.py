@@ -18,7 +18,8 @@ def refuse():
 
 def hold(megabytes):
     held.append(b"x" * (megabytes * MEGABYTE))
-    time.sleep(0.3)  # Long enough to be sampled.
+    if len(held) > 1:
+        time.sleep(600)  # Until it is sampled.
     return os.getpid()
 
 
@@ -31,7 +32,16 @@ def start_a_child(then_crash):
     time.sleep(600)
 
 
-def compile_slowly():
+class SlowToLoad:
+    def __reduce__(self):
+        return pass_an_hour, ()
+
+
+def pass_an_hour():
+    progress.report("An hour passes")
+
+
+def compile_slowly(_):
     with stopwatch.compiling():
-        time.sleep(1)
+        pass_an_hour()
     return "compiled"

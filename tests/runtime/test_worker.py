@@ -1,4 +1,5 @@
 import os
+import time
 from contextlib import closing
 from functools import partial
 
@@ -37,8 +38,13 @@ def test_earlier_tasks_do_not_count_against_the_memory_limit(worker):
     assert worker.call("hold", partial(tasks.hold, 200), limits) != first
 
 
-def test_starting_and_compiling_do_not_count_against_the_time_limit(worker):
-    assert worker.call("compile", tasks.compile_slowly, Limits(seconds=0.5)) == "compiled"
+def test_starting_and_compiling_do_not_count_against_the_time_limit(worker, monkeypatch):
+    clock, hours = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + 3600 * len(hours))
+    with progress.listening(lambda stage, done: hours.append(stage)):
+        task = partial(tasks.compile_slowly, tasks.SlowToLoad())
+        assert worker.call("compile", task, Limits(seconds=1800)) == "compiled"
+    assert len(hours) == 2
 
 
 @pytest.mark.parametrize(("crash", "message"), [(True, "exited with status 7"), (False, "was cancelled")])

@@ -62,8 +62,6 @@ def command(tmp_path, monkeypatch, capsys):
 
     def call(*words):
         status = run(list(map(str, words)))
-        lines = "\n".join(capsys.readouterr()).splitlines()
-        # Any test may be the first to need a kernel.
-        return status, " ".join(word for line in lines if "compiling its kernels" not in line for word in line.split())
+        return status, " ".join(" ".join(capsys.readouterr()).split())
 
     return call

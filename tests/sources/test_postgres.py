@@ -16,7 +16,6 @@ from tests.sources.shop import FLAGS, HIDE, READ, check
 from tests.sources.test_database_files import SHOP, ask, rows_of, types_of, without_last_item
 from unmine.io.sources import postgres
 
-pytestmark = pytest.mark.xdist_group("postgres")
 FRAGMENTS = ("Sw0rd", "f@sh", "f%40sh")
 
 

@@ -1,8 +1,25 @@
 import os
 import shutil
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
+
+# On tiny data, starting, planning and compiling take longer than the work.
+JAVA = (
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmn200m -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
+SETTINGS = {
+    "spark.driver.extraJavaOptions": JAVA,
+    "spark.executor.extraJavaOptions": JAVA,
+    "spark.python.daemon.module": "tests.spark.daemon",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.shuffle.partitions": "2",
+    "spark.sql.ui.explainMode": "simple",
+}
 
 
 @pytest.fixture(scope="session")
@@ -26,16 +43,12 @@ def start(installed):
         running = SparkSession.getActiveSession()
         if running and running.sparkContext.master != master:
             stop()
-        session = open_session(master)
-        # On tiny data, planning and compiling take longer than the work.
-        session.conf.set("spark.sql.shuffle.partitions", "2")
-        session.conf.set("spark.sql.adaptive.enabled", "false")
-        session.conf.set("spark.sql.codegen.wholeStage", "false")
-        return session
+        return open_session(master)
 
     with pytest.MonkeyPatch.context() as patch:
-        java = "--driver-java-options '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'"
-        patch.setenv("PYSPARK_SUBMIT_ARGS", f"{java} pyspark-shell")
+        settings = " ".join(f"--conf '{name}={value}'" for name, value in SETTINGS.items())
+        patch.setenv("PYSPARK_SUBMIT_ARGS", f"{settings} pyspark-shell")
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
         yield session_for
         stop()
 

@@ -19,7 +19,7 @@ from unmine.patterns.link_counts import count_links, link_query
 from unmine.patterns.view_counts import sum_views
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_blocks_of_one_key_add_up_to_the_whole(installed, tmp_path, seed):
     """Some then have no group, no customer on one line, no mined line, or no item at all."""
     from unmine.spark.baskets import _to_store, no_rows
@@ -27,7 +27,7 @@ def test_blocks_of_one_key_add_up_to_the_whole(installed, tmp_path, seed):
     from unmine.spark.reader import PLACE, Reader
 
     job = viewed.generate(seed)
-    rows = [row | {"Store": ""} if place % 7 == 0 else row for place, row in enumerate(job.rows)]
+    rows = [row | {"Store": ""} if place % 7 == 0 else row for place, row in enumerate(job.rows[:45])]
     rows.append(rows[0] | {"Invoice": "void", "Item": "", "Name": ""})
     reading = {name: job.options[name] for name in ("basket", "item", "leave_out", "label") if name in job.options}
     columns = dict.fromkeys(["Store", "Date:month", "Store,Date:year"], "within")

@@ -1,4 +1,4 @@
-"""Spark against the naive twins. One file, so that its tests share one session."""
+"""Spark against the naive twins."""
 
 import csv
 import json
@@ -17,10 +17,13 @@ import unmine
 from tests import naive
 from tests.job import viewed
 from tests.spark.frames import frame_of, named, rows_of, shop
+from tests.test_docs import PAGES, name_of, needs_spark, run_examples
 
-pytestmark = [pytest.mark.xdist_group("spark"), pytest.mark.filterwarnings("ignore:PySpark does not yet")]
+pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet")
 SECRETS = [frozenset("ab"), frozenset("cd"), (frozenset("e"), frozenset("a"))]
 JOB = {"support": "1/10", "confidence": "3/5"}
+QUICK = {"margin": 0, "effort": "fast"}
+"""Each pass over the data is slow however small that is, and the default margin takes several."""
 
 
 @pytest.fixture
@@ -58,10 +61,11 @@ def test_mining_is_exact_when_blocks_differ(spark, small_blocks, monkeypatch, mo
     assert frozenset("xy") in counts
 
 
-@pytest.mark.parametrize("kind", ["closed", "maximal", "borders"])
-def test_the_other_lists_agree_with_one_machine(spark, kind):
-    rows, job = shop(40), {"min_count": 2, kind: True}
-    assert set(unmine.mine(frame_of(spark, rows), **job).lines()) == set(unmine.mine(rows, **job).lines())
+def test_the_other_lists_agree_with_one_machine(spark):
+    source = unmine.read(frame_of(spark, rows := shop(40)))
+    for kind in ("closed", "maximal", "borders"):
+        job = {"min_count": 2, kind: True}
+        assert set(unmine.mine(source, **job).lines()) == set(unmine.mine(rows, **job).lines())
 
 
 def test_the_edits_are_the_same_on_any_partitions(spark, small_sample, monkeypatch):
@@ -95,7 +99,7 @@ def test_verify_agrees_with_one_machine(spark):
 
 def test_a_secret_stays_hidden_under_the_threshold_that_emptied_baskets_leave(spark, small_sample):
     rows = naive.baskets("a " * 60 + "ab " * 5 + "c " * 17 + "bd " * 18)
-    result = unmine.hide(frame_of(spark, rows), ["a"], support="1/5", margin=0, effort="fast", as_read=True)
+    result = unmine.hide(frame_of(spark, rows), ["a"], support="1/5", **QUICK, as_read=True)
     after = rows_of(result.data)
     assert all(after)
     assert [row.id for row in result.data.collect()] == list(range(len(after)))
@@ -109,7 +113,7 @@ def test_a_frame_that_changes_when_recomputed_is_read_once(spark):
     # Unlike `rand`, which is seeded when it is planned, this differs in every run.
     coin = sql.expr("java_method('java.lang.Math', 'random') < '0.5'")
     items = sql.when(coin, sql.array(sql.lit(1), sql.lit(2))).otherwise(sql.array(sql.lit(2), sql.lit(3)))
-    result = unmine.hide(spark.range(400).select(items.alias("items")), [[1, 2]], min_count=20, effort="fast")
+    result = unmine.hide(spark.range(400).select(items.alias("items")), [[1, 2]], min_count=20, **QUICK)
     after = rows_of(result.data)
     assert after == rows_of(result.data)
     assert naive.count(after, [1, 2]) == result.audit.secrets[0].after.count < 20
@@ -124,7 +128,7 @@ def test_the_commands_give_back_a_csv_folder_with_only_lines_missing(spark, tmp_
     with (folder / "one.csv").open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([["No.", "item", "note"], *lines])
     job = ["--secret", "a, b", "--support", "10%", "--basket", "No.", "--item", "item", "--spark", "local[2]"]
-    assert not run(["hide", str(folder), *job, "--effort", "fast", "-o", str(tmp_path / "out")])
+    assert not run(["hide", str(folder), *job, "--margin", "0", "--effort", "fast", "-o", str(tmp_path / "out")])
     assert "Hidden: 1 of 1 secret." in capsys.readouterr().out
     (part,) = (tmp_path / "out").glob("*.csv")
     header, *kept = csv.reader(part.open(newline=""))
@@ -143,7 +147,7 @@ def test_the_commands_give_back_a_csv_folder_with_only_lines_missing(spark, tmp_
 def test_only_the_audited_rows_are_released(spark, tmp_path, monkeypatch):
     rows = [["a", None, "b ", "a"]] * 10 + [None, [], [" "], ["c"]]
     frame = frame_of(spark, rows)
-    result = unmine.hide(frame, ["a, b"], min_count=1, margin=0, effort="fast")
+    result = unmine.hide(frame, ["a, b"], min_count=1, **QUICK)
     assert len(result.audit.release) == 11
     with monkeypatch.context() as patch:
         patch.setattr(result.source, "released", lambda edits: frame)
@@ -258,7 +262,7 @@ def test_an_untidy_export_is_read_as_on_one_machine(spark, small_blocks, tmp_pat
     whole = [header, *rows[:50], header, *rows[50:], ["Total", "", "999"]]
     file = saved(tmp_path / "one", whole) / "0.csv"
     folder = saved(tmp_path / "two", [*whole[:80], ["Total", "", "77"]], [header, *whole[80:]])
-    result = unmine.hide(folder, ["a, b"], support="20%", effort="fast", **FOLDER)
+    result = unmine.hide(folder, ["a, b"], support="20%", **QUICK, **FOLDER)
     assert result.audit.secrets[0].before == unmine.verify(file, ["a, b"], support="20%", **LONG).secrets[0].after
     assert result.audit.secrets[0].before.count == naive.count(shop(60), "ab")
     assert result.source.reading.details["rows of totals"] == 2
@@ -296,7 +300,7 @@ def test_row_numbers_and_totals_are_brought_into_line(spark, small_sample, monke
     monkeypatch.setattr("unmine.spark.roles.SAMPLE_BASKETS", 120)
     rows = invoices(400)
     frame = lines_of(spark, rows)
-    result = unmine.hide(frame, ["a, b"], support="30%", keep=["b"], effort="fast", **LONG)
+    result = unmine.hide(frame, ["a, b"], support="30%", keep=["b"], **QUICK, **LONG)
     after = result.data.toArrow().to_pylist()
     assert result.data.schema == frame.schema
     assert [row["Row"] for row in after] == [place + (row["Invoice"] > 1010) for place, row in enumerate(after, 1)]
@@ -320,7 +324,7 @@ def test_a_counter_for_each_store_stops_the_job_until_it_is_dropped(spark):
     for row in invoices(100):
         store = ["north", "south"][row["Invoice"] % 2]
         rows.append({"Invoice": row["Invoice"], "Item": row["Item"], "Store": store, "Seq": next(counters[store])})
-    job = {"support": "30%", "effort": "fast", **LONG}
+    job = {"support": "30%", **QUICK, **LONG}
     with pytest.raises(unmine.InputError, match=r"--drop-column Seq.*--carry Seq"):
         unmine.hide(lines_of(spark, rows), ["a, b"], **job)
     result = unmine.hide(lines_of(spark, rows), ["a, b"], **job, drop_column=["Seq", "Store"], within="Store")
@@ -344,6 +348,12 @@ def test_a_link_is_erased_in_the_groupings_that_the_data_offers(spark, small_sam
 def test_no_other_job_imports_spark():
     code = "import sys, unmine; unmine.mine([['a']], min_count=1); sys.exit('pyspark' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("page", list(filter(needs_spark, PAGES)), ids=name_of)
+def test_the_manuals_examples_run(spark, page, tmp_path, monkeypatch):
+    """They stop the session, as the next test would."""
+    run_examples(page, tmp_path, monkeypatch)
 
 
 def test_two_executor_processes_hide_a_long_frame(start, small_sample):

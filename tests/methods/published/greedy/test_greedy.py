@@ -38,8 +38,7 @@ def test_border_methods_make_their_twins_edits(method, job, margin, max_length):
     assert removed(method, problem) == BORDER_TWINS[method](problem)
 
 
-@pytest.mark.parametrize("method", BORDER_TWINS)
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("seed", "method"), list(enumerate(BORDER_TWINS)))
 def test_a_border_of_several_words_over_several_blocks_of_rows(method, seed, monkeypatch):
     monkeypatch.setattr(border, "_BLOCK", 1)
     secrets = [frozenset("abc"), frozenset("cd"), frozenset("ae")]

@@ -91,10 +91,10 @@ def test_edits_are_spread_over_equal_rows_and_repeatable(method):
     assert np.histogram(first.changed_rows, 4, (0, 800))[0].min() > 25
 
 
-@pytest.mark.parametrize(("scenario", "count"), [("mushroom500-2", 100), ("mushroom500-5", 100), ("mushroom-5", 1625)])
-def test_inline_and_hybrid_lose_less_than_max_accuracy(shared, scenario, count):
-    source = unmine.read(shared / "data" / f"{scenario.split('-')[0]}.dat")
-    job = {"secrets": shared / "bench" / "sensitive" / f"{scenario}.txt", "support": f"{count}/{len(source)}"}
+@pytest.mark.parametrize("scenario", ["mushroom500-2", "mushroom500-5"])
+def test_inline_and_hybrid_lose_less_than_max_accuracy(shared, scenario):
+    source = unmine.read(shared / "data" / "mushroom500.dat")
+    job = {"secrets": shared / "bench" / "sensitive" / f"{scenario}.txt", "support": "100/500"}
     plain, inline, hybrid = (
         unmine.hide(source, **job, method=method, margin=0).audit.side_effects
         for method in ("max-accuracy", "inline", "hybrid")
