@@ -1,6 +1,6 @@
 """Reading the secrets against the data, for `hide`, `verify` and `mine`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,12 +15,15 @@ from unmine.model.lines import LineSource
 from unmine.model.pattern import Pattern
 from unmine.model.policy import Policy
 from unmine.model.remote import RemoteBaskets
-from unmine.model.spelling import merged_name
+from unmine.model.spelling import Aliases, merged_name
 from unmine.report import wording
 from unmine.secrets.load import PatternSpec, load_lines, reusable, wildcards_in
 from unmine.secrets.ranges import with_ranges, without_ranges
-from unmine.secrets.terms import matching
+from unmine.secrets.terms import Values, matching
 from unmine.secrets.vocabulary import Vocabulary
+
+Written = tuple[Sequence[Pattern | Policy], Sequence[str]]
+"""The secrets, and the names that their items' ids stand for."""
 
 
 class Job(NamedTuple):
@@ -41,24 +44,16 @@ def read_job(
 ) -> Job:
     """Load what `hide` is to hide and to keep, and stop if the second count doubts the reading."""
     secrets, keep = reusable(secrets), None if keep is None else reusable(keep)
-    dataset = labelled_for(with_ranges(dataset, secrets=secrets, keep=keep), secrets)
-    names = dataset.baskets.names
-    attributes = Catalog([dataset], catalog)
+    datasets = [with_ranges(dataset, secrets=secrets, keep=keep)]
+    names = datasets[0].baskets.names
 
-    def load(source: Dataset) -> tuple[Vocabulary, Request]:
-        vocabulary = Vocabulary(names, source.aliases, allow_absent, attributes.values)
-        patterns, policies = parted(load_lines(secrets, vocabulary, asked.thresholds, len(source)), source)
-        return vocabulary, replace(asked, secrets=patterns, policies=policies)
+    def load(aliases: Aliases, values: Values) -> Written:
+        vocabulary = Vocabulary(names, aliases, allow_absent, values)
+        return load_lines(secrets, vocabulary, asked.thresholds, len(dataset)), vocabulary.names
 
-    vocabulary, request = load(dataset)
-    spelt = in_names(request, vocabulary.names, dataset)
-    dataset = dataset.with_label_for([*spelt, *editable(request.policies)])
-    if request.policies:  # A wildcard may match the names of a new label too.
-        vocabulary, request = load(dataset)
-    dataset.check_releasable(spelt, supports=request.exposing_supports)
-    request = with_known(fitted(request, dataset), dataset, vocabulary.names, attributes.values)
+    (dataset,), named, request, attributes = read_secrets(datasets, secrets, asked, catalog, load, as_is=False)
     lines = dataset.lines(request.groupings.columns)
-    request, notes = _present(request, vocabulary.names, lines)
+    request, notes = _present(request, named, lines)
     if keep is not None:
         vocabulary = Vocabulary(names, dataset.aliases, values=attributes.values)
         kept = parted(load_lines(keep, vocabulary, request.thresholds, len(dataset), "keep"), dataset)
@@ -66,7 +61,39 @@ def read_job(
     return Job(dataset, lines, request, attributes, [*notes, *attributes.notes])
 
 
-def in_names(request: Request, names: Sequence[str], dataset: Dataset) -> Secrets:
+def read_secrets(
+    datasets: Sequence[Dataset],
+    secrets: PatternSpec,
+    asked: Request,
+    catalog: object,
+    load: Callable[[Aliases, Values], Written],
+    as_is: bool,
+) -> tuple[Sequence[Dataset], Sequence[str], Request, Catalog]:
+    """The datasets with their labels, the items' names, the request with its secrets, and the items' attributes.
+
+    The first dataset is checked: `as_is` if it is a release, which its original may follow.
+    """
+    datasets = [labelled_for(each, secrets) for each in datasets]
+    attributes = Catalog(datasets, catalog)
+
+    def loaded() -> tuple[Sequence[str], Request]:
+        written, names = load(
+            {name: found for each in datasets for name, found in each.aliases.items()}, attributes.values
+        )
+        (patterns, policies), *_ = (parted(written, each) for each in datasets)
+        return names, replace(asked, secrets=patterns, policies=policies)
+
+    names, request = loaded()
+    spelt = _in_names(request, names, datasets[0])
+    datasets = [each.with_label_for([*spelt, *_editable(request.policies)]) for each in datasets]
+    if request.policies:  # A wildcard may match the names of a new label too.
+        names, request = loaded()
+    judged = replace(request, erase=False) if as_is else request  # An itemset's link decides no verdict of `verify`.
+    datasets[0].check_releasable(spelt, as_is=as_is, supports=judged.exposing_supports)
+    return datasets, names, with_known(fitted(request, *datasets), datasets[0], names, attributes.values), attributes
+
+
+def _in_names(request: Request, names: Sequence[str], dataset: Dataset) -> Secrets:
     """What the second count looks for."""
     return [
         *(tuple(names[item] for item in each.items) for each in request.secrets),
@@ -74,7 +101,7 @@ def in_names(request: Request, names: Sequence[str], dataset: Dataset) -> Secret
     ]
 
 
-def editable(policies: Sequence[Policy]) -> Secrets:
+def _editable(policies: Sequence[Policy]) -> Secrets:
     """The items that hiding each may take out of a basket."""
     terms = ([each.isolated] if each.isolated else each.terms for each in policies)
     return [sorted({name for term in some for name in term.members}) for some in terms]

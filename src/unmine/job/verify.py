@@ -8,19 +8,20 @@ import numpy as np
 from unmine.audit.findings import Provenance
 from unmine.audit.money import money_between
 from unmine.errors import InputError
-from unmine.io.catalog import Catalog
 from unmine.io.dataset import Dataset
 from unmine.job.audit import Audit, audit_release, changes_by_key
 from unmine.job.finer_order import check_finer_orders
 from unmine.job.instances import in_memory, survey_original, surveyor_for, with_policies
-from unmine.job.prepare import Request, fitted
-from unmine.job.reading import editable, in_names, labelled_for, parted
-from unmine.job.sent import look_back, with_known, with_past
+from unmine.job.prepare import Request
+from unmine.job.reading import Written, read_secrets
+from unmine.job.sent import look_back, with_past
 from unmine.job.table_policies import coarse_columns
 from unmine.model.lines import Lines, LineSource
 from unmine.model.remote import RemoteBaskets
+from unmine.model.spelling import Aliases
 from unmine.secrets.load import PatternSpec, load_with_absent, named_file, reusable
 from unmine.secrets.ranges import with_ranges
+from unmine.secrets.terms import Values
 
 
 def verify_in(
@@ -35,30 +36,14 @@ def verify_in(
     if before and isinstance(before.baskets, RemoteBaskets) != isinstance(after.baskets, RemoteBaskets):
         raise InputError("Give both the release and the original as Spark DataFrames, or neither.", "original")
     secrets = reusable(secrets)
-    after, before = with_ranges(after, secrets=secrets), with_ranges(before, secrets=secrets) if before else None
-    known = after.baskets.renamed(before.baskets.names if before else ()).names
-    after, before = labelled_for(after, secrets), labelled_for(before, secrets) if before else None
-    attributes = Catalog([after, *([before] if before else [])], catalog)
+    datasets = [with_ranges(each, secrets=secrets) for each in (after, *([before] if before else []))]
+    known, size = datasets[0].baskets.renamed(datasets[-1].baskets.names).names, len(datasets[-1])
 
-    def load(after: Dataset, before: Dataset | None) -> tuple[Sequence[str], Request]:
-        aliases, size = {**after.aliases, **(before.aliases if before else {})}, len(before or after)
-        written, names = load_with_absent(
-            secrets, known, aliases, asked.thresholds, size, allow_absent, attributes.values
-        )
-        patterns, policies = parted(written, after)
-        if before:
-            parted(written, before)
-        return names, replace(asked, secrets=patterns, policies=policies)
+    def load(aliases: Aliases, values: Values) -> Written:
+        return load_with_absent(secrets, known, aliases, asked.thresholds, size, allow_absent, values)
 
-    names, request = load(after, before)
-    spelt = in_names(request, names, after)
-    edited = [*spelt, *editable(request.policies)]
-    after, before = after.with_label_for(edited), before.with_label_for(edited) if before else None
-    if request.policies:  # A wildcard may match the names of a new label too.
-        names, request = load(after, before)
-    judged = replace(request, erase=False)  # An itemset's link is reported, but decides no verdict.
-    after.check_releasable(spelt, as_is=True, supports=judged.exposing_supports)
-    request = with_known(fitted(request, after, before), after, names, attributes.values)
+    (after, *others), names, request, attributes = read_secrets(datasets, secrets, asked, catalog, load, as_is=True)
+    before = others[0] if others else None
     original = before.lines(request.groupings.columns) if before else None
     audit = audit_release(lines := _release_lines(after, before, original, request), original, request, names)
     if request.policies:

@@ -18,6 +18,11 @@ LEAST_IN_GROUP = 2
 """In a small group any one basket reaches the share, and one basket is no pattern."""
 
 
+def in_group(support: Support, whole: int) -> Support:
+    """The threshold in any one group, of a view that has `whole` baskets in all."""
+    return replace(support.as_share(max(1, whole)), least=LEAST_IN_GROUP)
+
+
 @dataclass(frozen=True)
 class Measure:
     """A pattern in one set of baskets."""
@@ -100,7 +105,7 @@ class ViewCounts:
         own = [self.secrets[phrase.secret].support or self.thresholds.support for phrase in self.phrases]
         if self.view.within is None:
             return own
-        return [replace(each.as_share(max(1, self.whole)), least=LEAST_IN_GROUP) for each in own]
+        return [in_group(each, self.whole) for each in own]
 
     @cached_property
     def frequent(self) -> Mask:

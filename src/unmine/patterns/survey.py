@@ -1,7 +1,7 @@
 """Looking for a policy's instances in every view: those that can be mined, or for a link those that show."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from hashlib import sha256
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
 from unmine.model.lines import Lines
-from unmine.model.measures import LEAST_IN_GROUP
+from unmine.model.measures import LEAST_IN_GROUP, in_group
 from unmine.model.pattern import Pattern
 from unmine.model.policy import ANY, Policy
 from unmine.model.scan import Scan, scans_of
@@ -116,11 +116,11 @@ def frequent_instances(baskets: Baskets, policy: Policy, thresholds: Thresholds)
 
 
 def _least(holdings: Holdings, thresholds: Thresholds) -> Ints:
-    """Each group's threshold, as in `ViewCounts.supports`."""
+    """Each group's threshold."""
     scan, support = holdings.scan, holdings.policy.support or thresholds.support
     if scan.view.within:
         whole = len((scan.like or Scan(scan.lines, scan.view.whole)).baskets) if support.share is None else 1
-        support = replace(support.as_share(max(1, whole)), least=LEAST_IN_GROUP)
+        support = in_group(support, whole)
     sizes = np.bincount(scan.groups, minlength=len(scan.group_names))
     return np.array([max(1, support.count_for(size)) for size in sizes.tolist()], np.int64)
 
