@@ -125,6 +125,18 @@ def test_cheap_lines_go_first(options):
     assert cheap.audit.side_effects <= 1.1 * plain.audit.side_effects + 1
 
 
+def test_the_baskets_that_keep_an_erased_pair_are_not_the_dear_ones():
+    def large_lines(lines):
+        pairs = lines.filter(pl.col("Item").is_in(["item0", "item1"])).filter(
+            pl.col("Item").n_unique().over("Invoice") == 2
+        )
+        return (pairs["Quantity"] >= 12).mean()
+
+    lines = shop(baskets=1500)
+    release = unmine.hide(lines, ["item0 ~ item1"], **JOB, effort="fast").data
+    assert large_lines(release) < large_lines(lines) + 0.05
+
+
 def test_extra_loss_trades_patterns_for_money():
     """Either tea or jam must go once. Tea is cheap, but its pair with milk has no basket to spare."""
     baskets = [["tea", "jam", "milk"]] * 4 + [["tea"], ["jam", "milk"]] * 3

@@ -18,7 +18,7 @@ from unmine.methods.min_loss.model.cell_index import Tariff
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.optimiser import Optimiser
 from unmine.methods.min_loss.search.tuning import SAVING
-from unmine.model.arrays import pair_keys
+from unmine.model.arrays import among, distinct, pair_keys
 from unmine.model.edits import Edits
 
 _ALLOWANCE = re.compile(r"(\d{1,9})|(\d{1,9}(?:\.\d{1,9})?) ?%")
@@ -42,6 +42,16 @@ class Allowance(NamedTuple):
         return math.floor(self.share * effects) + self.count
 
 
+def _sparing_others(tariff: Tariff, first: Draft) -> Tariff:
+    """Every cell of a basket that `first` left alone is equally dear, so that money only chooses within a basket.
+
+    If it chose the baskets too, those that still hold a secret would be the ones with large quantities, which shows.
+    """
+    is_edited = among(tariff.cells >> 32, distinct(first.removed >> 32))
+    usable = is_edited & np.isin(tariff.cells.astype(np.int32), first.removed.astype(np.int32))
+    return tariff._replace(values=np.where(is_edited, tariff.values, 2 * tariff.values[usable].max()))
+
+
 def cheapen(
     optimiser: Optimiser, allowance: Allowance, replan: Callable[[float], None], edits_of: Callable[[Draft], Edits]
 ) -> None:
@@ -51,8 +61,10 @@ def cheapen(
     if first.unmet or not spent:
         return
 
+    prices = _sparing_others(tariff, first) if first.problem.erasure else tariff
+
     def priced(draft: Draft, rate: float) -> Draft:
-        return replace(draft, index=replace(draft.index, tariff=tariff._replace(rate=rate)))
+        return replace(draft, index=replace(draft.index, tariff=prices._replace(rate=rate)))
 
     def cost(draft: Draft) -> tuple[float, float]:
         """What is removed, and then what is moved: a moved line is still in the release."""
