@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import math
 import os
 import subprocess
 import sys
@@ -19,12 +20,17 @@ import psutil
 
 from unmine.io import dataset as source
 from unmine.io.containers import delimited, text, xlsx
+from unmine.model.pattern import MAX_STEPS
+from unmine.model.views import MAX_LABELLINGS
+from unmine.patterns.view_counts import MAX_GROUP_COUNTS
 from unmine.secrets import syntax
-from unmine.secrets.load import MAX_SECRETS
+from unmine.secrets.load import MAX_SECRETS, MAX_TERMS
 
 UNMINE = [sys.executable, "-m", "unmine"]
 INSPECT = ["inspect", "input"]
 VERIFY = ["verify", "small.dat", "--secrets", "input", "--min-count", "2"]
+LONG = ["verify", "input", "--basket", "basket", "--item", "item", "--min-count", "2"]
+COMPARE = ["compare", "small.dat", "--max-length", "2", "--methods", "max-min-1"]
 MINE = ["mine", "input", "--min-count", "1"]
 
 
@@ -63,6 +69,20 @@ def many_subsets() -> str:
     return "".join(numbers(20, start) for start in range(0, 800, 20))
 
 
+def many_labels() -> str:
+    lines = (f"{each},{item},{item} {each}\n" for each in range(math.isqrt(MAX_LABELLINGS) + 1) for item in "ab")
+    return "basket,item,name\n" + "".join(lines)
+
+
+def many_groups(path: Path) -> None:
+    """With the secrets for them."""
+    secrets = [f"{one}, {other}\n" for one, other in islice(combinations(range(200), 2), 5000)]
+    path.with_name("secrets.txt").write_text("".join(secrets))
+    baskets = range(2 * (MAX_GROUP_COUNTS // len(secrets) + 1))
+    lines = (f"b{each},{(each + step) % 200},s{each // 2}\n" for each in baskets for step in (0, 1))
+    path.write_text("basket,item,store\n" + "".join(lines))
+
+
 def packed_text(path: Path) -> None:
     """Members of a gzip file follow one another, so a small one can be repeated."""
     path.write_bytes(gzip.compress(b"a b\n" * 2**22) * (text.MAX_UNPACKED // 2**24 + 1))
@@ -91,6 +111,24 @@ CASES = (
     Case("Itemsets, of one long basket", holding(lambda: numbers(60)), MINE, "itemsets"),
     Case("Itemsets, of many baskets", holding(many_subsets), MINE, "itemsets"),
     Case("Rules", holding(lambda: numbers(17)), [*MINE, "--confidence", "50%"], "rules"),
+    Case("Paths", holding(lambda: numbers(60)), [*MINE, "--layout", "sequences"], "paths"),
+    Case("Steps of a path", holding(lambda: " >> ".join("1" * (MAX_STEPS + 1))), VERIFY, f"{MAX_STEPS} steps"),
+    Case("Terms of a policy", holding(lambda: "1*, " * (MAX_TERMS + 1)), VERIFY, f"{MAX_TERMS} wildcards"),
+    Case(
+        "Instances of a policy",
+        holding(lambda: "1*, 2*, 30*"),
+        ["hide", *VERIFY[1:], "--max-length", "1", "--dry-run"],
+        f"{MAX_SECRETS:,} patterns",
+    ),
+    Case("Labels of a secret", holding(many_labels), [*LONG, "--label", "name", "--secret", "a, b"], "many labels"),
+    Case("Secrets times groups", many_groups, [*LONG, "--within", "store", "--secrets", "secrets.txt"], "product"),
+    Case("A job file", holding(lambda: "#" * 21_000_000), ["hide", "--job", "input"], "too large"),
+    Case("A count", holding(lambda: numbers(2)), ["mine", "input", "--min-count", str(2**31)], "2,147,483,647"),
+    Case("A sweep", holding(lambda: "1 2"), [*COMPARE, "--secrets", "input", "--min-count", "1:1001:1"], "1,000"),
+    Case(
+        "Scenarios", holding(lambda: "1 2\n" * 10_001), [*COMPARE, "--scenarios", "input", "--min-count", "2"], "10,000"
+    ),
+    Case("Repeats", holding(str), [*COMPARE, "--random", "1", "--min-count", "2", "--repeats", "10001"], "10,000"),
 )
 
 
@@ -108,13 +146,13 @@ def capped(arguments: list[str], says: str, seconds: float, memory: float) -> Ou
     return Outcome(job.returncode == 2 and says in message, message, time.perf_counter() - start, peak)
 
 
-def upload(seconds: float) -> Outcome:
-    """Announces 2 GB to a workbench of its own, which must answer before any of it is sent."""
+def upload(method: str, page: str, size: int, seconds: float) -> Outcome:
+    """Announces so many bytes to a workbench of its own, which must answer before any of it is sent."""
     with psutil.Popen([*UNMINE, "serve"], stdout=subprocess.PIPE, text=True) as server:
         try:
             address, start = urlsplit(server.stdout.readline().split()[-1]), time.perf_counter()
             connection = HTTPConnection(address.netloc, timeout=seconds)
-            connection.request("PUT", f"{address.path}data?name=big.csv", headers={"Content-Length": "2000000000"})
+            connection.request(method, address.path + page, headers={"Content-Length": str(size)})
             answer = connection.getresponse()
             message = answer.read().decode().split('"')[3]
             return Outcome(answer.status == 413, message, time.perf_counter() - start, server.memory_info().rss)
@@ -131,7 +169,8 @@ def outcomes(seconds: float, memory: float) -> Iterator[tuple[str, Outcome]]:
     for case in CASES:
         case.make(Path("input"))
         yield case.title, capped(case.arguments, case.says, seconds, memory)
-    yield "Upload", upload(seconds)
+    yield "Upload", upload("PUT", "data?name=big.csv", 2_000_000_000, seconds)
+    yield "Any other request", upload("PUT", "lines", 21_000_000, seconds)
 
 
 def main() -> int:

@@ -93,6 +93,8 @@ def judge(job, folder):
     figures = naive_audit.figures(job.rows, after, list(job.secrets), **job.thresholds)
     _check_audit(job, after, result.audit, figures | _changes(job.rows, after, result))
     audit = unmine.verify(release, secrets, original=data, **given)
+    if job.method == "blocking" and any("empty cells" in where for each in audit.secrets for where in each.exposed_in):
+        return True  # Its unknowns may point at a secret, as its page says.
     erased = naive_audit.erased(job.secrets, audit)
     _check_audit(
         job, after, audit, naive_audit.figures(job.rows, after, list(job.secrets), **job.thresholds, erased=erased)

@@ -104,11 +104,11 @@ def test_a_range_in_a_feed(loans, tmp_path, way):
     assert p_value(second.age < 30, second.bad == "yes") > 0.01
 
 
-def test_a_method_that_blocks_cells_needs_its_ranges_as_bins(loans, tmp_path):
+def test_a_method_that_blocks_cells_needs_its_ranges_as_bins(loans):
     job = {"method": "blocking", "effort": None, "confidence": 0.5, "support": 0.05}
     with pytest.raises(InputError, match="must be one of --bin"):
         unmine.hide(loans, ["age<30 ==> bad=yes"], **JOB | job)
-    _, after = released(loans, tmp_path, ["age<30 ==> bad=yes"], bin="age=30", **job)
+    after = unmine.hide(loans, ["age<30 ==> bad=yes"], bin="age=30", **JOB | job).data
     assert (after.query("age < 30").bad == "yes").mean() < 0.5
 
 

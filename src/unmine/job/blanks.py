@@ -8,7 +8,7 @@ import numpy as np
 from unmine.errors import CannotHideError
 from unmine.job.blank_cover import Trait, cover
 from unmine.job.solve import Solution, amended
-from unmine.job.table import EMPTY, Table
+from unmine.job.table import EMPTY, Table, forms_of
 from unmine.model.arrays import Ints, Mask
 from unmine.model.edits import Edits, Facts
 from unmine.model.lines import NEW
@@ -153,8 +153,10 @@ class _Blanker:
 
     def _thin(self, secret: int, view: View, group: str, count: float) -> bool:
         """Take a secret out of some more rows, by a column that has blanks already if it can."""
-        table, items = self._table, self._problem.secrets[secret].items
-        holders, costs = table.hold(self.now, items), _costs(self._problem, table, table.old, items)
+        table, pattern = self._table, self._problem.secrets[secret]
+        forms = forms_of(pattern.items, pattern, self._problem.baskets)[: None if view.merged or view.families else 1]
+        holders = np.any([table.hold_form(self.now, each) for each in forms], axis=0)
+        costs = _costs(self._problem, table, table.old, pattern.items)
         if view.within:
             attribute = self._problem.lines.attributes[view.within]
             holders &= attribute.codes == list(attribute.values).index(group)

@@ -8,10 +8,11 @@ from unmine.job.exchange_balance import Balance
 from unmine.job.exchange_risks import Risks, Watched
 from unmine.job.solve import Solution, amended
 from unmine.job.swaps import fewest_side_effects
-from unmine.job.table import EMPTY, Table
+from unmine.job.table import EMPTY, Form, Table, forms_of
 from unmine.model.arrays import Ints, Mask, Sets
 from unmine.model.edits import Edits, Facts
 from unmine.model.links import splits_of
+from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
 
 _POOL = 4096
@@ -42,18 +43,18 @@ class _Exchanger:
         self._strata = Sets.singles(problem.strata).transposed(problem.strata.max() + 1)
         secrets = problem.secrets
         links = [link for each in secrets for link in splits_of(each) if problem.erasure]
-        self._secrets = self._by_column(each.items for each in secrets)
-        self._kept = self._by_column(each.items for each in problem.keep)
-        self._antecedents = self._by_column(each.antecedent for each in secrets if each.is_rule)
-        sides = (side for each in links if len(each.items) > 2 for side in (each.antecedent, each.consequent))
-        self._sides = self._by_column(side for side in sides if len(side) > 1)
+        self._secrets = self._by_column((each.items, each) for each in secrets)
+        self._kept = self._by_column((each.items, each) for each in problem.keep)
+        self._antecedents = self._by_column((each.antecedent, each) for each in secrets if each.is_rule)
+        sides = ((side, each) for each in links for side in (each.antecedent, each.consequent))
+        self._sides = self._by_column((side, each) for side, each in sides if len(side) > 1)
 
-    def _by_column(self, itemsets: Iterable[tuple[int, ...]]) -> dict[int, list[tuple[int, ...]]]:
-        """For each column, the itemsets that have an item of it."""
-        found: dict[int, list[tuple[int, ...]]] = {}
-        for items in dict.fromkeys(itemsets):
-            for column in set(self._table.column[list(items)].tolist()):
-                found.setdefault(column, []).append(items)
+    def _by_column(self, parts: Iterable[tuple[tuple[int, ...], Pattern]]) -> dict[int, list[Form]]:
+        """For each column, the forms of these parts of patterns that have an item of it."""
+        found: dict[int, list[Form]] = {}
+        for form in dict.fromkeys(form for part in parts for form in forms_of(*part, self._problem.baskets)):
+            for column in self._table.columns_of(form):
+                found.setdefault(column, []).append(form)
         return found
 
     def run(self, drift: float) -> Edits:
@@ -98,7 +99,7 @@ class _Exchanger:
         return np.append(able[np.argsort(distances, kind="stable")[:_SHORTLIST]], able[:_SHORTLIST])
 
     def _able(self, row: int, column: int, rows: Ints) -> Mask:
-        table, layers, hold = self._table, self._table.layers[column], self._table.hold
+        table, layers, hold = self._table, self._table.layers[column], self._table.hold_form
         (own, theirs), own_was, theirs_was = self._exchanged(row, column, rows), self._now[row], self._now[rows]
         offered, gone = own[:, layers], own_was[layers] != table.old[row, layers]
         able: Mask = ~self._settled[rows, column] & (offered != table.old[row, layers])[:, gone].all(axis=1)
@@ -120,9 +121,11 @@ class _Exchanger:
         for items in self._sides.get(column, ()):
             strays += self._gain(items, restored, (own, theirs)) != 0
         for items in self._secrets.get(column, ()):
-            strays += self._table.hold(own, items) != self._table.hold(self._now[row], items)
+            strays += self._table.hold_form(own, items) != self._table.hold_form(self._now[row], items)
         return strays
 
-    def _gain(self, items: tuple[int, ...], before: tuple[Ints, Ints], after: tuple[Ints, Ints]) -> Ints:
-        old, new = (sum(self._table.hold(each, items).astype(np.int8) for each in pair) for pair in (before, after))
+    def _gain(self, items: Form, before: tuple[Ints, Ints], after: tuple[Ints, Ints]) -> Ints:
+        old, new = (
+            sum(self._table.hold_form(each, items).astype(np.int8) for each in pair) for pair in (before, after)
+        )
         return np.asarray(new - old)

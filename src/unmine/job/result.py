@@ -83,6 +83,7 @@ class Result:
         notes = [*self.solution.notes, *self.edits.facts.notes, *self.source.notes(self.edits)]
         if blocked := len(self.edits.unknown):
             notes.append(f"Cells left empty, for unknown: {blocked:,}. The verdict takes them for absent.")
+            notes += ["In a table they can point at a secret, which verify then fails."] * bool(self.source.attributes)
         if ranges := [
             f"{each.pattern}: {ends['least_count']:,} to {ends['greatest_count']:,}"
             for each in self.audit.secrets

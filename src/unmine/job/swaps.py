@@ -7,7 +7,7 @@ import numpy as np
 from unmine.audit.effects import side_effects
 from unmine.errors import CannotHideError
 from unmine.job.solve import Solution, amended
-from unmine.job.table import EMPTY, Table
+from unmine.job.table import EMPTY, Table, forms_of
 from unmine.model.arrays import Floats, Ints, Sets
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
@@ -41,6 +41,7 @@ def fewest_side_effects(problem: Problem, tries: Sequence[Edits]) -> Edits:
 class _Filler:
     def __init__(self, problem: Problem, table: Table, may_blank: bool) -> None:
         self._problem, self._table, self._may_blank = problem, table, may_blank
+        self._forms = [form for each in problem.secrets for form in forms_of(each.items, each, problem.baskets)]
         self._cells: dict[int, Ints] = {}
         self._odds: dict[int, Floats] = {}
 
@@ -63,10 +64,10 @@ class _Filler:
             self._cells[column] = cells[(cells[:, 0] != EMPTY) & ~np.isin(cells, self._problem.locked).any(axis=1)]
         cells = self._cells[column]
         safe = (cells != table.old[row, layers]).any(axis=1)
-        for secret in self._problem.secrets:
-            part = [item for item in secret.items if table.column[item] == column]
-            if part and table.hold(held, [item for item in secret.items if item not in part]):
-                safe &= np.isin(cells, part).sum(axis=1) < len(part)
+        filled = np.tile(held, (len(cells), 1))
+        filled[:, layers] = cells
+        for form in (each for each in self._forms if column in table.columns_of(each)):
+            safe &= table.hold_form(filled, form) <= table.hold_form(held, form)
         if not safe.any() and not self._may_blank:
             name = self._problem.baskets.names[table.old[row, layers[0]]]
             raise CannotHideError(f"No other value can replace {name} without showing a secret. Add --blank.")

@@ -7,8 +7,23 @@ import numpy as np
 from unmine.model.arrays import Ints, Mask, pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits, Facts
+from unmine.model.pattern import Pattern
+from unmine.model.spelling import merged_names
 
 EMPTY = -1
+Form = tuple[tuple[int, ...], ...]
+"""An itemset as some view has it: for each of its places, the items that are taken as one."""
+
+
+def forms_of(items: Sequence[int], secret: Pattern, baskets: Baskets) -> list[Form]:
+    """Some items of a secret: as they are, with spellings merged, and with each choice of its families as one item."""
+    merged, found = merged_names(tuple(baskets.names)), []
+    for merger in ((), *secret.mergers):
+        families = [sorted(baskets.items_named(each.members).tolist()) for each in merger]
+        form = [next((each for each in families if item in each), [item]) for item in items]
+        spellings = ({merged[item] for item in each} for each in form)
+        found += [form, [[item for item, name in enumerate(merged) if name in each] for each in spellings]]
+    return list(dict.fromkeys(tuple(map(tuple, form)) for form in found))
 
 
 class Table:
@@ -62,6 +77,16 @@ class Table:
     def hold(self, rows: Ints, items: Sequence[int]) -> Mask:
         """Marks those of some rows of layers that have all the items."""
         return np.asarray((rows[..., self.layer[list(items)]] == items).all(axis=-1))
+
+    def hold_form(self, rows: Ints, form: Form) -> Mask:
+        """Likewise, with an item for each place."""
+        held = np.ones(rows.shape[:-1], np.bool_)
+        for items in form:
+            held &= (rows[..., self.layer[list(items)]] == items).any(axis=-1)
+        return held
+
+    def columns_of(self, form: Form) -> set[int]:
+        return {int(self.column[item]) for items in form for item in items}
 
     def sharing_cells(self, items: Collection[int]) -> list[int]:
         """These items, and those that have a cell in common with one."""

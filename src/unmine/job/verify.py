@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmine.audit.blanks import with_blanks
 from unmine.audit.findings import Provenance
 from unmine.audit.money import money_between
 from unmine.errors import InputError
@@ -49,6 +50,9 @@ def verify_in(
     if request.policies:
         audit = _with_policies(audit, request, names, in_memory(lines), in_memory(original) if original else None)
         audit = replace(audit, coarse=coarse_columns(after, request.policies))
+    if after.attributes:
+        columns = _columns_of(names, [after, *([before] if before else [])])
+        audit = replace(audit, secrets=with_blanks(audit.secrets, audit.release, audit.original, columns))
     if all(each.passes for each in audit.secrets if each.secret.order):
         check_finer_orders(after, request, names)
     if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
@@ -64,6 +68,18 @@ def verify_in(
     }
     audit = replace(audit, provenance=Provenance.of(str(after.reading), after.labels, {}, **files))
     return with_past(audit, look_back(after, lines, request, audit.tally, names, erases=False))
+
+
+def _columns_of(names: Sequence[str], tables: Sequence[Dataset]) -> dict[int, str]:
+    """A value whose every cell was emptied is known only by its name."""
+    found = {
+        each.baskets.names[item]: each.table_columns[column]
+        for each in tables
+        for item, column in each.attributes.items()
+    }
+    columns = {*tables[0].table_columns.values()} & {*found.values()}
+    named = ((item, found.get(name, name.partition("=")[0])) for item, name in enumerate(names))
+    return {item: column for item, column in named if column in columns}
 
 
 def _with_policies(audit: Audit, request: Request, names: Sequence[str], after: Lines, before: Lines | None) -> Audit:

@@ -166,9 +166,12 @@ class Strata:
     def places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.groups)}
 
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.flatnonzero(np.diff(self.group, prepend=-1))
+
     def by_group(self, values: Floats) -> Floats:
-        starts = np.flatnonzero(np.diff(self.group, prepend=-1))
-        return np.add.reduceat(values, starts) if len(starts) else values
+        return np.add.reduceat(values, self._starts) if len(self._starts) else values
 
     def locate(self, groups: Ints, sizes: Ints) -> Ints:
         """The stratum of baskets with these sizes, in these of `groups`."""

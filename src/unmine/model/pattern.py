@@ -61,6 +61,8 @@ class Pattern:
     def of_steps(steps: Sequence[Iterable[int]], left: int = 0, support: Support | None = None) -> "Pattern":
         """A path or, if some steps are on its `left`, a path rule."""
         sets = list(map(set, steps))
+        if not all(sets):
+            raise InputError("each step of a path needs an item.")
         items = tuple(sorted(set().union(*sets)))
         places = tuple(tuple(sorted(map(items.index, step))) for step in sets)
         return Pattern(items, support=support, order=Order(places, left))

@@ -41,11 +41,11 @@ class Policy:
 
     @property
     def text(self) -> str:
+        names = [_written(term) for term in self.terms]
         if self.order:
-            steps = [", ".join(self.terms[place].name for place in step) for step in self.order.steps]
+            steps = [", ".join(names[place] for place in step) for step in self.order.steps]
             return joined_steps(steps, self.order.left)
-        sides = (self.terms[: self.left], self.terms[self.left :])
-        return joint(self.is_link).join(", ".join(term.name for term in side) for side in sides if side)
+        return joint(self.is_link).join(", ".join(side) for side in (names[: self.left], names[self.left :]) if side)
 
     @property
     def is_rule(self) -> bool:
@@ -96,6 +96,12 @@ class Policy:
             return Pattern.of_steps(self.order.of(items), self.order.left, self.support).with_gap(self.order.max_gap)
         left, right = items[: self.left], items[self.left :]
         return make_link(left, right) if self.is_link else make_pattern(right, left or None, self.support)
+
+
+def _written(term: Family) -> str:
+    """A wildcard may need quotes. An item has its own already, and brackets serve as such."""
+    is_closed = term.name[0] + term.name[-1] == "[]" and "=" in term.name and '"' not in term.name
+    return term.name if is_closed or pattern_text([min(term.members)]) == term.name else pattern_text([term.name])
 
 
 def _merges(term: Family) -> bool:

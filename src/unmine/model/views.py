@@ -210,10 +210,11 @@ def _merged(view: View, phrases: list[Phrase], names: tuple[str, ...]) -> Iterat
 
 
 def _rewritten(phrase: Phrase, choices: Sequence[Sequence[str]]) -> Iterator[Phrase]:
-    """With each choice of other names. One in which two of its items look the same is another pattern."""
+    """With each choice of other names. One in which two items of a step look the same is another pattern."""
     if math.prod(map(len, choices)) > MAX_LABELLINGS:
         raise InputError(f"The items {', '.join(phrase.items)} have too many labels. Is --label right?", "label")
+    steps = phrase.order.steps if phrase.order else [range(len(choices))]
     for items in product(*choices):
-        if len(set(items)) == len(items):
+        if all(len({items[place] for place in step}) == len(step) for step in steps):
             left = tuple(new for old, new in zip(phrase.items, items, strict=True) if old in phrase.antecedent)
             yield phrase._replace(items=items, antecedent=left)

@@ -11,7 +11,7 @@ from unmine.io.grid import cell_text
 
 Spelt = Sequence[Sequence[str]]
 """The steps of a sequence, each with its items as they are spelt."""
-_QUOTED = r'"(?:[^"]|"")*+"'
+_QUOTED = r'"(?:[^"\n]|"")*+"'
 _STAMP = re.compile(r"<(\d+)>")
 _SPADE_LINE = re.compile(rb"\s*(\d+)\s+\d+\s+(\d+)\s+(\S.*)")
 _NEARLY_ALL = 0.9
@@ -68,10 +68,11 @@ def stamp_of(token: str) -> int | None:
 
 def line_dialect(sample: str, separator: str) -> Dialect:
     """Items with a separator between them: each a step, unless `>>` parts the steps."""
-    mark = ">>" if ">>" in re.sub(_QUOTED, "", sample) else None
     signs = r"\s" if separator == " " else re.escape(separator)
+    names = re.compile(rf"(?m)(?:^|(?<=[{signs}])|(?<=>>)) *{_QUOTED}")  # An inch sign opens none.
+    mark = ">>" if ">>" in names.sub("", sample) else None
     token = re.compile(rf"{'>>|' * bool(mark)}[ ]*{_QUOTED}|(?:{'(?!>>)' * bool(mark)}[^{signs}])+")
-    widths = {line.count(separator) for line in re.sub(_QUOTED, "", sample).splitlines() if line.strip()}
+    widths = {line.count(separator) for line in names.sub("", sample).splitlines() if line.strip()}
     is_padded = len(widths) == 1 and separator != " " and bool(re.search(rf"(?m){signs}\r?$", sample))
     joint, arrow = (_commonest(sample, each) for each in (separator, ">>"))
 
@@ -85,7 +86,7 @@ def line_dialect(sample: str, separator: str) -> Dialect:
 
     def spell(steps: Spelt, like: str) -> str:
         text = (arrow if mark else joint).join(joint.join(map(str.strip, step)) for step in steps)
-        lacking = re.sub(_QUOTED, "", like).count(separator) - re.sub(_QUOTED, "", text).count(separator)
+        lacking = names.sub("", like).count(separator) - names.sub("", text).count(separator)
         return text + (separator * lacking if is_padded else like[len(like.rstrip(f" \t{separator}")) :])
 
     return Dialect("one a line", split, mark, name, spell)

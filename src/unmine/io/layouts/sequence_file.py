@@ -207,6 +207,8 @@ class SequenceFile(_TokenFile):
         if self._separator is None:
             closing = np.flatnonzero(tokens.indices == self._numbers.get("-2", -1))
             odd, fault = closing[~np.isin(closing + 1, tokens.indptr)], "-2 ends a sequence, but the line goes on"
+            if remarks := [code for token, code in self._numbers.items() if token[0] in "#%@"]:
+                odd, fault = np.flatnonzero(np.isin(tokens.indices, remarks)), "give a comment a line of its own"
         else:
             marked = [code for token, code in self._numbers.items() if ">>" in token and '"' not in token]
             odd = np.flatnonzero(np.isin(tokens.indices, marked) & (self._dialect.mark is None))
@@ -239,7 +241,17 @@ class SequenceFile(_TokenFile):
                 first = [[stamps[time]] if time in stamps else [] for time in times] + [[]] * len(steps)
                 steps = [(time, [*stamp, *places]) for (time, places), stamp in zip(steps, first, strict=False)]
             found[line] = self._dialect.spell(self._spelt(steps), self._text[line].rstrip("\r\n")) if steps else None
-        return found
+        return found | self._marked(found) if self._dialect.mark == ">>" else found
+
+    def _marked(self, changed: Mapping[int, str | None]) -> dict[int, str]:
+        """Were no line left with a mark, each item would be read as a step. Then every line ends with one."""
+
+        def texts() -> Iterator[tuple[int, str]]:
+            lines = ((at, changed.get(at, line)) for at, line in enumerate(self._text) if at not in self._aside)
+            return ((at, line.rstrip("\r\n")) for at, line in lines if line and line.strip())
+
+        has_mark = any(">>" in self._dialect.split(text) for _, text in texts())
+        return {} if has_mark else {at: f"{text} >>" for at, text in texts()}
 
     def notes(self, edits: Edits) -> list[str]:
         return [COMMENTS_LEFT_OUT] * bool(self._comments)

@@ -88,7 +88,7 @@ def _parsed(url: str) -> dict[str, Any]:
         found = None
     user, at, address = rest.partition("@")
     is_unclear = bool(at and ("@" in address or "/" in user or re.search(r"\?\w+=", user)))
-    if found is None or is_unclear or not re.fullmatch(r"[\d,]*", str(found.get("port", ""))):
+    if found is None or is_unclear or "\0" in url or not re.fullmatch(r"[\d,]*", str(found.get("port", ""))):
         raise InputError(
             "The URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE. In any of those "
             "parts, write @ as %40, / as %2F, ? as %3F, & as %26, % as %25 and a space as %20.",
