@@ -61,11 +61,10 @@ def test_mining_is_exact_when_blocks_differ(spark, small_blocks, monkeypatch, mo
     assert frozenset("xy") in counts
 
 
-def test_the_other_lists_agree_with_one_machine(spark):
-    source = unmine.read(frame_of(spark, rows := shop(40)))
-    for kind in ("closed", "maximal", "borders"):
-        job = {"min_count": 2, kind: True}
-        assert set(unmine.mine(source, **job).lines()) == set(unmine.mine(rows, **job).lines())
+@pytest.mark.parametrize("kind", ["closed", "maximal", "borders"])
+def test_the_other_lists_agree_with_one_machine(spark, kind):
+    rows, job = shop(40), {"min_count": 2, kind: True}
+    assert set(unmine.mine(frame_of(spark, rows), **job).lines()) == set(unmine.mine(rows, **job).lines())
 
 
 def test_the_edits_are_the_same_on_any_partitions(spark, small_sample, monkeypatch):
