@@ -21,7 +21,8 @@ from unmine.cli.app import run
 from unmine.runtime.escaping import shell_word
 from unmine.runtime.output import staged
 
-pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="these are for Windows")
+if sys.platform != "win32":
+    pytest.skip("these are for Windows", allow_module_level=True)
 
 EXAMPLE = Path(unmine.__file__).with_name("example")
 UNMINE = [sys.executable, "-m", "unmine"]
@@ -124,7 +125,7 @@ def test_a_wildcard_that_no_shell_expands(invoices, ending):
 
 def test_a_job_file_and_a_feed(invoices, folder):
     for month in (0, 1):
-        save(invoices.filter((invoices["Invoice"] > 10500) == month), f"{month}.csv")
+        save(invoices.filter((invoices["Invoice"] > 10500) == bool(month)), f"{month}.csv")
     assert run(["init", str(folder / "0.csv"), *LONG]) == 0
     assert run(["hide", "--job", "job.toml"]) == 0
     shutil.move("release.csv", "sent")

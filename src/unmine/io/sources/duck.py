@@ -19,7 +19,6 @@ _SETTINGS: dict[str, Any] = {
     "python_enable_replacements": False,
     "arrow_large_buffer_size": True,
     "temp_directory": "",
-    "enable_external_access": False,
 }
 _TABLES = """
     SELECT table_schema, table_name, table_schema = current_schema() FROM information_schema.tables
@@ -47,6 +46,8 @@ def _connected(path: Path, read_only: bool = True) -> Iterator[Any]:
     try:
         # DuckDB would take a relative name such as md:sales for the address of a service.
         with duckdb.connect(str(path.absolute()), read_only=read_only, config=_SETTINGS) as connection:
+            # It forbids setting temp_directory, and on Windows DuckDB would apply it first of the settings.
+            connection.execute("SET enable_external_access = false")
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             yield connection
     except duckdb.Error as error:
