@@ -12,7 +12,16 @@ from unmine.methods.min_loss.search.chain import FLAT, NEVER, Chain, CycleResult
 from unmine.methods.min_loss.search.landscape import Landscape
 from unmine.methods.min_loss.search.state import EDITS, WORK, Costs
 from unmine.methods.min_loss.search.sweeps import ANNEAL, DESCEND, UNDO, Limit, Record, Sweep
-from unmine.methods.min_loss.search.tuning import ANNEALING, DESCENT, LAGRANGIAN, SAVING, WORK_LIMITS, Ramp
+from unmine.methods.min_loss.search.tuning import (
+    ANNEALING,
+    DESCENT,
+    INSISTING,
+    LAGRANGIAN,
+    SAVING,
+    WORK_LIMITS,
+    Annealing,
+    Ramp,
+)
 from unmine.model.arrays import Floats, Ints, Mask
 
 
@@ -35,6 +44,10 @@ class CycleSettings:
     slack: int | None = None
     """If given, the most side effects that the cycle may add, whatever that saves in prices."""
 
+    @property
+    def annealing(self) -> Annealing:
+        return ANNEALING if self.insist is None else INSISTING
+
 
 def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> CycleResult:
     random, stress = np.random.default_rng(seed), np.zeros(len(landscape.model.counts))
@@ -53,8 +66,8 @@ def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> Cycle
             turns = chain.turns(random, settings.rows)
         costs = _smooth_costs(landscape, chain, phase)._replace(multiplier=multipliers * step)
         tilt = settings.tilt * max(0.0, 1 - stage / (ANNEALING.tilt_lasts * settings.stages))
-        limits = _limits(settings, len(turns), ANNEALING.share / settings.stages / LAGRANGIAN.updates)
-        noise, only_loses = ANNEALING.noise.at(phase), landscape.model.only_loses
+        limits = _limits(settings, len(turns), settings.annealing.share / settings.stages / LAGRANGIAN.updates)
+        noise, only_loses = settings.annealing.noise.at(phase), landscape.model.only_loses
         sweep = Sweep(
             ANNEAL, turns, *limits, noise, only_loses, LAGRANGIAN.updates // calls, _lag(landscape, phase, step)
         )
@@ -66,9 +79,9 @@ def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> Cycle
                 stress = _rationed(chain, before, settings.slack or 0, stress)
         history[phase] = multipliers = costs.multiplier / step
     assert chain is not None
-    if before is None:
-        return chain.outcome(_descend(chain, settings, turns), spent, history)
     found = chain.outcome(_descend(chain, settings, turns, np.exp(stress)), spent, history)
+    if before is None:
+        return found
     added = Chain(landscape, found.present, random).effects.sum() - before.sum()
     return replace(found, score=(found.score[0] + int(added > (settings.slack or 0)), *found.score[1:]))
 
@@ -122,7 +135,10 @@ def _descend(chain: Chain, settings: CycleSettings, turns: Ints, emphasis: Float
     best, curve = chain.record(), chain.curve(DESCENT.tail, DESCENT.barrier, 1.0)
     if (chain.model.constraints.unit < 1).any():
         chain.meet_greedily(curve)
-    limits, only_loses = _limits(settings, len(turns), (1 - ANNEALING.share) / DESCENT.passes), chain.model.only_loses
+    limits, only_loses = (
+        _limits(settings, len(turns), (1 - settings.annealing.share) / DESCENT.passes),
+        chain.model.only_loses,
+    )
     for part in np.linspace(0, 1, DESCENT.passes).tolist():
         sweep = Sweep(DESCEND, turns, limits[0]._replace(tries=0), limits[1], DESCENT.noise * (1.01 - part), only_loses)
         costs = chain.strict(curve, DESCENT.step.at(part), DESCENT.edit_cost)

@@ -69,7 +69,7 @@ EFFORTS = {
         cycle=2e8,
         full_size=30_000,
         total=1.3e9,
-        worth=1e9,
+        worth=2e9,
         patience=8,
         repairs=3,
         savings=6,
@@ -133,14 +133,15 @@ class Search:
     last_work: float = 0
     """Of the last round."""
     last_spread: float = 0
-    """How far its lanes ended from each other, or under its start, in side effects."""
+    """What it gained in side effects or, if it met more constraints, what its lanes differed by."""
 
     def may_pay(self, effects: float, idle: int = 0) -> bool:
         """Whether a round like the last is worth its work, after so many that did not gain.
 
-        It may gain about what the last one's lanes differed by, or one side effect; less with each that fails.
+        It may gain what the last one did, one side effect, or half their root; less with each round that fails.
         """
-        hope = max(1.0, self.last_spread) / (effects + 1) / (idle + 1) ** 2
+        gain = min(effects, max(1.0, self.last_spread, math.sqrt(effects) / 2))
+        hope = math.log((effects + 1) / (effects + 1 - gain)) / (idle + 1) ** 2
         return hope * self.budget.effort.worth >= self.last_work
 
     def run(
@@ -191,13 +192,13 @@ class Search:
         """One kind for the whole round, so that its lanes take about as long as each other."""
         kinds, effects = (self._fresh, self._tilted, self._local, self._cooled, self._insistent), best.score[1]
         usual = RESTARTS.early_odds if self.budget.used < RESTARTS.early else RESTARTS.late_odds
-        insistent = RESTARTS.insistent_odds[effects > RESTARTS.few] * (effects <= 10 * RESTARTS.few)
+        insistent = RESTARTS.insistent_odds[effects > RESTARTS.few] * (effects <= RESTARTS.many)
         odds = np.array([*usual, insistent], float)
         kind = kinds[self.random.choice(len(kinds), p=odds / odds.sum())]
         if not rounds and not self.multipliers:
             return [CycleSettings(best.present, self.budget.effort.cycle)] * _LANES
         return [
-            (self._cooled if not rounds and effects > RESTARTS.few else kind)(landscape, best) for _ in range(_LANES)
+            (self._cooled if not rounds and effects > RESTARTS.many else kind)(landscape, best) for _ in range(_LANES)
         ]
 
     def _fresh(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
@@ -213,8 +214,10 @@ class Search:
     def _insistent(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
         """Give up on all but a few of the failed penalties, and insist on those and on every other."""
         given_up = failing(landscape, best.present)
-        given_up[self.random.permutation(np.flatnonzero(given_up))[: RESTARTS.rescued]] = False
-        return replace(self._reheated(best, RESTARTS.insistent), insist=~given_up)
+        rescued = self.random.permutation(np.flatnonzero(given_up))[: RESTARTS.rescued]
+        given_up[rescued] = False
+        rows = landscape.rows_behind(rescued, best.present) if best.score[1] > RESTARTS.few else None
+        return replace(self._reheated(best, RESTARTS.insistent), insist=~given_up, rows=rows)
 
     def _tilted(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
         layout = landscape.model.layout
@@ -247,7 +250,6 @@ class Search:
 
 
 def _spread(outcomes: list[CycleResult], start: CycleResult) -> float:
-    """What the lanes say of the gain that is still to be had."""
     low, high = (pick(each.score[1] for each in outcomes) for pick in (min, max))
     if any(each.score[0] < start.score[0] for each in outcomes):
         return high - low

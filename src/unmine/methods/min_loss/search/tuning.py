@@ -112,12 +112,13 @@ class Restarts(NamedTuple):
     late_odds: tuple[int, ...] = (1, 3, 4, 12)
     few: int = 10
     """So few side effects are worth chasing one by one."""
-    insistent_odds: tuple[int, int] = (150, 4)
-    """With `few` side effects, and with ten times as many."""
-    rescued: int = 3
+    insistent_odds: tuple[int, int] = (150, 40)
+    """With `few` side effects, and with up to `many`."""
+    many: int = 300
+    rescued: int = 4
     """The failed penalties that an insistent round tries to save."""
     cooled: Reheat = Reheat((0.45, 0.9), 0.5)
-    insistent: Reheat = Reheat((0.2, 0.6), 0.7, 14)
+    insistent: Reheat = Reheat((0.35, 0.75), 0.7, 14)
     tilted: Reheat = Reheat((0.1, 0.5), 0.7, 10)
     local: Reheat = Reheat((0.05, 0.5), 0.3)
     fresh_items: int = 64
@@ -171,3 +172,5 @@ class Saving(NamedTuple):
 
 ANNEALING, LAGRANGIAN, DESCENT, WORK_LIMITS = Annealing(), Lagrangian(), Descent(), Work()
 RESTARTS, WIDENING, SAVING = Restarts(), Widening(), Saving()
+INSISTING = Annealing(share=0.6, noise=Ramp(0.4, 0.15))
+"""The last few side effects need more shaking, and a longer descent in which nothing else gives way."""
