@@ -322,7 +322,7 @@ class MethodOptions(OptionGroup):
     """The methods' parameters. Only those that are given are passed on, so each method keeps its own defaults."""
 
     title = "Method parameters"
-    effort: str | None = option("min-loss: fast, normal (the default) or thorough. Each is a fixed amount of work.")
+    effort: str | None = option("min-loss: fast, normal (the default) or thorough. Each counts work, not seconds.")
     time_limit: float | None = option(
         "min-loss and the integer programs: seconds to search. A clock gives up repeatability."
     )

@@ -24,6 +24,16 @@ def ahead(stream: Iterator[T]) -> Iterator[T]:
     return cast(Iterator[T], takewhile(lambda item: item is not None, coming))
 
 
+def meanwhile(function: Callable[[], R]) -> Callable[[], R]:
+    """Start a function on another core, if there is one. Calling what this returns waits for its result."""
+    if threads() == 1:
+        return function
+    pool = ThreadPoolExecutor(1)
+    started = pool.submit(copy_context().run, function)
+    pool.shutdown(wait=False)
+    return started.result
+
+
 def in_parallel(function: Callable[[T], R], tasks: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """Map in order on all cores, taking tasks only as they are needed, so that a stream stays a stream."""
     workers = workers or threads()

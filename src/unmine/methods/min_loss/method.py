@@ -20,7 +20,7 @@ def min_loss(
     Parameters
     ----------
     effort
-        `fast`, `normal` or `thorough`: each a fixed amount of work.
+        `fast`, `normal` or `thorough`: each counts work, not seconds.
     time_limit
         Seconds to search, by the clock, in place of that work.
     extra_loss

@@ -1,6 +1,8 @@
 """The best draft for one list of constraints: reduce, search, repair, prove and prune."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -18,12 +20,13 @@ from unmine.methods.min_loss.search.landscape import Landscape
 from unmine.methods.min_loss.search.parts import applied, edit_in_parts, pruned, split
 from unmine.methods.min_loss.search.restarts import EFFORTS, Budget, Search
 from unmine.methods.min_loss.search.starts import additive_starts
-from unmine.methods.min_loss.search.tuning import LAGRANGIAN, WIDENING
+from unmine.methods.min_loss.search.tuning import LAGRANGIAN, RESTARTS, WIDENING
 from unmine.model.arrays import Ints, among, distinct
 from unmine.model.constraints import RESOLUTION
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
 from unmine.patterns.itemsets.frequent import MAX_PATTERNS
+from unmine.runtime.threads import meanwhile
 
 _MOST_REPAIRS = 40_000
 """Cells offered at once."""
@@ -32,6 +35,7 @@ _SMALL = 400
 """The most cells for which the exact program is given every one."""
 _MOST_PENALTIES = 300
 """In an exact program."""
+_MANY_PATTERNS = 5_000
 
 
 def _met_greedily(draft: Draft, cells: Ints, random: np.random.Generator, penalised: bool) -> Draft:
@@ -69,7 +73,7 @@ class Optimiser:
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self.problem, self.budget, self.random = problem, budget, problem.random()
         self.blank = self.best = _with_rows_to_empty(Draft.blank(problem), self.random)
-        self.search = Search(budget, self.random)
+        self.search = Search(budget, self.random, RESTARTS.lasting if problem.erasure else 1.0)
         self.cells = secret_cells(self.blank)
         self.destinations = NO_CELLS
         """The cells to which lines may be moved."""
@@ -131,19 +135,28 @@ class Optimiser:
     def done(self) -> bool:
         return self.best.score[:2] <= (0, self.bound)
 
-    def set_bound(self, conflicts: ConflictBound) -> None:
-        self.bound = bound_with_additions(self.problem) if self.problem.allow_move else conflicts.value
+    def set_bound(self) -> None:
+        self.bound = bound_with_additions(self.problem) if self.problem.allow_move else self._conflicts.value
+
+    @cached_property
+    def _conflicts(self) -> ConflictBound:
+        return ConflictBound(self.problem)
+
+    @cached_property
+    def _relaxed(self) -> Callable[[], int]:
+        """The tighter bound. If that is much work it starts at once, on a core that building the model leaves idle."""
+        relax = cache(partial(self._conflicts.relaxed, self.budget.effort.relaxed_terms))
+        return meanwhile(relax) if len(self.problem.knowledge.itemsets) >= _MANY_PATTERNS else relax
 
     def remove_items(self, until: float) -> None:
         """Edit the secrets' own cells, then others that repair rules and ghosts."""
         problem, blank = self.problem, self.blank
-        conflicts = ConflictBound(problem)
-        self.set_bound(conflicts)
+        self.set_bound()
         repairable = problem.knowledge.rules is not None or blank.effects > 0 or any(p.is_rule for p in problem.keep)
         repairable &= not problem.allow_move  # A repair would remove other items, whose counts must stay.
         parts = split(blank, self.cells, self.random)
         if len(parts) == 1:
-            self._search_whole(until * (0.5 if repairable else 1), repairable, conflicts)
+            self._search_whole(until * (0.5 if repairable else 1), repairable)
         elif parts:
             self.best = edit_in_parts(blank, parts, self.search, until / 2)
         for _ in range(3):
@@ -174,15 +187,15 @@ class Optimiser:
     def _offer(self, draft: Draft) -> None:
         self.best = min(self.best, draft, key=lambda each: each.score)
 
-    def _search_whole(self, until: float, repairable: bool, conflicts: ConflictBound) -> None:
+    def _search_whole(self, until: float, repairable: bool) -> None:
         """Search briefly; then a proof, if the model is small enough for one, may spare the rest."""
-        effort = self.budget.effort
+        effort, relaxed = self.budget.effort, None if self.problem.allow_move else self._relaxed
         model = reduce_problem(self.blank, self.cells, most_penalties=effort.penalties)
         landscape = Landscape.of(model, self.blank)
         found = self.search.run(landscape, self._goal(model), until=0)
         self._offer(applied(self.blank, model, found.present))
-        if not self.done and not self.problem.allow_move:
-            self.bound = conflicts.relaxed(effort.relaxed_terms)
+        if relaxed and not self.done:
+            self.bound = relaxed()
         if model.only_loses and not self.blank.effects and not self.problem.allow_move:
             self._prove(self.blank, model)
         is_repair_next = repairable and effort.worth < np.inf

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from unmine.methods.min_loss.bounds.conflict_bound import ConflictBound
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, union
 from unmine.methods.min_loss.model.cells import secret_cells
 from unmine.methods.min_loss.model.draft import Draft
@@ -84,7 +83,7 @@ class Rounds:
 
     def _resume(self, edits: Edits) -> None:
         optimiser = self.optimiser
-        optimiser.set_bound(ConflictBound(self.problem))
+        optimiser.set_bound()
         self._restate(rough=True)
         self.destinations = pair_keys(*edits.added.T)
         optimiser.adopt(optimiser.best, self.cells, self.destinations)

@@ -15,7 +15,6 @@ from unmine.methods.min_loss.search.sweeps import ANNEAL, DESCEND, UNDO, Limit, 
 from unmine.methods.min_loss.search.tuning import (
     ANNEALING,
     DESCENT,
-    INSISTING,
     LAGRANGIAN,
     SAVING,
     WORK_LIMITS,
@@ -43,10 +42,8 @@ class CycleSettings:
     """The counters whose penalties gain weight for as long as they fail."""
     slack: int | None = None
     """If given, the most side effects that the cycle may add, whatever that saves in prices."""
-
-    @property
-    def annealing(self) -> Annealing:
-        return ANNEALING if self.insist is None else INSISTING
+    annealing: Annealing = ANNEALING
+    """Of which its `share` and `noise` are used."""
 
 
 def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> CycleResult:

@@ -9,7 +9,7 @@ import numpy as np
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.reduced import Model
 from unmine.methods.min_loss.search.levels import Level, alike_order, coarsen
-from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct
+from unmine.model.arrays import Floats, Ints
 from unmine.model.pattern import Pattern
 from unmine.model.views import View
 
@@ -46,23 +46,6 @@ class Landscape:
         model = self.model
         flips = len(model.cells) + len(model.layout.network.cell_clauses) / 8
         return float(np.sqrt(flips * (len(model.counts) + len(model.penalties.whole))))
-
-    def rows_behind(self, counters: Ints, present: Mask) -> Mask | None:
-        """The rows of each constraint for which an edit has moved one of these counters. None if there is none."""
-        layout, constraints, guilty = self.model.layout, self.model.constraints, np.zeros(len(present), np.bool_)
-        for counter in counters.tolist():
-            word, bit = counter >> 6, np.uint64(1 << (counter & 63))
-            entries = np.flatnonzero(layout.word_index == word)
-            entries = entries[layout.word_bits[entries] & bit != 0]
-            holds = among(
-                layout.row_class.astype(np.int64), (np.searchsorted(layout.word_ptr, entries, "right") - 1) >> 1
-            )
-            guilty |= holds[layout.cell_row] & (layout.slot_bits[:, word] & bit != 0)[layout.cell_slot]
-        movers = Sets(constraints.cell_ptr.astype(np.int64), constraints.cells)
-        causes = distinct(movers.owners[(guilty & (present != layout.original))[movers.indices]])
-        rows = np.zeros(len(layout.least), np.bool_)
-        rows[layout.cell_row[movers.take(causes).indices]] = True
-        return rows if rows.any() else None
 
     @cached_property
     def _order(self) -> Ints:

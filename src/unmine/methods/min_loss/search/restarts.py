@@ -53,7 +53,7 @@ class Effort:
 EFFORTS = {
     "fast": Effort(
         cycle=1e8,
-        full_size=30_000,
+        full_size=20_000,
         total=1.5e8,
         worth=1e8,
         patience=1,
@@ -69,7 +69,7 @@ EFFORTS = {
         cycle=2e8,
         full_size=30_000,
         total=1.3e9,
-        worth=2e9,
+        worth=3e9,
         patience=8,
         repairs=3,
         savings=6,
@@ -127,22 +127,24 @@ class Search:
 
     budget: Budget
     random: np.random.Generator
+    lasting: float = 1.0
+    """The share of a gain that is expected to last."""
     multipliers: dict[float, Floats] = field(default_factory=dict)
     slack: int | None = None
     """For the cycles that start from a draft."""
-    last_work: float = 0
-    """Of the last round."""
+    next_work: float = 0
+    """What a round that goes on from the last would take."""
     last_spread: float = 0
     """What it gained in side effects or, if it met more constraints, what its lanes differed by."""
 
     def may_pay(self, effects: float, idle: int = 0) -> bool:
-        """Whether a round like the last is worth its work, after so many that did not gain.
+        """Whether one more round is worth its work, after so many that did not gain.
 
         It may gain what the last one did, one side effect, or half their root; less with each round that fails.
         """
         gain = min(effects, max(1.0, self.last_spread, math.sqrt(effects) / 2))
         hope = math.log((effects + 1) / (effects + 1 - gain)) / (idle + 1) ** 2
-        return hope * self.budget.effort.worth >= self.last_work
+        return hope * self.lasting * self.budget.effort.worth >= self.next_work
 
     def run(
         self,
@@ -162,9 +164,10 @@ class Search:
             tasks = zip(lanes, self.random.integers(2**62, size=_LANES).tolist(), strict=True)
             outcomes = list(in_parallel(lambda task: run_cycle(landscape, *task), tasks))
             found = min(outcomes, key=lambda outcome: outcome.score)
-            self.last_work = max(outcome.work for outcome in outcomes) * _slowness(landscape)
+            self.next_work = max(outcome.work for outcome in outcomes) * _slowness(landscape)
             self.last_spread = _spread(outcomes, best)
-            self.budget.spent += self.last_work
+            self.budget.spent += self.next_work
+            self.next_work *= 1 if lanes[0].phase else RESTARTS.cooled.work
             progress.report("Hiding", min(1.0, self.budget.used))
             idle, rounds = (0 if found.score[:2] < best.score[:2] else idle + 1), rounds + 1
             if found.score <= best.score:
@@ -186,19 +189,21 @@ class Search:
         )
 
     def _reheated(self, best: CycleResult, kind: Reheat) -> CycleSettings:
-        return self.reheat(best, self.random.uniform(*kind.phases), kind.work, kind.stages)
+        settings = self.reheat(best, self.random.uniform(*kind.phases), kind.work, kind.stages)
+        return replace(settings, annealing=kind.annealing)
 
     def _settings_of_round(self, landscape: Landscape, best: CycleResult, rounds: int) -> list[CycleSettings]:
         """One kind for the whole round, so that its lanes take about as long as each other."""
         kinds, effects = (self._fresh, self._tilted, self._local, self._cooled, self._insistent), best.score[1]
         usual = RESTARTS.early_odds if self.budget.used < RESTARTS.early else RESTARTS.late_odds
-        insistent = RESTARTS.insistent_odds[effects > RESTARTS.few] * (effects <= RESTARTS.many)
+        insistent = RESTARTS.insistent_odds[effects > RESTARTS.few] * (effects <= 10 * RESTARTS.few)
         odds = np.array([*usual, insistent], float)
         kind = kinds[self.random.choice(len(kinds), p=odds / odds.sum())]
+        is_cooling = not rounds or (self.budget.effort.worth < math.inf and rounds < RESTARTS.cooled_first)
         if not rounds and not self.multipliers:
             return [CycleSettings(best.present, self.budget.effort.cycle)] * _LANES
         return [
-            (self._cooled if not rounds and effects > RESTARTS.many else kind)(landscape, best) for _ in range(_LANES)
+            (self._cooled if is_cooling and effects > RESTARTS.few else kind)(landscape, best) for _ in range(_LANES)
         ]
 
     def _fresh(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
@@ -214,10 +219,8 @@ class Search:
     def _insistent(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
         """Give up on all but a few of the failed penalties, and insist on those and on every other."""
         given_up = failing(landscape, best.present)
-        rescued = self.random.permutation(np.flatnonzero(given_up))[: RESTARTS.rescued]
-        given_up[rescued] = False
-        rows = landscape.rows_behind(rescued, best.present) if best.score[1] > RESTARTS.few else None
-        return replace(self._reheated(best, RESTARTS.insistent), insist=~given_up, rows=rows)
+        given_up[self.random.permutation(np.flatnonzero(given_up))[: RESTARTS.rescued]] = False
+        return replace(self._reheated(best, RESTARTS.insistent), insist=~given_up)
 
     def _tilted(self, landscape: Landscape, best: CycleResult) -> CycleSettings:
         layout = landscape.model.layout

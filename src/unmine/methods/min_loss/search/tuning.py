@@ -16,7 +16,7 @@ class Ramp(NamedTuple):
 class Annealing(NamedTuple):
     """The first part of a cycle. Lengths are in rows, and the depth is what a typical secret must lose."""
 
-    share: float = 0.85
+    share: float = 0.75
     """Of a cycle's work. The descent gets the rest."""
     stages: int = 16
     tail_of_depth: float = 0.35
@@ -101,6 +101,7 @@ class Reheat(NamedTuple):
     work: float
     """As a share of a fresh cycle's."""
     stages: int = 7
+    annealing: Annealing = Annealing()
 
 
 class Restarts(NamedTuple):
@@ -110,15 +111,19 @@ class Restarts(NamedTuple):
     """The share of the budget for which `early_odds` hold."""
     early_odds: tuple[int, ...] = (7, 4, 3, 6)
     late_odds: tuple[int, ...] = (1, 3, 4, 12)
+    cooled_first: int = 3
+    """Rounds in which cooling comes first, as the surest small gain, if the search may stop early."""
+    lasting: float = 0.1
+    """Where links are erased, the share of a late gain that the corrections leave."""
     few: int = 10
     """So few side effects are worth chasing one by one."""
-    insistent_odds: tuple[int, int] = (150, 40)
-    """With `few` side effects, and with up to `many`."""
-    many: int = 300
+    insistent_odds: tuple[int, int] = (150, 4)
+    """With `few` side effects, and with ten times as many."""
     rescued: int = 4
     """The failed penalties that an insistent round tries to save."""
-    cooled: Reheat = Reheat((0.45, 0.9), 0.5)
-    insistent: Reheat = Reheat((0.35, 0.75), 0.7, 14)
+    cooled: Reheat = Reheat((0.65, 0.92), 0.5, annealing=Annealing(share=0.5))
+    insistent: Reheat = Reheat((0.35, 0.75), 0.7, 14, Annealing(share=0.6, noise=Ramp(0.4, 0.15)))
+    """The last few side effects need more shaking."""
     tilted: Reheat = Reheat((0.1, 0.5), 0.7, 10)
     local: Reheat = Reheat((0.05, 0.5), 0.3)
     fresh_items: int = 64
@@ -172,5 +177,3 @@ class Saving(NamedTuple):
 
 ANNEALING, LAGRANGIAN, DESCENT, WORK_LIMITS = Annealing(), Lagrangian(), Descent(), Work()
 RESTARTS, WIDENING, SAVING = Restarts(), Widening(), Saving()
-INSISTING = Annealing(share=0.6, noise=Ramp(0.4, 0.15))
-"""The last few side effects need more shaking, and a longer descent in which nothing else gives way."""
