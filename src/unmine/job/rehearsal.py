@@ -17,7 +17,7 @@ from unmine.job.result import Result
 from unmine.runtime import kernel_cache, kernels
 from unmine.runtime.threads import threads
 
-_SEARCH = "unmine.methods.min_loss.search.moves"
+_SEARCH = "unmine.methods.min_loss.search.sweeps"
 _BASKETS = "a,b,c\n" * 12 + "a,d\nb,d\nc,d\nd,e\ne,f\n" * 6
 _SECRETS = ["a, b", "c ==> a"]
 _once = threading.Lock()
