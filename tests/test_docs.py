@@ -18,7 +18,7 @@ from unmine.cli.app import app, run
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-SET_UP = re.compile(r"^(make|(\S*/)?pip|\S*python3? -m pip)\b.*$", re.MULTILINE)
+SET_UP = re.compile(r"^(make|(\S*/)?pip|\S*python3? -m (pip|venv))\b.*$", re.MULTILINE)
 COMMANDS = [name for name in app if not name.startswith(("-", "_"))]
 BASH = ["bash", "-euo", "pipefail", "-c"]
 RELAY = r"""
@@ -91,6 +91,17 @@ def test_the_examples_run(page, tmp_path, monkeypatch, no_workers):
     """Those that need Spark run among its tests."""
     monkeypatch.setattr("unmine.comparison.result.FORMATS", ["svg"])  # Drawing is slow, and has tests of its own.
     run_examples(page, tmp_path, monkeypatch, run_as_typed if page == ROOT / "README.md" else run_here)
+
+
+def test_the_first_screen_shows_what_its_command_does():
+    data, readme = ROOT / "src/unmine/example/invoices.csv", text_of(ROOT / "README.md")
+    job = unmine.hide(data, ["beer ~ diapers"], basket="Invoice", item="Product").to_dict()
+    (secret,) = job["secrets"]
+    assert f"less {job['items_removed']} of its lines" in readme
+    assert f"| {secret['count_before']} | {secret['count_after']} |" in readme
+    assert f"| {secret['count_after'] / secret['chance']:.1f} times," in readme
+    assert f"| {job['unavoidable']} | 0 |" in readme
+    assert f"| {job['to_keep']} | {job['to_keep'] - job['lost']} |" in readme
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
