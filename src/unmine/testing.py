@@ -19,7 +19,7 @@ from typing import Any, get_args
 import numpy as np
 
 from unmine.errors import InputError, UnmineError
-from unmine.io.layouts.sequence_file import SequenceLists
+from unmine.io.layouts.sequences.lists import SequenceLists
 from unmine.job.edit_checks import check_edits
 from unmine.job.prepare import Request, prepare
 from unmine.job.solve import solve

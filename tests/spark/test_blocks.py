@@ -11,7 +11,7 @@ import pytest
 import unmine
 from tests.job import viewed
 from unmine.io.attributes import merge_surveys, survey_columns
-from unmine.io.read import tidied_options
+from unmine.io.readers.options import tidied_options
 from unmine.model.pattern import Pattern
 from unmine.model.views import Groupings, combine_views
 from unmine.options import ReadOptions

@@ -16,8 +16,9 @@ from unmine.model.path_tree import PathKnowledge, PathRules, PathTree
 from unmine.model.pattern import Pattern
 from unmine.model.sequences import Sequences
 from unmine.model.thresholds import Thresholds
+from unmine.patterns.sequences.closed import closed_paths
 from unmine.patterns.sequences.counting import measure_paths, order_link
-from unmine.patterns.sequences.frequent import closed_paths, frequent_paths
+from unmine.patterns.sequences.frequent import frequent_paths
 from unmine.patterns.sequences.listing import OrderedPatterns
 
 

@@ -14,8 +14,8 @@ from unmine.comparison.rows import GIVEN
 from unmine.comparison.scenarios import Drawn, Listed, Scenario, load_scenarios
 from unmine.comparison.sweeps import sweep
 from unmine.errors import InputError
+from unmine.io.containers.file_kind import existing_file
 from unmine.io.dataset import Dataset
-from unmine.io.read import existing_file
 from unmine.job.prepare import Request
 from unmine.methods.method import Method
 from unmine.methods.registry import MethodSpec, find_method, usable_methods

@@ -11,9 +11,9 @@ import numpy as np
 from unmine.comparison.rows import GIVEN
 from unmine.comparison.sweeps import whole
 from unmine.errors import InputError
+from unmine.io.containers.file_kind import existing_file
 from unmine.io.containers.text import TextFile
 from unmine.io.dataset import Dataset
-from unmine.io.read import existing_file
 from unmine.model.arrays import Ints
 from unmine.model.path_tree import PathKnowledge
 from unmine.model.pattern import Pattern, make_pattern

@@ -9,7 +9,7 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.io.grid import Grid, listed
-from unmine.io.read import read_table
+from unmine.io.readers.plain_table import read_table
 from unmine.model.arrays import distinct, pair_keys, pairs_of
 from unmine.model.spelling import merged_name
 

@@ -121,6 +121,10 @@ class Column:
         """Each distinct value's number, or NaN."""
         return self.parse() if self.parse else np.array([number(value) for value in self.values])
 
+    def values_without(self, blanked: Collection[str]) -> list[str]:
+        """The distinct values, with a blank in place of each of these."""
+        return ["" if value in blanked else value for value in self.values]
+
     def where(self, test: Callable[[str], object]) -> Mask:
         """Marks the rows whose text passes."""
         return np.array([bool(test(value)) for value in self.values], np.bool_)[self.codes]

@@ -13,8 +13,9 @@ from unmine.model.pattern import Pattern
 from unmine.model.policy import Policy
 from unmine.model.thresholds import Thresholds
 from unmine.options import MineOptions
+from unmine.patterns.sequences.closed import closed_paths
 from unmine.patterns.sequences.counting import containing
-from unmine.patterns.sequences.frequent import closed_paths, frequent_paths
+from unmine.patterns.sequences.frequent import frequent_paths
 from unmine.patterns.sequences.instances import path_instances
 from unmine.patterns.sequences.listing import OrderedPatterns
 from unmine.patterns.survey import frequent_instances

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unmine.errors import InputError
+from unmine.io.containers.file_kind import existing_file
 from unmine.io.containers.frame_library import frame_library
 from unmine.io.containers.text import TextFile
 from unmine.io.grid import cell_text
-from unmine.io.read import existing_file
 from unmine.model.baskets import name_order
 from unmine.model.pattern import Pattern, make_pattern
 from unmine.model.policy import Policy

@@ -17,8 +17,8 @@ from unmine.io.inference.key_spellings import check_keys_spelt_alike
 from unmine.io.inference.misreads import check_items_meet
 from unmine.io.inference.totals import TOTALS_NOTE
 from unmine.io.layouts.grid_dataset import GridDataset
-from unmine.io.layouts.long import labels_and_aliases
-from unmine.io.read import tidied_options
+from unmine.io.layouts.labels import labels_and_aliases
+from unmine.io.readers.options import tidied_options
 from unmine.io.schema import Schema
 from unmine.io.second_count.stakes import Secrets
 from unmine.model.edits import Edits

@@ -9,7 +9,7 @@ from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.io.grid import Grid
 from unmine.io.inference.layout import suggested_key
-from unmine.io.read import read_table
+from unmine.io.readers.plain_table import read_table
 from unmine.report import wording
 from unmine.web.form import without_flags
 

@@ -1,5 +1,6 @@
-"""Telling a user what a file is, if it is no kind of data that can be read."""
+"""Refusing a file that cannot be read, and telling the user what it is instead."""
 
+import os
 import re
 from pathlib import Path
 
@@ -19,6 +20,16 @@ _TEXT_KINDS = {
 }
 _READABLE = {"gz", "zip", "xlsx", "ods"}
 """Any zip archive may be a workbook."""
+
+
+def existing_file(name: str | os.PathLike[str], field: str) -> Path:
+    """A path that can be read, and read again: a pipe cannot."""
+    path = Path(name)
+    if not path.is_file():
+        raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}.", field)
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path}: no permission to read it.", field)
+    return path
 
 
 def check_kind(path: Path) -> None:

@@ -9,7 +9,7 @@ from unmine.io.derived.excerpt import Cells, Excerpt
 from unmine.io.derived.formulas import Linear
 from unmine.io.derived.measures import title
 from unmine.io.derived.places import is_shared
-from unmine.io.derived.totals import Totals
+from unmine.io.derived.totals.explain import explain_totals
 
 _NUMBER = re.compile(r"(?<![^\W_])\d+(?:[.,]\d+)*")
 _DURATION = re.compile(r"[\d:.]*")
@@ -31,7 +31,7 @@ def embedded_measures(lines: Excerpt, columns: Sequence[int], own: Sequence[int]
             sources[part] = column
     parts = [part for part in sources if is_shared(lines, part) and lines.style(part).numeric]
     found = {}
-    for part, (rule, dependent) in Totals(lines, own).explain(dict.fromkeys(parts, "")) if parts else ():
+    for part, (rule, dependent) in explain_totals(lines, own, dict.fromkeys(parts, "")) if parts else ():
         if isinstance(rule, Linear) or dependent or (rule and len(rule.texts) > 2):
             found[sources[part]] = title(rule.measure) if rule else "a number that depends on a basket's lines"
     return found

@@ -13,7 +13,7 @@ import numpy as np
 from unmine.io.dates import DateError
 from unmine.io.derived.excerpt import ITEM, Cells, Excerpt
 from unmine.io.derived.statistics import commonest, determination, rank_correlations, robust_weights, shuffled
-from unmine.io.derived.totals import Totals
+from unmine.io.derived.totals.explain import explain_totals
 from unmine.io.times import microseconds
 from unmine.model.arrays import Floats, Ints
 
@@ -67,7 +67,7 @@ def _depends(lines: Excerpt, values: Floats, own: Sequence[int]) -> bool:
     lines = Excerpt(lines.basket, lines.__getitem__, dict(lines.styles))
     positive = (values - known.min() + 1).tolist()  # A zero would count as a blank.
     lines[_REMAINDER] = Cells.of(["" if np.isnan(each) else f"{each:.2f}" for each in positive]).take(lines.basket)
-    return any(rule or dependent for _, (rule, dependent) in Totals(lines, own).explain({_REMAINDER: ""}))
+    return any(rule or dependent for _, (rule, dependent) in explain_totals(lines, own, {_REMAINDER: ""}))
 
 
 def _remainder(amount: _Amount, amounts: Sequence[_Amount], kinds: Sequence[Ints]) -> Floats | None:

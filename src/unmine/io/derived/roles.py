@@ -15,7 +15,7 @@ from unmine.io.derived.places import Neighbour, Place, find_end, find_neighbour,
 from unmine.io.derived.remainders import dependent_remainders, is_paced
 from unmine.io.derived.residuals import fits_lines, spells_back
 from unmine.io.derived.statistics import commonest, determination, share, shuffled
-from unmine.io.derived.totals import Totals
+from unmine.io.derived.totals.explain import explain_totals
 from unmine.io.derived.windows import Windows
 from unmine.io.grid import Grid
 from unmine.io.schema import Kind, Role
@@ -61,7 +61,7 @@ def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -
             spelt += [column] * (neighbour.spellings is not None)
     # A number that the dearest item tells is better worked out as a maximum, if it is one.
     told = {each: roles.pop(each) for each in names if each in spelt and lines.style(each).numeric}
-    for column, (rule, dependent) in Totals(lines, own).explain({c: names[c] for c in names if c not in roles}):
+    for column, (rule, dependent) in explain_totals(lines, own, {c: names[c] for c in names if c not in roles}):
         if column in told and not rule:
             roles[column] = told[column]
         elif rule:

@@ -83,7 +83,9 @@ class BasketRows(RowDataset):
         return dict.fromkeys(self._companions, Role(Kind.AMOUNT, "goes with its item")) | super()._given_roles()
 
     def release_options(self) -> ReadOptions:
-        return replace(super().release_options(), item=None if self._list is None else self._positions([self._list]))
+        return replace(
+            super().release_options(), item=None if self._list is None else self._name_in_release([self._list])
+        )
 
     @property
     def _companions(self) -> list[int]:

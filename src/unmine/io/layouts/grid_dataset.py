@@ -15,12 +15,14 @@ from unmine.io.containers.frame_library import frame_grid
 from unmine.io.dataset import Dataset, Reading
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import Cells, Change, Styles
-from unmine.io.derived.implications import Original
-from unmine.io.derived.last_check import LastCheck
-from unmine.io.derived.recompute import cannot_release, dropped_parts, recompute, renumber, require_explained, without
+from unmine.io.derived.recompute import cannot_release, recompute, renumber, require_explained, without
 from unmine.io.derived.roles import sample_baskets
-from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, cell_text, listed
+from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, listed
+from unmine.io.last_check.check import LastCheck
+from unmine.io.last_check.implications import Original
+from unmine.io.last_check.refusals import refuse_stale_charge, refuse_telling_columns, refuse_telling_rows
 from unmine.io.layouts.basket_kinds import kinds_of
+from unmine.io.layouts.column_names import name_for_option, name_in_release, not_mined_error
 from unmine.io.offered import gathers_baskets, offered_groupings
 from unmine.io.schema import Kind, Role, Schema
 from unmine.io.second_count.cells import LongCells, RawCells, RowReading, TextColumn
@@ -33,7 +35,6 @@ from unmine.model.lines import Lines
 from unmine.model.thresholds import Support
 from unmine.model.views import Groupings
 from unmine.options import ReadOptions
-from unmine.runtime.escaping import shell_word
 from unmine.runtime.threads import in_parallel
 
 _KEPT_CELLS = 20_000_000
@@ -55,7 +56,11 @@ class Draft(NamedTuple):
 
 
 class GridDataset(Dataset):
-    """Baskets in rows and columns."""
+    """Baskets in rows and columns.
+
+    A layout reads the baskets, infers the roles of its other columns, and drafts the edited items. This class then
+    brings those columns into line, writes the release, and runs the second count and the last check.
+    """
 
     rows: Ints
     """Each basket's row, or its first one."""
@@ -100,7 +105,8 @@ class GridDataset(Dataset):
         """The roles of these columns. It fills in the `styles` of their numbers."""
 
     @abstractmethod
-    def _draft(self, edits: Edits) -> Draft: ...
+    def _draft(self, edits: Edits) -> Draft:
+        """The rows of the release, with only their items edited."""
 
     @abstractmethod
     def _change(self, draft: Draft, groups: Ints, read: ReadRows) -> tuple[Change, Ints]:
@@ -110,7 +116,7 @@ class GridDataset(Dataset):
         """
 
     def _given_roles(self) -> dict[int, Role]:
-        """Those that the layout settles."""
+        """The roles that the layout settles, and that need no inference."""
         items = [index for index in range(len(self.grid.names)) if index not in (*self.carried, *self.dropped)]
         return dict.fromkeys(items, Role(Kind.ITEM))
 
@@ -150,6 +156,7 @@ class GridDataset(Dataset):
         return None
 
     def _drafted(self, edits: Edits) -> Draft:
+        """The draft with every column in line. The latest is kept, since writing and checking both need it."""
         if self._patched is not None and self._patched.edits is edits:
             return self._patched
         draft = self._draft(edits)
@@ -166,6 +173,7 @@ class GridDataset(Dataset):
         return draft
 
     def _bring_into_line(self, draft: Draft) -> None:
+        """Give arriving lines their new basket's cells, close up the counters, and recompute the derived columns."""
         schema, patch, (hosts, arrived) = self.schema, draft.patch, draft.placement
         require_explained(schema)
         for index, role in schema.roles.items():
@@ -189,14 +197,27 @@ class GridDataset(Dataset):
 
     def check_grid(self, written: Grid, edits: Edits, rows: Ints | None = None) -> None:
         """The last check. `rows` has the written row for each of the patch's, or -1, if they are not the same."""
-        kept = [index for index in range(len(self.grid.names)) if index not in self.dropped]
         columns = [index for index in self._unedited() if index not in (*self.key, *self.untouched)]
         if not (columns or self._amounts or self._has_flags) or not len((draft := self._drafted(edits)).edited):
             return
         if rows is None and written.height != len(draft.patch.order):
             raise CannotHideError("The written file does not have the rows of the release. Nothing was released.")
-        sizes = np.bincount(self._groups[self._groups >= 0])
-        rows = np.arange(written.height) if rows is None else rows
+        check = self._sampled_check(draft, written, np.arange(written.height) if rows is None else rows, columns)
+        if check is None:
+            return
+        refuse_telling_rows(check, self._amounts)
+        for index in self._stale_columns(check):
+            if index not in self.untouched:
+                fault = "would pick out the edited baskets, as it follows from items that they lack"
+                raise cannot_release(self.grid.names[index], fault)
+        if (item := self.options.item) and not {*self.grid.find_all([item], "item")} & {*self.untouched}:
+            refuse_stale_charge(check, item)
+        kept = self._kept_columns
+        refuse_telling_columns(check, self.schema, columns, self._column, lambda each: written.column(kept.index(each)))
+
+    def _sampled_check(self, draft: Draft, written: Grid, rows: Ints, columns: Sequence[int]) -> LastCheck | None:
+        """The last check on some edited baskets and some others, or None if the release has none to sample."""
+        sizes, kept = np.bincount(self._groups[self._groups >= 0]), self._kept_columns
         sizes[distinct(self._groups[draft.placement.hosts[rows < 0]])] = 0
         is_edited = among(np.arange(len(sizes)), draft.edited)
         groups = np.union1d(sample_baskets(sizes * is_edited), sample_baskets(sizes * ~is_edited))
@@ -208,48 +229,20 @@ class GridDataset(Dataset):
 
         change, places = self._change(draft, groups, read)
         if not len(places):
-            return
-        hosts = draft.placement.hosts[places[change.after.firsts]]
-        edited = is_edited[self._groups[hosts]]
-        check = LastCheck(change, edited, [*columns, *self._amounts], Original(self.baskets, self._baskets_where))
-        self._check_items(check)
-        for index in columns:
-            if fault := check.finding(index) or check.gaps(
-                index, self._column, lambda each: written.column(kept.index(each))
-            ):
-                raise cannot_release(
-                    self.grid.names[index], f"would pick out the edited baskets, by {fault}", self.schema
-                )
-        for part, whole in dropped_parts(self.schema).items():
-            if fault := check.finding(part):
-                fault = f"still has {self.grid.names[part]} inside, which would pick out the edited baskets, by {fault}"
-                raise cannot_release(self.grid.names[whole], fault, self.schema)
+            return None
+        edited = is_edited[self._groups[draft.placement.hosts[places[change.after.firsts]]]]
+        return LastCheck(change, edited, [*columns, *self._amounts], Original(self.baskets, self._baskets_where))
+
+    @property
+    def _kept_columns(self) -> list[int]:
+        """Those of the release."""
+        return [index for index in range(len(self.grid.names)) if index not in self.dropped]
 
     def _baskets_where(self, index: int, test: Callable[[str], bool]) -> Mask:
         return np.isin(self._groups[self.rows], self._groups[self._column(index).where(test)])
 
-    def _check_items(self, check: LastCheck) -> None:
-        """The part of the last check that is about the items' own rows and cells."""
-        if check.leaves_holes():
-            fault = "Every basket has equally many rows, so a missing one would show an edit"
-            raise InputError(f"{fault}. Delete the rows that are not mined from the file first.", "leave_out")
-        if any(map(check.breaks_sum, self._amounts)):
-            fault = "The items' amounts have the same sum in every basket, so another sum would show an edit"
-            raise InputError(f"{fault}. Give quantities in their place, or 1 for each item that is present.")
-        for index in self._stale_columns(check):
-            if index not in self.untouched:
-                fault = "would pick out the edited baskets, as it follows from items that they lack"
-                raise cannot_release(self.grid.names[index], fault)
-
-        column = self.options.item
-        checked = column and not {*self.grid.find_all([column], "item")} & {*self.untouched}
-        if checked and (item := check.stale_charge()):
-            fault = f"Whether a basket has {item[:60]!r} follows from its other lines, so it would show the edits"
-            remedy = f"Delete it from the file first, or accept that with --carry {shell_word(str(column))}."
-            raise InputError(f"{fault}. {remedy}", "carry")
-
     def _stale_columns(self, check: LastCheck) -> list[int]:
-        """Those that were read as items, but had been worked out from the other items."""
+        """The columns that were read as items, but had been worked out from the other items."""
         return []
 
     def _unedited(self) -> list[int]:
@@ -264,6 +257,7 @@ class GridDataset(Dataset):
             require_explained(self.schema)
 
     def _check_other_names(self, as_is: bool) -> None:
+        """Refuse a column that lists each basket's items under names that the second count would not look for."""
         if not self._may_list_baskets():
             return
         baskets, reading = self._row_reading()
@@ -274,31 +268,21 @@ class GridDataset(Dataset):
             rows = sample_rows(column, reading.basket)
             texts = self.grid.texts(index, rows, column)
             if lists_baskets(texts, reading.basket[rows], baskets) and not self.schema.roles[index].rules:
-                raise self._not_mined(
-                    index, f"lists each basket's items under other names, as in {texts[0][:80]!r}", as_is
-                )
+                fault = f"lists each basket's items under other names, as in {texts[0][:80]!r}"
+                raise not_mined_error(self.grid, index, fault, as_is)
 
     def _may_list_baskets(self) -> list[int]:
         return [index for index in self._searched() if index not in self.key]
 
-    def _not_mined(self, index: int, fault: str, as_is: bool) -> InputError:
-        name, drop = self.grid.names[index], "Delete it, or hide again" if as_is else "Leave it out of the release"
-        option = shell_word(self._called(index))
-        return InputError(
-            f"{self.path or 'The data'}: the column {name} is not mined, but {fault}, so a secret could be counted "
-            f"from it. {drop} with --drop-column {option}, or accept that with --carry {option}.",
-            "drop_column",
-        )
-
     def raw_cells(self, secrets: Secrets) -> RawCells:
         numeric = not all(any(map(str.isalpha, name)) for secret in secrets for name in secret)
-        places = {self._called(index): index for index in self._searched()}
+        places = {name_for_option(self.grid, index): index for index in self._searched()}
         columns, texts = dict(zip(places, in_parallel(self._column, places.values()), strict=True)), {}
         for name, column in columns.items():
             # Spelling millions of numbers is slow, and a key that is a number names no item.
             only_numbers = column.has_only_numbers
             if not only_numbers or (numeric and places[name] not in self.key):
-                texts[name] = _as_text(column, only_numbers)
+                texts[name] = TextColumn.of(column, only_numbers)
         return RawCells(
             *self._row_reading(), texts, lambda name: places[name] in self.schema.repeating(), self._long_cells(columns)
         )
@@ -306,16 +290,12 @@ class GridDataset(Dataset):
     def _long_cells(self, columns: Mapping[str, Column]) -> LongCells | None:
         return None
 
-    def _called(self, index: int) -> str:
-        """The name that an option would give a column."""
-        name = self.grid.names[index]
-        return name if self.grid.names.count(name) == 1 and self.grid.has_name(index) else f"#{index + 1}"
-
     def _searched(self) -> list[int]:
         """The columns of the second count."""
         return sorted({*self._unedited(), *self.key} - {*self.dropped, *self.untouched})
 
     def _row_reading(self) -> tuple[Baskets, RowReading]:
+        """The baskets of all the rows, mined or not, and what the reader made of each row."""
         basket = np.full(self.grid.height, -1, np.int32)
         basket[self.rows] = np.arange(len(self))
         return self.baskets, RowReading(basket, np.full_like(basket, -1))
@@ -324,12 +304,12 @@ class GridDataset(Dataset):
         return listed([self.grid.names[index] for index in columns])
 
     def free_columns(self) -> list[int]:
-        """Those that no option gives another role."""
+        """The columns that no option gives another role."""
         taken = {*self.key, *self.dropped, *self.ignored}
         return [index for index in range(len(self.grid.names)) if index not in taken]
 
     def item_names(self, column: Column) -> list[str]:
-        return ["" if value in self.no_item else value for value in column.values]
+        return column.values_without(self.no_item)
 
     def notes(self, edits: Edits) -> list[str]:
         return self._noted[1] if self._noted and self._noted[0] is edits else self.patch(edits).notes
@@ -352,28 +332,21 @@ class GridDataset(Dataset):
     def release_options(self) -> ReadOptions:
         return replace(
             self.options,
-            basket=self._positions(self.key),
-            ignore_column=[ignored] if (ignored := self._positions([*self.ignored, *self.carried])) else None,
+            basket=self._name_in_release(self.key),
+            ignore_column=[ignored] if (ignored := self._name_in_release([*self.ignored, *self.carried])) else None,
             drop_column=None,
             carry=None,
             table=None,
             query=None,
         )
 
-    def _positions(self, columns: Sequence[int]) -> str | None:
-        """How to name columns in the release: by position only where a name will not do."""
-        kept, names = [index for index in range(len(self.grid.names)) if index not in self.dropped], self.grid.names
-
-        def called(index: int) -> str:
-            plain = names.count(names[index]) == 1 and "," not in names[index] and not names[index].isdecimal()
-            return names[index] if plain else f"#{kept.index(index) + 1}"
-
-        return ",".join(called(index) for index in dict.fromkeys(columns) if index in kept) or None
+    def _name_in_release(self, columns: Sequence[int]) -> str | None:
+        return name_in_release(self.grid, columns, self._kept_columns)
 
     def reopen(self, path: Path, edits: Edits) -> Self:
         grid = self.grid.reopen(path)
         if self.options.header is False:
-            kept = [name for index, name in enumerate(self.grid.names) if index not in self.dropped]
+            kept = [self.grid.names[index] for index in self._kept_columns]
             grid.names = kept + grid.names[len(kept) :]
         return self.read_release(grid)
 
@@ -417,12 +390,3 @@ class GridDataset(Dataset):
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"columns": self.grid.names, "schema": self.schema.describe()}
-
-
-def _as_text(column: Column, only_numbers: bool) -> TextColumn:
-    """A frame's whole numbers are coded by their whole range, of which few may be in use."""
-    in_use = np.bincount(column.codes) > 0 if only_numbers else np.ones_like(column.empty)
-    if 2 * in_use.sum() >= len(column.empty):
-        return TextColumn(column.codes, column.values)
-    values = column.value_numbers()[np.flatnonzero(in_use)]
-    return TextColumn((np.cumsum(in_use, dtype=np.int32) - 1)[column.codes], list(map(cell_text, values)))

@@ -13,11 +13,11 @@ from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import Styles
 from unmine.io.derived.roles import PACED
 from unmine.io.grid import Cell
+from unmine.io.layouts.column_names import name_for_option
 from unmine.io.layouts.even_steps import are_even, ends_alike
 from unmine.io.layouts.finer_order import SharedSteps
 from unmine.io.layouts.grid_dataset import Draft
 from unmine.io.layouts.long import LongTable
-from unmine.io.runs import Runs
 from unmine.io.schema import Kind, Role
 from unmine.io.times import read_order
 from unmine.model.arrays import Ints, Sets, distinct, pair_keys
@@ -40,15 +40,19 @@ class OrderedTable(LongTable):
             raise InputError(f"{self.named(clash)} orders the lines, and cannot be dropped.", "drop_column")
         if {*self._order} & {*self._items}:
             raise InputError("--order and --item name the same column.", "order")
-        self._times, self.moments = read_order(grid, self._order, self._mined, self._holds)
+        self._times, self.moments = read_order(grid, self._order, self._long.mined, self._long.holds)
         return details | {"order": " + ".join(grid.names[index] for index in self._order)}
 
     def lines(self, columns: Mapping[str, str]) -> Lines:
         lines = super().lines(columns)
         if lines.items is not self.baskets:
             return replace(lines, times=self._times[self.rows_by_key().indices])
-        if len(self._runs.values) == len(self) and self._holds.all():  # The rows are the lines, basket by basket.
-            items = Sets(self._runs.starts.astype(np.int64), self.baskets.items_named(self._names)[self._codes])
+        if (
+            len(self._long.keys.values) == len(self) and self._long.holds.all()
+        ):  # The rows are the lines, basket by basket.
+            items = Sets(
+                self._long.keys.starts.astype(np.int64), self.baskets.items_named(self._long.names)[self._long.codes]
+            )
             return replace(lines, items=items, times=self._times)
         rows = self.rows_by_key()
         return replace(lines, items=Sets(rows.indptr, self._items_at(rows.indices)), times=self._times[rows.indices])
@@ -62,22 +66,23 @@ class OrderedTable(LongTable):
         release = lines if edits is None else lines.edited(edits)
         kept = slice(None) if edits is None else lines.survivors(edits)
         for index in others:
-            ranks, order = steps.by_value(index), ",".join(map(self._called, (*self._order, index)))
+            names = [name_for_option(self.grid, each) for each in (*self._order, index)]
+            ranks = steps.by_value(index)
             if ranks is not None:
-                yield FinerOrder(self._called(index), order, release, release.refined(ranks[kept]))
+                yield FinerOrder(names[-1], ",".join(names), release, release.refined(ranks[kept]))
             elif (ranks := steps.by_neighbour(index, self.schema.roles[index])) is not None:
-                yield FinerOrder(self._called(index), None, release, release.refined(ranks[kept]))
+                yield FinerOrder(names[-1], None, release, release.refined(ranks[kept]))
 
     @cached_property
     def _shares_steps(self) -> bool:
-        rows = np.flatnonzero(self._holds)
+        rows = np.flatnonzero(self._long.holds)
         return len(self._steps(rows)) < len(rows)
 
     def why_no_additions(self, rows: bool) -> str | None:
         return "an added line would need a made-up time"
 
     def release_options(self) -> ReadOptions:
-        return replace(super().release_options(), order=self._positions(self._order))
+        return replace(super().release_options(), order=self._name_in_release(self._order))
 
     def _infer(self, styles: Styles, columns: Sequence[int]) -> dict[int, Role]:
         """The rules for other columns go line by line, and would break up a step of several."""
@@ -88,7 +93,7 @@ class OrderedTable(LongTable):
             counter = roles[index].counter
             if counter and len(self._order) > 1 and not self._shares_steps:  # A position that settles equal times.
                 continue
-            if not (counter and counter.scope is not None and len(self.moments) == np.count_nonzero(self._holds)):
+            if not (counter and counter.scope is not None and len(self.moments) == np.count_nonzero(self._long.holds)):
                 detail = "it orders the lines" + ", at even steps" * self._spacing[0]
                 roles[index] = Role(Kind.TIME, detail, travels=False)
         return roles
@@ -96,7 +101,7 @@ class OrderedTable(LongTable):
     @cached_property
     def _spacing(self) -> tuple[bool, bool]:
         """Whether steps are evenly spaced, and whether they are counted from a basket's end."""
-        steps = self._steps(np.flatnonzero((self._times >= 0) & (self._owner < _SAMPLE_BASKETS)))
+        steps = self._steps(np.flatnonzero((self._times >= 0) & (self._long.keys.whole() < _SAMPLE_BASKETS)))
         values, follows = self.moments[steps.astype(np.int32), 0], np.diff(steps >> 32, prepend=-1) == 0
         return len(self._order) == 1 and are_even(values, follows), ends_alike(values, follows)
 
@@ -104,19 +109,15 @@ class OrderedTable(LongTable):
         return distinct(self._step_of(rows))
 
     def _step_of(self, rows: Ints) -> Ints:
-        return pair_keys(self._runs.at(rows), self._times[rows])
-
-    @property
-    def _baskets(self) -> Runs:
-        return self._baskets_of(self._owners)
+        return pair_keys(self._long.keys.at(rows), self._times[rows])
 
     def _mined_rows(self, baskets: Ints) -> Ints:
-        rows = self._baskets.rows_with(baskets)
-        return rows[self._mined[rows]]
+        rows = self._row_baskets.rows_with(baskets)
+        return rows[self._long.mined[rows]]
 
     def _leaving(self, edits: Edits) -> Ints:
         rows = self._mined_rows(edits.touched_rows)
-        gone = edits.deletes(self._baskets.at(rows), self._times[rows], self._items_at(rows))
+        gone = edits.deletes(self._row_baskets.at(rows), self._times[rows], self._items_at(rows))
         return distinct(np.append(rows[gone], edits.withheld))
 
     def _draft(self, edits: Edits) -> Draft:
@@ -133,20 +134,23 @@ class OrderedTable(LongTable):
         shifts, order = draft.edits.steps, draft.patch.order
         rows = self._mined_rows(distinct(shifts.shifts[:, 0]))
         rows = rows[np.argsort(self._step_of(rows), kind="stable")]
-        steps, times = self._step_of(rows), shifts.shifted(self._baskets.at(rows), self._times[rows])
-        targets, ranks = pair_keys(self._runs.at(rows), times), np.arange(len(rows)) - np.searchsorted(steps, steps)
+        steps, times = self._step_of(rows), shifts.shifted(self._row_baskets.at(rows), self._times[rows])
+        targets, ranks = (
+            pair_keys(self._long.keys.at(rows), times),
+            np.arange(len(rows)) - np.searchsorted(steps, steps),
+        )
         slots = np.minimum(np.searchsorted(steps, targets) + ranks, np.searchsorted(steps, targets, "right") - 1)
         hosts = np.arange(self.grid.height)
         hosts[rows] = rows[slots]
         order = order[np.argsort(hosts[order], kind="stable")]
         draft.patch.order, draft.patch.regrouped = order, True
-        edited = distinct(np.append(draft.edited, self._runs.at(rows)))
+        edited = distinct(np.append(draft.edited, self._long.keys.at(rows)))
         return draft._replace(placement=Placement(hosts[order], hosts[order] != order), edited=edited)
 
     def _close_up(self, draft: Draft, index: int) -> None:
         """An edited basket's nth step takes the cell of its old nth step."""
         hosts = draft.placement.hosts
-        is_edited = np.isin(self._owner, draft.edited, kind="table") & (self._times >= 0)
+        is_edited = np.isin(self._long.keys.whole(), draft.edited, kind="table") & (self._times >= 0)
         rows, places = np.flatnonzero(is_edited), np.flatnonzero(is_edited[hosts])
         old, firsts = np.unique(self._step_of(rows), return_index=True)
         new, step = np.unique(self._step_of(hosts[places]), return_inverse=True)

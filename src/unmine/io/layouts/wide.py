@@ -9,11 +9,11 @@ from unmine.errors import InputError
 from unmine.io.bins import bands
 from unmine.io.dataset import Dataset
 from unmine.io.derived.excerpt import ITEM
-from unmine.io.derived.last_check import LastCheck
 from unmine.io.derived.numbers import NumberStyle
 from unmine.io.derived.statistics import rank_correlations, share
-from unmine.io.derived.totals import SUMMARY_NAME
+from unmine.io.derived.totals.dependence import SUMMARY_NAME
 from unmine.io.grid import Cell, Column, Patch, cell_text, number
+from unmine.io.last_check.check import LastCheck
 from unmine.io.layouts.grid_dataset import Draft
 from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
 from unmine.model.arrays import Floats, Ints

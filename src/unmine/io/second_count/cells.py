@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from unmine.io.grid import Column
+import numpy as np
+
+from unmine.io.grid import Column, cell_text
 from unmine.io.runs import Runs
 from unmine.model.arrays import Ints
 from unmine.model.baskets import Baskets
@@ -13,6 +15,15 @@ class TextColumn(NamedTuple):
     codes: Ints
     """Each row's position in `values`."""
     values: Sequence[str]
+
+    @staticmethod
+    def of(column: Column, only_numbers: bool) -> "TextColumn":
+        """A frame's whole numbers are coded by their whole range, of which few may be in use."""
+        in_use = np.bincount(column.codes) > 0 if only_numbers else np.ones_like(column.empty)
+        if 2 * in_use.sum() >= len(column.empty):
+            return TextColumn(column.codes, column.values)
+        values = column.value_numbers()[np.flatnonzero(in_use)]
+        return TextColumn((np.cumsum(in_use, dtype=np.int32) - 1)[column.codes], list(map(cell_text, values)))
 
 
 class RowReading(NamedTuple):

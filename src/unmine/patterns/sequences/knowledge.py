@@ -15,7 +15,8 @@ from unmine.model.thresholds import Thresholds
 from unmine.model.views import PLAIN, View
 from unmine.patterns.knowledge import BUDGET
 from unmine.patterns.sequences.counting import containing
-from unmine.patterns.sequences.frequent import LONGEST, frequent_paths
+from unmine.patterns.sequences.frequent import frequent_paths
+from unmine.patterns.sequences.prefix_span import LONGEST
 
 JUST_UNDER = Fraction(17, 20)
 """The share of the threshold down to which a recipient looks first."""

@@ -13,13 +13,10 @@ import numpy as np
 from unmine.io.derived.excerpt import ITEM, Excerpt
 from unmine.io.derived.significance import chance_of_overlap, significant
 from unmine.io.derived.statistics import items_implying, rank_correlations, share
+from unmine.io.last_check.alarm import FEWEST, Test
 from unmine.model.arrays import Floats, Ints, Mask, distinct, pair_keys
 from unmine.model.baskets import Baskets
 
-Test = Callable[[Excerpt], Mask]
-"""Marks the baskets that break a regularity."""
-FEWEST = 8
-"""Baskets from which anything is learnt."""
 _WORD = re.compile(r"\w+(?:[.:-]\w+)*")
 _MOST_TOKENS = 20
 _OF_EDITED = 0.1
