@@ -127,8 +127,8 @@ class SecretOptions(OptionGroup):
 
     title = "Secrets"
     secrets: FileOrLines | None = option(
-        "One itemset (beer, diapers), rule (tea ==> jam), link (beer ~ wine) or path (tea >> jam) a line. For an item "
-        "may stand a wildcard (*BAG*), a family ([Brand=Acme]) or * for any other.",
+        "One itemset (beer, diapers), rule (tea ==> jam), link (beer ~ wine) or path (tea >> jam) a line. In place of "
+        "an item you may write a wildcard (Cola*), a family ([Brand=Acme]) or * for any other item.",
         example="beer, diapers\ntea ==> jam",
     )
     secret: list[str] = option(
@@ -155,7 +155,7 @@ class TermOptions(OptionGroup):
 
     title = "Secrets"
     catalog: Any = option(
-        "A table with a row for each item, whose columns give terms such as [Brand=Acme] their items.",
+        "A table with a row for each item, which says what is in a family such as [Brand=Acme].",
         typed=Path,
         form="none",
     )
@@ -167,25 +167,26 @@ class ThresholdOptions(OptionGroup):
 
     title = "Thresholds"
     support: Share | None = option(
-        "The share of baskets at which a pattern is frequent: 2%, 0.02 or 1625/8124.", example="2%"
+        "The share of baskets that must hold a pattern for it to be mined: 2%, 0.02 or 1625/8124.", example="2%"
     )
     min_count: int | None = option("A fixed number of baskets, in place of --support.", label="Or a minimum count")
     confidence: Share | None = option(
-        "The confidence at which a rule holds, such as 60%. Rules need it.", example="60%"
+        "For a rule such as tea ==> jam to be mined, the share of baskets with tea that must have jam. Rules need it.",
+        example="60%",
     )
     max_length: int | None = option(
         "Mine and protect patterns of at most this many items. Secrets are always checked.",
         label="Most items in a pattern",
     )
     max_gap: int | None = option(
-        "In ordered data, the most steps between two steps of a path: 0 for one straight after the other. By default "
-        "there is no limit.",
+        "In ordered data, the most other steps between two steps of a path: 0 for one straight after the other. By "
+        "default there is no limit.",
         form="more",
     )
 
 
 def _swept(name: str, example: str) -> Any:
-    return option(f"{ThresholdOptions.declared()[name].help} It may be a sweep, such as {example}.")
+    return option(f"{ThresholdOptions.declared()[name].help} It may be start:end:step, such as {example}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -204,7 +205,7 @@ class MineOptions(OptionGroup):
     title = "Listing"
     closed: bool = option("Only itemsets that have no superset with the same count.", False)
     maximal: bool = option("Only itemsets that have no frequent superset.", False)
-    borders: bool = option("The positive and negative borders and, given secrets, their revisions.", False)
+    borders: bool = option("The positive and negative borders and, given secrets, those of an ideal release.", False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -249,7 +250,8 @@ class FeedOptions(OptionGroup):
 @dataclass(frozen=True, kw_only=True)
 class _KnowledgeOptions(OptionGroup):
     protect: Literal["itemsets", "rules", "both"] | None = option(
-        "The knowledge to keep, in which side effects are counted. By default it follows the secrets and --confidence.",
+        "The patterns to keep, among which side effects are counted. By default, itemsets if a secret is an itemset or "
+        "a link, and rules if there is a --confidence.",
         form="more",
     )
 
@@ -260,8 +262,9 @@ class HidingOptions(_KnowledgeOptions):
 
     title = "Hiding"
     margin: Share | None = option(
-        "auto, the default of min-loss: each secret goes under the thresholds, its link is erased and no hole is left. "
-        "A share such as 10%, the default of other methods: it only goes a private random depth under, up to that.",
+        "How thoroughly to hide. With auto, the default of min-loss, each secret goes under the thresholds and its "
+        "items meet about as often as unrelated ones. With a share such as 10%, the default of other methods, it only "
+        "goes under them, by a random amount up to that share: this loses less, but lower thresholds find the secret.",
         example="auto",
     )
     allow_move: bool = option(
@@ -276,7 +279,7 @@ class HidingOptions(_KnowledgeOptions):
     keep: FileOrLines | None = option(
         "Patterns that must survive, one a line. A single item is never touched.", label="Patterns to keep"
     )
-    seed: int | None = option("Draw other depths and rows. Never share two releases of the same rows.", form="more")
+    seed: int | None = option("Make other random choices. Never share two releases of the same rows.", form="more")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -284,7 +287,9 @@ class UnchangedOptions(OptionGroup):
     """Jobs that `hide` otherwise takes for mistakes."""
 
     title = "Hiding"
-    allow_absent: bool = option("Accept a secret that does not occur. A typo then looks hidden.", False, form="more")
+    allow_absent: bool = option(
+        "Accept a secret that does not occur. A misspelt one is then reported as hidden.", False, form="more"
+    )
     allow_unchanged: bool = option("Accept a job in which no secret can be mined from the data.", False, form="more")
 
 
@@ -305,7 +310,7 @@ class VerifyOptions(_KnowledgeOptions):
         "The data that the release was made from, to see what it cost.", typed=Path, cli={"converter": as_source}
     )
     allow_absent: bool = option(
-        "Accept secrets that name items which the release lacks. A typo then looks hidden.", False
+        "Accept secrets that name items which the release lacks. A misspelt one is then reported as hidden.", False
     )
 
 
@@ -322,16 +327,18 @@ class MethodOptions(OptionGroup):
     """The methods' parameters. Only those that are given are passed on, so each method keeps its own defaults."""
 
     title = "Method parameters"
-    effort: str | None = option("min-loss: fast, normal (the default) or thorough. Each counts work, not seconds.")
+    effort: str | None = option("min-loss: how hard to search. One of fast, normal (the default) or thorough.")
     time_limit: float | None = option(
-        "min-loss and the integer programs: seconds to search. A clock gives up repeatability."
+        "min-loss and the integer programs: seconds to search. Two runs can then give different releases."
     )
     extra_loss: str | int | None = option(
-        "min-loss, with --value: the further side effects that a cheaper release may have. A share of those it would "
-        "have anyway (10%), plus one; or a number. With 0, money only breaks ties."
+        "min-loss, with --value: how many more side effects to accept for a cheaper release. Either a number, or a "
+        "share of those it would have anyway (10% by default) plus one. With 0, money only breaks ties."
     )
-    node_limit: int | None = option("Integer programs: the most branch-and-bound nodes a solve.")
-    safety_margin: int | None = option("hybrid: rows allowed beyond the fewest that can dilute the secrets.")
+    node_limit: int | None = option("Integer programs: the most branch-and-bound nodes for each call of the solver.")
+    safety_margin: int | None = option(
+        "hybrid: how many rows it may add beyond the fewest that could hide the secrets."
+    )
     population: int | None = option("emo-add-item: the size of the population (40).")
     generations: int | None = option("emo-add-item: the number of generations (100).")
     crossover: float | None = option("emo-add-item: the probability of crossover (0.95).")
@@ -342,10 +349,11 @@ class MethodOptions(OptionGroup):
         cli={"negative": ()},
     )
     timeout: float | None = option(
-        "Stop a plug-in (60), or any run of compare (300), after this many seconds.", form="none"
+        "Stop a plug-in after this many seconds (60 by default), or any run of compare (300).", form="none"
     )
     memory_limit: str | None = option(
-        "Stop a plug-in, or any run of compare, that needs more, such as 4GB (half of the machine's).", form="none"
+        "Stop a plug-in, or any run of compare, that needs more memory, such as 4GB. By default, half the machine's.",
+        form="none",
     )
 
 
@@ -359,7 +367,9 @@ class ExperimentOptions(OptionGroup):
         typed=list[str],
         cli={"alias": "--method"},
     )
-    scenarios: FileOrLines | None = option("One scenario a line; semicolons separate its secrets.")
+    scenarios: FileOrLines | None = option(
+        "Sets of secrets to try: one set a line, with semicolons between its secrets."
+    )
     random: int | None = option("Draw this many secrets: rules if there is a --confidence, and otherwise itemsets.")
     size: str | int | tuple[int, int] | None = option(
         "The number of items in a random secret, such as 3 or 2:4 (the default)."

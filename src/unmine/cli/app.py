@@ -30,7 +30,9 @@ def _version() -> str:
 
 app = App(
     name="unmine",
-    help="Hide sensitive itemsets and association rules in basket data, and prove it.\n\n"
+    help="Edit baskets or click logs so that secret patterns cannot be mined from them, and check the result.\n\n"
+    "Start with inspect to see how your file is read, mine to see its patterns, and hide to write a release: the "
+    "edited copy to share.\n\n"
     "Exit status: 0 all hidden, 1 a secret is exposed or cannot be hidden, 2 bad input or usage.",
     version=_version,
     result_action="return_value",

@@ -46,7 +46,7 @@ def compare(
     param: Assignments = None,
     reading: ReadOptions,
 ) -> int:
-    """Run several methods on the same work, and tabulate what each costs. No release is written.
+    """Run several methods on the same data and secrets, and tabulate what each costs. No release is written.
 
     Exits with 1 if any run did not hide its secrets. For example:
 

@@ -69,7 +69,7 @@ def hide(
     reading: ReadOptions,
     where: SparkOptions,
 ) -> None:
-    """Write a release from which no secret can be mined.
+    """Write a release: an edited copy of the data, from which no secret can be mined.
 
     The file is read back and checked before it appears. For example:
 

@@ -50,7 +50,7 @@ def mine(
     reading: ReadOptions,
     where: SparkOptions,
 ) -> None:
-    """List frequent itemsets and, with --confidence, rules.
+    """List the items that are often together (frequent itemsets) and, with --confidence, rules.
 
     A terminal shows the commonest; a pipe or -o gets them all, as lines that load as secrets. With
     --secret, only those that contain one are listed, so `--secret "*BAG*"` finds what there is to protect.
