@@ -86,6 +86,22 @@ class ItemsetTree:
         _match(self.nodes, other.nodes, found)
         return found
 
+    def joined(self, other: "ItemsetTree") -> "ItemsetTree":
+        """The itemsets of both, which have the same `order`. One that both have keeps its count here."""
+        lengths, counts = np.append(self.lengths, other.lengths), np.append(self.counts, other.counts)
+        parents = np.append(self.nodes.parent, other.nodes.parent + len(self))
+        ranks, places = np.append(self.nodes.rank, other.nodes.rank), np.zeros(len(lengths), np.int32)
+        sources = np.zeros(1, np.int64)
+        for length in range(1, lengths.max() + 1):
+            level = np.flatnonzero(lengths == length)
+            keys = pair_keys(places[parents[level]], ranks[level])
+            _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
+            places[level], sources = len(sources) + copies, np.append(sources, level[firsts])
+        parent = places[parents[sources]]
+        children = np.bincount(parent[1:], minlength=len(parent))
+        nodes = (parent, ranks[sources], 1 + offsets(children)[:-1], children)
+        return ItemsetTree(Nodes(*(each.astype(np.int32) for each in nodes)), counts[sources], self.order)
+
     def containing(self, itemsets: Sets) -> Mask:
         """Marks the nodes that contain any of `itemsets`."""
         marked = np.zeros(len(self), np.bool_)

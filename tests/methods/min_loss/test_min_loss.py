@@ -2,6 +2,7 @@ import itertools
 import random
 from fractions import Fraction
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import unmine
 from tests import naive, strategies
 from unmine.methods.min_loss.search import parts
+from unmine.methods.min_loss.search.restarts import Budget, Search
 
 TINY = strategies.rows("abc", max_rows=5, min_rows=2).filter(lambda rows: sum(map(len, rows)) <= 10)
 NINE = naive.baskets("abcde acd abdfg bcde abd bcdfh abcg acde acdh")
@@ -219,3 +221,9 @@ def test_adding_is_never_worse_than_the_published_methods_that_add(method):
     rows, job = random_rows(300), {"support": "5%", "confidence": "65%", "margin": 0}
     theirs = unmine.hide(rows, ["c, e ==> a"], method=method, **job)
     assert unmine.hide(rows, ["c, e ==> a"], allow_add=True, **job).audit.side_effects <= theirs.audit.side_effects
+
+
+def test_a_negative_estimate_of_the_side_effects_ends_the_search():
+    search = Search(Budget.of("normal", None), np.random.default_rng(0), next_work=1)
+    assert search.may_pay(3)
+    assert not search.may_pay(-3)

@@ -10,6 +10,7 @@ from unmine.errors import CannotHideError, TooManyPatternsError
 from unmine.methods.min_loss.bounds.conflict_bound import ConflictBound, bound_with_additions
 from unmine.methods.min_loss.bounds.exact import list_options, solve_exactly
 from unmine.methods.min_loss.bounds.infeasible import meet_constraints
+from unmine.methods.min_loss.model.candidates import room_for_ghosts
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, union
 from unmine.methods.min_loss.model.cells import cells_of, every_cell, repair_cells, secret_cells
 from unmine.methods.min_loss.model.draft import Draft
@@ -145,8 +146,9 @@ class Optimiser:
     @cached_property
     def _relaxed(self) -> Callable[[], int]:
         """The tighter bound. If that is much work it starts at once, on a core that building the model leaves idle."""
-        relax = cache(partial(self._conflicts.relaxed, self.budget.effort.relaxed_terms))
-        return meanwhile(relax) if len(self.problem.knowledge.itemsets) >= _MANY_PATTERNS else relax
+        effort, size = self.budget.effort, len(self.problem.knowledge.itemsets)
+        relax = cache(partial(self._conflicts.relaxed, effort.relaxed_terms * (size >= effort.relaxed_from)))
+        return meanwhile(relax) if size >= _MANY_PATTERNS else relax
 
     def remove_items(self, until: float) -> None:
         """Edit the secrets' own cells, then others that repair rules and ghosts."""
@@ -251,7 +253,7 @@ class Optimiser:
         """
         cells = union(cells, self.destinations)
         held = self.best.holds_originally(cells)
-        addable, limit = cells[~held], 4 * len(self.best.candidates.tree) + 50_000
+        addable, limit = cells[~held], room_for_ghosts(self.best.candidates.tree)
         while len(addable):
             try:
                 return self.best.allowing(addable, limit), cells[held | among(cells, addable)]

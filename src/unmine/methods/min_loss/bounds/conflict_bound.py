@@ -44,8 +44,8 @@ class ConflictBound:
         """With what a relaxation of so many terms can prove about the other patterns."""
         if not terms or not self._targets:
             return self.value
-        demands = [Demand(target.pattern.items, _need(target)) for target in self._targets]
-        return self.value + relaxed_bound(self._problem, demands, self._nodes_with, self._worth, terms)
+        demands = [Demand(target.pattern.items, target.count, _need(target)) for target in self._targets]
+        return self.value + relaxed_bound(self._problem, demands, self._worth, terms)
 
 
 def bound_with_additions(problem: Problem) -> int:

@@ -1,96 +1,138 @@
-"""A lower bound from a Lagrangian relaxation, one secret at a time.
+"""A lower bound from a linear relaxation of all the secrets together.
 
-Each pattern is charged to the one secret that threatens it most. That secret must lose an item in `need` of its
-rows. A pattern that can fall at most M rows short costs at least worth / M for each row that it does, so with any
-prices up to that, the `need` cheapest rows, less the price of the spare counts, bound what is lost.
+For each secret, a release has `need` *holds* (rows that held it), each with a victim that it lost. A pattern is hit in
+a row if it has the victim. Take any R of its rows, of which M at most can be hit: if h are, the pattern is lost at
+least (h - spare) / (M - spare) times. Summed over the patterns, that is a cost for each hold and victim, less a
+constant, and no release costs less than the cheapest `need` holds of each secret.
+
+That is true whatever each R is. It is strongest if R has just the rows that a cheap release would hit. So the patterns
+are charged in batches, each against a mixed choice of victims that is cheap by the costs so far.
 """
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from unmine.model.arrays import Floats, Ints, Sets
+from unmine.methods.bits import bitsets
+from unmine.methods.min_loss.bounds.charges import Holds, Patterns, Terms, charge, share_out
+from unmine.model.arrays import Floats, Ints, Sets, distinct, offsets
+from unmine.model.baskets import Baskets
 from unmine.model.problem import Problem
-from unmine.patterns.counting import count_itemsets, holders
+from unmine.patterns.counting import holders
 
-_STEPS = 25
-_MOST_ROWS = 200_000
-"""That hold one secret. More take longer to look at than the search itself."""
+_MOST_SECRETS = 100
+_TERMS_A_ROW = 20
+"""Preparing a row that holds a secret takes as long as so many terms."""
+_TRIAL = 0.25
+"""The share of the patterns in a first pass, which foresees the costs and the work."""
+_BATCHES, _LEAST_BATCHES = 48, 16
+_MOST_PARTS = 32
+_LEAST_COST = 1e-4
+_ROUNDING = 1e-9
 
 
 class Demand(NamedTuple):
-    """`need` of the rows that hold `items` must lose one of them."""
+    """`need` of the `held` rows that hold `items` must lose one of them."""
 
     items: tuple[int, ...]
+    held: int
     need: int
 
 
-class _Threat(NamedTuple):
-    rows: Sets
-    nodes: Ints
-    shared: Ints
-    """The secret's rows that hold each node."""
-    score: Floats
-    """Its likely drop, relative to its spare count."""
+def relaxed_bound(problem: Problem, demands: Sequence[Demand], worth: Ints, most_terms: int) -> int:
+    """`worth` is what each node's loss counts for. What is left out to fit `most_terms` only weakens the bound."""
+    tree, random = problem.knowledge.itemsets, np.random.default_rng(0)
+    demands = _greatest(demands, most_terms // _TERMS_A_ROW)
+    secrets, needs = Sets.of(each.items for each in demands), np.array([each.need for each in demands], np.int64)
+    falls = np.bincount(secrets.indices, needs[secrets.owners], len(problem.baskets.names)).astype(np.int64)
+    spare, fall = tree.counts - problem.min_count, tree.sets.sums(falls[tree.sets.indices])
+    if not len(nodes := np.flatnonzero((worth > 0) & (fall > spare))):
+        return 0
+    nodes, used = nodes[np.argsort((spare[nodes] + 0.5) / fall[nodes], kind="stable")], falls > 0
+    used[tree.sets.take(nodes).indices] = True
+    slots = np.where(used, np.cumsum(used) - 1, -1).astype(np.int32)
+    holds = _holds(problem.baskets, secrets, needs, slots, random)
+    passes = _Passes(holds, tree.sets, slots, spare, worth, random)
+    trial = passes.run(random.permutation(nodes)[: math.ceil(_TRIAL * len(nodes))], _TRIAL, most_terms)
+    main = passes.run(nodes[: math.ceil(len(nodes) * trial.reached)], 1.0, most_terms)
+    # Where few patterns decide, one charge each is too coarse. They are charged again, in many small parts.
+    parts = min(_MOST_PARTS, most_terms // max(1, main.work))
+    if parts < 2 or not main.work:
+        return main.bound
+    return max(main.bound, passes.run(np.union1d(trial.charged, main.charged), 1.0, most_terms, parts).bound)
 
 
-def relaxed_bound(problem: Problem, demands: Sequence[Demand], nodes_with: Sets, worth: Ints, most_terms: int) -> int:
-    """`worth` is what each node's loss counts for. Leaving patterns out to fit `most_terms` only weakens the bound."""
-    tree = problem.knowledge.itemsets
-    spare, allowance = tree.counts - problem.min_count, 20 * most_terms
-    threats: list[tuple[Demand, _Threat]] = []
-    demands = sorted(demands, key=lambda demand: -demand.need)[:100]
-    for demand, rows in zip(demands, holders(problem.baskets, Sets.of(each.items for each in demands)), strict=True):
-        nodes, common = np.unique(np.concatenate([nodes_with[item] for item in demand.items]), return_counts=True)
-        near = (worth[nodes] > 0) & (spare[nodes] < demand.need)
-        cost = int(near.sum()) * (1 + len(rows) // 64)
-        if len(rows) <= _MOST_ROWS and cost <= allowance:
-            allowance -= cost
-            held, nodes = problem.baskets.take(rows), nodes[near]
-            shared = count_itemsets(held, tree.sets.take(nodes))
-            drop = shared * (demand.need / len(rows)) * common[near] / len(demand.items)
-            threats.append(
-                (demand, _Threat(held, nodes, shared, (shared > spare[nodes]) * drop / (spare[nodes] + 0.5)))
-            )
-    owners = _owners([threat for _, threat in threats], len(tree), most_terms)
-    bound = 0
-    for index, (demand, threat) in enumerate(threats):
-        mine = owners[threat.nodes] == index
-        nodes, shortfall = threat.nodes[mine], np.minimum(threat.shared[mine], demand.need) - spare[threat.nodes[mine]]
-        if len(nodes):
-            bound += _ascend(demand, threat.rows, tree.sets.take(nodes), spare[nodes], shortfall, worth[nodes])
-    return bound
+class _Pass(NamedTuple):
+    bound: int
+    reached: float
+    """The share of the nodes for which there was time."""
+    charged: Ints
+    work: int
+    """That those nodes took."""
 
 
-def _owners(threats: Sequence[_Threat], size: int, most_terms: int) -> Ints:
-    """The threat that each node is charged to, or -1."""
-    owners, scores, terms = np.full(size, -1), np.zeros(size), np.zeros(size, np.int64)
-    for index, threat in enumerate(threats):
-        worse = threat.score > scores[threat.nodes]
-        nodes = threat.nodes[worse]
-        owners[nodes], scores[nodes], terms[nodes] = index, threat.score[worse], threat.shared[worse]
-    order = np.argsort(-scores, kind="stable")
-    owners[order[np.cumsum(terms[order]) > most_terms]] = -1
-    return owners
+@dataclass(eq=False)
+class _Passes:
+    holds: Holds
+    itemsets: Sets
+    slots: Ints
+    spare: Ints
+    worth: Ints
+    random: np.random.Generator
+
+    def __post_init__(self) -> None:
+        lengths = (self.holds.victims >= 0).sum(axis=0)
+        self._owners = np.repeat(np.arange(len(lengths)), 64 * np.diff(self.holds.first_word))
+        self._foreseen = self._blank = np.where(np.arange(lengths.max())[:, None] < lengths[self._owners], 0.0, np.inf)
+        self._terms = Terms.room_for(self.holds, len(self._blank))
+
+    def run(self, nodes: Ints, share: float, most_terms: int, parts: int = 1) -> _Pass:
+        """Charge the nodes, which are a `share` of all. The last pass's costs stand in for those still to come."""
+        nodes = np.concatenate([self.random.permutation(nodes) for _ in range(parts)])
+        sets, work = self.itemsets.take(nodes), np.zeros(len(nodes), np.int64)
+        patterns = Patterns(sets.indptr, self.slots[sets.indices], self.spare[nodes], self.worth[nodes] / parts, work)
+        costs, constant, done, batches = self._blank.copy(), np.zeros(1), 0, max(_LEAST_BATCHES, int(_BATCHES * share))
+        for batch in range(batches):
+            share_out(self.holds, costs + (1 - batch / batches) * share * self._foreseen + _LEAST_COST, self._terms)
+            end, allowed = len(nodes) * (batch + 1) // batches, math.ceil(share * most_terms / batches)
+            done = charge(self.holds, patterns, done, end, allowed, self._terms, costs, constant)
+        self._foreseen = costs / share
+        bound = math.ceil(self._least_cost(costs.min(axis=0)) * (1 - _ROUNDING) - constant[0])
+        return _Pass(max(0, bound), done / len(nodes), nodes[work > 0], int(work.sum()))
+
+    def _least_cost(self, costs: Floats) -> float:
+        """Of each secret's `need` cheapest holds."""
+        holds, order = self.holds, np.lexsort((costs, self._owners))
+        before = offsets(holds.copies[order])
+        wanted = holds.needs[self._owners] + before[64 * holds.first_word[self._owners]] - before[:-1]
+        return float((costs[order] * wanted.clip(0, holds.copies[order])).sum())
 
 
-def _ascend(demand: Demand, rows: Sets, itemsets: Sets, spare: Ints, shortfall: Ints, worth: Ints) -> int:
-    """Supergradient ascent on the prices. Every step gives a valid bound."""
-    from scipy.sparse import csr_array
+def _greatest(demands: Sequence[Demand], rows: int) -> list[Demand]:
+    """Those that ask most, and that so many rows hold in all."""
+    chosen: list[Demand] = []
+    for demand in sorted(demands, key=lambda each: -each.need):
+        if demand.held <= rows and len(chosen) < _MOST_SECRETS:
+            chosen.append(demand)
+            rows -= demand.held
+    return chosen
 
-    found = holders(rows, itemsets)
-    holds = csr_array((np.ones(len(found.indices)), found.indices, found.indptr), (len(itemsets), len(rows)))
-    has = np.column_stack([itemsets.where(itemsets.indices == item).lengths for item in demand.items])
-    share, best = np.full(len(itemsets), 0.5), 0.0
-    for step in range(_STEPS):
-        prices = share * worth / shortfall
-        costs = holds.T @ (has * prices[:, None])
-        cheapest = np.argsort(costs.min(axis=1), kind="stable")[: demand.need]
-        removals = np.zeros_like(costs)
-        removals[cheapest, costs[cheapest].argmin(axis=1)] = 1
-        deficit = ((holds @ removals) * has).sum(axis=1) - spare
-        best = max(best, float((prices * deficit).sum()))
-        share = (share + deficit / (shortfall + spare) / (1 + step) ** 0.6).clip(0, 1)
-    return math.ceil(best - 1e-6)
+
+def _holds(baskets: Baskets, secrets: Sets, needs: Ints, slots: Ints, random: np.random.Generator) -> Holds:
+    """Rows with the same slots are of one kind, which a sum of 64 random bits for each slot tells."""
+    rows, size = baskets.take(distinct(holders(baskets, secrets).indices)), int(slots.max()) + 1
+    rows = rows.where(slots[rows.indices] >= 0)
+    rows, secrets = Sets(rows.indptr, slots[rows.indices]), Sets(secrets.indptr, slots[secrets.indices])
+    sums = np.add.reduceat(random.integers(2**64, size=size, dtype=np.uint64)[rows.indices], rows.indptr[:-1])
+    _, examples, copies = np.unique(sums, return_index=True, return_counts=True)
+    kinds = Sets.join([rows.take(examples), Sets.of([[]])])  # The last is padding.
+    held = holders(kinds, secrets)
+    first_word = offsets((held.lengths + 63) >> 6)
+    kind = np.full(64 * first_word[-1], len(examples))
+    kind[np.arange(len(held.indices)) + (64 * first_word - held.indptr)[held.owners]] = held.indices
+    victims = np.full((size, len(secrets)), -1, np.int32)
+    victims[secrets.indices, secrets.owners] = np.arange(len(secrets.indices)) - secrets.indptr[secrets.owners]
+    return Holds(first_word, needs, kind, np.append(copies, 0)[kind], bitsets(kinds.take(kind), size), victims)

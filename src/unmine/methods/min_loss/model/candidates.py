@@ -34,6 +34,31 @@ class Candidates:
         tree = frequent_itemsets(baskets, problem.min_count, length, order=known.order, limit=limit)
         return Candidates(problem, replace(tree, counts=tree.counts - count_shift(problem, filled, tree.sets)))
 
+    @staticmethod
+    def around(problem: Problem, edits: Edits) -> tuple["Candidates", Mask]:
+        """Only the itemsets of the original and of this one release, and which of them the release has."""
+        known, length = problem.knowledge.itemsets, problem.knowledge.max_length
+        release = edits.apply(problem.baskets)
+        mined = frequent_itemsets(release, problem.min_count, length, order=known.order, limit=room_for_ghosts(known))
+        tree = known.joined(mined)
+        new, now = np.flatnonzero(tree.nodes_in(known) < 0), tree.nodes_in(mined)
+        tree.counts[new] -= count_shift(problem, edits, tree.sets.take(new))
+        return Candidates(problem, tree), now >= 0
+
+    def blame(self, marked: Mask) -> Ints:
+        """For each item, the marked nodes that have it."""
+        items = self.tree.sets.indices[np.repeat(marked, self.tree.lengths)]
+        return np.bincount(items, minlength=len(self.problem.baskets.names))
+
+    def signs_with(self, item: int) -> Ints:
+        """For each node, the sign of its itemset with `item` added. It is 0 if that is too long, or nothing new."""
+        tree, longest = self.tree, self.problem.knowledge.max_length
+        entries = np.flatnonzero(tree.sets.indices == item)
+        holding = np.searchsorted(tree.sets.indptr, entries, "right") - 1
+        signs = np.where(tree.lengths < (longest or len(tree)), -1, 0)
+        signs[tree.subsets.indices[entries]], signs[holding] = self.itemset_signs[holding], 0
+        return signs
+
     @cached_property
     def _known(self) -> Ints:
         known = self.problem.knowledge.itemsets
@@ -69,6 +94,11 @@ class Candidates:
             return Rules(self.tree, NO_CELLS, NO_CELLS)
         counts = np.where(highest >= self.problem.min_count, highest, 0), np.maximum(lowest, 1)
         return confident_rules(self.tree, confidence, limit=limit, counts=counts)
+
+
+def room_for_ghosts(tree: ItemsetTree) -> int:
+    """The most itemsets to mine once lines are added."""
+    return 4 * len(tree) + 50_000
 
 
 def count_shift(problem: Problem, edits: Edits, itemsets: Sets) -> Ints:

@@ -48,6 +48,8 @@ class Effort:
     """And of one for baskets."""
     relaxed_terms: int
     """And of the relaxation that gives the bound."""
+    relaxed_from: int
+    """With fewer itemsets it proves next to nothing, and is not worth compiling."""
 
 
 EFFORTS = {
@@ -64,6 +66,7 @@ EFFORTS = {
         terms=0,
         exact_terms=0,
         relaxed_terms=0,
+        relaxed_from=0,
     ),
     "normal": Effort(
         cycle=2e8,
@@ -77,7 +80,8 @@ EFFORTS = {
         nodes=200,
         terms=40_000,
         exact_terms=4_000,
-        relaxed_terms=1_500_000,
+        relaxed_terms=2_000_000,
+        relaxed_from=1000,
     ),
     "thorough": Effort(
         cycle=8e8,
@@ -91,7 +95,8 @@ EFFORTS = {
         nodes=2000,
         terms=100_000,
         exact_terms=100_000,
-        relaxed_terms=15_000_000,
+        relaxed_terms=40_000_000,
+        relaxed_from=0,
     ),
 }
 
@@ -142,6 +147,7 @@ class Search:
 
         It may gain what the last one did, one side effect, or half their root; less with each round that fails.
         """
+        effects = max(0.0, effects)  # An estimate from a sample of the penalties can be negative.
         gain = min(effects, max(1.0, self.last_spread, math.sqrt(effects) / 2))
         hope = math.log((effects + 1) / (effects + 1 - gain)) / (idle + 1) ** 2
         return hope * self.lasting * self.budget.effort.worth >= self.next_work
