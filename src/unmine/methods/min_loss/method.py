@@ -1,8 +1,11 @@
 """`min-loss`, the default method. docs/min-loss.md explains each step."""
 
+from collections.abc import Collection
+
 from unmine.errors import InputError
 from unmine.methods.min_loss.optimiser import Optimiser
 from unmine.methods.min_loss.paths.stages import hide_paths
+from unmine.methods.min_loss.restoring.sweeps import restored
 from unmine.methods.min_loss.rounds import Rounds
 from unmine.methods.min_loss.savings import Allowance, cheapen
 from unmine.methods.min_loss.search.restarts import Budget
@@ -35,12 +38,19 @@ def min_loss(
             raise InputError("--extra-loss is not available for paths, where --value only breaks ties.", "extra_loss")
         return hide_paths(problem, Budget.of(effort, time_limit))
     optimiser = Optimiser(problem, Budget.of(effort, time_limit))
+
+    def restore(thinned: Collection[int] = ()) -> None:
+        if (problem.allow_add or problem.allow_move) and not optimiser.done:
+            optimiser.best = restored(optimiser.best, thinned, effort, optimiser.random)
+
     if problem.erasure or problem.allow_move:
         (rounds := Rounds(optimiser)).run()
         if has_values:
             cheapen(optimiser, allowance, rounds.replan, rounds.edits_of)
+        restore(rounds.thinned())
         return rounds.edits()
     optimiser.hide()
     if has_values:
         cheapen(optimiser, allowance, optimiser.correct, lambda draft: draft.edits)
+    restore()
     return optimiser.edits()

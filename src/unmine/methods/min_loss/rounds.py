@@ -137,10 +137,10 @@ class Rounds:
         self.cells = distinct(np.concatenate([self.cells, secret_cells(draft), thinning]))
         if self.mover and not rough:
             self.destinations = union(self.destinations, self.mover.destinations(draft, self.cells))
-            draft = self._constrained(best, bounds + self.mover.bounds(draft, self.cells, self._thinned()))
+            draft = self._constrained(best, bounds + self.mover.bounds(draft, self.cells, self.thinned()))
         self.optimiser.adopt(draft, self.cells, self.destinations)
 
-    def _thinned(self) -> set[int]:
+    def thinned(self) -> set[int]:
         """The items that moves cannot help: secrets by themselves, and those that meet too often by chance alone."""
         problem, thinned = self.problem, set()
         for target in (each for each in problem.targets if each.view.within is None and not each.confidence):

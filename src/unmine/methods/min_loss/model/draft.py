@@ -117,7 +117,9 @@ class Draft:
 
     def allowing(self, addable: Ints, limit: int) -> "Draft":
         """The same draft, ready for these cells to be added."""
-        candidates = Candidates.over(self.problem, distinct(np.concatenate([self.added, addable])), limit)
+        return self.knowing(Candidates.over(self.problem, distinct(np.concatenate([self.added, addable])), limit))
+
+    def knowing(self, candidates: Candidates) -> "Draft":
         return replace(
             self,
             candidates=candidates,

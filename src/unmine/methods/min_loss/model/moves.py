@@ -15,7 +15,7 @@ from unmine.methods.min_loss.model.link_bounds import Bound
 from unmine.model.arrays import Ints, Sets, distinct, pair_keys
 from unmine.model.constraints import Constraint, Term, WeightedSum
 from unmine.model.edits import pair_moves
-from unmine.model.lines import Attribute, Room
+from unmine.model.lines import Attribute, Lines, Room
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
 from unmine.model.scan import Scan
@@ -72,7 +72,9 @@ class Mover:
             partners = {other for each in self.problem.secrets if item in each.items for other in each.items}
             lots = self.random.exponential(size=len(baskets)) / baskets.lengths
             lots[holders(baskets, Sets.of([other] for other in partners)).indices] += lots.max()
-            lots[self._taken(item)] = np.inf
+            alike = spellings(self.problem.lines, item)
+            taken = [baskets_with(self.problem.lines, [item, *alike]), *self._offered.get(item, ())]
+            lots[np.concatenate(taken)] = np.inf
             lots[free < needs[item]] = np.inf
             order = np.lexsort((lots, self.strata))
             ranks = np.arange(len(order)) - np.searchsorted(self.strata[order], self.strata[order])
@@ -80,26 +82,10 @@ class Mover:
             quota[kinds[kinds >> 32 == item].astype(np.int32)] = wanted[kinds >> 32 == item]
             rows = order[(ranks < quota[self.strata[order]]) & (lots[order] < np.inf)]
             free[rows] -= needs[item]
-            for other in self._spellings(item):
+            for other in alike:
                 self._offered.setdefault(other, []).append(rows)
             found.append(pair_keys(rows, np.full(len(rows), item)))
         return distinct(np.concatenate(found))
-
-    def _spellings(self, item: int) -> list[int]:
-        """The other items that a recipient would take for this one, by their names or labels."""
-        lines = self.problem.lines
-        merged, labels = merged_names(tuple(lines.names)), lines.labels_by_item
-        own = set(labels.get(lines.names[item], ()))
-        alike = (
-            merged[other] == merged[item] or own & {*labels.get(name, ())} for other, name in enumerate(lines.names)
-        )
-        return [other for other, is_alike in enumerate(alike) if is_alike and other != item]
-
-    def _taken(self, item: int) -> Ints:
-        """The baskets with a line of the item, mined or not and however spelt, or an offer of another spelling."""
-        lines = self.problem.lines
-        keys = lines.keys_of(np.flatnonzero(np.isin(lines.items.indices, [item, *self._spellings(item)], kind="table")))
-        return np.concatenate([keys[keys < len(lines.baskets)], *self._offered.get(item, ())])
 
     def _unplaced(self, draft: Draft, kinds: Ints) -> Ints:
         removed, added = (np.sort(self._kinds(each)) for each in (draft.removed, draft.added))
@@ -128,6 +114,20 @@ class Mover:
 
     def paired(self, draft: Draft) -> Ints:
         return pair_moves(draft.removed, draft.added, self.strata, self.random, draft.index.prices)
+
+
+def spellings(lines: Lines, item: int) -> list[int]:
+    """The other items that a recipient would take for this one, by their names or labels."""
+    merged, labels = merged_names(tuple(lines.names)), lines.labels_by_item
+    own = set(labels.get(lines.names[item], ()))
+    alike = (merged[other] == merged[item] or own & {*labels.get(name, ())} for other, name in enumerate(lines.names))
+    return [other for other, is_alike in enumerate(alike) if is_alike and other != item]
+
+
+def baskets_with(lines: Lines, items: list[int]) -> Ints:
+    """Those with a line of any of the items, mined or not."""
+    keys = lines.keys_of(np.flatnonzero(np.isin(lines.items.indices, items, kind="table")))
+    return keys[keys < len(lines.baskets)]
 
 
 def _occurrences(values: Ints, ordered: Ints) -> Ints:

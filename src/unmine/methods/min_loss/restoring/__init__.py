@@ -1,0 +1,1 @@
+"""Winning back lost itemsets by adding or moving lines, one item at a time."""
