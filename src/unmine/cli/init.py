@@ -104,7 +104,7 @@ def _suggested(source: "Dataset", chosen: dict[str, Any]) -> dict[str, Any]:
 
 
 def _remarks(source: "Dataset") -> dict[str, list[str]]:
-    """For the keys that come first, in their order."""
+    """A comment for each of the keys that come first, in their order."""
     size = f"{counted(len(source), 'basket')} and {counted(len(source.baskets.names), 'item')}"
     roles = [f"  {name}: {role}" for name, role in column_roles(source.schema)] if source.schema.names else []
     commonest = "; ".join(each["item"] for each in source.describe()["commonest"])

@@ -26,7 +26,7 @@ class ViewColumn(NamedTuple):
 
 
 def find_columns(grid: Grid, text: str, option: str) -> list[ViewColumn]:
-    """From `Store`, `Date:month`, or several such with commas. An exact name wins over that syntax."""
+    """The columns that `Store`, `Date:month`, or several such with commas name. An exact name wins over that syntax."""
     found = []
     for part in [text] if text in grid.names or text.rpartition(":")[0] in grid.names else text.split(","):
         name, colon, period = part.strip().rpartition(":")
@@ -127,7 +127,7 @@ def _crossed(one: Attribute, other: Attribute) -> Attribute:
 
 
 def _in_order(attribute: Attribute) -> Attribute:
-    """With only the values that some key has, sorted."""
+    """The attribute with only the values that some key has, sorted."""
     values: Sequence[str] = attribute.values
     used = sorted(np.unique(attribute.codes[attribute.codes >= 0]).tolist(), key=values.__getitem__)
     renumbered = np.full(len(values) + 1, -1, np.int32)

@@ -73,9 +73,9 @@ class Dataset(ABC):
     has_past = False
     """Whether it is a `Feed`, with releases that were sent."""
     files: FileSet | None = None
-    """Those that it was read from, if it was given as several. The `path` then only names them."""
+    """The files that it was read from, if it was given as several. The `path` then only names them."""
     options: ReadOptions = ReadOptions()
-    """Those that were given, and those that the data settled."""
+    """The options that were given, and those that the data settled."""
     containers: tuple[str, ...] = ("text",)
     """The kinds of file that it can be written as."""
     schema: Schema = Schema()
@@ -87,9 +87,9 @@ class Dataset(ABC):
     first_rows: Sequence[Sequence[str]] = ()
     """The cells of the first rows, if each row was taken for a list of items."""
     first_lines: Sequence[str] = ()
-    """Their text, in a text file."""
+    """The text of the `first_rows`, in a text file."""
     skipped_rows: Sequence[Sequence[str]] = ()
-    """Those above them, which were taken for a title or a header."""
+    """The rows above the `first_rows`, which were taken for a title or a header."""
     is_ordered = False
     """Whether its lines have times."""
     moments: Floats
@@ -167,11 +167,14 @@ class Dataset(ABC):
             raise InputError(f"{what} needs ordered data. {remedy}", field)
 
     def finer_orders(self, columns: Mapping[str, str], edits: Edits | None) -> Iterator[FinerOrder]:
-        """Those of the release that the `edits` make or, with none, of the data. `columns` are as for `lines`."""
+        """The orders that other columns give to shared steps: in the release of the `edits` or, with none, in the data.
+
+        `columns` are as for `lines`.
+        """
         return iter(())
 
     def check_minable(self) -> None:
-        """With no secrets to look for, the second count takes pairs of the commonest items."""
+        """Stop if the data seems misread. With no secrets to look for, this takes pairs of the commonest items."""
         if not self.options.as_read and not self.attributes:
             pairs = combinations((self.baskets.names[item] for item in self._commonest()), 2)
             check_names(str(self.path or "The data"), Stakes(self.baskets, list(pairs)))

@@ -188,9 +188,9 @@ class Grid(ABC):
     details: dict[str, Any]
     path: Path | None = None
     files: "FileSet | None" = None
-    """Those that hold the rows, if the data was given as several."""
+    """The files that hold the rows, if the data was given as several."""
     file_column: int | None = None
-    """Then, the position at which `column` gives each row's file. It may lie past the `names`."""
+    """With `files`, the position at which `column` gives each row's file. It may lie past the `names`."""
     containers: tuple[str, ...] = ("text",)
     flags: Collection[str] = ()
     """Columns that the container declares to say only whether an item is there."""
@@ -201,7 +201,7 @@ class Grid(ABC):
     blank_titles: Collection[int] = ()
     """The lines above the table that a release leaves empty."""
     elsewhere: Mapping[int, Elsewhere] = {}
-    """By column, if these rows are only a block of the data."""
+    """What must be known of each column in the whole data, if these rows are only a block of it."""
 
     @abstractmethod
     def column(self, index: int) -> Column: ...

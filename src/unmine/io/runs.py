@@ -23,7 +23,7 @@ class Runs(NamedTuple):
         return Runs(values[starts[:-1]], starts)
 
     def merged(self) -> "Runs":
-        """With one run for neighbours that have the same value."""
+        """The same numbers, with one run for neighbours that have the same value."""
         changes = _changes(self.values)
         return Runs(self.values[changes[:-1]], self.starts[changes])
 
@@ -49,7 +49,7 @@ def _changes(values: Ints) -> Mask:
 
 
 def narrowed(codes: Ints) -> Ints:
-    """In 16 bits, if they fit."""
+    """The codes in 16 bits, if they fit."""
     return codes.astype(np.int16 if codes.max(initial=0) < np.iinfo(np.int16).max else np.int32, copy=False)
 
 

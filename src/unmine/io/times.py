@@ -44,7 +44,7 @@ def read_order(grid: Grid, columns: Sequence[int], needed: Mask, wanted: Mask) -
 
 
 def common_ranks(files: Sequence[Floats]) -> list[Ints]:
-    """For what `read_order` gives of several files: each rank among those of all."""
+    """For the moments that `read_order` gives of several files: the rank of each among those of all."""
     values = np.concatenate(files)
     order, ranks = np.lexsort(values.T[::-1]), np.empty(len(values), np.int32)
     ranks[order] = np.append(0, np.diff(values[order], axis=0).any(axis=1).cumsum())

@@ -42,12 +42,12 @@ class _Amount(NamedTuple):
 
 
 def value_columns(grid: Grid, text: str) -> list[int]:
-    """From `Total` or `Quantity*Price`. An exact name wins over that syntax."""
+    """The columns that `Total` or `Quantity*Price` names. An exact name wins over that syntax."""
     return [grid.find(part, "value") for part in ([text] if text in grid.names else text.split("*"))]
 
 
 def read_values(grid: Grid, text: str, rows: Ints) -> Values:
-    """For the lines in these rows."""
+    """What each of the lines in these rows is worth."""
     columns = value_columns(grid, text)
     factors, currencies = zip(*(_read_column(grid, index, rows) for index in columns), strict=True)
     name, currency = "*".join(grid.names[index] for index in columns), max(currencies, key=len)

@@ -26,7 +26,7 @@ class Attempt(NamedTuple):
 
     @property
     def standing_out(self) -> list[int]:
-        """Of the secrets whose links were to be erased."""
+        """The positions of the secrets that stand out, among those whose links were to be erased."""
         erasure = self.solution.problem.erasure
         places = (
             place for place in (erasure.splits if erasure else ()) if not self.audit.secrets[place].secret.is_known

@@ -11,7 +11,7 @@ from unmine.model.arrays import Floats, Ints, Mask
 _SECRET_SCORE = 1.0
 """How far the blanks may lean to the rest of a secret, in standard deviations."""
 _OTHER_SCORE = 2.0
-"""Likewise for any other value, and for the chi-square of a whole column."""
+"""The same limit for any other value, and for the chi-square of a whole column."""
 _FEWEST = 5
 """Values in fewer rows are taken together."""
 _STEPS = 8

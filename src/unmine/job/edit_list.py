@@ -29,7 +29,7 @@ def write_edit_list(source: Dataset, lines: Lines, edits: Edits, path: Path) -> 
 
 
 def _write_steps(source: Dataset, lines: Lines, edits: Edits, path: Path) -> None:
-    """For ordered data, a row for each line. Steps count from 1, in the original and, for a move, in the release."""
+    """Write a row for each edited event. Steps count from 1, in the original and, for a move, in the release."""
     (removed, moved), times, rows = lines.fates(edits), lines.times, lines.mined_rows
     assert times is not None
     edited, changed = np.flatnonzero((removed | moved) & (rows >= 0)), source.changed_baskets(edits)

@@ -25,7 +25,7 @@ class Watched(NamedTuple):
 
     @staticmethod
     def of(problem: Problem, release: Baskets, reach: int) -> "Watched":
-        """Those within `reach` of the threshold in a release, the nearest first."""
+        """Watch the itemsets within `reach` of the threshold in a release, the nearest first."""
         known = problem.knowledge
         kept = known.itemsets.sets.take(np.flatnonzero(known.innocent))
         sets = Sets.join([kept, negative_border(known.itemsets, max_length=known.max_length)])

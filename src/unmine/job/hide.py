@@ -95,7 +95,7 @@ def hide_in(
 
 
 def _require_distributable(method: Method, asked: Request) -> None:
-    """Only the baskets that hold a secret are fetched, which is enough for no other method, nor to add or move."""
+    """Refuse on Spark what needs more than the baskets that hold a secret: other methods, adding and moving."""
     if method is not MIN_LOSS:
         fault = f"{method.name} needs every basket in memory, so it is not available on Spark."
         raise InputError(f"{fault} Use --method {MIN_LOSS.name}.", "method")

@@ -22,7 +22,7 @@ _REPLANS = 3
 
 
 def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
-    """In a categorical table, a removed value is exchanged, swapped or blanked, as the user chose."""
+    """Solve within what the layout allows. In a table, a removed value is exchanged, swapped or blanked, as chosen."""
     if "blocks cells" in method.edits and (
         reason := dataset.why_no_unknowns({item for secret in problem.secrets for item in secret.items})
     ):

@@ -32,7 +32,7 @@ def goal_sequences(problem: Problem, lines: Lines) -> Sequences:
 
 
 def with_path_goals(problem: Problem, levels: Mapping[int, int], release: Sequences | None = None) -> Problem:
-    """With further targets for the secrets that have a level of caution. A `release` is a plan to go on from."""
+    """The problem with further targets for each secret that has a level of caution. `release` is a plan so far."""
     view, thresholds = _goal_view(problem), problem.thresholds
     if view not in problem.counts:  # A feed with nothing new.
         return problem

@@ -32,7 +32,7 @@ from unmine.runtime.threads import in_parallel
 
 _MOST_STEPS = 20
 _MOST_ROUNDS = 500
-"""Of removing the lines behind the links of `term ~ *`."""
+"""The most rounds of removing the lines behind the links of `term ~ *`."""
 _AT_ONCE = 2
 """The views for which lines are removed in one round."""
 _MOVING_ROUNDS = 25
@@ -58,7 +58,7 @@ class _Stage:
 
     @cached_property
     def request(self) -> Request:
-        """For a further step."""
+        """The request for a further step, which starts from the edited baskets."""
         kinds = self.asked.basket_kinds
         return replace(
             self.asked, basket_kinds=kinds if kinds is None else kinds[self.edits.origins(self.original.baskets)]
@@ -159,7 +159,7 @@ def _as_one(stage: _Stage, request: Request, attempts: Sequence[Attempt]) -> Att
 
 
 def _blames(request: Request) -> dict[Policy, Blame]:
-    """For the policies that isolate their items. A table's cells are dealt whole, by `deal_cells`."""
+    """What finds the lines to blame, for each `term ~ *`. A table needs none: `deal_cells` deals its cells whole."""
     isolating = (each for each in request.policies if each.isolated and not request.categorical)
     return {each: Blame(each, request.allow_move, request.groupings.month) for each in isolating}
 
@@ -182,7 +182,7 @@ def _scattered(stage: _Stage, blames: Mapping[Policy, Blame], surveyor: Surveyor
 
 
 def _mended(stage: _Stage, blames: Mapping[Policy, Blame], found: Survey) -> _Stage:
-    """The same stage if nothing is found, or nothing can be done."""
+    """The stage with the links that were `found` repaired, or the same object if there are none or nothing helps."""
     views = {each: [one.view for one in found[each]] for each in blames if found[each]}
     for moving in dict.fromkeys((_moving_rounds(stage), 0)) if views else ():  # Rows that are left out cannot move.
         if (repaired := _repaired(stage, blames, views, moving)) is not stage:
@@ -193,7 +193,7 @@ def _mended(stage: _Stage, blames: Mapping[Policy, Blame], found: Survey) -> _St
 def _repaired(
     stage: _Stage, blames: Mapping[Policy, Blame], views: Mapping[Policy, Sequence[View]], moving: int
 ) -> _Stage:
-    """With no link left in the plainest of these views. Most others then have none either.
+    """The stage with no link left in the plainest of these views. Most others then have none either.
 
     For the first `moving` rounds the lines that are to blame are dealt again, and after those they are removed.
     """

@@ -108,7 +108,7 @@ def _editable(policies: Sequence[Policy]) -> Secrets:
 
 
 def labelled_for(dataset: Dataset, secrets: PatternSpec) -> Dataset:
-    """With its column of names as the label, if it has none and a wildcard matches no code."""
+    """The dataset with its column of names as the label, if it has no label and a wildcard matches no code."""
     if dataset.aliases or not dataset.item_columns():
         return dataset
     unmatched = wildcards_in(secrets, Vocabulary(dataset.baskets.names))
@@ -125,7 +125,7 @@ def parted(lines: Sequence[Pattern | Policy], dataset: Dataset) -> tuple[tuple[P
 
 
 def _present(request: Request, names: Sequence[str], lines: LineSource) -> tuple[Request, list[str]]:
-    """With the secrets whose items the baskets have; and a note on the others, which no view may be able to count."""
+    """The request with only the secrets whose items the baskets have, and a note on the others."""
     known, patterns = len(lines.baskets.names), request.secrets
     if len(names) == known:
         return request, []

@@ -43,7 +43,7 @@ class Past(NamedTuple):
 
 
 def with_known(request: Request, dataset: Dataset, names: Sequence[str], values: Values) -> Request:
-    """With the secrets marked that the user accepts as known. Before anything is sent, none can be."""
+    """The request, with the secrets marked that the user accepts as known. Before anything is sent, none can be."""
     if request.known and not request.is_feed:
         raise InputError("--allow-known needs --sent.", "allow_known")
     if not request.known or not dataset.has_past:
@@ -126,7 +126,7 @@ def _sent_alone(lines: Lines, counted: Tally, request: Request, scopes: Sequence
 
 
 def _exposed(statuses: Sequence[SecretStatus], with_links: bool) -> dict[int, str]:
-    """For each secret that is, words to follow the release's name."""
+    """For each secret that is exposed, words to follow the release's name."""
     found = {}
     for place, status in enumerate(statuses):
         if not status.hidden:
@@ -147,7 +147,7 @@ def require_accepted(past: Past | None, secrets: Sequence[Pattern | Policy], nam
 
 
 def eased(problem: Problem) -> Problem:
-    """With no target that asks the new baskets to undo the sent ones."""
+    """The problem with no target that asks the new baskets to undo the sent ones."""
     if (sent := problem.sent) is None:
         return problem
     targets = tuple(filter(None, (sent.eased(each, problem.thresholds.confidence) for each in problem.targets)))

@@ -67,7 +67,7 @@ class Table:
         now[np.ix_(rows, self.layers[column])] = EMPTY
 
     def filled(self, now: Ints) -> Mask:
-        """By row and column."""
+        """By row and column: whether the cell has a value."""
         return np.asarray(now[:, [each[0] for each in self.layers]] != EMPTY)
 
     def holes(self, now: Ints) -> Mask:
@@ -79,7 +79,7 @@ class Table:
         return np.asarray((rows[..., self.layer[list(items)]] == items).all(axis=-1))
 
     def hold_form(self, rows: Ints, form: Form) -> Mask:
-        """Likewise, with an item for each place."""
+        """Marks those of some rows of layers that have an item for each place of the form."""
         held = np.ones(rows.shape[:-1], np.bool_)
         for items in form:
             held &= (rows[..., self.layer[list(items)]] == items).any(axis=-1)

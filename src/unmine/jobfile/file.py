@@ -17,7 +17,7 @@ VERSION = 1
 """Raise it when a key changes its meaning. A new key needs no new version, as older releases refuse it by name."""
 REPLACED, UNUSED = "replaced", "not used"
 _LARGEST = 20_000_000
-"""In bytes. Anything larger is data that was named by mistake."""
+"""The most bytes in a job file. Anything larger is data that was named by mistake."""
 _NAMED = r"(?:password|pwd)\s*="
 _PASSWORD = re.compile(rf"(://[^:/]*:)(?:.*{_NAMED}.*|.*(?=@))|({_NAMED}).*", re.IGNORECASE | re.DOTALL)
 
@@ -109,7 +109,7 @@ def _table(content: bytes) -> dict[str, Any]:
 
 
 def _remedy(line: str, fault: str) -> str:
-    """For the slips that people make in TOML. Only a short and plain value is quoted, which cannot be a URL."""
+    """Advice on the slips that people make in TOML. Only a short, plain value is quoted, which cannot be a URL."""
     if fault.startswith("Cannot overwrite"):
         return "A key may stand only once. Give several values as a list: [..., ...]."
     if "\\" in line:

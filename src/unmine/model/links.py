@@ -67,7 +67,7 @@ class LinkQuery(NamedTuple):
     owners: Sequence[int]
     """The secret that each is a split of."""
     views: Views
-    """Their phrases refer to `links`."""
+    """The views in which to count. Their phrases refer to `links`."""
     common: Sequence[str]
     """The items that take up enough of the baskets to leave less room for others."""
     common_labels: Sequence[str]

@@ -34,7 +34,7 @@ class Measure:
     min_confidence: Fraction | None
     """None for an itemset."""
     is_link: bool = False
-    """Then no threshold applies to it."""
+    """No threshold applies to a link."""
 
     @property
     def threshold(self) -> int:
@@ -92,7 +92,7 @@ class ViewCounts:
 
     @property
     def counts(self) -> Ints:
-        """By group and phrase."""
+        """By group and phrase: the baskets that hold it."""
         return self.sums.values[:, 1 : 1 + len(self.phrases)]
 
     @property
@@ -109,7 +109,7 @@ class ViewCounts:
 
     @cached_property
     def frequent(self) -> Mask:
-        """By group and phrase. A link never counts as frequent, since no threshold applies to it."""
+        """By group and phrase: whether it reaches its threshold. A link never does, since none applies to it."""
         sizes, size_of = np.unique(self.sizes, return_inverse=True)
         kinds = {support: place for place, support in enumerate(dict.fromkeys(self.supports))}
         least = np.array([[support.count_for(size) for support in kinds] for size in sizes.tolist()], np.int64)
@@ -119,7 +119,7 @@ class ViewCounts:
 
     @cached_property
     def minable(self) -> Mask:
-        """By group and phrase."""
+        """By group and phrase: whether it is frequent and, if it is a rule, confident."""
         numerator, denominator = small_ratio(self.thresholds.confidence or Fraction(0))
         is_itemset = np.array([not self.secrets[phrase.secret].is_rule for phrase in self.phrases], np.bool_)
         return self.frequent & (is_itemset | (self.counts * denominator >= self.antecedent_counts * numerator))
@@ -131,5 +131,5 @@ class ViewCounts:
         return Measure(count, left, int(self.sizes[group]), self.supports[phrase], confidence, secret.is_link)
 
     def measures(self, phrase: int) -> Iterator[tuple[str, Measure]]:
-        """In each group that has a basket."""
+        """A phrase's measure in each group that has a basket, after the group's name."""
         return ((self.sums.groups[group], self.measure(group, phrase)) for group in np.flatnonzero(self.sizes).tolist())

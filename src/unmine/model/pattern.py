@@ -11,7 +11,7 @@ from unmine.model.thresholds import Support
 ARROW = re.compile(r"==>|->|(?<=\s)(?:=>|→)(?=\s)")
 _NEEDS_QUOTES = re.compile(r'[,;"\t@#→]|=>|->|~|>>')
 MAX_STEPS = 50
-"""In a path that a user names. Its embeddings in any sequence can then be counted in a float."""
+"""The most steps in a path that a user names. Its embeddings in any sequence can then be counted in a float."""
 IdSteps = tuple[tuple[int, ...], ...]
 
 
@@ -129,7 +129,7 @@ def pattern_text(
 
 
 def path_text(steps: Iterable[Sequence[str]], left: int = 0, for_file: bool = False) -> str:
-    """The same for a path, or for a rule that has some of the steps on its `left`."""
+    """As `pattern_text`, for a path, or for a rule that has some of the steps on its `left`."""
     return joined_steps([pattern_text(step, for_file=for_file) for step in steps], left)
 
 
@@ -142,7 +142,7 @@ def unordered(patterns: Iterable[Pattern]) -> list[Pattern]:
 
 
 def make_link(left: Iterable[int], right: Iterable[int]) -> Pattern:
-    """It has no direction, so the side with the first item is its left."""
+    """The link between two sides. It has no direction, so the side with the first item is its left."""
     first, second = sorted((sorted(set(left)), sorted(set(right))))
     if not first:
         raise InputError("a link needs an item on each side of its ~.")

@@ -91,7 +91,7 @@ class Policy:
         return [chosen[place] for place in range(len(self.terms))]
 
     def instance(self, items: Sequence[int]) -> Pattern:
-        """With these items in the places of its terms."""
+        """The pattern that has these items in the places of the terms."""
         if self.order:
             return Pattern.of_steps(self.order.of(items), self.order.left, self.support).with_gap(self.order.max_gap)
         left, right = items[: self.left], items[self.left :]

@@ -107,13 +107,13 @@ class Problem:
     """
 
     lines: Lines
-    """Those that may be edited: all of them, or on Spark an excerpt."""
+    """The lines that may be edited: all of them, or on Spark an excerpt."""
     population: Baskets
     """All the baskets."""
     counts: dict[View, ViewCounts]
     """The secrets in each view of the whole original."""
     links: Links
-    """Likewise for their links."""
+    """The secrets' links, counted in the same way."""
     thresholds: Thresholds
     targets: tuple[Target, ...]
     """One for each secret, then those of other views and their groups. Some may be met already."""

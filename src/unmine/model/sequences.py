@@ -16,7 +16,7 @@ NO_GAP_LIMIT = 1 << 30
 
 
 def gap_limit(max_gap: int | None) -> int:
-    """As kernels take it."""
+    """The gap limit as kernels take it, with a large number for none."""
     return NO_GAP_LIMIT if max_gap is None else min(max_gap, NO_GAP_LIMIT)
 
 
@@ -85,7 +85,7 @@ class Sequences(Sets):
         return np.bincount(self.indices, minlength=len(self.names))
 
     def positions(self, rows: Ints) -> Ints:
-        """Those of the rows' events."""
+        """The positions of these rows' events."""
         return spans(self.indptr[rows], self.indptr[rows + 1] - self.indptr[rows])
 
     def select(self, rows: Ints) -> "Sequences":
@@ -98,7 +98,7 @@ class Sequences(Sets):
         return Sequences(left.indptr, left.indices, self.times[kept], self.names)
 
     def renamed(self, names: Sequence[str]) -> "Sequences":
-        """With the ids of `names`, which has all the items that occur, in the same order."""
+        """The same sequences with the ids of `names`, which has all the items that occur, in the same order."""
         if names == self.names:
             return self
         ids = {name: item for item, name in enumerate(names)}

@@ -16,7 +16,7 @@ _WHOLE_NUMBER = re.compile(r"([^=]*=)?(\d+)(?:\.0+)?")
 
 
 def fold(name: str) -> str:
-    """The same for names that differ only in case or spacing."""
+    """A text that names share if they differ only in case or spacing."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
@@ -32,6 +32,6 @@ def merged_names(names: tuple[str, ...]) -> list[str]:
 
 
 def merged_name(name: str) -> str:
-    """The same for names that differ only in case or spacing, or that are equal as whole numbers."""
+    """A text that names share if they differ only in case or spacing, or are equal as whole numbers."""
     number = _WHOLE_NUMBER.fullmatch(text := caseless(name))
     return (number[1] or "") + (number[2].lstrip("0") or "0") if number else text

@@ -24,7 +24,7 @@ class StepEdits(NamedTuple):
 
     @property
     def rows(self) -> Ints:
-        """Those that change, ascending."""
+        """The rows that change, ascending."""
         return distinct(np.append(self.cuts[:, 0], self.shifts[:, 0]))
 
     def are_cut(self, rows: Ints, times: Ints, items: Ints) -> Mask:
@@ -45,7 +45,7 @@ class StepEdits(NamedTuple):
         return new
 
     def then(self, later: "StepEdits", origins: Ints) -> "StepEdits":
-        """These, followed by edits of their release. `origins` has the row that each of its rows was."""
+        """These edits, followed by `later` ones of their release. `origins` has the row that each of its rows was."""
         back = StepEdits.of((), self.shifts[:, [0, 2, 1]])
 
         def in_original(triples: Ints) -> Ints:

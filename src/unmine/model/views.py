@@ -35,7 +35,7 @@ class View:
     scope: str | None = None
     """The attribute that marks its lines, if it has only a part of a feed: the new baskets, or this release."""
     title: str = field(default="", compare=False)
-    """In words, all but `within`."""
+    """The view in words, leaving out `within`."""
     column: str = field(default="", compare=False)
     """The data's own name for `within`."""
 
@@ -89,7 +89,7 @@ class Groupings(NamedTuple):
 
     @property
     def columns(self) -> dict[str, str]:
-        """Each, with the option that names its kind."""
+        """The text of each attribute, with the option that names its kind."""
         parts = dict.fromkeys((*self.within, *self.offered_within), "within")
         return parts | dict.fromkeys((*self.also_basket, *self.offered_baskets), "also_basket")
 
@@ -99,7 +99,7 @@ class Groupings(NamedTuple):
         return next((each for each in self.offered_within if each.endswith(":month")), None)
 
     def among(self, columns: Collection[str]) -> "Groupings":
-        """Less those whose column a release lacks."""
+        """The groupings that use only these columns, which are those that a release has."""
         kinds = ("within", "also_basket", "offered_within", "offered_baskets")
         return self._replace(**{kind: [each for each in getattr(self, kind) if each in columns] for kind in kinds})
 
@@ -135,7 +135,7 @@ def combine_views(
 
 
 def every_view(lines: LineSource, groupings: Groupings, mergers: Sequence[Merger]) -> list[View]:
-    """The same for a policy, which may be about any item."""
+    """As `combine_views`, for a policy, which may be about any item."""
     namings, labels = [], {label for each in lines.labels_by_item.values() for label in each}
     for view, names in ((PLAIN, lines.names), (_labelled(lines), sorted(labels)))[: 1 + bool(lines.label_column)]:
         varied = len(set(merged_names(tuple(names)))) < len(names)
@@ -210,7 +210,7 @@ def _merged(view: View, phrases: list[Phrase], names: tuple[str, ...]) -> Iterat
 
 
 def _rewritten(phrase: Phrase, choices: Sequence[Sequence[str]]) -> Iterator[Phrase]:
-    """With each choice of other names. One in which two items of a step look the same is another pattern."""
+    """The phrase under each choice of other names, unless two items of a step would look the same."""
     if math.prod(map(len, choices)) > MAX_LABELLINGS:
         raise InputError(f"The items {', '.join(phrase.items)} have too many labels. Is --label right?", "label")
     steps = phrase.order.steps if phrase.order else [range(len(choices))]

@@ -109,8 +109,8 @@ class Holdings:
         return counts[hits.groups, left_of.ravel()]
 
     def side(self, places: Sequence[int], least: Ints | None) -> Side:
-        """Of the terms in these places, the smallest first. With no `least` counts, the groups are taken together."""
-        order = sorted(places, key=lambda place: len(self.terms[place]))
+        """The itemsets of the terms in these places. With no `least` counts, the groups are taken together."""
+        order = sorted(places, key=lambda place: len(self.terms[place]))  # The smallest term prunes most.
         side = self._singles(self.terms[order[0]], least)
         for place in order[1:]:
             side = self._extended(side, self.terms[place], np.ones(1, np.int64) if least is None else least)

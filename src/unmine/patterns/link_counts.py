@@ -28,7 +28,7 @@ def link_query(
     groupings: Groupings,
     categorical: bool,
 ) -> LinkQuery:
-    """For every split of the secrets, whose items are positions in `names`."""
+    """What to count for every split of the secrets, whose items are positions in `names`."""
     found = [(place, link) for place, each in enumerate(secrets) for link in splits_of(each)]
     links = [link for _, link in found]
     views = combine_views(source, links, names, groupings)

@@ -41,7 +41,7 @@ class Found(NamedTuple):
 
 
 Survey = Mapping[Policy, Sequence[Found]]
-"""Only the views in which something was found, the plain one first."""
+"""What was found of each policy: only the views that have an instance, the plain one first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +51,11 @@ class Surveyor:
     groupings: Groupings
     categorical: bool
     _known: dict[object, Hits] = field(default_factory=dict)
-    """By content: a written file has the baskets that were audited, and many views have those of another."""
+    """Earlier answers, by content: a written file has the audited baskets, and many views have those of another."""
     _last: list[tuple[Lines, Survey]] = field(default_factory=list)
 
     def views(self, lines: Lines, policy: Policy) -> list[View]:
-        """As for any secret, only a link is judged in the groupings that the release offers."""
+        """Where to look for a policy. Only a link is judged in the groupings that the release offers."""
         groupings = self.groupings if policy.is_link else self.groupings.named
         return every_view(lines, groupings.among(lines.columns), list(policy.mergers()))
 
@@ -110,7 +110,7 @@ class Surveyor:
 
 
 def frequent_instances(baskets: Baskets, policy: Policy, thresholds: Thresholds) -> list[Pattern]:
-    """As the user reads the data, whatever their confidence or chance."""
+    """A policy's instances that are frequent as the user reads the data, whatever their confidence or chance."""
     holdings = Holdings(Scan(Lines.of(baskets), PLAIN), policy)
     return list(dict.fromkeys(map(policy.instance, holdings.frequent(_least(holdings, thresholds)).items.tolist())))
 

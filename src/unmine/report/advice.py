@@ -30,7 +30,7 @@ class Action(Remedy):
 
     @property
     def warning(self) -> str:
-        """As a terminal shows it."""
+        """The action in one text, as a terminal shows it."""
         return f"{self.text} {self.advice}"
 
     def to_dict(self) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def whole_cost(audit: "Findings") -> str | None:
 
 
 def figures(audit: "Findings") -> list[tuple[str, str]]:
-    """The same as numbers, each with its caption. A kind of edit that was not made is left out."""
+    """The whole cost as numbers, each with its caption. A kind of edit that was not made is left out."""
     if audit.effects is None:
         return []
     lost, unavoidable = len(audit.effects.lost), len(audit.effects.unavoidable)
@@ -55,7 +55,7 @@ def figures(audit: "Findings") -> list[tuple[str, str]]:
 
 
 def next_steps(audit: "Findings") -> list[str]:
-    """For what is worse than a warning: secrets that are exposed, or out already."""
+    """What to do about anything worse than a warning: secrets that are exposed, or out already."""
     failing = [each for each in audit.secrets if not each.hidden]
     steps = []
     if exposed := [wording.line_text(audit, each) for each in failing if not each.given_away_by]:

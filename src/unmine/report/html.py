@@ -21,7 +21,7 @@ from unmine.runtime.output import staged
 def write_html(
     audit: Findings, notes: Sequence[str], bound: int | None, path: Path, force: bool, release: Path | None
 ) -> None:
-    """Only its owner can read the file. `release` is the file that a result was written to, for its hash."""
+    """Write the report, for its owner's eyes only. `release` is the file that a result was written to, for its hash."""
     is_local = not isinstance(audit.release, RemoteBaskets)  # A cluster's folder is too large for one machine to hash.
     files = {**audit.provenance.files, **by_role(release=files_in(release) if release and is_local else release)}
     with staged(path, files.values(), force=force, private=True) as draft:

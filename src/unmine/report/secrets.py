@@ -32,7 +32,7 @@ class Card(NamedTuple):
 
 
 def secret_cards(audit: Findings) -> list[Card]:
-    """Those that need attention come first."""
+    """A card for each secret. Those that need attention come first."""
     return [_card(audit, each) for each in wording.worst_first(audit)[:_MOST_SECRETS]]
 
 

@@ -68,7 +68,7 @@ def secret_text(audit: "Findings", secret: Pattern) -> str:
 
 
 def line_text(audit: "Findings", status: "SecretStatus") -> str:
-    """As the user wrote it."""
+    """A secret as the user wrote it."""
     return status.pattern if status.policy else secret_text(audit, status.secret)
 
 

@@ -67,7 +67,7 @@ def _register(called: object, source: Callable[..., Any], options: dict[str, obj
 
 
 def _object_file(assembly: str, entry: str, name: str) -> bytes:
-    """Only what the entry reaches, which must need nothing but the C library."""
+    """The machine code of what the entry reaches, which must need nothing but the C library."""
     module, machine = llvm.parse_assembly(assembly), target_machine()
     for value in (*module.functions, *module.global_variables):
         if value.name == entry:

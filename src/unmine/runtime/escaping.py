@@ -13,7 +13,7 @@ _LIVE_IN_POWERSHELL = re.compile(r"[`\u201c-\u201e]|\$(?! |\Z)")
 
 
 def shell_word(text: str) -> str:
-    """As one argument of a command that the user may paste."""
+    """The text as one argument of a command that the user may paste."""
     return windows_word(text) if sys.platform == "win32" else shlex.quote(text)
 
 

@@ -51,7 +51,7 @@ class Entry:
         return None
 
     def write(self, code: bytes) -> None:
-        """In the first folder that takes it."""
+        """Store the code in the first folder that takes it."""
         for file in self._files:
             with suppress(OSError):
                 file.parent.mkdir(parents=True, exist_ok=True)

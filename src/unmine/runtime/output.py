@@ -111,7 +111,7 @@ def staged(
 
 @contextmanager
 def utf8_file_names() -> Iterator[None]:
-    """For a C library that is given a name in UTF-8, which on Windows it would take to be in the local code page."""
+    """In the block, a C library takes file names for UTF-8. On Windows it would assume the local code page."""
     with ExitStack() as undo:
         if sys.platform == "win32":
             undo.callback(locale.setlocale, locale.LC_CTYPE, locale.setlocale(locale.LC_CTYPE))

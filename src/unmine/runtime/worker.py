@@ -51,7 +51,7 @@ class Limits:
     """What one task may use."""
 
     seconds: float = math.inf
-    """Of wall time, less any spent starting the process, or loading and compiling kernels."""
+    """Wall time, less any spent starting the process, or loading and compiling kernels."""
     memory: float = math.inf
     """Resident bytes, with those of the interpreter and of any process that the task starts."""
 

@@ -32,7 +32,7 @@ class Coded(NamedTuple):
     values: pl.Series
     codes: Ints
     starts: Ints | None
-    """Those of `Runs`, if there is a code for each run."""
+    """Each run's first row, as in `Runs`, if there is a code for each run."""
 
     @staticmethod
     def of(column: Column) -> "Coded":
@@ -52,7 +52,7 @@ class Stored(NamedTuple):
 
     column: Column
     starts: Ints | None
-    """Those of `Runs`, if `column` has a row for each run."""
+    """Each run's first row, as in `Runs`, if `column` has a row for each run."""
 
     @staticmethod
     def of(parts: Sequence[Coded], bounds: Ints) -> "Stored":
@@ -177,7 +177,7 @@ def _rows_outside(share: Patch, first: int, end: int) -> Ints:
 
 
 def _renumbered(share: Patch, first: int, end: int, borrowed: Ints) -> Patch:
-    """In terms of the rows from `first` to `end`, followed by the `borrowed` ones."""
+    """The patch in terms of the rows from `first` to `end`, followed by the `borrowed` ones."""
 
     def local(rows: Ints) -> Ints:
         if not len(borrowed):

@@ -24,7 +24,7 @@ class Fields(NamedTuple):
     start: Ints
     end: Ints
     code: Ints
-    """The same for fields with the same bytes."""
+    """Each field's number, which fields with the same bytes share."""
     example: Ints
     """A field that has each code."""
 

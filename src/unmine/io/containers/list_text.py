@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 BRACKETS = ""
-"""In place of a mark, for lists in brackets."""
+"""Stands in place of a separator, for lists in brackets."""
 R_VECTOR = "c()"
-"""Likewise for lists as R spells them: `c("tea", "jam")`, but plain `tea` for a list of one."""
+"""Stands in place of a separator, for R's lists: `c("tea", "jam")`, but plain `tea` for a list of one."""
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _BRACKETED = re.compile(r"(\[\s*|\(\s*|\{\s*|frozenset\(\{|set\(|c\()(.*?),?(\s*(?:\]|\}\)|\)|\}))", re.DOTALL)
 _IN_BRACKETS = re.compile(rf"""({_QUOTED}|[^\s,'"\[{{](?:[^,]*[^\s,])?)""")

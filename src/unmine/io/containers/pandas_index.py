@@ -13,7 +13,7 @@ _NUMBERED = r"^(.*?)(\d{1,15})$"
 
 
 def released_index(frame: Any, release: Any, order: Ints, regrouped: bool) -> Any:
-    """For a `release` whose rows copy the rows `order` of `frame`."""
+    """The index of a `release` whose rows copy the rows `order` of `frame`."""
     index = frame.index
     if isinstance(index, pd.RangeIndex):
         return pd.RangeIndex(index.start, index.start + index.step * len(order), index.step, name=index.name)

@@ -23,7 +23,7 @@ def split_skipped(text: bytes) -> tuple[bytes, bytes]:
 
 
 def without_comments(lines: bytes, line_end: bytes) -> bytes:
-    """Only what a reader needs. A comment may hold the original's counts, or a basket."""
+    """The lines that a reader needs, with no comment: one may hold the original's counts, or a basket."""
     needed = filter(_NEEDED.match, lines.splitlines(keepends=True))
     return b"".join(line if line.endswith((b"\r", b"\n")) else line + line_end for line in needed)
 

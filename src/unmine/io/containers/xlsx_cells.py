@@ -78,7 +78,7 @@ class Package:
         return any(each.get("date1904") in ("1", "true") for each in self._book()[0].iterfind("{*}workbookPr"))
 
     def cells(self, rows: Iterable[bytes]) -> list[Stored]:
-        """Those of some rows of a sheet, in order."""
+        """The cells of some rows of a sheet, in order."""
         parts = dict(self._book()[1].values())
         strings = list(map(_text, self._elements(parts.get("sharedStrings"), "si")))
         formats = self._formats(parts.get("styles"))

@@ -15,7 +15,7 @@ _MOST = 0.8
 _MOST_FACTORS = 4
 _FEWEST_GROUPS = 10
 _FEWEST_ROWS = 20
-"""In fewer, a constant can equal a sum by chance."""
+"""In fewer rows, a constant can equal a sum by chance."""
 _RELATED = 0.3
 _SIGMAS = 3.3
 

@@ -52,7 +52,7 @@ class Counter:
     """Which digits count: the first, the last, or hexadecimal ones at the end. Empty if the cell is a plain number."""
     step: float = 1
     scope: tuple[int, ...] | None = None
-    """It counts the rows that agree in these columns: with none, the whole file's. With None, a basket's."""
+    """The columns in which the counted rows agree. If it is empty, all rows count; if None, those of one basket."""
     falls: bool = False
     """Whether it runs against the order of the rows."""
     in_order: bool = True

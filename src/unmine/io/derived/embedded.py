@@ -14,7 +14,7 @@ from unmine.io.derived.totals.explain import explain_totals
 _NUMBER = re.compile(r"(?<![^\W_])\d+(?:[.,]\d+)*")
 _DURATION = re.compile(r"[\d:.]*")
 _MOST_NUMBERS = 6
-"""From each end of a text."""
+"""The numbers that are tried from each end of a text."""
 _MOST_UNITS = 4
 _FIRST_COLUMN = 1 << 30
 """Beyond any grid's columns."""

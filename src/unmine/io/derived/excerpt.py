@@ -19,7 +19,7 @@ ITEM = -1
 NEW = -1
 """The row of a cell that the original does not have."""
 _UNIX_TIMES = 1.1e9, 2e9
-"""From 2004 to 2033."""
+"""The seconds of Unix time from 2004 to 2033."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,7 +41,7 @@ class NumberStyle:
 
     @staticmethod
     def of(texts: Sequence[str]) -> "NumberStyle":
-        """From a column's distinct values."""
+        """The style that a column's distinct values share."""
         texts = [text for text in texts[:: 1 + len(texts) // _EXAMPLES] if text]
         with_digits = [text for text in texts if any(map(str.isdigit, text))]
         if not with_digits or (len(texts) - len(with_digits) > max(2, (1 - _MOST) * len(texts))):
@@ -83,7 +83,7 @@ class NumberStyle:
         return -value if "-" in found[1] or "(" in found[1] or found[3] == "-" else value
 
     def spell(self, value: float, like: str) -> str:
-        """With the currency sign or unit of the cell `like`."""
+        """The text of a number, with the currency sign or unit of the cell `like`."""
         found = _AMOUNT.fullmatch(like)
         before, after = (found[1], found[3]) if found else ("", "")
         if self.most <= _UNROUNDED:

@@ -60,7 +60,7 @@ def dependent_remainders(lines: Excerpt, plain: Sequence[int], own: Sequence[int
 
 
 def _depends(lines: Excerpt, values: Floats, own: Sequence[int]) -> bool:
-    """As a column with these values would be judged."""
+    """Whether a column with these values would be judged to follow from the lines."""
     known = values[~np.isnan(values)].round(2)
     if len(known) < _FEWEST or not np.ptp(known):
         return False

@@ -30,7 +30,7 @@ def spells_back(lines: Excerpt, column: int) -> bool:
 
 
 def fits_lines(rule: Linear, lines: Excerpt, column: int) -> bool:
-    """For a number that differs among a basket's lines. Shares of rounded amounts cannot be exact."""
+    """Whether a rule gives back a number that differs among a basket's lines. Shares of rounded amounts are let off."""
     errors = np.abs(rule.straights[0][0] * rule.measure.of(lines) - lines.numbers(column))
     misses = errors[~np.isnan(errors)] > 2 * lines.style(column).tolerance
     return misses.sum() < _FEWEST or share(misses) <= _SLIPS or rule.measure.name == "share"

@@ -44,7 +44,7 @@ def sample_baskets(sizes: Ints) -> Ints:
 
 
 def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -> dict[int, Role]:
-    """For columns with one value a basket. `own` are those whose cells belong to their lines."""
+    """The roles of columns with one value a basket. `own` are the columns whose cells belong to their lines."""
     roles, words = {}, [ITEM, *(column for column in own if _is_text(lines, column))]
     terms = terms_of(lines, [column for column in own if lines.style(column).numeric])
     options = [Neighbour(which, source) for which in ("first", "last") for source in (ITEM, *own)]
@@ -77,7 +77,7 @@ def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -
 
 
 def _embedding_roles(lines: Excerpt, roles: Mapping[int, Role], own: Sequence[int]) -> dict[int, Role]:
-    """For the text that would be released as it is or copied, if a number inside it follows from the lines."""
+    """Roles that stop the release of text, as it is or copied, if a number inside it follows from the lines."""
     kept = [column for column, role in roles.items() if role.kind in (Kind.OF_BASKET, Kind.OF_LINE, Kind.TIME)]
     kept += [column for column, role in roles.items() if Neighbour in map(type, role.rules)]
     found = embedded_measures(lines, [column for column in kept if not lines.style(column).numeric], own)
@@ -91,7 +91,7 @@ def item_rows(items: Ints) -> Ints:
 
 
 def stock_roles(lines: Excerpt, roles: Mapping[int, Role]) -> dict[int, Role]:
-    """For numbers that run on through an item's rows, perhaps in each store. Each item is a basket of `lines`."""
+    """Roles for numbers that run on through an item's rows, perhaps in each store. Each item is a basket of `lines`."""
     own = [column for column, role in roles.items() if role.kind in (Kind.AMOUNT, Kind.OF_LINE, Kind.OF_ITEM)]
     own = [column for column in own if lines.style(column).numeric and not lines.is_time(column)]
     stores = (column for column, role in roles.items() if own and role.kind == Kind.OF_BASKET)
@@ -113,7 +113,7 @@ def stock_roles(lines: Excerpt, roles: Mapping[int, Role]) -> dict[int, Role]:
 
 
 def running_roles(lines: Excerpt, roles: Mapping[int, Role]) -> dict[int, Role]:
-    """For those of a basket's columns that run on from one basket to the next. `lines` are consecutive baskets."""
+    """Roles for the columns that run on from one basket to the next, as a balance does. `lines` are consecutive."""
     plain = (
         column
         for column, role in roles.items()
@@ -140,7 +140,7 @@ def counted(counter: Counter) -> Role:
 
 
 def line_roles(grid: Grid, baskets: Ints, items: Ints, lines: Excerpt, columns: Sequence[int]) -> dict[int, Role]:
-    """For the columns of a long file. `baskets` and `items` have each row's, and `lines` are a sample."""
+    """The roles of a long file's columns. `baskets` and `items` have each row's, and `lines` are a sample."""
     shared = [column for column in columns if is_shared(lines, column)]
     varying = [column for column in columns if column not in shared]
     by_item = {column: determination(lines[ITEM].codes, lines[column].codes) for column in varying}
@@ -194,7 +194,7 @@ def _head(lines: Excerpt) -> Excerpt:
 def _roles_among_lines(
     lines: Excerpt, columns: list[int], amounts: list[int], counters: dict[int, Counter], by_item: dict[int, float]
 ) -> dict[int, Role]:
-    """For columns that differ among a basket's lines."""
+    """The roles of the columns that differ among a basket's lines."""
     for column in columns:
         lines.style(column)
     head = _head(lines)
@@ -230,7 +230,7 @@ def _roles_among_lines(
 
 
 def _states_size(lines: Excerpt, column: int, counter: Counter) -> bool:
-    """As in `2 of 5`."""
+    """Whether a counter also gives its basket's size, as `2 of 5` does."""
     cells = lines[column]
     return (
         counter.digits == "first"

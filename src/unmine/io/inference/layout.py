@@ -68,7 +68,7 @@ def title_rows(rows: Rows, options: ReadOptions) -> int:
 
 
 def _is_figures(row: list[str]) -> bool:
-    """As a spreadsheet has its subtotals above a header."""
+    """Whether a row is figures, like the subtotals that a spreadsheet has above its header."""
     return all(is_amount(cell) or is_total_label(cell) for cell in row if cell)
 
 
@@ -161,7 +161,7 @@ def _with_layout(rows: Rows, options: ReadOptions, where: str, has_header: bool)
 
 
 def check_no_key(rows: Rows, options: ReadOptions, where: str) -> None:
-    """With no header and no --layout, a column of ids leaves open what a row is."""
+    """Stop if, with no header and no --layout, a column of ids leaves open what a row is."""
     rows = [row for row in rows if any(row)]
     if options.layout or options.basket or options.as_read:
         return

@@ -24,7 +24,7 @@ def separator_named(name: str) -> str:
 
 
 def without_quoted(sample: bytes) -> bytes:
-    """With a letter in place of each quoted name, whose marks say nothing about the file's style."""
+    """The sample with a letter in place of each quoted name, whose marks say nothing about the file's style."""
     return re.sub(rb'"[^"\r\n]*"', b"q", sample)
 
 

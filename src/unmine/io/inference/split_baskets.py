@@ -16,7 +16,7 @@ Rows = Sequence[Sequence[str]]
 
 
 def shape(text: str) -> str:
-    """The same for ids that differ only in their numbers."""
+    """A text that ids share if they differ only in their numbers."""
     return re.sub(r"\d+", "0", text)
 
 

@@ -160,7 +160,7 @@ def _wide_totals(grid: Grid, options: ReadOptions) -> list[int]:
 
 
 def _sums_those_above(grid: Grid, row: int, options: ReadOptions) -> bool:
-    """With no label only the sums tell, and a few small ones could agree by chance."""
+    """Whether a row with no label is a total. Only the sums tell, and a few small ones could agree by chance."""
     keys, sums = grid.find_all([options.basket] if options.basket else None, "basket"), []
     for index in range(len(grid.names)):
         if index not in keys:

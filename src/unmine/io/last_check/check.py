@@ -190,5 +190,5 @@ def _names_absent_item(column: int, named: Mapping[str, Set[str]], skip_first: b
 
 
 def _shape(text: str, padded: bool) -> str:
-    """Its digits masked. The number of those before the decimal mark counts only if they are `padded`."""
+    """The text with its digits masked. How many stand before the decimal mark counts only if they are `padded`."""
     return re.sub(r"\d", "9", text if padded else re.sub(r"(?<![.,\d])\d+", "9", text)).replace("-", "")

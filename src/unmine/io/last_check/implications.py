@@ -41,7 +41,7 @@ class Original(NamedTuple):
 
 
 def token_tests(lines: Excerpt, column: int, edited: Mask, original: Original) -> Iterator[Test]:
-    """For each common token of the column, that its baskets have the items which go with it in the original."""
+    """For each common token of the column, a test that its baskets have the items that go with it in the original."""
     cells, items = lines[column], lines[ITEM]
     pairs = distinct(pair_keys(lines.basket, cells.codes)[edited[lines.basket]])
     counts: Counter[str] = Counter()
@@ -134,7 +134,7 @@ def _logistic_weights(matrix: Floats, outcomes: Floats) -> Floats:
 
 
 def _implied_items(lines: Excerpt, at: Mask, baskets: Baskets, holders: Callable[[], Mask]) -> Iterator[str]:
-    """Those that nearly all of a token's `holders` have, though neither their other items nor their size says so.
+    """The items that nearly all a token's `holders` have, though neither their other items nor their size says so.
 
     `at` marks the sample's lines with the token.
     """

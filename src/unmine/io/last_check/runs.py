@@ -49,7 +49,7 @@ def affix_tests(before: Excerpt, column: int, edited: Mask) -> Iterator[Test]:
 
 
 def steps_in_baskets(lines: Excerpt, column: int) -> Floats:
-    """From each line's number to the next higher in its basket."""
+    """The step to each line's number from the next lower in its basket, once they are sorted."""
     steps = np.diff(lines.numbers(column)[lines.order_by(column)], prepend=np.nan)
     steps[lines.firsts] = np.nan
     return steps.round(6)

@@ -48,7 +48,7 @@ class Arrivals:
         return np.insert(order, places, donors[turns]), np.insert(order, places, hosts[turns])
 
     def _sort_key(self, index: int, rows: Ints) -> SortKey:
-        """With only the values in use: whole numbers are coded by their whole range."""
+        """A column as a key to sort by, with only the values in use: whole numbers are coded by their whole range."""
         column = self._column(index)
         used = np.bincount(column.codes[rows], minlength=len(column.empty)) > 0
         values = [column.values[code] for code in np.flatnonzero(used).tolist()]

@@ -25,7 +25,7 @@ def name_in_release(grid: Grid, columns: Sequence[int], kept: Sequence[int]) -> 
 
 
 def not_mined_error(grid: Grid, index: int, fault: str, as_is: bool) -> InputError:
-    """For a column from which a secret could be counted. With `as_is` the data is already a release."""
+    """The error for a column from which a secret could be counted. With `as_is` the data is already a release."""
     drop = "Delete it, or hide again" if as_is else "Leave it out of the release"
     option = shell_word(name_for_option(grid, index))
     return InputError(

@@ -110,7 +110,7 @@ class GridDataset(Dataset):
 
     @abstractmethod
     def _change(self, draft: Draft, groups: Ints, read: ReadRows) -> tuple[Change, Ints]:
-        """Those of the `groups` that survive, and the row of the release that has each of their lines.
+        """The surviving `groups` before and after their edits, and the row of the release that has each line.
 
         `read` gives the cells of the release.
         """
@@ -235,7 +235,7 @@ class GridDataset(Dataset):
 
     @property
     def _kept_columns(self) -> list[int]:
-        """Those of the release."""
+        """The columns that the release has."""
         return [index for index in range(len(self.grid.names)) if index not in self.dropped]
 
     def _baskets_where(self, index: int, test: Callable[[str], bool]) -> Mask:

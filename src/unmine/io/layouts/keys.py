@@ -77,7 +77,7 @@ def check_filled_in(grid: Grid, index: int, column: Column, lines: Mask, allowed
 
 
 def tidied_keys(keys: Column) -> Column:
-    """With one code for 1000, and for 1000.0 as a column that once had gaps spells it."""
+    """The keys with one code for 1000 and for 1000.0, which is how a column that once had gaps spells it."""
     numbers = np.empty(0) if keys.has_whole_numbers else np.sort(keys.value_numbers())
     if not ((numbers[1:] == numbers[:-1]) & (numbers[1:] < 1e15)).any():  # Spelling millions of keys is slow.
         return keys

@@ -29,7 +29,7 @@ class SortKey(NamedTuple):
 class _Order(NamedTuple):
     key: int
     ranks: Floats
-    """Of the key's values. NaN fits anywhere."""
+    """The rank of each of the key's values. NaN fits anywhere."""
     agreement: float
     """The share of steps from one line to the next that go up, of those that go up or down."""
     steps: int
@@ -124,7 +124,7 @@ def _agreement(steps: Floats) -> tuple[float, int]:
 
 
 def _spelt_ranks(values: Sequence[str]) -> Iterator[Floats]:
-    """As numbers or times, and in each usual order of text."""
+    """The values' ranks as numbers or times, and in each usual order of text."""
     style = NumberStyle.of(values[:1000])
     if style.numeric or style.time:
         yield np.array([style.read(value) for value in values], np.float64)

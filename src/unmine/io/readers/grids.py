@@ -18,7 +18,7 @@ from unmine.options import ReadOptions
 
 
 def open_grid(grid: Grid, options: ReadOptions) -> Dataset:
-    """For a container that names its columns."""
+    """Settle the layout of a container that names its columns."""
     columns = grid.find_all([options.item], "item") if options.item else range(len(grid.names))
     if options.layout in (None, "baskets") and any(grid.lists(index) for index in columns):
         return laid_out(grid, replace(options, layout="baskets", header=True))

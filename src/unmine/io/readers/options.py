@@ -12,12 +12,12 @@ REPEATABLE = ("no_item", "leave_out", "ignore_column", "drop_column", "carry", "
 
 
 def given_options(options: ReadOptions) -> dict[str, Any]:
-    """Those that are set, by name."""
+    """The options that are set, by name."""
     return {name: value for name, value in asdict(options).items() if value is not None}
 
 
 def tidied_options(options: ReadOptions) -> ReadOptions:
-    """In Python, one value may stand for a list of them, a list for a key, and a number for a position."""
+    """The options as text. In Python one value may stand for a list, a list for a key, and a number for a position."""
     given = given_options(options)
     for name in given.keys() - {"header", "blank", "as_read"}:
         parts = list(map(str, given[name] if isinstance(given[name], list | tuple | set) else [given[name]]))

@@ -50,7 +50,7 @@ class RawCells(NamedTuple):
     """The released columns from which the reader took no item."""
 
     baskets: Baskets
-    """Of every row, whether it is mined or not."""
+    """The baskets of every row, whether it is mined or not."""
     rows: RowReading
     columns: Mapping[str, TextColumn]
     """By the name that an option would give each."""

@@ -24,7 +24,7 @@ _SHOWN = 80
 _CHANCE_MEETINGS = 2
 """The rows in which a basket's id can be the code of a pair's other item."""
 _MANY_WRAPS = 20
-"""With so many in the first rows, a secret that they lack may well be split in later ones."""
+"""With so many wrapped lines in the first rows, a secret that those lack may well be split in later ones."""
 _OWN_CELLS = (
     "Give each item a cell or a row of its own, with one separator throughout and no id, quantity or remark joined to "
     "it. If that is another item's name, pass --as-read."

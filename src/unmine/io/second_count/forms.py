@@ -49,7 +49,7 @@ def _counts(sample: Sets, names: Mapping[int, Parts]) -> Ints:
 
 
 def _is_once_a_basket(sample: Sets, names: Mapping[int, Parts]) -> bool:
-    """As when an id is glued to the first item. Real names come several to some baskets, and come again."""
+    """Whether these names come once a basket, as when an id is glued to the first item. Real names do not."""
     counts = _counts(sample, names)
     share = np.mean(counts == 1)
     marked = sum(not each.words or each.is_list or bool(each.whole_fields) for each in names.values())

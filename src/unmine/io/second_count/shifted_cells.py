@@ -63,7 +63,7 @@ class ShiftedCells:
         return _Named(rows, spelt[column.codes[rows]], self._items[rows])
 
     def _tally(self, items: Ints) -> Ints:
-        """By item. The last place is for -1."""
+        """How often each item occurs. The last place is for -1."""
         return tally(items, len(self._stakes.baskets.names))
 
     def _in_column(self, name: str) -> Ints:

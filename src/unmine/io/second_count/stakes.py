@@ -22,7 +22,7 @@ class Stakes:
 
     @cached_property
     def baskets(self) -> Baskets:
-        """They also have an id for each item of a secret that no basket holds."""
+        """The baskets as they were read, with an id also for each item of a secret that none holds."""
         absent = self.names - self._read.ids.keys()
         return self._read.renamed(absent) if absent else self._read
 
@@ -55,7 +55,7 @@ class Stakes:
         return self._first_in_sample(gains, whole.lengths + gains, len(rows), size)
 
     def exposed_by_runs(self, rows: Sequence[Sequence[str]], continued: Set[int]) -> str | None:
-        """The same if any of the `continued` rows may go on in the next."""
+        """A secret that could be mined if any of the `continued` rows may go on in the next."""
         sets = [self.names.intersection(row) for row in rows]
         counts = np.array([_most_holders(set(secret), sets, continued) for secret in self.secrets], np.int64)
         gains = counts - np.array([sum(map(set(secret).issubset, sets)) for secret in self.secrets], np.int64)

@@ -10,7 +10,7 @@ import polars as pl
 from unmine.model.arrays import Ints, Sets
 
 _LONGEST_NAME = 32
-"""In tokens. A longer name is not recognised inside other text."""
+"""The most tokens in a name that is recognised inside other text."""
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e«»"
 _MARKS = {"|": ";|、", ",": ",:=<>()[]{}" + _QUOTES, ".": ".!•", "+": "+", "x": "*"}
 _KINDS = {mark: kind for kind, marks in _MARKS.items() for mark in marks}
@@ -20,7 +20,7 @@ Form = tuple[str, ...]
 
 
 def tokenized(texts: Sequence[str]) -> pl.Series:
-    """In lower case, with a space between any two tokens: a word, a number or one mark. A tab counts as a semicolon."""
+    """The texts in lower case, with a space between tokens: words, numbers and single marks. A tab is a semicolon."""
     return _plain(texts).str.replace_all(r"[\t\r\n]+", ";").str.extract_all(r"[^\W_]+|[^\w\s]").list.join(" ")
 
 
@@ -59,7 +59,7 @@ class Parts(NamedTuple):
 
     @property
     def form(self) -> Form:
-        """The same for texts that differ only in their items and numbers, and in the length of a list."""
+        """What texts share if they differ only in their items and numbers, and in the length of a list."""
         return re.sub(r"I(.*I)", "II", self.kinds), *dict.fromkeys(self.words)
 
     @property

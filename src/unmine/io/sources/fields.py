@@ -39,14 +39,14 @@ class Field:
         return bool(self.values.type == _MIXED)
 
     def cells(self) -> list[Any]:
-        """As Python values."""
+        """The cells as Python values."""
         if not self.is_mixed:
             return _cells(self.values)
         parts = zip(*map(_cells, self.values.flatten()), strict=True)
         return [next((value for value in cell if value is not None), None) for cell in parts]
 
     def with_cells(self, cells: Sequence[Any]) -> "Field":
-        """With cells of SQLite in place of its own."""
+        """The same field, with cells of SQLite in place of its own."""
         kinds = {int if kind is bool else kind for kind in set(map(type, cells))} - {type(None)}
         if len(kinds) > 1:
             parts = [[cell if isinstance(cell, kind) else None for cell in cells] for kind in _KINDS]

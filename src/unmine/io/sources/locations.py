@@ -51,7 +51,7 @@ class FileSet:
         return FileSet(path, (path,), (Path(path.name),))
 
     def name_of(self, member: Path | None) -> str:
-        """As the column of files has it."""
+        """What the column of files calls a member."""
         return self._named[member].as_posix()
 
     @cached_property

@@ -51,7 +51,7 @@ _MOST_DIGITS = 38
 
 
 def read(url: str, table: str | None, query: str | None) -> tuple[Snapshot, str]:
-    """Also gives the database's name and host, as they may be shown."""
+    """The rows of a table or a query, and the database's name and host as they may be shown."""
     try:
         import psycopg
     except ImportError:
@@ -78,7 +78,7 @@ def read(url: str, table: str | None, query: str | None) -> tuple[Snapshot, str]
 
 
 def _parsed(url: str) -> dict[str, Any]:
-    """With a bare @ or / in it, a part of the password would be taken for a host or a port, and be sent or shown."""
+    """The URL's parts. A bare @ or / would make a part of the password a host or a port, to be sent or shown."""
     import psycopg
 
     rest = SCHEME.sub("", url, count=1)

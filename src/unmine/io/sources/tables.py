@@ -36,12 +36,12 @@ class Snapshot(NamedTuple):
 
 
 def quoted(name: str) -> str:
-    """As SQL spells any name."""
+    """A name in the quotes that SQL allows around any."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def choose_table(where: object, tables: Sequence[Table], wanted: str | None) -> Table:
-    """By its name, in any case, with or without its schema. An only table need not be named."""
+    """The table of that name, in any case, with or without its schema. An only table need not be named."""
     found = list(tables)
     for spelt in (str, str.casefold) if wanted else ():
         named = spelt(str(wanted))

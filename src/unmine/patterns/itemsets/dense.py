@@ -25,7 +25,7 @@ def is_dense(rows: Sets, counts: Ints) -> bool:
 
 
 def build_masks(rows: Sets, items: int, order: Ints) -> Masks:
-    """Of the items in `order`, ranked by their place in it."""
+    """The masks of the items in `order`, ranked by their place in it."""
     rank_of, words = np.full(items, -1, np.int32), np.zeros(((len(order) + 63) >> 6, len(rows)), np.uint64)
     rank_of[order] = np.arange(len(order))
     _mark(rows.indptr, rows.indices, rank_of, words)
@@ -67,7 +67,7 @@ def project_masks(masks: Masks, rank: int, holders: Ints, block: Words, bits: Wo
 
 @helper
 def _transpose(block: Words) -> None:
-    """Of 64 by 64 bits, by swapping ever smaller quarters (Hacker's Delight, section 7-3)."""
+    """Transpose 64 by 64 bits in place, by swapping ever smaller quarters (Hacker's Delight, section 7-3)."""
     low = np.uint64(0xFFFFFFFF)
     for level in range(6):
         half = 32 >> level

@@ -18,7 +18,7 @@ from unmine.patterns.sequences.frequent import frequent_paths
 def path_hits(
     sequences: Sequences, groups: Ints, least: Ints, terms: Sequence[Ints], policy: Policy, confidence: Fraction | None
 ) -> Hits:
-    """Those that reach their group's count and, for a rule, the `confidence`. `terms` has each term's items."""
+    """The instances that reach their group's count and, for a rule, the `confidence`. `terms` has each term's items."""
     found = [np.empty((0, 2 + len(terms)), np.int64)]
     for group in np.flatnonzero(np.bincount(groups, minlength=len(least)) >= least).tolist():
         own = sequences if len(least) == 1 else sequences.select(np.flatnonzero(groups == group))

@@ -33,7 +33,7 @@ def path_view(lines: Lines, views: Iterable[View]) -> View:
 
 
 def sequences_in(lines: Lines, view: View, names: Sequence[str]) -> Sequences:
-    """For a view with the data's own item names, numbered as `names` are."""
+    """The sequences of a view that has the data's own item names, numbered as `names` are."""
     return Scan(lines, view).sequences.renamed(names)
 
 

@@ -73,7 +73,7 @@ def _next_finding(levels: Levels, left: list[int], names: dict[int, str]) -> tup
 
 
 def _multiples(levels: Levels, columns: Sequence[int]) -> Iterator[tuple[int, Finding]]:
-    """Those that follow from a measure with no offset, so that no unsettled column can be a part of them."""
+    """The columns that follow from a measure with no offset, so that no unsettled column can be a part of them."""
     for column in columns:
         fit = fit_linear(levels, column)
         if fit and fit.explained >= EXACT and not any(slope and offset for slope, offset in fit.rule.straights):

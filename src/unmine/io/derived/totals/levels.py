@@ -15,7 +15,7 @@ EXACT, ROUGH = 0.9, 0.6
 RELATED = 0.3
 """A weaker rank correlation is not looked into."""
 DEPENDENT = 0.5
-"""With a stronger one, a column that no formula explains cannot be released."""
+"""With a stronger rank correlation, a column that no formula explains cannot be released."""
 BEST = 4
 """The measures, most correlated first, to which straight lines are fitted."""
 _MOST_PARTS = 6

@@ -20,9 +20,9 @@ from unmine.model.sequences import Steps
 from unmine.patterns.sequences.counting import holding
 
 _MOST_HOLDERS = 60
-"""Of all the secrets together, for the integer program."""
+"""The most holders, of all the secrets together, for which the integer program is tried."""
 _MOST_EVENTS = 10
-"""Of a secret's items in one sequence, among which every subset is tried."""
+"""The most events of a secret's items in one sequence, among which every subset is tried."""
 _MOST_HELD, _PRICE_ROUNDS = 1_000_000, 20
 _MOST_TRIED = 2
 """The secrets that most of their holders must lose are those that force a loss."""

@@ -29,9 +29,9 @@ from unmine.runtime.threads import in_parallel
 FREE, ABOVE, BELOW = range(3)
 """Where a counter should stay, against the threshold."""
 EDIT_COST = 1e-5
-"""Of one event, where a side effect costs 1."""
+"""The cost of editing one event, where a side effect costs 1."""
 _VALUE_COST = 10 * EDIT_COST
-"""Of an option of the mean value."""
+"""The further cost of an option that removes the mean value."""
 _DELETION_COST = 30.0
 """Where steps may be moved, a deletion is the last resort."""
 _MOST_NODES, _MOST_FLIPS = 30_000_000, 64_000_000
@@ -94,18 +94,18 @@ class Model:
     options: Options
     effects: Effects
     costs: Floats
-    """Of each option's edits themselves."""
+    """What each option's edits cost by themselves, apart from their side effects."""
     demands: Demands
     demand_counts: Ints
     counts: Ints
     sides: Ints
-    """Both by node."""
+    """By node, as `counts` is: where its count should stay."""
     threshold: int
     is_whole: bool
     """Whether it follows every path that is at risk."""
 
     def with_values(self, worth: Floats) -> "Model":
-        """Of options that are otherwise equal, the cheapest is taken. `worth` is each event's."""
+        """The model in which, of options that are otherwise equal, the cheapest is taken. `worth` is each event's."""
         cuts, rows = Sets(self.options.event_ptr, self.options.events), np.diff(self.options.row_ptr)
         events = worth[np.repeat(self.sequences.indptr[:-1], rows)[cuts.owners] + cuts.indices]
         amounts = np.bincount(cuts.owners, events, len(cuts)) * (self.options.targets == DELETE)

@@ -211,7 +211,7 @@ def _sift(out: Options, first: int, size: int, made: int, locked: Mask, hashes: 
 
 @kernel
 def list_effects(rows: Rows, options: Options, span: Ints, is_demanded: Mask, space: Workspace, out: Effects) -> bool:
-    """For the rows in `span`. `out` counts from their first option. Returns whether it was large enough."""
+    """Fill in the flips of the options of the rows in `span`, counted from their first. False if `out` is too small."""
     base, pick = options.row_ptr[span[0]], span[2:]
     for row in range(span[0], span[1]):
         for option in range(options.row_ptr[row], options.row_ptr[row + 1]):

@@ -38,16 +38,16 @@ class Market(NamedTuple):
     table: Floats
     """By side and count: what a counter pays to lose a row."""
     scales: Floats
-    """For each demand; 0 makes its price a step."""
+    """For each demand, the excess over which its price changes by a factor of e. 0 makes the price a step."""
     prices: Floats
-    """By flip."""
+    """The price of each flip."""
     saved: Floats
     covers: Ints
     """How many of the picks have each flip. One that any has costs nothing more, and its price is `saved`."""
     picks: Ints
     """The options that are proposed for the current row."""
     fresh: Ints
-    """Their flips."""
+    """The flips of the `picks`."""
     before: Ints
     """Each demand's two counts, before a row's flips are applied."""
 

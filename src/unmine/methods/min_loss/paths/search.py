@@ -20,7 +20,7 @@ from unmine.runtime.threads import in_parallel
 _LANES = 2
 """Searches side by side. It is fixed, so that the result does not depend on the number of cores."""
 _MOST_ROUNDS = 30
-"""Of passes in which the multipliers rise, at the start and at the end."""
+"""The most passes in which the multipliers only rise, at the start and again at the end."""
 _PASS_WORK = 100_000
 """What a pass costs by itself, against reading one flip."""
 
@@ -30,20 +30,20 @@ class Tuning:
     widest: float = 0.3
     """The width of the smoothed step at the start, as a share of the secrets' mean excess."""
     narrowest: float = 0.3
-    """And at the end, in sequences."""
+    """The width of the smoothed step at the end, in sequences."""
     caution: tuple[float, float] = (2.0, 3.0)
     """How fast a path's price falls as it has more to spare. Each run draws its own."""
     hope: float = 1.5
-    """And as it is further lost."""
+    """How fast a path's price falls as it is further lost."""
     give: float = 0.05
     """The share of a demand's first excess over which its price changes by a factor of e."""
     fewest_passes: int = 12
     most_passes: int = 300
-    """Or fewer, if the sequences are fewer."""
+    """A run makes fewer if the sequences are few."""
     share: float = 0.8
-    """Of the budget that is left, what a run may use before its last passes."""
+    """The share of the remaining budget that a run may use before its last passes."""
     work_a_flip: float = 1.5
-    """In the units of `Effort`."""
+    """The cost of reading one flip, in the units of `Effort`."""
 
 
 TUNING = Tuning()
@@ -52,7 +52,7 @@ TUNING = Tuning()
 class Outcome(NamedTuple):
     unmet: int
     side_effects: float
-    """With the edits' own cost."""
+    """Their number, plus the edits' own small cost."""
     chosen: Mask
     work: float
 

@@ -23,7 +23,7 @@ from unmine.patterns.sequences.counting import containing, holding, phrase_steps
 from unmine.patterns.sequences.knowledge import paths_within_budget
 
 _MOST_ROUNDS = 30
-"""Of going through the views. With a gap limit, or a rule, edits for one view can undo those for another."""
+"""The most turns through the views. With a gap limit, or a rule, edits for one view can undo those for another."""
 _GHOSTS_FROM = 0.8
 """The share of the threshold from which a path is kept from becoming a ghost, where edits can make paths."""
 
@@ -138,7 +138,7 @@ class _Planner:
                 yield Demand(steps, each.order.left, limit, confidence, True, whole, first, everywhere, 0)
 
     def _counters(self, view: View, sequences: Sequences, demands: Sequence[Demand], moves: bool) -> Counters:
-        """In any view but that of the knowledge, the view's own frequent paths stand in for it."""
+        """The paths to follow. In any view but that of the knowledge, the view's own frequent paths stand in for it."""
         thresholds, known = self._problem.thresholds, self._known
         threshold, may_gain = thresholds.support.count_for(len(sequences)), moves or thresholds.max_gap is not None
         tree = known.tree
