@@ -47,6 +47,9 @@ from unmine.patterns.listing import Patterns
 from unmine.runtime import progress
 from unmine.secrets.load import PatternSpec
 
+_NAME_COLUMNS = ("basket", "item", "label", "value", "order", "leave_out", "ignore_column", "carry")
+"""The options for reading whose values name columns."""
+
 
 @takes_options
 def read(data: Any, *, reading: ReadOptions, filed: JobOptions) -> Dataset:
@@ -259,15 +262,17 @@ def _thresholds(options: ThresholdOptions, optional: bool = True) -> Thresholds:
     return parsed.with_gap(options.max_gap)
 
 
-def _read(data: Any, reading: ReadOptions, where: SparkOptions, proven: bool = False) -> Dataset:
+def _read(data: Any, reading: ReadOptions, where: SparkOptions, original: Dataset | None = None) -> Dataset:
+    """Pass the `original` if the data is a release of it."""
     progress.report("Reading")
+    proven, positions = original is not None, () if original is None else original.release_positions()
     if where.spark is None and not any(kind.__module__.startswith("pyspark.") for kind in type(data).__mro__):
-        return read_dataset(data, reading, proven=proven)
+        return read_dataset(data, reading, proven=proven, positions=positions)
     if engine_of(data):
         raise InputError("A database is not read on Spark. Leave --spark out, or pass a DataFrame in Python.", "spark")
     from unmine.spark import read_on_spark
 
-    return read_on_spark(data, where.spark, reading, proven=proven)
+    return read_on_spark(data, where.spark, reading, proven=proven, positions=positions)
 
 
 def _with_sent(data: Dataset, sent: list[Dataset], as_is: bool = False) -> Dataset:
@@ -298,6 +303,9 @@ def _read_release(released: Any, original: Dataset | None, reading: ReadOptions,
     if original and ending is not None and ending_of(original.files or original.path) == ending:
         own: dict[str, Any] = {"encoding": reading.encoding, "table": reading.table, "query": reading.query}
         options = replace(original.release_options(), sheet=original.reading.details.get("sheet"), **own)
-        return _read(released, options, where, proven=True)
+        return _read(released, options, where, original)
+    if original and original.release_positions():  # A column that was given by its position has moved.
+        moved = original.release_options()
+        reading = replace(reading, **{name: getattr(moved, name) for name in _NAME_COLUMNS if getattr(reading, name)})
     edges = original.options.bin if original else reading.bin
-    return _read(released, replace(reading, drop_column=None, bin=edges), where, proven=original is not None)
+    return _read(released, replace(reading, drop_column=None, bin=edges), where, original)

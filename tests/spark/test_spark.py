@@ -16,6 +16,7 @@ import pytest
 import unmine
 from tests import naive
 from tests.job import viewed
+from tests.job.test_dropped_columns import BY_POSITION, sales
 from tests.spark.frames import frame_of, named, rows_of, shop
 from tests.test_docs import PAGES, name_of, needs_spark, run_examples
 
@@ -94,6 +95,12 @@ def test_verify_agrees_with_one_machine(spark):
     found, expected = audit.to_dict(), unmine.verify(after, lines, **JOB, original=before).to_dict()
     assert found.pop("metrics") == pytest.approx(expected.pop("metrics"))
     assert found == expected
+
+
+def test_a_position_counts_the_columns_of_the_original(spark):
+    original = spark.createDataFrame(sales().rows(), sales().columns)
+    audit = unmine.verify(original.drop("Till"), ["beer, diapers"], original=original, within="4", **BY_POSITION)
+    assert audit.secrets[0].exposed_in == ("A",)
 
 
 def test_a_secret_stays_hidden_under_the_threshold_that_emptied_baskets_leave(spark, small_sample):

@@ -31,9 +31,9 @@ def find_columns(grid: Grid, text: str, option: str) -> list[ViewColumn]:
     for part in [text] if text in grid.names or text.rpartition(":")[0] in grid.names else text.split(","):
         name, colon, period = part.strip().rpartition(":")
         if not colon or part.strip().casefold() in map(str.casefold, grid.names):
-            found.append(ViewColumn(grid.find(part, option), None))
+            found.append(ViewColumn(grid.find_as_in_original(part, option), None))
         elif period.strip().lower() in _PERIODS:
-            found.append(ViewColumn(grid.find(name, option), period.strip().lower()))
+            found.append(ViewColumn(grid.find_as_in_original(name, option), period.strip().lower()))
         else:
             raise InputError(f"In {text!r}, {period!r} is no period. Choose from {', '.join(_PERIODS)}.", option)
     return found

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -28,11 +28,24 @@ def check_all_met(grid: Grid, conditions: Iterable[str]) -> None:
             )
 
 
-def matching(grid: Grid, condition: str) -> tuple[int, Mask]:
-    """The column that a condition names, and the rows that meet it."""
+def condition_in_release(grid: Grid, condition: str, kept: Sequence[int]) -> str:
+    """The same condition for a release that has only the columns `kept`, and so other positions."""
+    name, sign, value = _parts(condition)
+    if grid.position_in(name) is None:
+        return condition
+    return f"#{kept.index(grid.find(name, 'leave_out')) + 1}{sign}{value}"
+
+
+def _parts(condition: str) -> tuple[str, ...]:
+    """The column, the sign and the value."""
     if not (found := _CONDITION.fullmatch(condition.strip())):
         raise InputError(f"{condition!r} is no condition. Write it like Quantity<=0 or Invoice=C*.", "leave_out")
-    name, sign, value = found.groups()
+    return found.groups()
+
+
+def matching(grid: Grid, condition: str) -> tuple[int, Mask]:
+    """The column that a condition names, and the rows that meet it."""
+    name, sign, value = _parts(condition)
     index = grid.find(name, "leave_out")
     column = grid.column(index)
     if sign not in _ORDERS:

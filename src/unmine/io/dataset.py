@@ -209,6 +209,10 @@ class Dataset(ABC):
         """The options with which a release of this data is read in the same way."""
         return self.options
 
+    def release_positions(self) -> Sequence[int]:
+        """If a release lacks some columns, the position in the original of each that it has."""
+        return ()
+
     @property
     def own(self) -> "Dataset":
         """What was read from its `path`, without the releases that were sent."""

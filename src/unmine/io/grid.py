@@ -202,6 +202,8 @@ class Grid(ABC):
     """The lines above the table that a release leaves empty."""
     elsewhere: Mapping[int, Elsewhere] = {}
     """What must be known of each column in the whole data, if these rows are only a block of it."""
+    original_positions: Sequence[int] = ()
+    """In a release that lacks some of its original's columns, the position that each of its own had there."""
 
     @abstractmethod
     def column(self, index: int) -> Column: ...
@@ -274,6 +276,26 @@ class Grid(ABC):
         fault = f"several columns named {name!r}: give its position" if found else f"no column {name!r}"
         hint = "" if any(map(self.has_name, range(len(self.names)))) else " If its first row names them, pass --header."
         raise InputError(f"{self.path or 'The data'} has {fault}. Its columns are {listed(self.names)}.{hint}", option)
+
+    def number_as(self, original_positions: Sequence[int]) -> None:
+        """Take this for a release with those columns of its original, unless it has more or fewer."""
+        if len(original_positions) == len(self.names):
+            self.original_positions = original_positions
+
+    def find_as_in_original(self, name: str, option: str) -> int:
+        """As `find`, but a position counts the columns of the original, in which the user counted them."""
+        if not self.original_positions or (position := self.position_in(name)) is None:
+            return self.find(name, option)
+        if position not in self.original_positions:
+            raise InputError(f"{self.path or 'The data'} lacks column {position + 1} of its original.", option)
+        return self.original_positions.index(position)
+
+    def position_in(self, name: str) -> int | None:
+        """The position from 0 that an option gives, or None if it gives a name."""
+        name = cell_text(name)
+        is_name = any(each == name and self.has_name(index) for index, each in enumerate(self.names))
+        digits = name.removeprefix("#")
+        return int(digits) - 1 if digits.isdecimal() and not is_name else None
 
     def has_name(self, index: int) -> bool:
         """Whether a column has more to go by than its position."""

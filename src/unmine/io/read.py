@@ -1,7 +1,7 @@
 """Reading any input as a `Dataset`: a file, several files, a database, a frame or lists."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,12 +27,15 @@ from unmine.options import ReadOptions
 _OLD_OFFICE_MAGIC, _ZIP_MAGIC, _PARQUET_MAGIC = b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"PAR1"
 
 
-def read_dataset(data: object, options: ReadOptions, *, proven: bool = False) -> Dataset:
+def read_dataset(data: object, options: ReadOptions, *, proven: bool = False, positions: Sequence[int] = ()) -> Dataset:
     """Read files, a database, a frame or a list of lists. A `Dataset` is read again only if there are new options.
 
     The options are `proven` if they have read the original of this data, in which edits may have left little.
+    `positions` are then the `release_positions` of that original.
     """
     source = _open(located(data), tidied_options(options))
+    if positions and (grid := getattr(source, "grid", None)):
+        grid.number_as(positions)
     where = source.path or "The data"
     if not len(source):
         raise InputError(f"{where} has no baskets: it is empty.", "data")

@@ -39,16 +39,18 @@ from unmine.spark.totals import without_totals
 
 
 @explained()
-def read_on_spark(data: Any, master: str | None, options: ReadOptions, *, proven: bool = False) -> "SparkDataset":
-    """From a DataFrame, or a folder and a master. `proven` is as in `read_dataset`."""
-    table, stored = _open(data, master, tidied_options(options))
+def read_on_spark(
+    data: Any, master: str | None, options: ReadOptions, *, proven: bool = False, positions: Sequence[int] = ()
+) -> "SparkDataset":
+    """From a DataFrame, or a folder and a master. `proven` and `positions` are as in `read_dataset`."""
+    table, stored = _open(data, master, tidied_options(options), positions)
     dataset = SparkDataset(*without_totals(table), stored)
     if not proven:
         dataset.review()
     return dataset
 
 
-def _open(data: Any, master: str | None, options: ReadOptions) -> tuple[Table, Format]:
+def _open(data: Any, master: str | None, options: ReadOptions, positions: Sequence[int]) -> tuple[Table, Format]:
     if options.layout == "sequences":
         raise InputError("--layout sequences is not available on Spark, and nor are paths.", "layout")
     for name in ("order", "sheet", "blank", "bin", "value", "table", "query"):
@@ -58,7 +60,7 @@ def _open(data: Any, master: str | None, options: ReadOptions) -> tuple[Table, F
         raise not_on_spark("no_header")
     if isinstance(data, str | os.PathLike) and master:
         stored = Format.of(path := Path(data), options.separator, options.encoding)
-        return Table.of(stored.read(open_session(master), path), options, path), stored
+        return Table.of(stored.read(open_session(master), path), options, path, positions), stored
     if not isinstance(data, DataFrame) or ".connect." in type(data).__module__ or data.isStreaming:
         raise InputError(
             "Give a Spark DataFrame (not a stream, nor one of Spark Connect), or a folder and spark=MASTER.", "data"
@@ -67,7 +69,7 @@ def _open(data: Any, master: str | None, options: ReadOptions) -> tuple[Table, F
         open_session(master)
     if options.separator or options.encoding:
         raise InputError("separator and encoding are for CSV folders, and this is a DataFrame.", "data")
-    return Table.of(data, options, None), Format()
+    return Table.of(data, options, None, positions), Format()
 
 
 class SparkDataset(Dataset):
@@ -130,6 +132,9 @@ class SparkDataset(Dataset):
     def release_options(self) -> ReadOptions:
         return self._table.head.release_options()
 
+    def release_positions(self) -> Sequence[int]:
+        return self._table.head.release_positions()
+
     def notes(self, edits: Edits) -> list[str]:
         return self._releases[edits].notes + [TOTALS_NOTE] * ("rows of totals" in self.reading.details)
 
@@ -160,7 +165,7 @@ class SparkDataset(Dataset):
     def reopen(self, path: Path, edits: Edits) -> "SparkDataset":
         release = self.released(edits)
         written = self._format.read(release.sparkSession, path, like=release)
-        return SparkDataset(Table.of(written, self.release_options(), path), 0, self._format)
+        return SparkDataset(Table.of(written, self.release_options(), path, self.release_positions()), 0, self._format)
 
 
 def _digest(frame: DataFrame) -> object:

@@ -1,6 +1,6 @@
 """Reading a block of whole baskets with the code that reads a frame on one machine."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -42,6 +42,8 @@ class Reader:
     elsewhere: Mapping[int, Elsewhere] = field(default_factory=dict)
     schema: Schema | None = None
     """The columns' roles, where they are needed."""
+    positions: Sequence[int] = ()
+    """For a release, the `release_positions` of its original."""
 
     def grid(self, rows: pa.Table) -> PolarsFrame:
         # The cast puts times in UTC, in which the driver gets them; a task gets them in the session's zone.
@@ -49,6 +51,7 @@ class Reader:
         grid = _BlockGrid(pl.DataFrame(columns))
         grid.names = column_names([cell_text(name) for name in self.columns.names])
         grid.path, grid.elsewhere = self.path, self.elsewhere
+        grid.number_as(self.positions)
         return grid
 
     def read(self, rows: pa.Table) -> Block:

@@ -1,6 +1,6 @@
 """A user's DataFrame or folder, with each row's place and key, in blocks of whole baskets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -45,13 +45,13 @@ class Table:
     """The first row, which is enough to check the options and to find columns."""
 
     @staticmethod
-    def of(frame: DataFrame, options: ReadOptions, path: Path | None) -> "Table":
+    def of(frame: DataFrame, options: ReadOptions, path: Path | None, positions: Sequence[int] = ()) -> "Table":
         """A frame that is no folder's may differ each time, so it is stored."""
         rows = frame.toDF(*map(column_at, range(len(frame.columns))))
         first = rows.limit(1).toArrow()
         if not len(first):
             raise no_baskets(path)
-        reader = Reader(first.rename_columns(frame.columns).schema, options, path).laid_out()
+        reader = Reader(first.rename_columns(frame.columns).schema, options, path, positions=positions).laid_out()
         head, rows = reader.read(first).data, rows.withColumn(PLACE, sql.monotonically_increasing_id())
         return Table(rows if path else pinned(rows), reader, head)
 

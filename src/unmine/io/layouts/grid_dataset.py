@@ -335,10 +335,14 @@ class GridDataset(Dataset):
             basket=self._name_in_release(self.key),
             ignore_column=[ignored] if (ignored := self._name_in_release([*self.ignored, *self.carried])) else None,
             drop_column=None,
-            carry=None,
+            carry=[untouched] if (untouched := self._name_in_release(self.untouched)) else None,
             table=None,
             query=None,
         )
+
+    def release_positions(self) -> Sequence[int]:
+        own = self.grid.original_positions
+        return [own[index] if own else index for index in self._kept_columns] if own or self.dropped else ()
 
     def _name_in_release(self, columns: Sequence[int]) -> str | None:
         return name_in_release(self.grid, columns, self._kept_columns)
@@ -348,6 +352,7 @@ class GridDataset(Dataset):
         if self.options.header is False:
             kept = [self.grid.names[index] for index in self._kept_columns]
             grid.names = kept + grid.names[len(kept) :]
+        grid.number_as(self.release_positions())
         return self.read_release(grid)
 
     def read_release(self, grid: Grid) -> Self:

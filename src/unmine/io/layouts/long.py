@@ -11,6 +11,7 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.io.attributes import read_attribute
+from unmine.io.conditions import condition_in_release
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
 from unmine.io.derived.roles import first_baskets, item_rows, line_roles, running_roles, sample_baskets, stock_roles
@@ -276,7 +277,10 @@ class LongTable(GridDataset):
         label = None if self._label is None else self._name_in_release([self._label])
         factors = [self._name_in_release([index]) or "" for index in self._value]
         value = "*".join(factors) if factors and all(factors) else None
-        return replace(super().release_options(), item=self._name_in_release(self._items), label=label, value=value)
+        kept = self._kept_columns
+        conditions = [condition_in_release(self.grid, each, kept) for each in self.options.leave_out or ()]
+        options = replace(super().release_options(), item=self._name_in_release(self._items), label=label, value=value)
+        return replace(options, leave_out=conditions) if self.dropped and conditions else options
 
     def reopen(self, path: Path, edits: Edits) -> Self:
         """A basket that lost its first line comes later in the release, so put it back in its place."""
