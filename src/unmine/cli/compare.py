@@ -23,7 +23,8 @@ from unmine.options import (
     ViewOptions,
     given,
 )
-from unmine.report.terminal import counted, plain, print_json, say, showing_progress, table
+from unmine.report.terminal import plain, print_json, say, showing_progress, table
+from unmine.report.wording import counted
 
 if TYPE_CHECKING:
     from unmine.comparison.result import Comparison

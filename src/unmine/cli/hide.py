@@ -100,9 +100,8 @@ def hide(
         taken.append(path)
     written = None if dry_run else output
     with showing_progress():
-        options = given(terms, thresholds, choice, hiding, allowed, views, feed, parameters, reading, where) | assigned(
-            param
-        )
+        options = given(terms, thresholds, choice, hiding, allowed, views, feed, parameters, reading, where)
+        options |= assigned(param)
         result = unmine.hide(data, required_secrets(named), job=filed.job, **options)
         warnings = result.audit.warnings
         if edits:

@@ -14,7 +14,8 @@ from unmine.jobfile.template import job_text
 from unmine.model.thresholds import Thresholds
 from unmine.options import ReadOptions, SecretOptions, ThresholdOptions, ViewOptions, given
 from unmine.report.summary import show_reading
-from unmine.report.terminal import counted, say, showing_progress
+from unmine.report.terminal import say, showing_progress
+from unmine.report.wording import counted
 from unmine.runtime.escaping import shell_word
 from unmine.runtime.output import check_output, real_path, staged
 

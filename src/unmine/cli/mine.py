@@ -1,6 +1,7 @@
 """`unmine mine`."""
 
 import sys
+from collections.abc import Callable, Mapping
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,14 +25,19 @@ from unmine.options import (
     ThresholdOptions,
     given,
 )
-from unmine.report.terminal import counted, plain, say, showing_progress, table
-from unmine.report.wording import mined_text
+from unmine.report.terminal import plain, say, showing_progress, table
+from unmine.report.wording import counted, mined_text
 from unmine.runtime.output import check_output, staged
 
 if TYPE_CHECKING:
     from unmine.patterns.listing import Patterns
 
 _SHOWN = 20
+Figures = Mapping[str, Callable[[Any], str]]
+"""The columns that follow a pattern's count, by heading."""
+_SUPPORT: Figures = {"Support": "{0.support:.2%}".format}
+_PATH_RULE: Figures = {"Confidence": "{0.confidence:.2%}".format}
+_RULE: Figures = {"Confidence": "{0.confidence:.1%}".format, "Lift": "{0.lift:.2f}".format}
 
 
 @command
@@ -93,34 +99,26 @@ def _stream_json(found: "Patterns") -> None:
 
 
 def _summarise(found: "Patterns", output: Path | None) -> None:
-    ordered: dict[str, Any] = {
-        key[:-1].replace("_", " "): each for key, each in found.listings().items() if "path" in key
-    }
-    for noun, listed in ((noun, each) for noun, each in ordered.items() if each != ()):
-        say(counted(len(listed), noun), "bold")
+    def show(listed: Any, noun: str, figures: Figures, where: str = "") -> None:
+        say(counted(len(listed), noun) + where, "bold")
         if len(listed) and not output:
-            share = "support" if noun == "path" else "confidence"
-            cells = (
-                (mined_text(found.labels, each), f"{each.count:,}", f"{getattr(each, share):.2%}")
+            rows = (
+                (mined_text(found.labels, each), f"{each.count:,}", *(spell(each) for spell in figures.values()))
                 for each in listed.commonest_first()[:_SHOWN]
             )
-            table((noun.capitalize(), "Count", share.capitalize()), cells, numbers=(1, 2))
-    for name, itemsets in () if ordered else (found.borders or {"": found.itemsets}).items():
-        say(counted(len(itemsets), "itemset") + (f" on the {name.replace('_', ' ')}" if name else ""), "bold")
-        if len(itemsets) and not output:
-            top = itemsets.commonest_first()[:_SHOWN]
-            rows = ((mined_text(found.labels, each), f"{each.count:,}", f"{each.support:.2%}") for each in top)
-            table(("Itemset", "Count", "Support"), rows, numbers=(1, 2))
+            table((noun.capitalize(), "Count", *figures), rows, numbers=range(1, 2 + len(figures)))
+
+    listings = found.listings()
+    if "paths" in listings:
+        show(listings["paths"], "path", _SUPPORT)
+        if listings.get("path_rules", ()) != ():
+            show(listings["path_rules"], "path rule", _PATH_RULE)
+    else:
+        for name, itemsets in (found.borders or {"": found.itemsets}).items():
+            show(itemsets, "itemset", _SUPPORT, name and f" on the {name.replace('_', ' ')}")
     if found.rule_list is not None:
-        say(counted(len(found.rule_list), "rule"), "bold")
-        if len(found.rule_list) and not output:
-            best = found.rule_list.commonest_first()[:_SHOWN]
-            lines = (
-                (mined_text(found.labels, each), f"{each.count:,}", f"{each.confidence:.1%}", f"{each.lift:.2f}")
-                for each in best
-            )
-            table(("Rule", "Count", "Confidence", "Lift"), lines, numbers=(1, 2, 3))
+        show(found.rule_list, "rule", _RULE)
     if output:
         say(f"Wrote {output}.")
-    elif any(len(listing) > _SHOWN for listing in found.listings().values()):
+    elif any(len(listing) > _SHOWN for listing in listings.values()):
         say(f"These are the {_SHOWN} commonest. Use -o FILE or --json for all.")

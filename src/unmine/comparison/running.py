@@ -12,7 +12,9 @@ from unmine.errors import CannotHideError, InputError, UnmineError
 from unmine.job.audit import audit_solution
 from unmine.job.edit_checks import check_edits
 from unmine.job.prepare import Request, mine_for, prepare
-from unmine.job.solve import Solution, solve, unsuitable
+from unmine.job.solution import Solution
+from unmine.job.solve import solve
+from unmine.job.suitability import unsuitable
 from unmine.methods.method import Method, plain_values
 from unmine.methods.runs import LIMITS, keyword_signature, run_method
 from unmine.model.edits import Edits

@@ -10,7 +10,7 @@ from unmine.errors import CannotHideError
 from unmine.job.audit import Audit
 from unmine.job.erasure import CAUTIONS, redrawn
 from unmine.job.prepare import draw_targets
-from unmine.job.solve import Solution
+from unmine.job.solution import Solution
 from unmine.model.problem import Problem
 from unmine.model.thresholds import USUAL_MARGIN
 from unmine.model.views import PLAIN

@@ -14,7 +14,7 @@ from unmine.audit.paths import Ordered, net_step_changes, step_changes, with_cha
 from unmine.audit.unknowns import greatest_counts
 from unmine.audit.verdict import Tally, check_secrets
 from unmine.job.prepare import Request, check_groups, knowledge_for, tally, with_paths_to_keep
-from unmine.job.solve import Solution, require_erased, require_hidden
+from unmine.job.solution import Solution, require_erased, require_hidden
 from unmine.model.arrays import pair_keys
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits

@@ -7,7 +7,7 @@ import numpy as np
 
 from unmine.errors import CannotHideError
 from unmine.job.blank_cover import Trait, cover
-from unmine.job.solve import Solution, amended
+from unmine.job.solution import Solution, amended
 from unmine.job.table import EMPTY, Table, forms_of
 from unmine.model.arrays import Ints, Mask
 from unmine.model.edits import Edits, Facts

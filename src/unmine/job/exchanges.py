@@ -6,7 +6,7 @@ import numpy as np
 
 from unmine.job.exchange_balance import Balance
 from unmine.job.exchange_risks import Risks, Watched
-from unmine.job.solve import Solution, amended
+from unmine.job.solution import Solution, amended
 from unmine.job.swaps import fewest_side_effects
 from unmine.job.table import EMPTY, Form, Table, forms_of
 from unmine.model.arrays import Ints, Mask, Sets

@@ -1,6 +1,6 @@
 """The steps of `hide`, for any dataset: load the secrets, prepare, solve and audit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from unmine.audit.findings import Provenance
 from unmine.audit.policies import exposing
-from unmine.audit.verdict import Tally, check_secrets
+from unmine.audit.verdict import SecretStatus, Tally, check_secrets
 from unmine.errors import InputError, not_on_spark
 from unmine.io.dataset import Dataset
 from unmine.io.grid import FILE
@@ -41,15 +41,11 @@ def hide_in(
     parameters: Mapping[str, Any],
     catalog: object = None,
 ) -> Result:
-    """`asked` has all but the secrets and the patterns to keep."""
+    """Hide the secrets in a dataset. `asked` has the whole request but for the secrets and the patterns to keep."""
     if isinstance(dataset.baskets, RemoteBaskets):
         _require_distributable(method, asked)
     if "replaces every row" in method.edits:
-        from unmine.io.rebuilt import rebuilt
-
-        if dataset.is_ordered:
-            raise InputError(f"{method.name} cannot make ordered data. Use --method {MIN_LOSS.name}.", "method")
-        dataset = rebuilt(dataset)
+        dataset = _rebuilt_for(method, dataset)
     dataset, lines, request, attributes, notes = read_job(
         dataset, secrets, hiding.keep, asked, allowed.allow_absent, catalog
     )
@@ -65,16 +61,35 @@ def hide_in(
     else:
         solution, audit = planner.plan(lines, request, counted)
     check_finer_orders(dataset, request, names, solution.edits)
+    files = {"secrets": named_file(secrets), "keep": named_file(hiding.keep), "catalog": attributes.path}
+    settings = _settings(asked, method, parameters)
+    provenance = Provenance.of(str(dataset.reading), dataset.labels, settings, original=dataset.inputs, **files)
+    solution = solution.noting(*notes, *_cautions(dataset, request, parameters))
+    return Result(dataset, method, solution, with_past(replace(audit, provenance=provenance), past), surveyor)
+
+
+def _rebuilt_for(method: Method, dataset: Dataset) -> Dataset:
+    from unmine.io.rebuilt import rebuilt
+
+    if dataset.is_ordered:
+        raise InputError(f"{method.name} cannot make ordered data. Use --method {MIN_LOSS.name}.", "method")
+    return rebuilt(dataset)
+
+
+def _cautions(dataset: Dataset, request: Request, parameters: Mapping[str, Any]) -> Iterator[str]:
+    """Notes on what the job assumed, and on what it did not check."""
     if not request.thresholds.is_given:
-        notes.append(
-            f"No threshold was given, so the knowledge to keep is what is frequent at {request.thresholds.support}."
-        )
+        yield f"No threshold was given, so the knowledge to keep is what is frequent at {request.thresholds.support}."
     if parameters.get("as_published"):
-        notes.append("--as-published is for experiments: its edits may follow the order of the data, which shows them.")
-    if dataset.files and len(dataset.files.members) > 1 and FILE not in map(str.casefold, asked.groupings.within):
-        notes.append("A recipient can also mine one file alone. That is checked only with --within file.")
-    notes += request.groupings.faults
-    settings = {
+        yield "--as-published is for experiments: its edits may follow the order of the data, which shows them."
+    if dataset.files and len(dataset.files.members) > 1 and FILE not in map(str.casefold, request.groupings.within):
+        yield "A recipient can also mine one file alone. That is checked only with --within file."
+    yield from request.groupings.faults
+
+
+def _settings(asked: Request, method: Method, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """What the report records of the options."""
+    return {
         "method": method.name,
         **parameters,
         "margin": AUTO if asked.erase else percent(asked.margin),
@@ -82,16 +97,6 @@ def hide_in(
         "allow_add": asked.allow_add,
         "seed": asked.seed,
     }
-    files = {
-        "original": dataset.inputs,
-        "secrets": named_file(secrets),
-        "keep": named_file(hiding.keep),
-        "catalog": attributes.path,
-    }
-    provenance = Provenance.of(str(dataset.reading), dataset.labels, settings, **files)
-    return Result(
-        dataset, method, solution.noting(*notes), with_past(replace(audit, provenance=provenance), past), surveyor
-    )
 
 
 def _require_distributable(method: Method, asked: Request) -> None:
@@ -117,17 +122,21 @@ def _require_work(names: Sequence[str], counted: Tally, found: Survey, allowed: 
         raise InputError(f"{fault} Check the secret and how the data is read, or pass --allow-absent.", "allow_absent")
     is_idle = all(status.already_hidden for status in statuses) and not any(map(exposing, found, found.values()))
     if is_idle and not allowed.allow_unchanged:
-        shown = [
-            f"{each.pattern} has {wording.measured(each.after)}, "
-            f"{'shows' if each.secret.is_link else 'minable'} from {wording.found_from(each)}"
-            for each in statuses
-        ]
-        shown += [f"{each.text} stands for {each.stands_for:,} patterns, of which none is found" for each in found]
-        fault, suspect = "no secret can be mined at these thresholds", "thresholds"
-        if all(status.secret.is_link for status in statuses) and all(each.is_link for each in found):
-            fault, suspect = "no link shows", "secrets and how the data is read"
-        raise InputError(
-            f"Nothing to hide: {fault}. {wording.some(shown, most=20)}. "
-            f"Check the {suspect}. To go on all the same, and erase any link that shows, pass --allow-unchanged.",
-            "allow_unchanged",
-        )
+        raise _nothing_to_hide(statuses, found)
+
+
+def _nothing_to_hide(statuses: Sequence[SecretStatus], found: Survey) -> InputError:
+    shown = [
+        f"{each.pattern} has {wording.measured(each.after)}, "
+        f"{'shows' if each.secret.is_link else 'minable'} from {wording.found_from(each)}"
+        for each in statuses
+    ]
+    shown += [f"{each.text} stands for {each.stands_for:,} patterns, of which none is found" for each in found]
+    fault, suspect = "no secret can be mined at these thresholds", "thresholds"
+    if all(status.secret.is_link for status in statuses) and all(each.is_link for each in found):
+        fault, suspect = "no link shows", "secrets and how the data is read"
+    return InputError(
+        f"Nothing to hide: {fault}. {wording.some(shown, most=20)}. "
+        f"Check the {suspect}. To go on all the same, and erase any link that shows, pass --allow-unchanged.",
+        "allow_unchanged",
+    )

@@ -10,7 +10,8 @@ from unmine.errors import CannotHideError, InputError
 from unmine.io.dataset import Dataset
 from unmine.job.blanks import columns_to_blank, hide_blanks
 from unmine.job.exchanges import exchange_values
-from unmine.job.solve import Solution, solve
+from unmine.job.solution import Solution
+from unmine.job.solve import solve
 from unmine.job.swaps import fill_holes
 from unmine.job.table import Table
 from unmine.methods.method import Method
@@ -23,27 +24,12 @@ _REPLANS = 3
 
 def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
     """Solve within what the layout allows. In a table, a removed value is exchanged, swapped or blanked, as chosen."""
-    if "blocks cells" in method.edits and (
-        reason := dataset.why_no_unknowns({item for secret in problem.secrets for item in secret.items})
-    ):
-        fault = f'{method.name} needs a layout that can say "unknown", but {reason}.'
-        raise InputError(f"{fault} Use --method min-loss or swa, which remove items.", "method")
     if {"blocks cells", "replaces every row"} & {*method.edits}:  # These see to a table's cells themselves.
-        if dataset.overlaid:
-            fault = f"{method.name} takes a cell for one item, so each range that is named must be one of --bin."
-            raise InputError(f"{fault} Give those edges, or use --method min-loss.", "method")
+        _require_plain_cells(dataset, problem, method)
         return solve(problem, method, parameters)
     attributes, blank = dataset.attributes, bool(dataset.options.blank)
     swaps = bool(attributes) and problem.allow_add
-    undecided = bool(attributes) and not (swaps or blank)
-    if (
-        undecided
-        and not problem.exchanges
-        and any(
-            set(target.pattern.items) <= attributes.keys() and not target.is_met(target.count, target.antecedent_count)
-            for target in problem.targets
-        )
-    ):
+    if attributes and not (swaps or blank or problem.exchanges) and _must_edit_cells(problem, attributes):
         raise _choice(method)
     problem, notes = _allowed(dataset, problem, method)
     if not attributes:
@@ -52,12 +38,34 @@ def solve_for(dataset: Dataset, problem: Problem, method: Method, parameters: Ma
     solution = _solve_table(dataset, table, problem, method, parameters, blank and not (swaps or problem.exchanges))
     if problem.exchanges:
         solution = _exchanged(solution, table, dataset.traits(), method, parameters)
-    edits = solution.edits
+    return _without_holes(solution, dataset, table, method, swaps)
+
+
+def _require_plain_cells(dataset: Dataset, problem: Problem, method: Method) -> None:
+    """A method that writes cells itself needs each to be one item and, if it blocks them, a way to say "unknown"."""
+    items = {item for secret in problem.secrets for item in secret.items}
+    if "blocks cells" in method.edits and (reason := dataset.why_no_unknowns(items)):
+        fault = f'{method.name} needs a layout that can say "unknown", but {reason}.'
+        raise InputError(f"{fault} Use --method min-loss or swa, which remove items.", "method")
+    if dataset.overlaid:
+        fault = f"{method.name} takes a cell for one item, so each range that is named must be one of --bin."
+        raise InputError(f"{fault} Give those edges, or use --method min-loss.", "method")
+
+
+def _must_edit_cells(problem: Problem, attributes: Mapping[int, int]) -> bool:
+    """Whether some secret that is yet to be hidden has only values of categorical columns."""
+    unmet = (each for each in problem.targets if not each.is_met(each.count, each.antecedent_count))
+    return any(set(each.pattern.items) <= attributes.keys() for each in unmet)
+
+
+def _without_holes(solution: Solution, dataset: Dataset, table: Table, method: Method, swaps: bool) -> Solution:
+    """Give each emptied cell another value or innocent blanks beside it, or stop if the user allows neither."""
+    problem, edits, blank = solution.problem, solution.edits, bool(dataset.options.blank)
     now = table.emptied(edits)
     if not (holes := table.holes(now)).any():
         return solution
-    if undecided:
-        gone = next(item for item in edits.deleted[:, 1].tolist() if item in attributes)
+    if not (swaps or blank):
+        gone = next(item for item in edits.deleted[:, 1].tolist() if item in dataset.attributes)
         raise _no_partner(problem.baskets.names[gone], holes.sum()) if problem.exchanges else _choice(method)
     if (now != table.after(edits)).any():
         solution = replace(solution, edits=table.edits(now, edits.moves, Facts(notes=edits.facts.notes)))

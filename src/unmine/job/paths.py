@@ -11,7 +11,7 @@ from unmine.job.audit import audit_solution
 from unmine.job.erasure import CAUTIONS
 from unmine.job.path_goals import goal_sequences, with_path_goals
 from unmine.job.prepare import Request
-from unmine.job.solve import Solution, check_kept, require_erased
+from unmine.job.solution import Solution, check_kept, require_erased
 from unmine.model.edits import Edits, Facts
 from unmine.model.lines import LineSource
 from unmine.model.problem import Problem

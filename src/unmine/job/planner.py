@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from unmine.audit.verdict import Tally
-from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.job.attempts import Attempt, best_attempt, cheaper_lines, cheaper_margin
 from unmine.job.audit import audit_solution
@@ -14,7 +13,7 @@ from unmine.job.layout_limits import solve_for
 from unmine.job.paths import best_path_attempt, in_turns
 from unmine.job.prepare import Request, prepare, tally
 from unmine.job.sent import eased, settled
-from unmine.job.solve import unsuitable
+from unmine.job.suitability import require_suitable
 from unmine.methods.method import Method
 from unmine.model.lines import LineSource
 from unmine.model.problem import Problem
@@ -22,6 +21,8 @@ from unmine.model.problem import Problem
 
 @dataclass(frozen=True, eq=False)
 class Planner:
+    """A method with its parameters, and the dataset whose layout its edits must fit."""
+
     dataset: Dataset
     method: Method
     parameters: Mapping[str, Any]
@@ -34,11 +35,13 @@ class Planner:
         advises: bool = True,
         is_part: bool = False,
     ) -> Attempt:
-        """If it `advises`, the notes say what would cost less; but the figures of a part are not the job's."""
+        """The best attempt at hiding the request's secrets. Pass `counted` if they have been counted.
+
+        If it `advises`, the notes say what would cost less. A plan that `is_part` of a job gives no figures for that.
+        """
         if request.is_mixed:
             whole = pose(lines, request, counted)
-            if reason := unsuitable(self.method, whole):
-                raise InputError(reason, "method")
+            require_suitable(self.method, whole)
             return in_turns(lines, request, whole, partial(self.plan, advises=advises, is_part=True))
 
         def attempt(posed: Problem, **changed: Any) -> Attempt:
@@ -54,5 +57,6 @@ class Planner:
 
 
 def pose(lines: LineSource, request: Request, counted: Tally | None = None) -> Problem:
+    """The problem that a method is given, with what the sent baskets settle."""
     counted = counted or tally(lines, request, lines.baskets.names)
     return replace(prepare(lines, request, counted=counted), sent=settled(lines, counted, request))

@@ -13,7 +13,7 @@ from unmine.job.audit import Audit, recount
 from unmine.job.edit_list import write_edit_list
 from unmine.job.instances import in_memory
 from unmine.job.policies import require_policies_hidden
-from unmine.job.solve import Solution, require_erased, require_hidden
+from unmine.job.solution import Solution, require_erased, require_hidden
 from unmine.methods.method import Method
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines

@@ -1,159 +1,34 @@
 """Running a method until every secret is at its depth in every view, and trusting nothing that it returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from unmine.audit.verdict import SecretStatus, Tally, check_secrets
-from unmine.errors import CannotHideError, InputError, option_name
+from unmine.errors import CannotHideError
 from unmine.job.edit_checks import check_edits
-from unmine.job.path_keep import check_kept_paths
 from unmine.job.prepare import draw_target, draw_targets
-from unmine.methods.method import Kind, Method
+from unmine.job.solution import Solution, amended, check_kept, require_erased, settled_edits
+from unmine.job.suitability import require_suitable
+from unmine.methods.method import Method
 from unmine.methods.min_loss import MIN_LOSS
-from unmine.methods.registry import all_methods
 from unmine.model.constraints import Target
-from unmine.model.edits import Edits
-from unmine.model.lines import Lines
-from unmine.model.links import Links
 from unmine.model.measures import ViewCounts
-from unmine.model.pattern import unordered
 from unmine.model.problem import Groups, Problem
-from unmine.model.views import PLAIN, View
+from unmine.model.views import PLAIN
 from unmine.patterns.knowledge import knowledge_to_keep, mine_within_budget
-from unmine.patterns.link_counts import count_links, shifted_links
-from unmine.patterns.view_counts import judged, measure, sum_views
 from unmine.runtime import progress
-
-_KINDS: dict[str, Kind] = {
-    "itemset": "itemsets",
-    "link": "itemsets",
-    "rule": "rules",
-    "path": "paths",
-    "path rule": "path rules",
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """Edits, and what they make of a problem's lines."""
-
-    problem: Problem
-    """As last solved: its depths may have been cut short, and its thresholds lowered."""
-    edits: Edits
-    notes: tuple[str, ...] = ()
-
-    @cached_property
-    def lines(self) -> Lines:
-        return self.problem.lines.edited(self.edits)
-
-    @cached_property
-    def counts(self) -> dict[View, ViewCounts]:
-        """The secrets in each view of the whole release."""
-        problem, views = self.problem, self.problem.views
-        sums = sum_views(self.lines, views)
-        if problem.is_excerpt:
-            before = sum_views(problem.lines, views)
-            sums = {view: problem.counts[view].sums + -before[view] + sums[view] for view in views}
-        return judged(views, sums, problem.secrets, problem.thresholds)
-
-    @cached_property
-    def links(self) -> Links:
-        problem = self.problem
-        after = count_links(self.lines, query := problem.links[PLAIN].query)
-        return shifted_links(problem.links, count_links(problem.lines, query), after) if problem.is_excerpt else after
-
-    @property
-    def tally(self) -> Tally:
-        return Tally(self.counts, self.links)
-
-    @property
-    def size(self) -> int:
-        """The release's baskets."""
-        return self.counts[PLAIN].whole
-
-    def noting(self, *notes: str) -> "Solution":
-        noted = replace(self, notes=(*self.notes, *notes))
-        vars(noted).update({name: vars(self)[name] for name in ("lines", "counts", "links") if name in vars(self)})
-        return noted
-
-
-def unsuitable(method: Method, problem: Problem) -> str | None:
-    """Why the method cannot take this problem, if it cannot."""
-    kinds = {_KINDS[secret.kind] for secret in problem.secrets}
-    if missing := kinds - set(method.hides):
-        able = [other.name for other in all_methods() if kinds <= set(other.hides)]
-        return f"{method.name} cannot hide {missing.pop()}. Use --method {' or '.join(able[:3])}."
-    if not method.plans_views and (problem.erasure or problem.erases_paths or problem.allow_move):
-        return f"{method.name} cannot take links, --margin auto or --allow-move. Use --method min-loss."
-    if not method.plans_views and problem.sent:
-        return f"{method.name} would edit baskets that were sent. With --sent, use --method min-loss."
-    if method.needs_share and any(target.support.share is None for target in problem.targets):
-        return (
-            f"{method.name} dilutes the secrets and leaves their counts, so it cannot hide them from --min-count. "
-            "Use --support, or --method min-loss."
-        )
-    if problem.thresholds.max_gap is not None and problem.knowledge.paths and not method.takes_constraints:
-        return f"{method.name} cannot honour --max-gap. Use --method min-loss."
-    if method.needs_single_steps and problem.sequences.shares_steps:
-        return f"{method.name} takes only one item a step. Use --method min-loss or hh."
-    regrouped = any(view.within or view.basket for view in problem.counts)
-    if not method.takes_constraints and (problem.keep or problem.locked or regrouped):
-        return f"{method.name} cannot honour --keep, --within or --also-basket. Use --method min-loss."
-    return None
 
 
 def solve(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
     """Edits that hide every secret in every view."""
-    if reason := unsuitable(method, problem):
-        raise InputError(reason, "method")
-    for name in parameters.keys() - method.parameters().keys():
-        if name == "as_published":
-            fault = f"{method.name} has no paper that it could follow to the letter."
-            raise InputError(f"{fault} Leave out --as-published, or use a method such as inline or fhsar.", name)
-        takes = ", ".join(option_name(known) for known in method.parameters()) or "none"
-        raise InputError(f"{method.name} has no parameter {option_name(name)}. It takes: {takes}.", name)
+    require_suitable(method, problem, parameters)
     if method.plans_views or len(problem.counts) == 1:
         return _at_some_depth(problem, method, parameters)
     return _completed(problem, _at_some_depth(_narrowed(problem), method, parameters), method)
-
-
-def amended(solution: Solution, edits: Edits, *notes: str) -> Solution:
-    """The solution with other edits, checked again."""
-    changed = Solution(solution.problem, _settled(solution.problem, edits), (*solution.notes, *notes))
-    check_kept(changed)
-    require_hidden(check_secrets(changed.lines.names, changed.tally))
-    require_erased(changed.problem, changed.links)
-    return changed
-
-
-def _settled(problem: Problem, edits: Edits) -> Edits:
-    return edits if problem.lines.times is None else edits.settled(problem.sequences)
-
-
-def require_hidden(statuses: Iterable[SecretStatus]) -> None:
-    for status in statuses:
-        if not status.passes:
-            where = "" if status.plainly_exposed else f" ({status.exposed_in[0]})"
-            raise CannotHideError(f"{status.pattern} can be mined from the edited data{where}. Nothing was released.")
-
-
-def require_erased(problem: Problem, links: Links) -> None:
-    for view, counts in links.items() if problem.erasure else ():
-        for secret, group in counts.showing():
-            if problem.sent and problem.sent.excuses(counts, secret, group):
-                continue
-            if problem.erasure and secret in problem.erasure.splits:
-                where = f" ({text})" if (text := view.describe(group)) else ""
-                fault = f"The link in {problem.secrets[secret].text(problem.baskets.names)} still shows{where}."
-                raise CannotHideError(
-                    f"{fault} Try --effort thorough or, for less protection, --margin 10%. Nothing was released."
-                )
 
 
 def _narrowed(problem: Problem) -> Problem:
@@ -222,6 +97,8 @@ def _noting_margin(solution: Solution, lifted: bool) -> Solution:
 
 
 def _shallower(problem: Problem, to_zero: bool = False) -> Problem:
+    """The problem with each target at half its depth, or at none."""
+
     def lifted(target: Target) -> Target:
         full = problem.thresholds.confidence
         confidence = target.confidence and full and (full if to_zero else (full + target.confidence) / 2)
@@ -240,7 +117,7 @@ def _solve_at_depth(problem: Problem, method: Method, parameters: Mapping[str, A
         progress.report("Hiding")
         edits = method.load()(problem, **parameters)
         check_edits(problem, method, edits)
-        solution = Solution(problem, _settled(problem, edits))
+        solution = Solution(problem, settled_edits(problem, edits))
         if not solution.size:
             raise CannotHideError("The secrets cannot be hidden without emptying every basket.")
         now = [_measured(target, solution.counts[target.view]) for target in problem.targets]
@@ -281,21 +158,3 @@ def _surfaced(solution: Solution) -> list[Target]:
                 target = draw_target(before, before.sums.places[name], phrase, Fraction(0), problem.seed)
                 found.append(replace(target, size=int(after.sizes[group])))
     return found
-
-
-def check_kept(solution: Solution) -> None:
-    problem = solution.problem
-    if not problem.keep:
-        return
-    check_kept_paths(problem, solution.lines)
-    keep = unordered(problem.keep)
-    counted = (problem.population, problem.baskets, solution.lines.baskets)
-    for pattern, whole, old, new in zip(
-        keep, *(measure(each, keep, problem.thresholds) for each in counted), strict=True
-    ):
-        count, left = (
-            whole.count - old.count + new.count,
-            whole.antecedent_count - old.antecedent_count + new.antecedent_count,
-        )
-        if not replace(whole, count=count, antecedent_count=left, baskets=solution.size).minable:
-            raise CannotHideError(f"Hiding would lose {pattern.text(problem.baskets.names)}, which must be kept.")

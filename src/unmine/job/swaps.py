@@ -6,7 +6,7 @@ import numpy as np
 
 from unmine.audit.effects import side_effects
 from unmine.errors import CannotHideError
-from unmine.job.solve import Solution, amended
+from unmine.job.solution import Solution, amended
 from unmine.job.table import EMPTY, Table, forms_of
 from unmine.model.arrays import Floats, Ints, Sets
 from unmine.model.edits import Edits, Facts

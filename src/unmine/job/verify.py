@@ -33,7 +33,7 @@ def verify_in(
     allow_absent: bool,
     catalog: object = None,
 ) -> Audit:
-    """`asked` has all but the secrets."""
+    """Judge the release `after`, beside its original if there is one. `asked` has the request but for the secrets."""
     if before and isinstance(before.baskets, RemoteBaskets) != isinstance(after.baskets, RemoteBaskets):
         raise InputError("Give both the release and the original as Spark DataFrames, or neither.", "original")
     secrets = reusable(secrets)
@@ -55,11 +55,8 @@ def verify_in(
         audit = replace(audit, secrets=with_blanks(audit.secrets, audit.release, audit.original, columns))
     if all(each.passes for each in audit.secrets if each.secret.order):
         check_finer_orders(after, request, names)
-    if before and audit.original and (old := before.pairing_keys()) and (new := after.keys()):
-        changes = None if after.is_ordered else changes_by_key(audit.original, audit.release, old, new)
-        audit = replace(audit, changes=changes or audit.changes)
-        if isinstance(original, Lines) and isinstance(lines, Lines):
-            audit = replace(audit, money=money_between(original, lines, old, new))
+    if before and original is not None:
+        audit = _paired_by_key(audit, (before, original), (after, lines))
     files = {
         "release": after.inputs,
         "original": before.inputs if before else None,
@@ -70,8 +67,20 @@ def verify_in(
     return with_past(audit, look_back(after, lines, request, audit.tally, names, erases=False))
 
 
+def _paired_by_key(audit: Audit, original: tuple[Dataset, LineSource], release: tuple[Dataset, LineSource]) -> Audit:
+    """The audit with the exact changes and their value, if keys tell which basket became which."""
+    (before, old_lines), (after, new_lines) = original, release
+    if not (audit.original and (old := before.pairing_keys()) and (new := after.keys())):
+        return audit
+    changes = None if after.is_ordered else changes_by_key(audit.original, audit.release, old, new)
+    audit = replace(audit, changes=changes or audit.changes)
+    if isinstance(old_lines, Lines) and isinstance(new_lines, Lines):
+        return replace(audit, money=money_between(old_lines, new_lines, old, new))
+    return audit
+
+
 def _columns_of(names: Sequence[str], tables: Sequence[Dataset]) -> dict[int, str]:
-    """A value whose every cell was emptied is known only by its name."""
+    """The column of each item of a table. A value whose every cell was emptied is known only by its name."""
     found = {
         each.baskets.names[item]: each.table_columns[column]
         for each in tables

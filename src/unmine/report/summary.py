@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unmine.report import headline, money, wording
-from unmine.report.terminal import counted, say, table
+from unmine.report.terminal import say, table
+from unmine.report.wording import counted
 
 if TYPE_CHECKING:
     from unmine.audit.findings import Findings

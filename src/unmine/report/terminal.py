@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from unmine.report.wording import counted as counted
 from unmine.runtime import progress
 
 if TYPE_CHECKING:
