@@ -62,3 +62,11 @@ def test_a_column_that_is_carried_is_still_accepted_in_the_release(tmp_path):
     options = BY_POSITION | {"header": True, "carry": "7", "support": "10%"}
     unmine.hide(original, PAIR, **options, margin=0, effort="fast").write(tmp_path / "release.csv")
     assert unmine.verify(tmp_path / "release.csv", PAIR, original=original, **options).hidden
+
+
+def test_a_release_that_still_has_the_dropped_column_is_not_read_askew(tmp_path):
+    baskets = [[1, 2]] * 20 + [[3, 4], [3, 5]] * 10
+    rows = (f"{place % 7},{100 + place},{item}\n" for place, basket in enumerate(baskets) for item in basket)
+    (data := tmp_path / "data.csv").write_text("".join(rows))
+    with pytest.raises(unmine.InputError, match="has 3 columns, where --drop-column leaves 2"):
+        unmine.verify(data, ["1, 2"], original=data, header=False, **BY_POSITION)
