@@ -44,11 +44,11 @@ def _write_steps(source: Dataset, lines: Lines, edits: Edits, path: Path) -> Non
         writer.writerow([*_COLUMNS[:-2], "step", "to step", *worth])
         for place, line in enumerate(edited.tolist()):
             name, change = lines.names[items[place]], "moved" if moved[line] else "removed"
-            texts = map(inert_cell, (change, *_basket(*changed[rows[place]]), name, source.labels.get(name, "")))
+            texts = map(inert_cell, (change, *_basket(*changed[rows[place]]), *_named(source, name)))
             amounts = ("" if np.isnan(each[line]) else f"{each[line]:.12g}" for each in worth.values())
             writer.writerow([*texts, old[place], new[place] if moved[line] else "", *amounts])
         for key, name in source.withheld_items(edits):
-            writer.writerow(map(inert_cell, ("removed, not mined", "", key, name, source.labels.get(name, ""))))
+            writer.writerow(map(inert_cell, ("removed, not mined", "", key, *_named(source, name))))
 
 
 def _worth(lines: Lines, edits: Edits) -> dict[str, dict[int | None, str]]:
@@ -69,12 +69,17 @@ def _sums(keys: Ints, amounts: Floats) -> dict[int | None, str]:
     return dict(zip(found.tolist(), map("{:.12g}".format, np.bincount(places, amounts[known])), strict=True))
 
 
+def _named(source: Dataset, name: str) -> tuple[str, str]:
+    """An item's name and its label."""
+    return name, source.labels.get(name, "")
+
+
 def _basket(place: int, key: str) -> tuple[str, str]:
     return str(place + 1), key
 
 
 def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[int | None, tuple[str, ...]]]:
-    """Each with its key in `_worth`. Baskets count from 1, and a new one has the number of the one after it."""
+    """Each row of the list, after its key in `_worth`. Baskets count from 1. A new one has the next one's number."""
     names, changed = source.baskets.names, source.changed_baskets(edits)
     cells: list[tuple[int, str, int, tuple[str, ...]]] = [
         *((row, "removed", item, ()) for row, item in edits.deleted.tolist()),
@@ -82,18 +87,12 @@ def _changes(source: Dataset, edits: Edits) -> Iterator[tuple[int | None, tuple[
         *((row, "added", item, ()) for row, item in edits.invented.tolist()),
     ]
     for row, change, item, target in sorted(cells, key=lambda cell: changed[cell[0]]):
-        yield (
-            row << 32 | item,
-            (change, *_basket(*changed[row]), names[item], source.labels.get(names[item], ""), *target),
-        )
+        yield row << 32 | item, (change, *_basket(*changed[row]), *_named(source, names[item]), *target)
     keys = source.keys() if len(edits.unknown) else None
     for row, item in edits.unknown.tolist():
-        yield (
-            None,
-            ("blocked", *_basket(row, keys[row] if keys else ""), names[item], source.labels.get(names[item], "")),
-        )
+        yield None, ("blocked", *_basket(row, keys[row] if keys else ""), *_named(source, names[item]))
     for count, (place, items) in enumerate(zip(edits.new_places.tolist(), edits.new_rows, strict=True), 1):
         for item in items.tolist():
-            yield None, (f"new basket {count}", str(place + 1), "", names[item], source.labels.get(names[item], ""))
+            yield None, (f"new basket {count}", *_basket(place, ""), *_named(source, names[item]))
     for line, (key, name) in zip(edits.withheld.tolist(), source.withheld_items(edits), strict=True):
-        yield ~line, ("removed, not mined", "", key, name, source.labels.get(name, ""))
+        yield ~line, ("removed, not mined", "", key, *_named(source, name))

@@ -17,7 +17,8 @@ from unmine.model.policy import ANY, Policy
 from unmine.model.scan import Scan, scans_of
 from unmine.model.thresholds import Thresholds, small_ratio
 from unmine.model.views import PLAIN, Groupings, View, every_view
-from unmine.patterns.instances import Hits, Holdings, LinkTable
+from unmine.patterns.instances import Hits, Holdings
+from unmine.patterns.link_table import LinkTable
 from unmine.patterns.sequences.instances import path_hits
 from unmine.runtime.threads import in_parallel
 

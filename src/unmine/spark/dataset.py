@@ -12,10 +12,10 @@ from pyspark.sql import functions as sql
 
 from unmine.errors import CannotHideError, InputError, not_on_spark
 from unmine.io.conditions import check_all_met
+from unmine.io.containers.without_rows import TOTALS_NOTE
 from unmine.io.dataset import Dataset
 from unmine.io.inference.key_spellings import check_keys_spelt_alike
 from unmine.io.inference.misreads import check_items_meet
-from unmine.io.inference.totals import TOTALS_NOTE
 from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.layouts.labels import labels_and_aliases
 from unmine.io.readers.options import tidied_options

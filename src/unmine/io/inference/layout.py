@@ -83,7 +83,7 @@ def check_no_matrix(rows: Rows, options: ReadOptions, where: str) -> None:
 
 
 def _looks_like_header(first: list[str], body: Rows) -> bool:
-    """Distinct names that do not come again, over rows of the same width."""
+    """Whether the first row has names that do not come again, over rows of the same width."""
     names, body = [cell for cell in first if cell], [row for row in body if any(row)]
     seen = {cell for row in body for cell in row}
     alike = sum(_filled(row) <= len(first) <= len(row) + (not first[-1]) for row in body) if first else 0
@@ -96,7 +96,7 @@ def _looks_like_header(first: list[str], body: Rows) -> bool:
 
 
 def _is_numbered(header: list[str]) -> bool:
-    """Item 1, Item 2 and so on, perhaps after one other column."""
+    """Whether a row is like `Item 1, Item 2, Item 3`, perhaps after one other column."""
     parts = [re.fullmatch(r"(\D*)(\d+)", name) for name in header if name]
     found = [part for part in parts if part]
     if len(found) < 2 or not all(parts[1:]) or len({part[1] for part in found}) > 1:
@@ -128,6 +128,7 @@ def _padding(rows: Rows) -> list[str] | None:
 
 
 def _with_layout(rows: Rows, options: ReadOptions, where: str, has_header: bool) -> ReadOptions:
+    """The options with a layout: the one that they give or imply, or else the first that the rows plainly have."""
     header = True if has_header else options.header
     layout = options.layout or ("long" if options.item else "table" if options.bin else None)
     if not rows:
@@ -143,10 +144,7 @@ def _with_layout(rows: Rows, options: ReadOptions, where: str, has_header: bool)
         return _with_id(replace(options, layout=layout, header=header is not False), first, body)
     if layout == "onehot" or (not layout and header is not False and _is_matrix(first, body, options, bool(header))):
         return _with_id(replace(options, layout="onehot", header=header is not False), first, body)
-    named = header is not False and _is_numbered(first) and (header or not _has_like(first[-1], body))
-    if named and (
-        header or not first[-1].isdecimal() or 4 * sum(len(row) == len(first) for row in body) > 3 * len(body) > 30
-    ):
+    if header is not False and _is_numbered(first) and (header or _heads_slots(first, body)):
         return _with_id(replace(options, layout="baskets", header=True), first, body)
     if header is not False and len(first) > 1 and not first[0] and _has_row_names(first, body):
         return replace(options, layout="baskets", header=True, basket=options.basket or "#1")
@@ -158,6 +156,13 @@ def _with_layout(rows: Rows, options: ReadOptions, where: str, has_header: bool)
     check_no_matrix(rows, options, where)
     check_no_key(rows, options, where)
     return replace(options, layout="baskets", header=False)
+
+
+def _heads_slots(first: list[str], body: Rows) -> bool:
+    """Whether a numbered first row is a header and no basket. Bare numbers need many rows of their own width."""
+    if _has_like(first[-1], body):
+        return False
+    return not first[-1].isdecimal() or 4 * sum(len(row) == len(first) for row in body) > 3 * len(body) > 30
 
 
 def check_no_key(rows: Rows, options: ReadOptions, where: str) -> None:
@@ -241,7 +246,7 @@ def _without_remarks(columns: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
 
 
 def _is_id(name: str, values: list[str]) -> bool:
-    """A first column of distinct values that is named as an id, is text, or counts up."""
+    """Whether a first column has distinct values, and is named as an id, is text, or counts up."""
     values = [value for value in values if value]
     if len(values) < 2 or len(set(values)) < len(values):
         return False

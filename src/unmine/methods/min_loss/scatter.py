@@ -17,7 +17,8 @@ from unmine.model.links import SIGNIFICANCE
 from unmine.model.policy import Policy
 from unmine.model.scan import Scan
 from unmine.model.views import View
-from unmine.patterns.instances import Holdings, LinkTable
+from unmine.patterns.instances import Holdings
+from unmine.patterns.link_table import LinkTable
 from unmine.patterns.survey import CAUTION, least_to_show
 
 _DRAWS = 30

@@ -20,6 +20,10 @@ _WORK_A_HOLDER = 300
 _END = -1
 """Follows each sequence in the pool."""
 TOO_MANY, _POOL_FULL = -1, -2
+_NODE, _MEMBERS, _NEXT, _BOUNDS, _NAMES, _WIDTH, _TOP, _ITEM = range(8)
+"""A level of the stack is a family of sibling paths: its first node, its size and its next member; where in the pool
+the bounds of their ends are; where the names of its items are, and how many; the pool's top; the current member's item.
+"""
 _index = np.uint32
 """An index that cannot be negative spares a test in each turn of a loop."""
 
@@ -94,11 +98,7 @@ def fill_pool(data: Events, rename: Ints, stride: int, pool: Ints, index: tuple[
 def grow_paths(
     pool: Ints, base: int, roots: tuple[Ints, Ints, Ints], settings: Settings, scratch: Scratch, out: Found
 ) -> int:
-    """Returns the number of paths found, or a negative reason to stop.
-
-    A level of the stack is a family of siblings: its first node, size and next member; where the bounds of their ends
-    are; where the names of its items are, and how many; the top of the pool; and the current member's item.
-    """
+    """Mine depth first from each of some first items. Returns the number of paths, or a negative reason to stop."""
     firsts, starts, ends = roots
     stack, uses, size, work, items = scratch.stack, scratch.uses, int64(0), int64(0), len(starts) - 2
     for item in range(items):
@@ -111,16 +111,17 @@ def grow_paths(
         _push(stack, int64(0), ~first, 1, bounds, base, items, bounds + 2 + count)
         depth, varied = int64(0), 0
         while depth >= 0:
-            member, bounds, names, width = stack[depth, 2], stack[depth, 3], stack[depth, 4], stack[depth, 5]
+            member, bounds = stack[depth, _NEXT], stack[depth, _BOUNDS]
+            names, width = stack[depth, _NAMES], stack[depth, _WIDTH]
             if member:
-                uses[stack[depth, 7]] -= 1
-                varied -= uses[stack[depth, 7]] == 0
-            if member == stack[depth, 1]:
+                uses[stack[depth, _ITEM]] -= 1
+                varied -= uses[stack[depth, _ITEM]] == 0
+            if member == stack[depth, _MEMBERS]:
                 depth -= 1
                 continue
-            node = stack[depth, 0] + member
+            node = stack[depth, _NODE] + member
             item = int64(first if node < 0 else out.codes[node] >> 1)
-            stack[depth, 2], stack[depth, 7] = member + 1, item
+            stack[depth, _NEXT], stack[depth, _ITEM] = member + 1, item
             varied += uses[item] == 0
             uses[item] += 1
             if (
@@ -131,13 +132,12 @@ def grow_paths(
                 return TOO_MANY
             if depth + 1 >= settings.max_length:
                 continue
-            low, high, top = int64(pool[bounds + member]), int64(pool[bounds + member + 1]), stack[depth, 6]
+            low, high, top = int64(pool[bounds + member]), int64(pool[bounds + member + 1]), stack[depth, _TOP]
             _clear(scratch, width)
-            scanned = (
-                _count_simple(pool, low, high, scratch)
-                if settings.stride == 1
-                else _scan(pool, low, high, settings, scratch, int64(-1))
-            )
+            if settings.stride == 1:
+                scanned = _count_simple(pool, low, high, scratch)
+            else:
+                scanned = _scan(pool, low, high, settings, scratch, int64(-1))
             work += scanned + width
             grown = _record(pool, names, width, node, settings.min_count, scratch, out, size)
             if grown < 0:
@@ -153,8 +153,9 @@ def grow_paths(
 
 @helper
 def _push(stack: Ints, depth: int, node: int, members: int, bounds: int, names: int, width: int, top: int) -> None:
-    stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3] = node, members, 0, bounds
-    stack[depth, 4], stack[depth, 5], stack[depth, 6] = names, width, top
+    stack[depth, _NODE], stack[depth, _MEMBERS], stack[depth, _NEXT] = node, members, 0
+    stack[depth, _BOUNDS] = bounds
+    stack[depth, _NAMES], stack[depth, _WIDTH], stack[depth, _TOP] = names, width, top
 
 
 @helper
