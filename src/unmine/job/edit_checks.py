@@ -6,7 +6,7 @@ from unmine.errors import CannotHideError
 from unmine.methods.method import Method
 from unmine.model.arrays import among, distinct, pair_keys
 from unmine.model.baskets import Baskets
-from unmine.model.edits import Edits
+from unmine.model.edits import Edits, find_cells
 from unmine.model.problem import Problem
 
 
@@ -30,8 +30,8 @@ def _impossible(baskets: Baskets, edits: Edits) -> str | None:
         (items < 0) | (items >= len(baskets.names))
     ).any():
         return "edited a row or item that does not exist"
-    held = baskets.cells(rows)
-    if not among(pair_keys(*edits.removed.T), held).all() or among(pair_keys(*edits.added.T), held).any():
+    removed, added = (find_cells(baskets, pair_keys(*cells.T))[1] for cells in (edits.removed, edits.added))
+    if not removed.all() or added.any():
         return "removed an item that a basket lacks, or added one that it holds"
     if len(places) != len(edits.new_rows) or (np.diff(places, prepend=0, append=len(baskets)) < 0).any():
         return "did not give each new row a place, in ascending order"

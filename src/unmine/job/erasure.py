@@ -52,6 +52,8 @@ _GUESSES = 3
 _MOST_GUESSES = 60
 _ALIKE = 4.0
 """Pairs are alike if one's chance is within this factor of the other's."""
+_MOST_ALIKE = 30_000
+"""Of more, an even sample is drawn from."""
 _ENOUGH = 10
 """With fewer innocent pairs to draw from, the draw is from a normal distribution, as for unrelated items."""
 _IN_TABLE = 0.7
@@ -94,8 +96,11 @@ def redrawn(problem: Problem, levels: Mapping[int, int]) -> Problem:
         )
         return deepened(problem, erasure.just_under.get(len(target.pattern.items)), target, level)
 
+    innocents = erasure.innocents
+    is_apart = innocents.counts < innocents.chances + np.sqrt(innocents.chances)
+    apart = -np.sort(-innocents.likeness[is_apart]) if levels else np.empty(0)
     goals = tuple(
-        _goal(problem, erasure.innocents, link, levels.get(secret, 0)) for secret, link in erasure.splits.items()
+        _goal(problem, innocents, apart, link, levels.get(secret, 0)) for secret, link in erasure.splits.items()
     )
     return replace(problem, erasure=erasure._replace(goals=goals), targets=tuple(map(drawn, problem.targets)))
 
@@ -110,23 +115,24 @@ def _innocents(source: LineSource, problem: Problem, associations: Associations)
         own = [places[name] for name in phrase.items if name in places]
         chosen[np.ix_(own, own)] = False
     counts = associations.together[: len(items), : len(items)]
-    return Innocents(
-        counts[chosen], chances[chosen], associations.direct_scores[chosen], likeness(associations.friends)[chosen]
-    )
+    direct, alike = associations.direct_scores[chosen], likeness(associations.friends)[chosen]
+    return Innocents(counts[chosen], chances[chosen], direct, alike, np.argsort(chances[chosen], kind="stable"))
 
 
-def _goal(problem: Problem, innocents: Innocents, link: int, level: int) -> LinkGoal:
+def _goal(problem: Problem, innocents: Innocents, apart: Floats, link: int, level: int) -> LinkGoal:
     plain, caution = problem.links[PLAIN], CAUTIONS[level]
     random, chance = (
         np.random.default_rng([problem.seed, 0, level, *plain.query.links[link].items]),
         plain.chance[0, link],
     )
-    alike = (innocents.chances < chance * _ALIKE) & (innocents.chances * _ALIKE > chance)
-    alike |= alike.sum() < _ENOUGH**2
-    scores = (innocents.counts - innocents.chances)[alike] / np.sqrt(innocents.chances[alike] + 1)
+    order = innocents.by_chance
+    first, last = np.searchsorted(innocents.chances, [chance / _ALIKE, chance * _ALIKE], sorter=order).tolist()
+    first, last = (first, last) if last - first >= _ENOUGH**2 else (0, len(innocents.chances))
+    alike = np.sort(order[first : last : 1 + (last - first) // _MOST_ALIKE])
+    scores = (innocents.counts[alike] - innocents.chances[alike]) / np.sqrt(innocents.chances[alike] + 1)
     # Where pairs are few, enough of them must be lower to use up a recipient's guesses.
     least = min(0.2, _guesses(problem) / max(1, len(innocents.counts)))
-    direct = innocents.direct[alike] if alike.sum() >= _ENOUGH else random.normal(size=_ENOUGH**3)
+    direct = innocents.direct[alike] if len(scores) >= _ENOUGH else random.normal(size=_ENOUGH**3)
     implied, lowest = (
         float(np.quantile(direct, least + random.uniform(*caution.implied))),
         _draw(scores, caution.lowest, random),
@@ -135,12 +141,11 @@ def _goal(problem: Problem, innocents: Innocents, link: int, level: int) -> Link
     held_down = not problem.secrets[plain.query.owners[link]].is_link and chance > problem.min_count
     highest = _draw(scores, caution.highest, random) * (_IN_TABLE if plain.query.categorical else 1)
     bounds = highest, lowest, max(implied, lowest) if held_down else implied
-    return LinkGoal(link, *bounds, _likeness(problem, innocents, random) if level else 1.0)
+    return LinkGoal(link, *bounds, _likeness(problem, apart, random) if level else 1.0)
 
 
-def _likeness(problem: Problem, innocents: Innocents, random: np.random.Generator) -> float:
+def _likeness(problem: Problem, apart: Floats, random: np.random.Generator) -> float:
     """That of an innocent pair which is no commoner than chance, and not among the most alike of those."""
-    apart = -np.sort(-innocents.likeness[innocents.counts < innocents.chances + np.sqrt(innocents.chances)])
     return max(
         random.uniform(*_UNRELATED),
         float(random.choice(apart[_guesses(problem) : 3 * _guesses(problem)].tolist() or [0.0])),

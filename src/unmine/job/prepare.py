@@ -286,7 +286,7 @@ def draw_target(counts: ViewCounts, group: int, phrase: int, margin: Fraction, s
     """Draw a secret's depths, alike in every view of the same group. One that is hidden already need only stay so."""
     secret, measured = counts.secrets[counts.phrases[phrase].secret], counts.measure(group, phrase)
     place, depth, steps = group if counts.view.within else ALL_BASKETS, 0, 0
-    if margin and measured.minable:
+    if margin and (measured.min_confidence or margin * measured.threshold >= 1) and measured.minable:
         random = np.random.default_rng([seed, place + 1, len(secret.antecedent), *secret.antecedent, *secret.items])
         depth = int(random.integers(math.floor(margin * measured.threshold), endpoint=True))
         steps = int(random.integers(math.floor(margin * _CONFIDENCE_STEPS), endpoint=True))

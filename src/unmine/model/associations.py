@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.model.arrays import Floats
+from unmine.model.arrays import Floats, Ints
 from unmine.model.sums import Sums
 
 _RIDGE = 1e-3
@@ -33,6 +33,8 @@ class Innocents(NamedTuple):
     direct: Floats
     """Their partial correlations, in standard errors."""
     likeness: Floats
+    by_chance: Ints
+    """Their places, from the least chance to the greatest."""
 
 
 class Prediction(NamedTuple):
@@ -118,7 +120,13 @@ class Associations:
         both = [self._columns[frozenset(side)] for side in (left, right)]
         own = [column for column in both if column < size]
         related = self._covariance[:size, both]
-        slopes = precision @ related
+        # For an item, `precision @ related` is a 1 less a multiple of its own column, which the next step takes out.
+        slopes = np.column_stack(
+            [
+                np.arange(size) == column if column < size else precision @ related[:, side]
+                for side, column in enumerate(both)
+            ]
+        ).astype(np.float64)
         slopes -= precision[:, own] @ np.linalg.solve(precision[np.ix_(own, own)], slopes[own])
         errors = self._covariance[np.ix_(both, both)] - related.T @ slopes
         intercepts = self._means[both] - self._means[:size] @ slopes

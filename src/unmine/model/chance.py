@@ -175,9 +175,18 @@ class Strata:
 
     def locate(self, groups: Ints, sizes: Ints) -> Ints:
         """The stratum of baskets with these sizes, in these of `groups`."""
-        width = len(BAND_EDGES)
-        found = np.searchsorted(self.group * width + self.first_band, groups * width + size_bands(sizes), "right") - 1
-        return np.maximum(found, np.searchsorted(self.group, groups)).clip(max=len(self.group) - 1)
+        return np.asarray(
+            self._by_band[
+                groups, size_bands(np.arange(sizes.max(initial=0) + 1))[sizes].clip(max=self._by_band.shape[1] - 1)
+            ]
+        )
+
+    @cached_property
+    def _by_band(self) -> Ints:
+        """The stratum of each group and band."""
+        width, groups = int(self.first_band.max(initial=0)) + 1, np.arange(len(self.groups))[:, None]
+        found = np.searchsorted(self.group * width + self.first_band, groups * width + np.arange(width), "right") - 1
+        return np.asarray(np.maximum(found, np.searchsorted(self.group, groups)))
 
 
 def _probability(odds: Floats) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of
+from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of, spans
 from unmine.model.baskets import Baskets
 from unmine.model.sequences import Sequences
 from unmine.model.step_edits import StepEdits, Triples
@@ -185,32 +185,59 @@ class Edits:
 
     def rewritten(self, baskets: Baskets) -> Sets:
         """What each of `changed_rows` holds afterwards, which may be nothing."""
-        rows = self.changed_rows
-        keys = baskets.cells(rows)
-        keys = np.concatenate([keys[~among(keys, pair_keys(*self.removed.T))], pair_keys(*self.added.T)])
-        return Sets.from_cells(keys, rows)
+        return edited_rows(baskets, self.changed_rows, pair_keys(*self.removed.T), pair_keys(*self.added.T))
 
     def origins(self, baskets: Baskets) -> Ints:
         """For each basket of the release, its row in `baskets`, or -1 if it is new."""
-        rows = np.insert(np.arange(len(baskets)), self.new_places, -1)
-        emptied = self.changed_rows[self.rewritten(baskets).lengths == 0]
-        return rows[~among(rows, emptied)]
+        losing, losses = np.unique(self.removed[:, 0], return_counts=True)
+        frail = losing[losses >= baskets.indptr[losing + 1] - baskets.indptr[losing]]
+        left = edited_rows(baskets, frail, pair_keys(*self.removed.T), pair_keys(*self.added.T))
+        emptied, rows = frail[left.lengths == 0], np.insert(np.arange(len(baskets)), self.new_places, -1)
+        return np.delete(rows, emptied + np.searchsorted(self.new_places, emptied, "right"))
 
     def apply(self, baskets: Baskets) -> Baskets:
         """The release. A basket that loses its last item is dropped."""
-        fresh = Sets.join([self.rewritten(baskets), self.new_rows])
-        changed = self.changed_rows
-        # A negative pick ~i stands for row i of `fresh`.
-        picks = np.arange(len(baskets))
-        picks[changed] = ~np.arange(len(changed))
-        picks = np.insert(picks, self.new_places, ~np.arange(len(changed), len(fresh)))
-        lengths = baskets.lengths
-        lengths[changed] = fresh.lengths[: len(changed)]
-        lengths = np.insert(lengths, self.new_places, self.new_rows.lengths)
-        indptr = offsets(lengths[lengths > 0])
-        indices = np.empty(indptr[-1], np.int32)
-        _gather(baskets.indptr, baskets.indices, fresh.indptr, fresh.indices, picks, indices)
-        return baskets.with_rows(Sets(indptr, indices))
+        rows = spliced(baskets, pair_keys(*self.removed.T), pair_keys(*self.added.T))
+        lengths, indices, new = rows.lengths, rows.indices, self.new_rows
+        if len(new):
+            lengths = np.insert(lengths, self.new_places, new.lengths)
+            indices = np.insert(indices, rows.indptr[self.new_places][new.owners], new.indices)
+        return baskets.with_rows(Sets(offsets(lengths[lengths > 0]), indices))
+
+
+def find_cells(rows: Sets, cells: Ints) -> tuple[Ints, Mask]:
+    """Where each `pair_keys` of a row and an item belongs in the sorted rows' `indices`, and whether it is there."""
+    places, held = rows.indptr[cells >> 32].astype(np.int64, copy=False), np.zeros(len(cells), np.bool_)
+    _bisect(rows.indices, cells.astype(np.int32), places, rows.indptr[1:][cells >> 32], held)
+    return places, held
+
+
+def cells_in(cells: Ints, rows: Ints) -> Sets:
+    """For each of the rows, the items of its sorted `cells`."""
+    starts, ends = (np.searchsorted(cells, (rows.astype(np.int64) + step) << 32) for step in (0, 1))
+    return Sets(offsets(ends - starts), cells[spans(starts, ends - starts)].astype(np.int32))
+
+
+def edited_rows(rows: Sets, chosen: Ints, removed: Ints, added: Ints) -> Sets:
+    """What the chosen rows hold once these sorted cells are removed, and those added."""
+    own = (cells_in(cells, chosen) for cells in (removed, added))
+    return spliced(rows.take(chosen), *(pair_keys(each.owners, each.indices) for each in own))
+
+
+def spliced(rows: Sets, removed: Ints, added: Ints) -> Sets:
+    """Every row, likewise."""
+    places, held = find_cells(rows, removed)
+    rows = Sets(_shifted(rows.indptr, removed[held], -1), np.delete(rows.indices, places[held]))
+    places, held = find_cells(rows, added)
+    if held.all():
+        return rows
+    return Sets(
+        _shifted(rows.indptr, added[~held], 1), np.insert(rows.indices, places[~held], added[~held].astype(np.int32))
+    )
+
+
+def _shifted(indptr: Ints, cells: Ints, step: int) -> Ints:
+    return indptr + step * offsets(np.bincount(cells >> 32, minlength=len(indptr) - 1))
 
 
 def pair_moves(
@@ -255,14 +282,13 @@ def _sorted_cells(cells: Cells) -> Ints:
 
 
 @kernel
-def _gather(indptr: Ints, indices: Ints, fresh_ptr: Ints, fresh: Ints, picks: Ints, out: Ints) -> None:
-    end = 0
-    for pick in picks:
-        if pick >= 0:
-            for entry in range(indptr[pick], indptr[pick + 1]):
-                out[end] = indices[entry]
-                end += 1
-        else:
-            for entry in range(fresh_ptr[~pick], fresh_ptr[~pick + 1]):
-                out[end] = fresh[entry]
-                end += 1
+def _bisect(indices: Ints, items: Ints, places: Ints, ends: Ints, held: Mask) -> None:
+    for cell in range(len(items)):
+        low, high = places[cell], ends[cell]
+        while low < high:
+            middle = (low + high) >> 1
+            if indices[middle] < items[cell]:
+                low = middle + 1
+            else:
+                high = middle
+        places[cell], held[cell] = low, low < ends[cell] and indices[low] == items[cell]

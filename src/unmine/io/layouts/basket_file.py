@@ -193,7 +193,7 @@ class BasketFile(Dataset):
         style = self._style()
         lines, is_new, added = self._steps(edits)
         # A line that gains an item is spelt out afresh.
-        cells = np.union1d(pair_keys(*edits.removed.T), self.baskets.cells(distinct(edits.added[:, 0])))
+        cells = distinct(np.append(pair_keys(*edits.removed.T), self.baskets.cells(distinct(edits.added[:, 0]))))
         removed = pair_keys(self._lines[cells >> 32], cells.astype(np.int32))
         for before, chunk in self._chunks():
             fields = chunk.fields
