@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-from unmine.model.arrays import Floats, Ints
+from unmine.model.arrays import Floats, Ints, Sets
 from unmine.model.pattern import Pattern
 from unmine.model.thresholds import Support
 from unmine.model.views import PLAIN, WHOLE, View
@@ -19,12 +19,25 @@ Aim = Literal["threshold", "erase", "chance", "implied", "unlike", "no gain", "n
 HOLES = ("chance", "implied", "unlike")
 
 
+class Slopes(NamedTuple):
+    """A basket weighs the intercept, plus a slope for each column that it holds."""
+
+    contents: Callable[[Ints], Sets]
+    """The columns in some baskets. Terms share it, so the baskets are fetched once for all."""
+    intercept: float
+    by_column: Floats
+
+
 class Term(NamedTuple):
     """The baskets of a view that hold an itemset."""
 
     names: tuple[str, ...]
     weights: Callable[[Ints], Floats] | None = None
     """Of some baskets. By default each counts as one."""
+    lowers: bool = False
+    """Whether no weight is positive."""
+    slopes: Slopes | None = None
+    """In place of `weights`, for those that follow from what a basket holds."""
 
 
 @dataclass(frozen=True, eq=False)

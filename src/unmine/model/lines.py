@@ -168,6 +168,23 @@ class Lines:
     def excerpt(self, wanted: "Callable[[Lines, str | None], Mask]", baskets: Collection[str | None]) -> "Lines":
         return self
 
+    def part(self, keys: Ints) -> "Lines":
+        """The lines of these ascending keys, for counting."""
+        baskets = self.baskets.select(keys[keys < len(self.baskets)])
+        if self.items is self.baskets:
+            return Lines.of(baskets, self._attributes_of(keys, None))
+        starts = self.items.indptr[keys]
+        lines = spans(starts, lengths := self.items.indptr[keys + 1] - starts)
+        return Lines(
+            baskets,
+            Sets(offsets(lengths), self.items.indices[lines]),
+            self.names,
+            None if self.left_out is None else self.left_out[lines],
+            self.labels and self.labels._replace(codes=self.labels.codes[lines]),
+            self._attributes_of(keys, lambda blank: blank[lines]),
+            times=None if self.times is None else self.times[lines],
+        )
+
     def edited(self, edits: Edits) -> "Lines":
         """An added line has its basket's attributes, and its item's first label. A new basket has no attributes."""
         release, origins = edits.apply(self.baskets), edits.origins(self.baskets)

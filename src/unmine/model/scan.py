@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from unmine.model.arrays import Ints, Mask, distinct, pair_keys, pairs_of
+from unmine.model.arrays import Ints, Mask, Sets, distinct, offsets, pair_keys, pairs_of, spans
 from unmine.model.assemble import gather_baskets
 from unmine.model.baskets import Baskets
 from unmine.model.lines import Lines
@@ -69,11 +69,40 @@ class Scan:
 
     def lines_with(self, items: Ints) -> tuple[Ints, Ints]:
         """The lines in the view that have one of these of its items, and the item of each."""
-        codes, names = self._naming
-        item_of = self.baskets.items_named(names)
+        codes, item_of = self._naming[0], self._item_of
         chosen = np.isin(item_of, items[items >= 0])[codes]
         found = np.flatnonzero(chosen if self._inside is None else chosen & self._inside)
         return found, item_of[codes[found]]
+
+    def lines_in(self, baskets: Ints, wanted: Mask) -> tuple[Sets, Ints, Ints]:
+        """For each of these baskets, the items of its lines that `wanted` marks; and each such line, and its key."""
+        keys, indptr = self._keys.take(baskets), self.lines.items.indptr
+        starts = indptr[keys.indices]
+        lengths = indptr[keys.indices + 1] - starts
+        lines = spans(starts, lengths)
+        codes = self._naming[0][lines]
+        chosen = np.append(wanted, False)[self._item_of][codes]
+        found = np.flatnonzero(chosen if self._inside is None else chosen & self._inside[lines])
+        ends = np.searchsorted(found, offsets(lengths))
+        return (
+            Sets(ends[keys.indptr], self._item_of[codes[found]]),
+            lines[found],
+            np.repeat(keys.indices, np.diff(ends)),
+        )
+
+    @cached_property
+    def _keys(self) -> Sets:
+        """Of each basket."""
+        keys = np.flatnonzero(self.basket_of_key >= 0).astype(np.int32)
+        baskets = self.basket_of_key[keys]
+        return Sets(
+            offsets(np.bincount(baskets, minlength=len(self.baskets))), keys[np.argsort(baskets, kind="stable")]
+        )
+
+    @cached_property
+    def _item_of(self) -> Ints:
+        """The view's item for each code of its naming, or -1."""
+        return self.baskets.items_named(self._naming[1])
 
     def items_of(self, term: Family) -> Ints:
         """The view's items that a term matches: itself if it is one here, and otherwise those of its members."""

@@ -17,8 +17,10 @@ from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.reduce import reduce_problem
 from unmine.methods.min_loss.model.reduced import Model
 from unmine.methods.min_loss.search.cycle import meet_greedily, standing
+from unmine.methods.min_loss.search.follow import Guide
 from unmine.methods.min_loss.search.landscape import Landscape
-from unmine.methods.min_loss.search.parts import applied, edit_in_parts, pruned, split
+from unmine.methods.min_loss.search.mending import mended, worth_mending
+from unmine.methods.min_loss.search.parts import applied, edit_in_parts, is_large, pruned, split
 from unmine.methods.min_loss.search.restarts import EFFORTS, Budget, Search
 from unmine.methods.min_loss.search.starts import additive_starts
 from unmine.methods.min_loss.search.tuning import LAGRANGIAN, RESTARTS, WIDENING
@@ -43,6 +45,8 @@ def _met_greedily(draft: Draft, cells: Ints, random: np.random.Generator, penali
     for part in split(draft, cells, random):
         model = reduce_problem(draft, part, penalised=penalised, most_penalties=EFFORTS["fast"].penalties)
         draft = applied(draft, model, meet_greedily(Landscape.of(model, draft)).present)
+        if not draft.unmet:
+            break
     return draft
 
 
@@ -91,14 +95,20 @@ class Optimiser:
         }
         self.best, self.destinations = best, destinations
         self.best, self.destinations = self._allowing(NO_CELLS)
-        self.blank, self.cells = self.best.flipped(self.best.edited), union(cells, self.destinations)
+        self.cells = union(cells, self.destinations)
+        vars(self).pop("blank", None)
 
-    def hide(self, share: float = 1.0) -> None:
-        """The main search, from the original, on this share of the budget."""
+    @cached_property
+    def blank(self) -> Draft:
+        """The original, under the constraints in force."""
+        return self.best.flipped(self.best.edited)
+
+    def hide(self, share: float = 1.0, guide: Guide | None = None) -> None:
+        """The main search, from the original, on this share of the budget. A `guide` is for all the rows at once."""
         self.budget.spent, self.search.multipliers = 0, {}
         if self.blank.needs_search:
             self.remove_items(
-                share * (WIDENING.removing_share if self.problem.allow_add and self.budget.seconds else 1.0)
+                share * (WIDENING.removing_share if self.problem.allow_add and self.budget.seconds else 1.0), guide
             )
             if self.problem.allow_add:
                 self.add_items()
@@ -107,12 +117,20 @@ class Optimiser:
         """One short round from the best draft, reheated to this phase."""
         if self.most_effects is not None:
             self.search.slack = max(0, self.most_effects - self.best.effects)
-        parts = split(self.best, union(self.cells, self.best.edited), self.random)
-        if len(parts) > 1:
-            self.best = edit_in_parts(self.best, parts, self.search, 0, phase or None)
-        elif parts:
+        cells = union(self.cells, self.best.edited)
+        if self.mends and len(self.best.edited):
+            self.best = mended(self.best, cells, worth_mending(self.best), self.search)
+            return
+        if is_large(cells):
+            self.best = edit_in_parts(self.best, split(self.best, cells, self.random), self.search, 0, phase or None)
+        else:
             self._widen(NO_CELLS, 0, phase, self.budget.effort.penalties)
         self.best = pruned(self.best, self.random)
+
+    @property
+    def mends(self) -> bool:
+        """Whether a correction takes only the rows that it needs. Moves and money need all."""
+        return is_large(self.cells) and not self.best.index.tariff and not self.problem.allow_move
 
     def force(self, overshoot: float) -> None:
         """Meet the hard constraints by further removals alone, with no search that could disturb the others.
@@ -150,7 +168,7 @@ class Optimiser:
         relax = cache(partial(self._conflicts.relaxed, effort.relaxed_terms * (size >= effort.relaxed_from)))
         return meanwhile(relax) if size >= _MANY_PATTERNS else relax
 
-    def remove_items(self, until: float) -> None:
+    def remove_items(self, until: float, guide: Guide | None = None) -> None:
         """Edit the secrets' own cells, then others that repair rules and ghosts."""
         problem, blank = self.problem, self.blank
         self.set_bound()
@@ -160,9 +178,11 @@ class Optimiser:
         if len(parts) == 1:
             self._search_whole(until * (0.5 if repairable else 1), repairable)
         elif parts:
-            self.best = edit_in_parts(blank, parts, self.search, until / 2)
+            self.best = edit_in_parts(blank, parts, self.search, until / 2, guide=guide and guide.part(len(parts)))
+        if self.mends:  # The last part alone may not have made up the shortfall.
+            self.best = mended(self.best, self.cells, self.best.failing(), self.search)
         for _ in range(3):
-            if self.best.unmet and len(parts) > 1:  # The last part alone could not make up the shortfall.
+            if self.best.unmet and len(parts) > 1:
                 self._widen(NO_CELLS, 0, WIDENING.phase_unmet, self.budget.effort.penalties)
         if (
             any(blank.constraints[each].is_plain for each in self.best.unmet)

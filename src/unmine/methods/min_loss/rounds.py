@@ -1,17 +1,22 @@
 """Erasing links and moving lines: rounds of search, with the linear constraints worked out afresh before each."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, union
-from unmine.methods.min_loss.model.cells import secret_cells
-from unmine.methods.min_loss.model.draft import Draft
+from unmine.methods.min_loss.model.cells import cells_of, live
+from unmine.methods.min_loss.model.draft import Draft, Shift
 from unmine.methods.min_loss.model.link_bounds import NEAR, Bound, LinkBounds
 from unmine.methods.min_loss.model.moves import Mover
 from unmine.methods.min_loss.model.working_set import WorkingSet
 from unmine.methods.min_loss.optimiser import Optimiser
-from unmine.model.arrays import Ints, distinct, pair_keys
+from unmine.methods.min_loss.search.follow import PHASE, Guide
+from unmine.methods.min_loss.search.mending import worth_mending
+from unmine.methods.min_loss.search.parts import edit_in_parts, split
+from unmine.methods.min_loss.search.sample import Sample
+from unmine.model.arrays import Ints, among, distinct, pair_keys
 from unmine.model.constraints import HOLES, RESOLUTION, Constraint
 from unmine.model.edits import Edits
 
@@ -27,6 +32,8 @@ _RESUMED = 0.3
 """The phase to which an earlier plan is reheated."""
 _SPARE = 1.2
 """The cells that are offered to close a hole could close one so many times as deep."""
+_DEEPER = 1.1
+"""More are sought once it has grown by this factor."""
 
 
 class Rounds:
@@ -44,8 +51,12 @@ class Rounds:
         """The keys of the soft constraints that are in force."""
         self.waived: set[object] = set()
         self.depths: dict[object, float] = {}
-        """How deep a hole the cells that are offered for each could close."""
+        """How deep a hole the cells for each should be able to close."""
+        self.offered: dict[object, float] = {}
+        """The depth for which each constraint's cells were last sought."""
         self.cells: Ints = NO_CELLS
+        self.breaking: Ints = NO_CELLS
+        """Those of the cells that serve an upper bound. The others close holes."""
         self.destinations: Ints = NO_CELLS
 
     def run(self) -> None:
@@ -59,7 +70,7 @@ class Rounds:
 
     def replan(self, phase: float) -> None:
         """Search on from the best draft, reheated to this phase, and correct the drift."""
-        self._restate()
+        self._restate(is_planned=True)
         self.optimiser.correct(phase)
         self._correct()
 
@@ -72,73 +83,141 @@ class Rounds:
 
     def _plan(self) -> None:
         optimiser = self.optimiser
-        for _ in range(2):  # The second time with the holes that the first has left.
-            if optimiser.best.failing():
-                optimiser.correct(0.0)
-                self._restate()
-        optimiser.hide(_MAIN_SHARE)
-        if self._waive_holes():
-            optimiser.hide(_MAIN_SHARE)
+        if sample := Sample.of(optimiser.blank, optimiser.random):
+            self._plan_on(sample)
+        else:
+            for _ in range(2):  # The second time with the holes that the first has left.
+                if optimiser.best.failing():
+                    optimiser.correct(0.0)
+                    self._restate()
+            if not optimiser.mends or optimiser.best.effects or optimiser.best.missed:
+                optimiser.hide(_MAIN_SHARE)
+                if self._waive_holes(optimiser.best.failing(NEAR)):
+                    self._restate()
+                    optimiser.best = optimiser.blank
+                    optimiser.hide(_MAIN_SHARE)
         self._correct()
+
+    def _plan_on(self, sample: Sample) -> None:
+        """The same searches on a sample. All the baskets then follow the last, so its bounds hold for them too."""
+        optimiser = self.optimiser
+        for _ in range(2):
+            self._search_on(sample, 0.0)
+            self._foresee(sample)
+        for _ in range(2):
+            self._search_on(sample, _MAIN_SHARE / 2)
+            is_waived = self._waive_holes(sample.failing(optimiser.blank, optimiser.best, NEAR))
+            edited, shift = optimiser.best.edited, self._foresee(sample)
+            if not is_waived:
+                break
+        cells = union(self.cells, self._thinning(optimiser.blank, range(len(optimiser.blank.constraints))))
+        # A hole has two sides to thin, and the sample has chosen.
+        optimiser.cells = cells[np.isin(cells.astype(np.int32), edited.astype(np.int32), kind="table")]
+        optimiser.cells = union(optimiser.cells, self.breaking)
+        multipliers = optimiser.search.multipliers.get(PHASE)
+        optimiser.hide(_MAIN_SHARE, None if multipliers is None else Guide(shift, multipliers))
+        self.cells = cells
+
+    def _search_on(self, sample: Sample, until: float) -> None:
+        optimiser, blank = self.optimiser, self.optimiser.blank
+        cells = self.cells[among(blank.index.origins(self.cells)[0], sample.keys)]
+        parts, optimiser.budget.spent = split(blank, cells, optimiser.random), 0
+        optimiser.best = edit_in_parts(blank, parts, optimiser.search, until, scale=sample.scale)
+
+    def _foresee(self, sample: Sample) -> Shift:
+        """Restate the bounds as if all the baskets were edited like the sample, and take back its edits.
+
+        Returns what editing them all would do to the counts.
+        """
+        optimiser = self.optimiser
+        self._restate(sample=sample)
+        best, blank = optimiser.best, optimiser.blank
+        shift = sample.shift(blank, best)
+        is_foreseen = np.repeat([bool(each.total) and not each.view.within for each in blank.constraints], 2)
+        counts = np.where(is_foreseen, best.constraint_counts - shift.constraints, blank.constraint_counts)
+        optimiser.best = optimiser.blank = replace(blank, constraint_counts=counts)
+        return shift
 
     def _resume(self, edits: Edits) -> None:
         optimiser = self.optimiser
         optimiser.set_bound()
         self._restate(rough=True)
         self.destinations = pair_keys(*edits.added.T)
-        optimiser.adopt(optimiser.best, self.cells, self.destinations)
+        optimiser.adopt(self._constrained(optimiser.best, []), self.cells, self.destinations)
         optimiser.best = optimiser.best.flipped(optimiser.best.index.cells(edits))
         self.replan(_RESUMED)
 
     def _correct(self) -> None:
         for phase in _CORRECTIONS:
-            self._restate()
+            self._restate(is_planned=True)
             if not self.optimiser.best.failing():
                 return
+            if self.optimiser.mends and not worth_mending(self.optimiser.best):
+                break
             if self.in_force.waiting:  # A search would take back the edits that serve the bounds which wait.
                 break
             self.optimiser.correct(phase)
         passes, fewest = 0, np.inf
         while passes < _MOST_FORCED:
-            self._restate()
+            self._restate(is_planned=True)
             if not self.optimiser.best.unmet:
                 return
             self.optimiser.force(_OVERSHOOT * passes)
             waiting = self.in_force.waiting
             passes, fewest = 0 if 0 < waiting < fewest else passes + 1, min(fewest, waiting or fewest)
 
-    def _waive_holes(self) -> bool:
-        """Give up on the holes that the search could not close, and start again so as not to pay for the attempt."""
-        best = self.optimiser.best
-        missed = {each.key for each in map(best.constraints.__getitem__, best.failing(NEAR)) if each.aim in HOLES}
+    def _waive_holes(self, failing: list[int]) -> bool:
+        """Give up on the holes that a search could not close. It must start again, so as not to pay for the attempt."""
+        missed = {each.key for each in map(self.optimiser.best.constraints.__getitem__, failing) if each.aim in HOLES}
         self.waived |= missed
-        if missed:
-            self._restate()
-            self.optimiser.best = self.optimiser.blank
         return bool(missed)
 
-    def _restate(self, rough: bool = False) -> None:
-        """Give the optimiser the constraints as they stand about its best draft, and the cells that can meet them."""
-        best = self.optimiser.best
-        edits = self.edits_of(best)
-        bounds = self.links.about(edits) if self.links else []
+    def _restate(self, rough: bool = False, sample: Sample | None = None, is_planned: bool = False) -> None:
+        """Give the optimiser the constraints as they stand about its best draft, and the cells that can meet them.
+
+        The edits of a `sample` stand for those of all the baskets, and holes are closed within it. A large draft that
+        `is_planned` is only mended, so it needs cells for no hole but those that are open.
+        """
+        best, bounds = self.optimiser.best, []
+        if self.links:
+            keys = best.index.bundled(np.append(best.removed, best.added))
+            bounds = self.links.about(self.edits_of(best), keys, sample.scale if sample else 1)
         if not rough:
             self.guarded |= {each.key for each, above in bounds if each.is_soft and above < NEAR * each.headroom}
-        bounds = [(each, above) for each, above in bounds if not each.is_soft or each.key in self.guarded - self.waived]
+        guarded = self.guarded - self.waived
+        bounds = [(each, above) for each, above in bounds if not each.is_soft or each.key in guarded]
         bounds = self.in_force.of(bounds)
         draft = self._constrained(best, bounds)
         for each, above in bounds:
             if each.is_soft and above < each.headroom:
                 self.depths[each.key] = self.depths.get(each.key, 0.0) + _SPARE * (NEAR * each.headroom - above)
-        depths = np.array(
-            [self.depths.get(each.key, NEAR * each.headroom) * each.is_soft for each in draft.constraints]
-        )
-        thinning = draft.unlocked(draft.index.holding_cells(depths > 0, depths))
-        self.cells = distinct(np.concatenate([self.cells, secret_cells(draft), thinning]))
+        self.breaking = union(self.breaking, self._newly_breaking(draft))
+        holes = draft.missed if is_planned and self.optimiser.mends else range(len(draft.constraints))
+        self.cells = distinct(np.concatenate([self.cells, self.breaking, self._thinning(draft, holes, sample)]))
         if self.mover and not rough:
             self.destinations = union(self.destinations, self.mover.destinations(draft, self.cells))
             draft = self._constrained(best, bounds + self.mover.bounds(draft, self.cells, self.thinned()))
         self.optimiser.adopt(draft, self.cells, self.destinations)
+
+    def _newly_breaking(self, draft: Draft) -> Ints:
+        """The cells of the upper bounds that are reached for the first time."""
+        marked = live(draft)
+        for place in np.flatnonzero(marked).tolist():
+            marked[place] = (key := draft.constraints[place].key) not in self.offered
+            self.offered[key] = np.inf
+        return cells_of(draft, marked)
+
+    def _thinning(self, draft: Draft, places: Iterable[int], sample: Sample | None = None) -> Ints:
+        """The cells that can close each hole which has grown deeper than those that were offered for it could."""
+        depths = np.zeros(len(draft.constraints))
+        for place in places:
+            each = draft.constraints[place]
+            depth = each.is_soft and self.depths.get(each.key, NEAR * each.headroom)
+            if depth and depth > _DEEPER * self.offered.get(each.key, 0.0):
+                depths[place] = depth
+                self.offered |= {} if sample else {each.key: depth}
+        keys, scale = sample or (None, 1)
+        return draft.unlocked(draft.index.holding_cells(depths > 0, depths / scale, keys))
 
     def thinned(self) -> set[int]:
         """The items that moves cannot help: secrets by themselves, and those that meet too often by chance alone."""
@@ -160,7 +239,7 @@ class Rounds:
 
     def _constrained(self, draft: Draft, bounds: list[Bound]) -> Draft:
         own: tuple[Constraint, ...] = self.problem.constraints
-        index = replace(draft.index, constraints=(*own, *(each for each, _ in bounds)))
+        index = draft.index.under((*own, *(each for each, _ in bounds)))
         counters = np.array([(round(above * RESOLUTION), 0) for _, above in bounds], np.int64).ravel()
         return replace(
             draft, index=index, constraint_counts=np.concatenate([draft.constraint_counts[: 2 * len(own)], counters])

@@ -5,14 +5,15 @@ those has a row of its own after the baskets, with an item that no pattern has, 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from unmine.methods.min_loss.model.network import FIXED, Conjunctions, Network, make_network
-from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of, spans
+from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of
 from unmine.model.constraints import RESOLUTION, Constraint, Term
 from unmine.model.edits import Edits
 from unmine.model.lines import Lines
@@ -22,8 +23,11 @@ from unmine.model.views import View
 from unmine.patterns.counting import holders
 from unmine.patterns.view_counts import named_sets
 from unmine.runtime.kernels import kernel
+from unmine.runtime.threads import in_parallel
 
 NO_CELLS: Ints = np.empty(0, np.int64)
+_BLOCK = 150_000
+"""Baskets that are weighed at once."""
 _THRESHOLD_PRICE = 5.0
 """Where links are erased, editing as many lines as the threshold counts as so many side effects.
 
@@ -53,12 +57,13 @@ class _Terms(NamedTuple):
     itemsets: Sets
     counters: Ints
     """By itemset and group: the counter that it feeds, or -1."""
-    weights: Sequence[Callable[[Ints], Floats] | None]
+    terms: Sequence[Term]
     is_weighted: Mask
-    items: Sets
-    """For each of the view's baskets, its lines' items that are in some itemset."""
-    cells: Ints
-    """The cell of each of those lines."""
+
+    def marks(self, items: Ints) -> Mask:
+        marked = np.zeros(len(self.scan.baskets.names) + 1, np.bool_)
+        marked[items] = True
+        return marked[:-1]
 
 
 class Tariff(NamedTuple):
@@ -91,6 +96,12 @@ class CellIndex:
     scans: Scans
     tariff: Tariff | None = None
 
+    def under(self, constraints: tuple[Constraint, ...]) -> "CellIndex":
+        """For other constraints, with all that was worked out from the lines alone."""
+        other = replace(self, constraints=constraints)
+        vars(other).update({name: value for name, value in vars(self).items() if name not in ("constraints", "_views")})
+        return other
+
     @cached_property
     def table(self) -> Sets:
         """The cells of the original, row by row."""
@@ -110,8 +121,12 @@ class CellIndex:
     def _keys_and_items(self, lines: Ints) -> Ints:
         return pair_keys(self.problem.lines.keys_of(lines), self.problem.lines.items.indices[lines])
 
-    def cells_of(self, lines: Ints) -> Ints:
-        baskets, cells, extra = self.problem.baskets, self._keys_and_items(lines), among(lines, self._left_out_lines)
+    def cells_of(self, lines: Ints, keys: Ints | None = None) -> Ints:
+        """Pass their `keys` if those are at hand."""
+        baskets, extra = self.problem.baskets, among(lines, self._left_out_lines)
+        cells = (
+            self._keys_and_items(lines) if keys is None else pair_keys(keys, self.problem.lines.items.indices[lines])
+        )
         rows = len(baskets) + np.searchsorted(self._left_out_cells, cells[extra])
         cells[extra] = pair_keys(rows, np.full(len(rows), len(baskets.names)))
         return cells
@@ -158,7 +173,9 @@ class CellIndex:
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        lines, joined = self.problem.lines, dict.fromkeys(each.view.basket for each in self.constraints)
+        problem, lines = self.problem, self.problem.lines
+        views = [*(each.view for each in problem.targets), *(problem.links if problem.erasure else ())]
+        joined = dict.fromkeys(view.basket for view in views)
         columns = [lines.attributes[name].codes for name in joined if name]
         if not columns and not lines.has_left_out:
             return None
@@ -169,6 +186,11 @@ class CellIndex:
         )
         graph = coo_array((np.ones(len(keys)), (keys, values)), shape=(size * (1 + len(columns)),) * 2)
         return np.asarray(connected_components(graph, directed=False)[1][:size])
+
+    def bundled(self, cells: Ints) -> Ints:
+        """The keys of these cells, and all the others in their bundles."""
+        keys = distinct(self.origins(cells)[0])
+        return keys if self.bundles is None else np.flatnonzero(np.isin(self.bundles, self.bundles[keys], kind="table"))
 
     @cached_property
     def _views(self) -> list[_Terms]:
@@ -188,14 +210,14 @@ class CellIndex:
                     counters[key] = np.full(len(groups), -1, np.int32)
                     counted.append((term, each.total is not None))
                 counters[key][groups[each.group_name]] = 2 * place + side
-        itemsets = named_sets(scan.baskets, (term.names for term, _ in counted))
-        lines, items = scan.lines_with(itemsets.indices)
-        baskets = scan.basket_of_key[scan.lines.keys_of(lines)]
-        order = np.argsort(baskets, kind="stable")
-        by_basket = Sets(offsets(np.bincount(baskets, minlength=len(scan.baskets))), items[order])
-        table = np.array(list(counters.values()), np.int32).reshape(len(counters), len(groups))
-        weights, is_weighted = [term.weights for term, _ in counted], np.array([each for _, each in counted], np.bool_)
-        return _Terms(scan, itemsets, table, weights, is_weighted, by_basket, self.cells_of(lines[order]))
+        terms, table = [term for term, _ in counted], np.array(list(counters.values()), np.int32)
+        itemsets, is_weighted = named_sets(scan.baskets, (term.names for term in terms)), [each for _, each in counted]
+        return _Terms(scan, itemsets, table.reshape(len(terms), len(groups)), terms, np.array(is_weighted, np.bool_))
+
+    def _behind(self, terms: _Terms, baskets: Ints) -> tuple[Sets, Ints]:
+        """For each of the view's baskets, its lines' items that are in some itemset; and the cell of each line."""
+        items, lines, keys = terms.scan.lines_in(baskets, terms.marks(terms.itemsets.indices))
+        return items, self.cells_of(lines, keys)
 
     def _counted(self, constraint: Constraint) -> list[tuple[Term, int]]:
         """Its terms, each with which of its two counters it feeds."""
@@ -204,30 +226,56 @@ class CellIndex:
         phrase = self.problem.counts[constraint.view].phrases[constraint.phrase]
         return [(Term(names), side) for side, names in enumerate((phrase.items, phrase.antecedent)) if names]
 
-    def holding_cells(self, marked: Mask, rises: Floats | None = None) -> Ints:
-        """The cells of the original whose removal can help one of the marked constraints.
+    def holding_cells(self, marked: Mask, rises: Floats | None = None, keys: Ints | None = None) -> Ints:
+        """The cells of the original whose removal can help one of the marked constraints, in all `keys` by default.
 
         Given how far each one's sum should be able to rise, only the cells that raise it most.
         """
         found, keep = [NO_CELLS], np.array([each.keep for each in self.constraints], np.bool_)
         for terms in self._views:
-            counters = np.where((terms.counters % 2 == 0) & marked[terms.counters >> 1], terms.counters, -1)
+            may_help = ~np.array([each.lowers for each in terms.terms], np.bool_)[:, None] | keep[terms.counters >> 1]
+            counters = np.where((terms.counters % 2 == 0) & marked[terms.counters >> 1] & may_help, terms.counters, -1)
             if not len(asked := np.flatnonzero((counters >= 0).any(axis=1))):
                 continue
-            terms = terms._replace(
-                itemsets=terms.itemsets.take(asked),
-                counters=counters[asked],
-                weights=[terms.weights[each] for each in asked.tolist()],
-                is_weighted=terms.is_weighted[asked],
-            )
-            itemset, basket, counter, weight = _conjunctions(terms, terms.items, np.arange(len(terms.items)))
-            helps = np.flatnonzero(keep[counter >> 1] == (weight < 0))
-            if rises is not None:
-                helps = helps[_heaviest(counter[helps] >> 1, itemset[helps], -weight[helps], RESOLUTION * rises)]
-            chosen = terms.itemsets.take(itemset[helps])
-            wanted = distinct(pair_keys(np.repeat(basket[helps], chosen.lengths), chosen.indices))
-            found.append(terms.cells[among(pair_keys(terms.items.owners, terms.items.indices), wanted)])
+            own = [terms.terms[each] for each in asked.tolist()]
+            terms = _Terms(terms.scan, terms.itemsets.take(asked), counters[asked], own, terms.is_weighted[asked])
+            baskets = np.arange(len(terms.scan.baskets)) if keys is None else _baskets_of(terms.scan, keys)
+            found += self._helping(terms, baskets, keep, rises)
         return distinct(np.concatenate(found))
+
+    def _helping(self, terms: _Terms, baskets: Ints, keep: Mask, rises: Floats | None) -> list[Ints]:
+        """Of many baskets, a sample tells how much a hold must weigh to be among the heaviest of its term."""
+
+        def holds(rows: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+            itemset, row, counter, weight = _conjunctions(terms, terms.scan.baskets.take(rows), rows)
+            helps = np.flatnonzero(keep[counter >> 1] == (weight < 0))
+            return itemset[helps], rows[row[helps]], counter[helps] >> 1, np.abs(weight[helps])
+
+        def cells(itemset: Ints, basket: Ints) -> Ints:
+            chosen, touched = terms.itemsets.take(itemset), distinct(basket)
+            items, behind = self._behind(terms, touched)
+            wanted = distinct(pair_keys(np.repeat(basket, chosen.lengths), chosen.indices))
+            return behind[among(pair_keys(touched[items.owners], items.indices), wanted)]
+
+        blocks = np.array_split(baskets, 1 + len(baskets) // _BLOCK)
+        if rises is None:
+            return list(in_parallel(lambda rows: cells(*holds(rows)[:2]), blocks))
+        random = self.problem.random()
+        sample = baskets if len(blocks) == 1 else np.sort(random.choice(baskets, _BLOCK, replace=False))
+        found = holds(sample)
+        order = random.permutation(len(found[0]))  # Or ties would go to the first baskets in the file.
+        itemset, basket, constraint, weight = (each[order] for each in found)
+        chosen = _heaviest(constraint, itemset, weight, RESOLUTION * rises * len(sample) / max(1, len(baskets)))
+        if len(blocks) == 1:
+            return [cells(itemset[chosen], basket[chosen])]
+        cuts = _Cuts.of(pair_keys(constraint, itemset), weight, chosen)
+
+        def heavy(task: tuple[Ints, int]) -> Ints:
+            itemset, basket, constraint, weight = holds(task[0])
+            chosen = cuts.passed(pair_keys(constraint, itemset), weight, np.random.default_rng(task[1]))
+            return cells(itemset[chosen], basket[chosen])
+
+        return list(in_parallel(heavy, zip(blocks, random.integers(2**62, size=len(blocks)).tolist(), strict=True)))
 
     def network(self, cells: Ints, added: Ints, is_present: Callable[[Ints], Mask]) -> Network:
         """For these sorted cells. `added` are all that the original lacks, and that are present or among them."""
@@ -248,9 +296,8 @@ class CellIndex:
     ) -> tuple[Sets, Conjunctions]:
         """The cells behind each item of one view's baskets, and the conjunctions of those."""
         scan = terms.scan
-        touched = distinct(scan.basket_of_key[keys])
-        touched = touched[touched >= 0]
-        own = terms.items.take(touched)
+        touched = _baskets_of(scan, keys)
+        own, behind = self._behind(terms, touched)
         new_baskets, new_items = (
             scan.basket_of_key[added >> 32],
             scan.added_as[added.astype(np.int32)] if len(added) else added,
@@ -259,7 +306,7 @@ class CellIndex:
         entries = np.concatenate(
             [pair_keys(own.owners, own.indices), pair_keys(np.searchsorted(touched, new_baskets[new]), new_items[new])]
         )
-        behind = np.concatenate([terms.cells[spans(terms.items.indptr[touched], own.lengths)], added[new]])
+        behind = np.concatenate([behind, added[new]])
         flippable = among(behind, cells)
         possible = flippable | is_present(behind)
         places = np.where(flippable, np.searchsorted(cells, behind), FIXED)[possible]
@@ -290,26 +337,71 @@ def _find_entries(row_ptr: Ints, held: Ints, set_ptr: Ints, items: Ints, itemset
 
 def _heaviest(constraint: Ints, term: Ints, weight: Ints, needs: Floats) -> Mask:
     """From each term, twice as many of its heaviest as the heaviest of all terms take to reach a constraint's need."""
-    order = np.lexsort((-weight, constraint))
+    lightness = weight.max(initial=0) - weight
+    order = np.argsort(pair_keys(constraint, lightness), kind="stable")
     before = np.cumsum(weight[order]) - weight[order]
     before -= before[np.searchsorted(constraint[order], constraint[order])]
     quota = 2 * np.bincount(constraint[order][before < needs[constraint[order]]], minlength=len(needs))
     kinds = pair_keys(constraint, term)
-    order, chosen = np.lexsort((-weight, kinds)), np.zeros(len(weight), np.bool_)
+    order, chosen = order[np.argsort(kinds[order], kind="stable")], np.zeros(len(weight), np.bool_)
     chosen[order] = np.arange(len(order)) - np.searchsorted(kinds[order], kinds[order]) < quota[constraint[order]]
     return chosen
+
+
+class _Cuts(NamedTuple):
+    """For each kind of hold: the least weight that is taken, and the share that is taken of those with just that."""
+
+    kinds: Ints
+    least: Ints
+    shares: Floats
+
+    @staticmethod
+    def of(kinds: Ints, weight: Ints, chosen: Mask) -> "_Cuts":
+        known, kind = np.unique(kinds, return_inverse=True)
+        least = np.full(len(known), np.iinfo(np.int64).max)
+        np.minimum.at(least, kind[chosen], weight[chosen])
+        tied = weight == least[kind]
+        taken, every = (np.bincount(kind[each], minlength=len(known)) for each in (tied & chosen, tied))
+        # A last one takes all of any kind that is too rare to be known.
+        return _Cuts(known, np.append(least, 0), np.append(taken / every.clip(1), 1.0))
+
+    def passed(self, kinds: Ints, weight: Ints, random: np.random.Generator) -> Mask:
+        starts = np.flatnonzero(np.diff(kinds, prepend=-1))
+        kind = np.where(among(kinds[starts], self.kinds), np.searchsorted(self.kinds, kinds[starts]), -1)
+        kind = np.repeat(kind, np.diff(starts, append=len(kinds)))
+        return np.asarray(weight + (random.random(len(kind), np.float32) < self.shares[kind]) > self.least[kind])
+
+
+def _baskets_of(scan: Scan, keys: Ints) -> Ints:
+    baskets = distinct(scan.basket_of_key[keys])
+    return baskets[baskets >= 0]
 
 
 def _conjunctions(terms: _Terms, rows: Sets, baskets: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """The itemset, row, counter and weight of each hold that counts. `baskets` are the view's, behind the `rows`."""
     found = holders(rows, terms.itemsets)
-    counter = terms.counters[found.owners, terms.scan.groups[baskets[found.indices]]]
-    found, counter = found.where(counter >= 0), counter[counter >= 0]
-    weight = np.where(terms.is_weighted, RESOLUTION, 1)[found.owners]
-    for itemset, weigh in enumerate(terms.weights):
-        if weigh is not None and len(found[itemset]):
-            weight[found.indptr[itemset] : found.indptr[itemset + 1]] = np.round(
-                RESOLUTION * weigh(baskets[found[itemset]])
-            )
-    counts = weight != 0
+    if terms.scan.view.within:
+        counter = terms.counters[found.owners, terms.scan.groups[baskets][found.indices]]
+        found, counter = found.where(counter >= 0), counter[counter >= 0]
+    else:
+        counter = np.repeat(terms.counters[:, 0], found.lengths)
+    weight = np.repeat(np.where(terms.is_weighted, RESOLUTION, 1), found.lengths)
+    fetched = cache(lambda contents: contents(baskets))
+    for term, (start, end) in zip(terms.terms, pairwise(found.indptr.tolist()), strict=True):
+        if start < end and term.slopes:
+            held, sums = fetched(term.slopes.contents), np.full(end - start, term.slopes.intercept)
+            _add_slopes(held.indptr, held.indices, term.slopes.by_column, found.indices[start:end], sums)
+            weight[start:end] = np.rint(RESOLUTION * sums)
+        elif start < end and term.weights:
+            weight[start:end] = np.rint(RESOLUTION * term.weights(baskets[found.indices[start:end]]))
+    counts = slice(None) if weight.all() else weight != 0
     return found.owners[counts], found.indices[counts], counter[counts], weight[counts]
+
+
+@kernel
+def _add_slopes(indptr: Ints, columns: Ints, slopes: Floats, rows: Ints, sums: Floats) -> None:
+    for place in range(len(rows)):
+        total = 0.0
+        for column in columns[indptr[rows[place]] : indptr[rows[place] + 1]]:
+            total += slopes[np.uint64(column)]
+        sums[place] += total

@@ -28,9 +28,13 @@ class _Repair(NamedTuple):
 
 def secret_cells(draft: Draft) -> Ints:
     """The items of each secret in the rows that hold it. A hidden rule's too: other edits can bring it back."""
+    return cells_of(draft, live(draft))
+
+
+def live(draft: Draft) -> Mask:
+    """Marks the upper bounds whose counts are reached."""
     counts = zip(draft.constraints, draft.constraint_counts[::2].tolist(), strict=True)
-    live = np.array([not each.keep and count >= each.count for each, count in counts], np.bool_)
-    return cells_of(draft, live)
+    return np.array([not each.keep and count >= each.count for each, count in counts], np.bool_)
 
 
 def cells_of(draft: Draft, marked: Mask) -> Ints:
@@ -38,7 +42,10 @@ def cells_of(draft: Draft, marked: Mask) -> Ints:
     plain = {
         each.pattern.items for each, chosen in zip(draft.constraints, marked, strict=True) if chosen and each.is_plain
     }
-    cells = [draft.index.holding_cells(marked), holding_entries(draft.problem.baskets, Sets.of(plain))]
+    cells = [
+        draft.index.holding_cells(marked),
+        holding_entries(draft.problem.baskets, Sets.of(plain)) if plain else NO_CELLS,
+    ]
     return draft.unlocked(distinct(np.concatenate(cells)))
 
 

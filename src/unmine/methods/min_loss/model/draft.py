@@ -3,20 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from unmine.methods.min_loss.model.candidates import Candidates, count_shift
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex, Scans, union
 from unmine.methods.min_loss.model.emptying import expendable_rows, forced_cells
-from unmine.methods.min_loss.model.network import Network, counter_sums
+from unmine.methods.min_loss.model.network import Network, counter_shift
 from unmine.methods.min_loss.model.reduced import failures
-from unmine.model.arrays import Ints, Mask, Sets, among, distinct
+from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys
 from unmine.model.constraints import Constraint
-from unmine.model.edits import Edits
+from unmine.model.edits import Edits, edited_rows, find_cells, spliced
 from unmine.model.itemset_tree import Rules
 from unmine.model.problem import Problem
 from unmine.patterns.counting import count_itemsets
+
+
+class Shift(NamedTuple):
+    """A change in a draft's counts."""
+
+    itemsets: Ints
+    constraints: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +93,13 @@ class Draft:
 
     def rows(self, chosen: Ints) -> Sets:
         """What the chosen rows, ascending, hold now."""
-        keys = self.index.table.cells(chosen)
-        keys = np.concatenate([keys[~among(keys, self.removed)], self.added[among(self.added >> 32, chosen)]])
-        return Sets.from_cells(keys, chosen)
+        return edited_rows(self.index.table, chosen, self.removed, self.added)
 
     def holds_originally(self, cells: Ints) -> Mask:
-        return among(cells, self.index.table.cells(distinct(cells >> 32)))
+        return find_cells(self.index.table, cells)[1]
+
+    def has_edited(self, cells: Ints) -> Mask:
+        return among(cells, self.removed) | among(cells, self.added)
 
     def network(self, cells: Ints) -> Network:
         """What these sorted cells do to the constraints of other views."""
@@ -101,19 +110,31 @@ class Draft:
             lambda lines: np.where(among(lines, added), among(lines, self.added), ~among(lines, self.removed)),
         )
 
-    def flipped(self, cells: Ints) -> "Draft":
-        """With each of these sorted cells changed from what it is now."""
+    def flipped(self, cells: Ints, shift: Shift | None = None) -> "Draft":
+        """With each of these sorted cells changed from what it is now. Pass their `shift` if it is at hand."""
         held = self.holds_originally(cells := self.free(cells))
         moved = replace(self, removed=_toggled(self.removed, cells[held]), added=_toggled(self.added, cells[~held]))
-        rows = distinct(cells >> 32)
-        before, after, itemsets = self.rows(rows), moved.rows(rows), self.candidates.tree.sets
-        network, present = self.network(cells), held != among(cells, self.edited)
-        shift = counter_sums(network, ~present, len(self.constraint_counts)) - counter_sums(
-            network, present, len(self.constraint_counts)
+        return moved.shifted(shift or self.shift(cells))
+
+    def shifted(self, shift: Shift) -> "Draft":
+        """With other counts, but the same cells."""
+        return replace(
+            self, counts=self.counts + shift.itemsets, constraint_counts=self.constraint_counts + shift.constraints
         )
-        shift[: len(self.plain_sets)] = count_itemsets(after, self.plain_sets) - count_itemsets(before, self.plain_sets)
-        counts = self.counts + count_itemsets(after, itemsets) - count_itemsets(before, itemsets)
-        return replace(moved, counts=counts, constraint_counts=self.constraint_counts + shift)
+
+    def shift(self, cells: Ints, in_network: Ints | None = None) -> Shift:
+        """What flipping these sorted cells does to the counts. `in_network` is what it does to a network's counters."""
+        present = self.holds_originally(cells) != self.has_edited(cells)
+        if in_network is None:
+            in_network = counter_shift(self.network(cells), present, ~present, len(self.constraint_counts))
+        rows = distinct(cells >> 32)
+        before, local = self.rows(rows), pair_keys(np.searchsorted(rows, cells >> 32), cells.astype(np.int32))
+        after = spliced(before, local[present], local[~present])
+        itemsets, plain = (
+            count_itemsets(after, each) - count_itemsets(before, each)
+            for each in (self.candidates.tree.sets, self.plain_sets)
+        )
+        return Shift(itemsets, np.concatenate([plain, in_network[len(plain) :]]))
 
     def allowing(self, addable: Ints, limit: int) -> "Draft":
         """The same draft, ready for these cells to be added."""

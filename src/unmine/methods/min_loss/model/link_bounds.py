@@ -11,15 +11,15 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import Scans
-from unmine.model.arrays import Floats, Ints
-from unmine.model.associations import Associations, Prediction, Residual, likeness
+from unmine.model.arrays import Floats, Ints, Sets, among
+from unmine.model.associations import Associations, Context, Prediction, Residual, likeness
+from unmine.model.baskets import Baskets
 from unmine.model.chance import SIZE_COLUMNS
-from unmine.model.constraints import Aim, Constraint, LinkGoal, Term, WeightedSum
+from unmine.model.constraints import Aim, Constraint, LinkGoal, Slopes, Term, WeightedSum
 from unmine.model.edits import Edits
 from unmine.model.links import SIGNIFICANCE, LinkCounts
 from unmine.model.problem import Erasure, Problem
@@ -27,8 +27,7 @@ from unmine.model.scan import Scan
 from unmine.model.sums import Sums
 from unmine.model.views import PLAIN, Phrase, View
 from unmine.patterns.cooccurrence import columns_in, count_together
-from unmine.patterns.link_counts import count_links, shifted_links
-from unmine.runtime.kernels import kernel
+from unmine.patterns.link_counts import count_links
 
 Bound = tuple[Constraint, float]
 """A constraint, and by how many baskets its sum is now above its bound."""
@@ -49,6 +48,8 @@ _MOST_SHARE = 0.8
 """Of a basket's count, the most that its going is taken to cost chance. So a removal always helps."""
 _MISLEADING = 0.8
 """Where the shortcut is under this share of chance, it is so plainly wrong that nobody takes it."""
+_MOST_CHANGED = 0.4
+"""Past this share of the baskets, counting all once is cheaper than counting those before and after."""
 _NO_BOUND = 1e6
 _CAUTIOUS = 1.5 * SIGNIFICANCE
 NEAR = 6
@@ -57,13 +58,32 @@ _WIDTH = 0.7
 """The least room between a count's bounds, in standard deviations."""
 
 
-class _Contents(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Contents:
     """The columns of the context that a view's original baskets hold after the edits."""
 
-    basket: Ints
-    """What each has become, or -1."""
-    indptr: Ints
-    columns: Ints
+    before: Baskets
+    after: Baskets
+    changed: Ints
+    """The baskets that were counted again, ascending."""
+    become: Ints
+    """What each of those is in `after`, or -1."""
+    context: Context
+
+    def __call__(self, baskets: Ints) -> Sets:
+        is_changed = among(baskets, self.changed)
+        become = self.become[np.searchsorted(self.changed, baskets[is_changed])]
+        places = [np.flatnonzero(~is_changed), np.flatnonzero(is_changed)[become >= 0]]
+        old, new = self._columns(self.before, baskets[~is_changed]), self._columns(self.after, become[become >= 0])
+        order = np.full(len(baskets), len(old) + len(new))
+        order[np.concatenate(places)] = np.arange(len(old) + len(new))
+        return Sets.join([old, new, Sets.of([()])]).take(order) if is_changed.any() else old
+
+    def _columns(self, baskets: Baskets, rows: Ints) -> Sets:
+        held = baskets.take(rows)
+        columns = columns_in(baskets, self.context)[held.indices]
+        known = np.flatnonzero(columns >= 0)
+        return Sets(np.searchsorted(known, held.indptr), columns[known])
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,39 +96,49 @@ class LinkBounds:
     _old_scores: dict[tuple[View, int], float] = field(default_factory=dict)
     """Of each link's residual in the original."""
 
-    def about(self, edits: Edits) -> list[Bound]:
-        """Every bound, as it stands in the release that these edits make."""
-        problem, query = self.problem, self.problem.links[PLAIN].query
-        links, together, scans = problem.links, self.erasure.together, self.scans
-        if len(edits.changed_rows) or len(edits.withheld):
-            scans = Scans(lines := problem.lines.edited(edits))
-            shared = [scans[view] for view in together]
-            links = count_links(lines, query, shared)
-            together = count_together(lines, together, self.erasure.context, shared)
-            if problem.is_excerpt:
-                links = shifted_links(problem.links, count_links(problem.lines, query), links)
-                together = {view: self._elsewhere[view] + sums for view, sums in together.items()}
+    def about(self, edits: Edits, keys: Ints, scale: int = 1) -> list[Bound]:
+        """Every bound, as it stands in the release that these edits make.
+
+        Only these ascending `keys` are counted again: those of the edits, with all that share a basket with one in
+        some view. With a `scale` the edits are foreseen to be made so many times over, except in groups.
+        """
+        problem, context, query = self.problem, self.erasure.context, self.problem.links[PLAIN].query
+        links, together = problem.links, self.erasure.together
+        is_all = not problem.is_excerpt and scale == 1 and _MOST_CHANGED * len(problem.lines.items) < len(keys)
+        is_all |= len(edits.invented) > 0  # A new line is modelled on one that may be in any basket.
+        keys = np.arange(len(problem.lines.items)) if is_all else keys
+        part = problem.lines if is_all else problem.lines.part(keys)
+        edits = _renumbered(edits, keys)
+        before, after = Scans(part), Scans(lines := part.edited(edits))
+        if len(keys):
+            shared = [after[view] for view in together]
+            links, together = count_links(lines, query, shared), count_together(lines, together, context, shared)
+        if len(keys) and not is_all:
+            shared = [before[view] for view in together]
+            old, met = count_links(part, query, shared), count_together(part, together, context, shared)
+            links = {
+                view: replace(
+                    each, sums=_foreseen(each.sums, old[view].sums, links[view].sums, 1 if view.within else scale)
+                )
+                for view, each in problem.links.items()
+            }
+            together = {
+                view: _foreseen(each, met[view], together[view], scale) for view, each in self.erasure.together.items()
+            }
         found = [bound for counts in links.values() for bound in self._on_counts(counts)]
+        new_key = part.keys_after(edits)[1].clip(max=len(lines.items))
         for view, sums in together.items() if not problem.exchanges else ():
             found += self._on_residuals(
-                view, Associations.of(self.erasure.context, sums), self._contents(scans[view], edits)
+                view, Associations.of(context, sums), self._contents(after[view], keys, new_key)
             )
         return found
 
-    def _contents(self, after: Scan, edits: Edits) -> _Contents:
-        before, lines = self.scans[after.view], after.lines
-        new_key, basket = self.problem.lines.keys_after(edits)[1], np.full(len(before.baskets) + 1, -1)
-        basket[before.basket_of_key] = np.append(after.basket_of_key, -1)[new_key.clip(max=len(lines.items))]
-        columns = columns_in(after.baskets, self.erasure.context).astype(np.int32)
-        return _Contents(basket, after.baskets.indptr, columns[after.baskets.indices])
-
-    @cached_property
-    def _elsewhere(self) -> dict[View, Sums]:
-        together = self.erasure.together
-        return {
-            view: together[view] + -sums
-            for view, sums in count_together(self.problem.lines, together, self.erasure.context).items()
-        }
+    def _contents(self, after: Scan, keys: Ints, new_key: Ints) -> _Contents:
+        before = self.scans[after.view]
+        changed, places = np.unique(before.basket_of_key[keys], return_inverse=True)
+        become = np.full(len(changed), -1)
+        np.maximum.at(become, places, np.append(after.basket_of_key, -1)[new_key])
+        return _Contents(before.baskets, after.baskets, changed, become, self.erasure.context)
 
     @cached_property
     def _goals(self) -> dict[int, LinkGoal]:
@@ -219,15 +249,18 @@ class LinkBounds:
 
         def shares(side: int, rows: Ints) -> Floats:
             column, indptr = now.columns[place, side], scan.baskets.indptr
-            groups = np.array([strata.places.get(name, 0) for name in scan.group_names], np.int64)[scan.groups[rows]]
+            groups = places[scan.groups[rows]] if now.view.within else np.zeros(len(rows), np.int64)
             if by_totals:
-                each = now.estimates[1][groups, place] / now.totals[groups, column].clip(1)
+                each = (now.estimates[1][:, place] / now.totals[:, column].clip(1))[groups]
             else:
-                own = strata.locate(groups, indptr[rows + 1] - indptr[rows])
-                each = now.by_size[own, place] / strata.sums[own, SIZE_COLUMNS + column].clip(1)
+                by_stratum = now.by_size[:, place] / strata.sums[:, SIZE_COLUMNS + column].clip(1)
+                each = by_stratum[strata.locate(groups, indptr[1:][rows] - indptr[rows])]
             return np.asarray(-each.clip(max=_MOST_SHARE))
 
-        sides = (Term(phrase.antecedent, partial(shares, 1)), Term(phrase.consequent, partial(shares, 2)))
+        places = np.array([strata.places.get(name, 0) for name in scan.group_names], np.int64)
+        sides = [
+            Term(names, partial(shares, side), True) for side, names in ((1, phrase.antecedent), (2, phrase.consequent))
+        ]
         return WeightedSum((Term(phrase.items), *(() if self.problem.exchanges else sides)))
 
     def _on_residuals(self, view: View, now: Associations, contents: _Contents) -> Iterator[Bound]:
@@ -279,7 +312,7 @@ def _product_of_errors(phrase: Phrase, residual: Residual, now: Associations, co
         errors.append(
             {names: part for names, part in parts.items() if abs(part) > _NEGLIGIBLE} | {frozenset(side): 1.0}
         )
-        slopes = np.append(prediction.slopes, 0)
+        slopes = prediction.slopes.copy()
         slopes[list(own.values())] = 0
         others.append(Prediction(prediction.intercept, slopes))
     factors: dict[frozenset[str], Floats] = defaultdict(lambda: np.zeros(3))
@@ -288,9 +321,7 @@ def _product_of_errors(phrase: Phrase, residual: Residual, now: Associations, co
     for place, error in enumerate(errors):
         for names, part in error.items():
             factors[names][1 - place] -= part
-    return tuple(
-        Term(tuple(sorted(names)), partial(_weights, contents, others, each)) for names, each in factors.items()
-    )
+    return tuple(_term(tuple(sorted(names)), contents, others, each) for names, each in factors.items())
 
 
 def _shared_friends(
@@ -309,28 +340,37 @@ def _shared_friends(
     # A basket that goes also lowers what is expected of every pair of its item.
     slopes -= (slopes * expected).sum(axis=1, keepdims=True) / expected.sum(axis=1, keepdims=True).clip(1)
     terms = (
-        Term(
-            (name,), partial(_weights, contents, [Prediction(0.0, np.append(each, 0))] * 2, np.array([-1 / unit, 0, 0]))
-        )
+        Term((name,), slopes=Slopes(contents, 0.0, -each / unit))
         for name, each in zip(phrase.items, slopes, strict=True)
     )
     total = float(friends[0] @ friends[1]) / unit
     return WeightedSum(tuple(terms)), max(0.5, _TOLERANCE**2 * total), (kept - 1) * total
 
 
-def _weights(contents: _Contents, others: Sequence[Prediction], factors: Floats, rows: Ints) -> Floats:
-    """For each of these baskets: a factor on each side's prediction, and a constant."""
-    sums = np.zeros(len(rows))
-    if factors[:2].any():
-        _sum_slopes(contents, factors[0] * others[0].slopes + factors[1] * others[1].slopes, rows, sums)
-    return np.asarray(factors @ [others[0].intercept, others[1].intercept, 1] + sums, np.float64)
+def _term(names: tuple[str, ...], contents: _Contents, others: Sequence[Prediction], factors: Floats) -> Term:
+    """Its weight is a factor on each side's prediction, and a constant."""
+    intercept = float(factors @ [others[0].intercept, others[1].intercept, 1])
+    if not factors[:2].any():
+        return Term(names, lambda rows: np.full(len(rows), intercept), intercept <= 0)
+    return Term(
+        names, slopes=Slopes(contents, intercept, factors[0] * others[0].slopes + factors[1] * others[1].slopes)
+    )
 
 
-@kernel
-def _sum_slopes(contents: _Contents, slopes: Floats, rows: Ints, sums: Floats) -> None:
-    for place in range(len(rows)):
-        basket, total = contents.basket[rows[place]], 0.0
-        if basket >= 0:
-            for entry in range(contents.indptr[basket], contents.indptr[basket + 1]):
-                total += slopes[contents.columns[entry]]
-        sums[place] = total
+def _renumbered(edits: Edits, keys: Ints) -> Edits:
+    """For the part of the lines that has these keys."""
+    removed, added, moves = (each.copy() for each in (edits.removed, edits.added, edits.moves))
+    for rows in (removed[:, 0], added[:, 0], moves[:, ::2]):
+        rows[:] = np.searchsorted(keys, rows)
+    return Edits(removed, added, withheld=edits.withheld, moves=moves)
+
+
+def _foreseen(whole: Sums, before: Sums, after: Sums, scale: int) -> Sums:
+    """Once so many parts have each changed from `before` to `after`."""
+    change = after + -before
+    if scale == 1:
+        return whole + change
+    # A sample says little of the few baskets of a rare size, and could take away more than there are.
+    is_known = change.values.ndim > 2 or -2 * scale * change.values[:, :1] < whole.over(change.groups)[:, :1]
+    total = whole + Sums(change.groups, change.values * np.where(is_known, scale, 1))
+    return Sums(total.groups, total.values.clip(0))

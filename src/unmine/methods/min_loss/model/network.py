@@ -89,12 +89,12 @@ def truth(network: Network, present: Mask) -> tuple[Ints, Ints]:
     return supply, missing
 
 
-def counter_sums(network: Network, present: Mask, counters: int, weight: Ints | None = None) -> Ints:
-    """What the true conjunctions add to each counter."""
-    held = truth(network, present)[1] == 0
-    sums = np.zeros(counters, np.int64)
-    np.add.at(sums, network.counter[held], (network.weight if weight is None else weight)[held])
-    return sums
+def counter_shift(network: Network, before: Mask, after: Mask, counters: int) -> Ints:
+    """What each counter gains when the cells that are present change."""
+    was, now = (truth(network, present)[1] == 0 for present in (before, after))
+    changed, shift = np.flatnonzero(was != now), np.zeros(counters, np.int64)
+    np.add.at(shift, network.counter[changed], np.where(now[changed], 1, -1) * network.weight[changed])
+    return shift
 
 
 def capacity(network: Network, constraints: int) -> Ints:

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from unmine.methods.bits import set_bits, unpacked
+from unmine.methods.bits import set_bits
 from unmine.methods.min_loss.model.bitsets import MIX, ItemBitsets, Survey, item_bitsets, rows_by_counter, survey
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.network import Network, restricted, transposed, unsigned
@@ -12,11 +12,13 @@ from unmine.methods.min_loss.model.reduced import HardConstraints, Layout, Model
 from unmine.methods.min_loss.model.risks import Risks, find_risks, merge_keys
 from unmine.model.arrays import Floats, Ints, Mask, Sets, Words, among, distinct, offsets, pair_keys
 from unmine.model.constraints import HOLES, RESOLUTION
+from unmine.model.edits import cells_in
 from unmine.model.thresholds import small_ratio
 from unmine.runtime.kernels import ONE
 
 _PRIORITIES = dict.fromkeys(HOLES, 0.5) | {"no gain": 0.02, "no loss": 0.02}
 """A removal comes first, and the other half of its move follows."""
+_FIRST_COUNTERS = np.uint64(0x5555555555555555)
 _MOST_LISTED, _WIDE = 2_000_000, 64
 """Once the constraints' lists have that many cells, one that is moved by over 1 in so many of all cells gets none."""
 
@@ -34,10 +36,10 @@ def reduce_problem(
     Cells that stand for `scale` like them have this `share` of each constraint's network.
     """
     rows = distinct(cells >> 32)
-    by_row = Sets.from_cells(cells, rows)
+    by_row = cells_in(cells, rows)
     current, tree, plain = draft.rows(rows), draft.candidates.tree, draft.plain_sets
-    present = among(cells, pair_keys(rows[current.owners], current.indices))
     original = draft.holds_originally(cells)
+    present = original != draft.has_edited(cells)
     wanted = np.zeros(len(tree.order) + 1, np.bool_)
     wanted[plain.indices] = True
     wanted[tree.order[tree.nodes.rank[tree.lengths == 1]]] |= penalised
@@ -146,12 +148,13 @@ def _layout(
     set_bits(slot_bits, np.searchsorted(items, itemsets.indices[flippable]), itemsets.owners[flippable])
     salts = np.random.default_rng(1).bit_generator.random_raw(bits.shape[1] + 4 * len(items)) | np.uint64(1)
     hashes = np.add.reduceat(salts[bits.shape[1] + 4 * slots + 2 * present + original], cells.indptr[:-1]) + least
-    for word in range(bits.shape[1]):
-        mixed = (bits[:, word] ^ (bits[:, word] >> np.uint64(32))) * salts[word]
-        hashes += (mixed ^ (mixed >> np.uint64(29))) * MIX
+    rows, words = np.divmod(np.flatnonzero(bits != 0), bits.shape[1])
+    filled = bits[rows, words]
+    mixed = (filled ^ (filled >> np.uint64(32))) * salts[words]
+    np.add.at(hashes, rows, (mixed ^ (mixed >> np.uint64(29))) * MIX)
     _, examples, row_class = np.unique(hashes, return_index=True, return_inverse=True)
-    shared = bits[examples]
-    classes, words = np.nonzero(shared)
+    shared = Sets(offsets(np.bincount(rows, minlength=len(bits))), np.arange(len(rows))).take(examples)
+    classes, words = shared.owners, words[shared.indices]
     return Layout(
         unsigned(row_class),
         unsigned(cells.indptr),
@@ -161,7 +164,7 @@ def _layout(
         original,
         unsigned(offsets(np.bincount(2 * classes + (words >= first_word), minlength=2 * len(examples)))),
         unsigned(words),
-        shared[classes, words],
+        filled[shared.indices],
         slot_bits,
         first_word,
         scale,
@@ -201,13 +204,20 @@ def _effects(penalties: Penalties, counts: Ints) -> int:
 def _plain_movers(layout: Layout, bits: Words, constraints: int) -> tuple[Sets, Mask]:
     """The cells that move each of the plain constraints, and which are `wide`. A word has the counters of 32."""
     parts, wide, listed = [Sets.of([])], np.zeros((layout.constraint_words, 32), np.bool_), 0
+    lengths, slots = np.diff(layout.cell_ptr).astype(np.int64), layout.cell_slot.astype(np.int64)
     for word in range(layout.constraint_words):
-        moved = bits[:, word][layout.cell_row] & layout.slot_bits[:, word][layout.cell_slot]
-        cells = np.flatnonzero(moved)
-        moves = unpacked((moved | moved >> ONE)[cells]).reshape(-1, 64)[:, ::2]
-        sizes = moves.sum(axis=0, dtype=np.int64)
-        wide[word] = (listed + sizes.sum() > _MOST_LISTED) & (sizes * _WIDE > len(moved))
-        parts.append(Sets(offsets(sizes * ~wide[word]), cells[np.nonzero(moves.T[~wide[word]])[1]].astype(np.int32)))
+        moved = np.repeat(bits[:, word], lengths) & layout.slot_bits[:, word].copy().take(slots)
+        moved = moved[cells := np.flatnonzero(moved != 0)]
+        # The lowest bit of each cell's is taken in turn: most cells move only one or two of the 32.
+        left, found = (moved | moved >> ONE) & _FIRST_COUNTERS, [np.empty(0, np.int64)]
+        while len(left):
+            rest = left & (left - ONE)
+            found.append(pair_keys(np.bitwise_count((left ^ rest) - ONE).astype(np.int32) >> 1, cells))
+            left, cells = rest[rest != 0], cells[rest != 0]
+        moves = np.sort(np.concatenate(found))
+        sizes = np.bincount(moves >> 32, minlength=32)
+        wide[word] = (listed + sizes.sum() > _MOST_LISTED) & (sizes * _WIDE > len(layout.cell_row))
+        parts.append(Sets(offsets(sizes * ~wide[word]), moves[~wide[word][moves >> 32]].astype(np.int32)))
         listed += len(parts[-1].indices)
     return Sets.join(parts).take(np.arange(constraints)), wide.ravel()[:constraints]
 

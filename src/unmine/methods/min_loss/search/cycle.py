@@ -61,7 +61,7 @@ def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> Cycle
             spent += int(chain.state.totals[WORK]) if chain else 0
             chain = Chain(landscape, chain.present if chain else settings.present, random, step)
             turns = chain.turns(random, settings.rows)
-        costs = _smooth_costs(landscape, chain, phase)._replace(multiplier=multipliers * step)
+        costs = smooth_costs(landscape, chain, phase)._replace(multiplier=multipliers * step)
         tilt = settings.tilt * max(0.0, 1 - stage / (ANNEALING.tilt_lasts * settings.stages))
         limits = _limits(settings, len(turns), settings.annealing.share / settings.stages / LAGRANGIAN.updates)
         noise, only_loses = settings.annealing.noise.at(phase), landscape.model.only_loses
@@ -76,7 +76,7 @@ def run_cycle(landscape: Landscape, settings: CycleSettings, seed: int) -> Cycle
                 stress = _rationed(chain, before, settings.slack or 0, stress)
         history[phase] = multipliers = costs.multiplier / step
     assert chain is not None
-    found = chain.outcome(_descend(chain, settings, turns, np.exp(stress)), spent, history)
+    found = chain.outcome(descend(chain, settings, turns, np.exp(stress)), spent, history)
     if before is None:
         return found
     added = Chain(landscape, found.present, random).effects.sum() - before.sum()
@@ -120,7 +120,7 @@ def _coarseness(landscape: Landscape, phase: float) -> int:
     return 1 if phase > ANNEALING.coarse_until else 1 << int(np.log2(max(1, most)))
 
 
-def _smooth_costs(landscape: Landscape, chain: Chain, phase: float) -> Costs:
+def smooth_costs(landscape: Landscape, chain: Chain, phase: float) -> Costs:
     tail = Ramp(max(1.0, ANNEALING.tail_of_depth * landscape.depth), 1.0).at(phase)
     barrier, power = _barrier(landscape, phase), 1 + phase * (ANNEALING.last_power - 1)
     costs = chain.strict(chain.curve(tail, barrier, power), 0.0, chain.step * ANNEALING.edit_cost / (tail + barrier))
@@ -128,7 +128,7 @@ def _smooth_costs(landscape: Landscape, chain: Chain, phase: float) -> Costs:
     return costs._replace(width=np.maximum(LAGRANGIAN.least_width, width), allowance=-chain.model.constraints.headroom)
 
 
-def _descend(chain: Chain, settings: CycleSettings, turns: Ints, emphasis: Floats | None = None) -> Record:
+def descend(chain: Chain, settings: CycleSettings, turns: Ints, emphasis: Floats | None = None) -> Record:
     best, curve = chain.record(), chain.curve(DESCENT.tail, DESCENT.barrier, 1.0)
     if (chain.model.constraints.unit < 1).any():
         chain.meet_greedily(curve)
