@@ -41,8 +41,7 @@ def figures(before, after, secrets, support=None, min_count=None, confidence=Non
         "ghost": len(new - old),
         "side_effects": len(keep - new) + len(new - old),
         "unavoidable": sum(
-            (guilty(pattern) or restates(pattern, erased)) and (naive.is_rule(pattern) or pattern not in secrets)
-            for pattern in old - new
+            (guilty(pattern) or restates(pattern, erased)) and pattern not in secrets for pattern in old - new
         ),
         "to_keep": len(keep),
         "baskets_before": len(before),

@@ -259,3 +259,18 @@ def test_a_policy_sees_a_link_that_makes_its_baskets_the_largest(line):
     assert not unmine.verify(shop, [line], support="5%").hidden
     release = unmine.hide(shop, [line], support="5%", effort="fast").data
     assert sum({"bag", "ribbon"} <= set(basket) for basket in release) < 40
+
+
+@pytest.mark.parametrize("margin", ["auto", "10%"])
+@pytest.mark.parametrize("line", ["bag*, *", "bag* ==> thing 0", "bag red ~ *"])
+def test_verify_finds_the_cost_that_hide_did_and_no_instance_is_part_of_it(line, margin):
+    rows, thresholds = shop(), {"support": "3%", "confidence": "50%"}
+    result = unmine.hide(rows, [line], margin=margin, effort="fast", **thresholds)
+    audits = result.audit, unmine.verify(result.data, [line], original=rows, **thresholds)
+    hidden, checked = (
+        [set(map(str, patterns)) for patterns in (each.effects.lost, each.effects.unavoidable, each.effects.ghost)]
+        for each in audits
+    )
+    assert hidden == checked
+    assert ("bag red ==> thing 0" if "==>" in line else "bag red, thing 0") not in set.union(*hidden)
+    assert "==>" in line or "bag red ==> thing 0" in hidden[1]

@@ -1,15 +1,13 @@
 """Lost and ghost patterns, from set differences between what can be mined before and after."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from unmine.model.arrays import Ints, Sets, among
+from unmine.model.arrays import Ints, among
 from unmine.model.baskets import Baskets
 from unmine.model.itemset_tree import ItemsetTree, Rules
-from unmine.model.pattern import Pattern, unordered
 from unmine.model.problem import Knowledge
 from unmine.model.thresholds import Thresholds
 from unmine.patterns.itemsets.borders import positive_border
@@ -59,24 +57,24 @@ class Effects:
         return ratio((~among(self._nodes_after[revised], positive_border(self.after))).sum(), len(revised))
 
 
-def side_effects(knowledge: Knowledge, release: Baskets, secrets: Sequence[Pattern], thresholds: Thresholds) -> Effects:
+def side_effects(knowledge: Knowledge, release: Baskets, thresholds: Thresholds) -> Effects:
     """Mine the release, with its own number of baskets, and compare."""
-    before, secrets = knowledge.itemsets, unordered(secrets)
+    before = knowledge.itemsets
     min_count = thresholds.support.count_for(len(release))
     after = frequent_itemsets(release, min_count, knowledge.max_length, order=before.order)
     forward, backward = before.nodes_in(after), after.nodes_in(before)
     lost, ghost = knowledge.innocent & (forward < 0), backward < 0
     # An erased link may stay frequent by chance, and a file that is checked may still have its secrets.
-    unavoidable = knowledge.unavoidable & (forward < 0)
-    unavoidable[before.find(Sets.of(secret.items for secret in secrets if not secret.is_rule)).clip(0)] = False
+    unavoidable = knowledge.unavoidable & ~knowledge.secrets & (forward < 0)
     minable = (len(after) - 1) * knowledge.protects_itemsets
     rules: list[Rules | None] = [None] * 3
     if (old := knowledge.rules) is not None and thresholds.confidence is not None:
         new = confident_rules(after, thresholds.confidence)
+        gone = old.missing_from(new, forward)
         rules = [
-            old.take(knowledge.kept_rules & old.missing_from(new, forward)),
+            old.take(knowledge.kept_rules & gone),
             new.take(new.missing_from(old, backward)),
-            old.take(knowledge.unavoidable[old.whole] & old.missing_from(new, forward)),
+            old.take(knowledge.unavoidable[old.whole] & ~knowledge.secret_rules & gone),
         ]
         minable += len(new)
     lost_found, ghost_found, unavoidable_found = (

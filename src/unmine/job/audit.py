@@ -12,8 +12,8 @@ from unmine.audit.findings import Findings
 from unmine.audit.money import money_of_edits
 from unmine.audit.paths import Ordered, net_step_changes, step_changes, with_chance, with_path_effects
 from unmine.audit.unknowns import greatest_counts
-from unmine.audit.verdict import Tally, check_secrets
-from unmine.job.prepare import Request, check_groups, knowledge_for, tally, with_paths_to_keep
+from unmine.audit.verdict import SecretStatus, Tally, check_secrets
+from unmine.job.prepare import Request, check_groups, knowledge_for, plain_statuses, tally, with_paths_to_keep
 from unmine.job.solution import Solution, require_erased, require_hidden
 from unmine.model.arrays import pair_keys
 from unmine.model.baskets import Baskets
@@ -25,7 +25,8 @@ from unmine.model.views import PLAIN, Views
 from unmine.patterns.link_counts import count_links
 from unmine.patterns.sequences.instances import path_instances
 from unmine.patterns.sequences.knowledge import path_view, sequences_in
-from unmine.patterns.view_counts import judged, sum_views
+from unmine.patterns.survey import frequent_instances
+from unmine.patterns.view_counts import judged, measure, sum_views
 from unmine.report import advice
 from unmine.report.notebook import notebook_html
 from unmine.runtime import progress
@@ -99,7 +100,7 @@ def audit_solution(solution: Solution, source: LineSource, erases: bool = False)
         release,
         counted,
         problem.population,
-        side_effects(problem.knowledge, release, problem.secrets, problem.thresholds),
+        side_effects(problem.knowledge, release, problem.thresholds),
         changes,
         money=money_of_edits(problem.lines, solution.edits),
         greatest_counts=greatest,
@@ -148,18 +149,32 @@ def audit_release(after: LineSource, before: LineSource | None, request: Request
         audit = Audit(check_secrets(names, counted), request.thresholds, release, counted)
         return _with_paths(audit, after, None) if request.has_paths else audit
     original, statuses = before.baskets.renamed(names), check_secrets(names, counted, tally(before, request, names))
-    erased = {each.secret for each in statuses if each.link_before and each.link_before.shows and not each.shows}
+    judged_rules = (*statuses, *_rule_instances(after, before, request, names))
+    erased = {each.secret for each in judged_rules if each.link_before and each.link_before.shows and not each.shows}
     knowledge = with_paths_to_keep(
         knowledge_for(original, request, erased=erased), before, request, counted.counts, names
     )
     progress.report("Auditing")
-    effects = side_effects(knowledge, release, request.secrets, request.thresholds)
+    effects = side_effects(knowledge, release, request.thresholds)
     if isinstance(after, Lines) and isinstance(before, Lines) and after.times is not None and before.times is not None:
         changes = net_step_changes(before.sequences.renamed(names), after.sequences.renamed(names))
     else:
         changes = changes_between(original, release)
     audit = Audit(statuses, request.thresholds, release, counted, original, effects, changes)
     return _with_paths(audit, after, before, policies=request.policies) if request.has_paths else audit
+
+
+def _rule_instances(
+    after: LineSource, before: LineSource, request: Request, names: Sequence[str]
+) -> tuple[SecretStatus, ...]:
+    """The rules of the policies that could be mined from the original, as the user reads it. `hide` erases those."""
+    policies = [each for each in request.policies if each.is_rule and not each.order]
+    if not policies:
+        return ()
+    original, thresholds = before.baskets.renamed(names), request.thresholds
+    rules = list(dict.fromkeys(rule for each in policies for rule in frequent_instances(original, each, thresholds)))
+    minable = [rule for rule, each in zip(rules, measure(original, rules, thresholds), strict=True) if each.minable]
+    return plain_statuses(minable, request, names, after, before) if minable else ()
 
 
 def changes_by_key(original: Baskets, release: Baskets, before: Sequence[str], after: Sequence[str]) -> Changes | None:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from unmine.audit.policies import exposing, policy_status
-from unmine.audit.verdict import SecretStatus, check_secrets
+from unmine.audit.verdict import SecretStatus
 from unmine.errors import CannotHideError, InputError, TooManyPatternsError
-from unmine.job.prepare import Request, tally
+from unmine.job.prepare import Request, plain_statuses
 from unmine.model.baskets import Baskets
 from unmine.model.lines import Lines, LineSource
 from unmine.model.pattern import Pattern
@@ -105,10 +105,7 @@ def with_policies(
     examples = [
         policy.instance([ids[name] for name in _example(policy, before or after)]) for policy in request.policies
     ]
-    asked = replace(request, secrets=tuple(examples), groupings=Groupings())
-    measured = check_secrets(
-        names, tally(after[0], asked, names, True), before and tally(before[0], asked, names, True)
-    )
+    measured = plain_statuses(examples, request, names, after[0], before[0] if before else None)
     policies = (
         policy_status(
             policy,

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from unmine.audit.verdict import Tally
+from unmine.audit.verdict import SecretStatus, Tally, check_secrets
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.job.erasure import with_erasure
@@ -155,6 +155,14 @@ def tally(source: LineSource, request: Request, names: Sequence[str], only_plain
     return Tally(
         judged(views, sum_views(source, views), request.secrets, request.thresholds), count_links(source, query)
     )
+
+
+def plain_statuses(
+    patterns: Sequence[Pattern], request: Request, names: Sequence[str], after: LineSource, before: LineSource | None
+) -> tuple[SecretStatus, ...]:
+    """Of other patterns than the request's secrets, only as the user reads the data."""
+    asked = replace(request, secrets=tuple(patterns), groupings=Groupings())
+    return check_secrets(names, tally(after, asked, names, True), tally(before, asked, names, True) if before else None)
 
 
 def check_groups(counts: Mapping[View, ViewCounts], is_feed: bool = False) -> None:

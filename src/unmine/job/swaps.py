@@ -32,7 +32,7 @@ def fill_holes(solution: Solution, table: Table, may_blank: bool) -> Solution:
 
 def fewest_side_effects(problem: Problem, tries: Sequence[Edits]) -> Edits:
     def cost(tried: Edits) -> int:
-        effects = side_effects(problem.knowledge, tried.apply(problem.baskets), problem.secrets, problem.thresholds)
+        effects = side_effects(problem.knowledge, tried.apply(problem.baskets), problem.thresholds)
         return len(effects.lost) + len(effects.ghost)
 
     return min(tries, key=cost)

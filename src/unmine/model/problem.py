@@ -38,6 +38,10 @@ class Knowledge:
     """All the rules that hold, if rules are protected."""
     kept_rules: Mask
     """Marks those that are no secret and contain no secret itemset."""
+    secrets: Mask
+    """Marks the nodes that are secrets themselves, or instances of a policy. Their going is no cost."""
+    secret_rules: Mask
+    """The same, of the `rules`."""
     max_length: int | None
     """The protected length: the user's, or a shorter one if `shortened`."""
     shortened: bool = False

@@ -76,10 +76,16 @@ def knowledge_to_keep(
     """
     tree, rules, secrets = mined.itemsets, mined.rules, unordered(secrets)
     unavoidable = tree.containing(Sets.of(secret.items for secret in secrets if not secret.is_rule or secret in erased))
-    kept = np.zeros(0, np.bool_)
+    nodes = tree.find(Sets.of(secret.items for secret in secrets if not secret.is_rule))
+    own = np.zeros(len(tree), np.bool_)
+    own[nodes[nodes > 0]] = True
+    kept = own_rules = np.zeros(0, np.bool_)
     if rules is not None:
         hidden = [secret for secret in secrets if secret.is_rule]
         whole = tree.find(Sets.of(rule.items for rule in hidden))
         keys = pair_keys(whole, tree.find(Sets.of(rule.antecedent for rule in hidden)))
-        kept = ~unavoidable[rules.whole] & ~among(rules.keys, np.sort(keys))
-    return Knowledge(tree, unavoidable, protects_itemsets, rules, kept, mined.max_length, mined.shortened)
+        own_rules = among(rules.keys, np.sort(keys))
+        kept = ~unavoidable[rules.whole] & ~own_rules
+    return Knowledge(
+        tree, unavoidable, protects_itemsets, rules, kept, own, own_rules, mined.max_length, mined.shortened
+    )
