@@ -268,8 +268,8 @@ class HidingOptions(_KnowledgeOptions):
         example="auto",
     )
     allow_move: bool = option(
-        "Let min-loss move lines to other baskets, so that each item's count stays exact. Some baskets then hold what "
-        "they did not.",
+        "Let the default method move lines to other baskets, so that each item's count stays exact. Some baskets then "
+        "hold what they did not.",
         False,
         label="Move lines",
     )

@@ -154,7 +154,7 @@ def test_groups_and_labels_reach_the_summary_the_json_and_the_report(tmp_path, c
     for text in (capsys.readouterr().out, report):
         assert "J (jam), T (tea)" in text
         assert "EXPOSED in north" in text
-        assert "within store (3 groups)" in text
+        assert "within each store (3 groups)" in text
     assert "60.00%" in report
     found = audit.to_dict()
     supports = {group["group"]: group["support"] for group in found["secrets"][0]["groups"]}

@@ -277,7 +277,7 @@ def test_the_workbench_takes_no_path_and_no_plug_in(workbench):
     assert [each["key"] for each in state["job"]["left"]] == ["data", "output", "keep", "method", "spark", "no_item"]
     refused = client.put("job?name=bad.toml", content="suport = 1")
     assert (refused.status_code, refused.json()["field"]) == (400, "job")
-    assert client.put("data?name=shop.csv", content=SHOP).json()["form"] == form
+    assert client.put("data?name=shop.csv&keep=true", content=SHOP).json()["form"] == form
     assert [client.delete("job").json()[key] for key in ("form", "job")] == [{}, None]
 
 

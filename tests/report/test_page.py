@@ -10,7 +10,11 @@ import pytest
 import unmine
 from tests import naive
 from unmine.cli import run
+from unmine.report import wording
 from unmine.report.summary import show_secrets
+from unmine.web.workspace import EXAMPLE
+
+INVOICES = {"basket": "Invoice", "item": "Code", "label": "Product", "support": "2%"}
 
 
 class Page(HTMLParser):
@@ -111,3 +115,24 @@ def test_a_plain_summary_loads_no_library_for_pages(job):
     status, *modules = subprocess.check_output(command, text=True).splitlines()[-1].split()
     assert status == "0"
     assert not {"jinja2", "matplotlib", "fastapi", "uvicorn", "polars"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("secret", "said"),
+    [("beer, diapers", "a secret may still reach the thresholds"), ("beer ~ diapers", "so that was checked too")],
+)
+def test_a_store_that_was_not_named_is_said_to_cover_only_links(secret, said):
+    audit = unmine.hide(EXAMPLE / "invoices.csv", [secret], effort="fast", **INVOICES).audit
+    assert "within each Store" in wording.views(audit) and said in wording.views(audit)
+
+
+def test_no_code_of_a_policy_stands_without_its_name(tmp_path):
+    audit = unmine.verify(EXAMPLE / "invoices.csv", ["*cheese*, wine"], **INVOICES)
+    unmine.write_report(audit, tmp_path / "report.html")
+    assert set(re.findall(r"\bP\d\d\b(..)", (tmp_path / "report.html").read_text("utf-8"))) == {" ("}
+
+
+def test_a_release_that_repeats_no_sent_basket_says_so():
+    sent, rows = [["tea", "oil"], ["jam", "oil"]] * 3, [["tea", "jam"]] * 5 + [["tea"], ["jam"]] * 9
+    audit = unmine.hide(rows, ["tea, jam"], min_count=5, sent=[sent]).audit
+    assert wording.views(audit).startswith("Every basket of this release is new. The figures cover it together with 1")

@@ -54,7 +54,9 @@ def server(warm, tmp_path_factory):
             patch.setattr(workspace, name, Mock(return_value=value))
         space = workspace.Workspace()
     app = Guard(create_app(space), "token", 2 * MEGABYTE)
-    running = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+    running = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, lifespan="off", ws="none", timeout_keep_alive=PATIENCE)
+    )
     with closing(space), socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/token/"
         thread = threading.Thread(target=running.run, args=([listener],), daemon=True)
@@ -66,8 +68,12 @@ def server(warm, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def connect():
-    """Without `verify`, no client loads the certificates that plain HTTP has no use for."""
-    return partial(httpx.Client, trust_env=False, verify=False, timeout=PATIENCE)
+    """Without `verify`, no client loads the certificates that plain HTTP has no use for.
+
+    No connection is used twice, as a server may close an idle one just as a slow test comes back to it.
+    """
+    limits = httpx.Limits(max_keepalive_connections=0)
+    return partial(httpx.Client, trust_env=False, verify=False, timeout=PATIENCE, limits=limits)
 
 
 @pytest.fixture

@@ -49,6 +49,8 @@ BROKEN_OR_OUTSIDE = r"""() => {
     }
   return [document.documentElement.scrollWidth, found];
 }"""
+ROLES_OUT_OF_SIGHT = """[...document.querySelectorAll("#preview select")]
+    .filter((each) => each.getBoundingClientRect().right > innerWidth).length"""
 PASTED = """() => {
     const area = document.body.appendChild(document.createElement("textarea"));
     area.id = "pasted";
@@ -83,6 +85,11 @@ def pick(page, label, path, content=None):
     page.get_by_label(label).set_input_files(path)
 
 
+def attach(page, label, path, content):
+    pick(page, label, path, content)
+    expect(page.locator("#undo")).to_have_text(f"Undo adding {path.name}")
+
+
 def open_file(page, path, content=SHOP):
     pick(page, "Choose a file", path, content)
     expect(page.locator("#undo")).to_have_text(f"Undo opening {path.name}")
@@ -109,6 +116,7 @@ def unfold(page, name):
 
 def go(page, step):
     page.get_by_role("navigation").get_by_role("link", name=step).click()
+    expect(page.locator("nav [aria-current]")).to_have_text(step)
 
 
 def fill(page, **texts):
@@ -137,9 +145,11 @@ def download(page, client, name, folder):
 
 
 def release_by(page, button):
-    last = page.locator("#get-release").get_attribute("href") or ""
+    """It waits for the page to show the server's state, or the last release could pass for the next."""
+    expect(page.locator("#file")).not_to_have_text("")
+    last = page.locator("#get-release").get_attribute("href")
     press(page, button)
-    expect(page.locator("#get-release")).not_to_have_attribute("href", last)
+    firefox.until(lambda: page.locator("#get-release").get_attribute("href") != last, "a new release")
     expect(page.locator("#outcome-hide")).to_be_visible()
 
 
@@ -173,7 +183,6 @@ def assert_usable(page, *steps):
     page.set_viewport_size({"width": 375, "height": 700})
     for step in steps:
         go(page, step)
-        expect(page.locator("nav [aria-current]")).to_have_text(step)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), step
         assert page.evaluate(BROKEN_WORDS) == page.evaluate(UNLABELLED) == []
     shown = page.locator("main").text_content().replace(page.locator("#command").text_content(), "")
@@ -241,7 +250,7 @@ def test_a_file_is_checked_as_it_is_and_methods_are_compared(page, client, tmp_p
     fill(page, support="20%")
     add(page, "tea, jam", "tea, oil", "bread, oil")
     go(page, "Check")
-    pick(page, "Add its original", tmp_path / "ours.csv", SHOP)
+    attach(page, "Add its original", tmp_path / "ours.csv", SHOP)
     press(page, "Check this file")
     expect(page.locator("#outcome-verify.bad")).to_contain_text("EXPOSED: 2 of 3 secrets")
     expect(page.locator("#outcome-verify")).to_contain_text("3 items removed")
@@ -274,6 +283,7 @@ def test_a_file_is_checked_as_it_is_and_methods_are_compared(page, client, tmp_p
     expect(page.locator("#private")).to_contain_text("name the secrets")
     table = download(page, client, "Save the private table as CSV", tmp_path)
     assert table.name.startswith("private-")
+    assert download(page, client, "Save the private table as JSON", tmp_path).name.startswith("private-")
     assert [row["method"] for row in csv.DictReader(table.read_text().splitlines())] == ["max-min-1"]
     assert_usable(page, "Compare")
 
@@ -336,6 +346,11 @@ def test_a_newcomer_gets_from_an_invoice_export_to_a_release(page, client, tmp_p
     for column, role in {"Invoice": "basket", "Code": "item", "Product": "label"}.items():
         expect(page.get_by_label(f"Role of {column}")).to_have_value(role)
     assert_usable(page, "Data")
+    assert page.evaluate(ROLES_OUT_OF_SIGHT) == 0
+    go(page, "Secrets")
+    fill(page, support="2%")
+    press(page, "Mine")
+    expect(page.locator("#error-read")).to_have_text(re.compile(r"^invoices.csv can be read.{0,140}columns”.$"))
     press(page, "Use these columns")
     expect(page.locator("#file")).to_contain_text("1,000 baskets")
     page.get_by_role("button", name="Count the cost in money").click()
@@ -343,13 +358,13 @@ def test_a_newcomer_gets_from_an_invoice_export_to_a_release(page, client, tmp_p
     expect(page.locator("#file")).to_contain_text("1,000 baskets")
 
     go(page, "Secrets")
-    fill(page, support="2%", secrets="beer, diaper")
+    fill(page, secrets="beer, diaper")
     expect(page.locator("#draft-secrets")).to_contain_text(re.compile(r"Did you mean .P\d+. \(diapers\)"))
     fill(page, secrets="*chees*, wine")
     expect(page.locator("#draft-secrets")).to_contain_text(re.compile(r"matched 2 items: P\d+ \(cheese\)"))
     add(page, "beer, diapers")
     page.get_by_label("What to hide of beer, diapers").select_option(label="Hide only that they are linked")
-    expect(secrets(page)).to_have_text([re.compile(" ~ ")])
+    expect(secrets(page)).to_have_text([re.compile(r"P\d+ \(beer\) ~ P\d+ \(diapers\)")])
     press(page, "Undo changing beer, diapers")
     press(page, "Mine")
     expect(page.locator("#listing")).to_be_visible()
@@ -360,8 +375,10 @@ def test_a_newcomer_gets_from_an_invoice_export_to_a_release(page, client, tmp_p
     press(page, "Show what each would cost")
     expect(page.locator("#outcome-cheaper")).to_contain_text("link still shows")
     expect(page.locator("#outcome-stronger")).to_contain_text("Quantity*Price")
+    expect(page.locator("#difference")).to_contain_text("Here the cheaper protection")
     page.get_by_label("Cheaper protection").check()
     hide(page)
+    assert "Margin" not in page.locator("[data-task=costs] .brief").text_content()
     assert_usable(page, "Secrets", "Hide", "Release")
     assert "--within Store" in page.locator("#command").text_content()
     repeated(page, client, tmp_path)
@@ -393,6 +410,7 @@ def test_a_headline_tells_the_whole_cost(page, client, tmp_path):
     give(page, client, SHOP, secrets="tea, jam", support="35%", margin="0", method="hybrid", effort="")
     hide(page)
     expect(page.locator("#outcome-hide")).to_contain_text(re.compile(r"\d+ baskets added"))
+    expect(page.locator("#notes")).to_contain_text("invented facts")
 
     give(page, client, SHOP, secrets="tea, jam", support="35%", margin="0")
     go(page, "Hide")
@@ -400,6 +418,7 @@ def test_a_headline_tells_the_whole_cost(page, client, tmp_path):
     page.get_by_label("Move lines").select_option("yes")
     hide(page)
     expect(page.locator("#outcome-hide")).to_contain_text(re.compile(r"\d+ items moved"))
+    expect(page.locator("#notes")).to_contain_text("moved, so it is not a true record")
     release = repeated(page, client, tmp_path).read_text()
     assert release != SHOP and Counter(re.findall(r"\w+", release)) == Counter(re.findall(r"\w+", SHOP))
 
@@ -470,7 +489,7 @@ def test_a_checks_button_leaves_a_column_out_of_the_original(page, client, tmp_p
     form = {"secrets": "x0 ~ x1", "min_count": "60", "basket": "Invoice", "item": "item", "allow_unchanged": "yes"}
     give(page, client, lines(), **form)
     go(page, "Check")
-    pick(page, "Add its original", tmp_path / "ours.csv", original)
+    attach(page, "Add its original", tmp_path / "ours.csv", original)
     press(page, "Check this file")
     release_by(page, "Leave the column out")
     assert download(page, client, "Download the release", tmp_path).read_text().startswith("Invoice,item\n")
@@ -482,6 +501,8 @@ def test_a_job_file_a_catalogue_and_a_sent_release(page, client, tmp_path):
     job = 'secret = ["[Kind=hot], jam"]\nsupport = "30%"\nmargin = "0"\nkeep = "<b>.txt"\n'
     pick(page, "Open a job file", tmp_path / "job.toml", job)
     expect(page.locator("#job-left")).to_contain_text('keep = "<b>.txt"')
+    press(page, "Dismiss this note")
+    expect(page.locator("#job-file")).to_be_hidden()
     pick(page, "Choose a file", tmp_path / "shop.csv", first + f"{name},jam,oil\n" * 6)
     expect(page.locator("#commonest")).to_contain_text(name)
     go(page, "Secrets")
@@ -489,14 +510,38 @@ def test_a_job_file_a_catalogue_and_a_sent_release(page, client, tmp_path):
     pick(page, "Add a catalogue", tmp_path / "kinds.csv", f"Item,Kind\n{name},hot\njam,sweet\n")
     expect(page.locator("[data-list-of=secrets] li")).to_contain_text(f"matched 1 item: {name}")
     go(page, "Hide")
-    pick(page, "Add releases already sent", tmp_path / "sent/first.csv", first)
+    attach(page, "Add releases already sent", tmp_path / "sent/first.csv", first)
     hide(page)
     release = repeated(page, client, tmp_path)
     assert page.locator("main :is(img[src=x], b)").count() == 0
 
+    go(page, "Hide")
+    with page.expect_download() as started:
+        press(page, "Save a private job file")
+    assert started.value.suggested_filename == "private-job-shop.toml"
     (tmp_path / "saved.toml").write_text(client.get("job").json()["text"])
     assert run(["hide", "--job", str(tmp_path / "saved.toml")]) == 0
     assert (tmp_path / "release-shop.csv").read_bytes() == release.read_bytes()
+
+    go(page, "Data")
+    pick(page, "Choose a file", tmp_path / "next.csv", SHOP)
+    press(page, "Start afresh")
+    expect(page.locator("#file")).to_contain_text("next.csv")
+    assert client.get("state").json()["form"] == {}
+
+
+def test_a_check_takes_the_sent_releases_and_a_search_takes_whole_items(page, client, tmp_path):
+    give(page, client, "2 39\n" * 2 + "12 390\n" * 6, "shop.dat", secrets="2, 39", min_count="3")
+    go(page, "Check")
+    attach(page, "Add releases sent before it", tmp_path / "first.dat", "2 39 7\n" * 2 + "7 12\n")
+    press(page, "Check this file")
+    expect(page.locator("#outcome-verify.bad")).to_contain_text("EXPOSED: 1 of 1 secret")
+    go(page, "Secrets")
+    unfold(page, "More thresholds")
+    fill(page, min_count="2")
+    press(page, "Mine")
+    fill(page, search="2, 39")
+    expect(page.locator("#listing .name")).to_have_text(["2, 39"])
 
 
 def test_a_path_is_hidden_by_keyboard(page, tmp_path):

@@ -19,6 +19,7 @@ from unmine.cli import run
 from unmine.cli.app import app
 from unmine.options import ReadOptions
 from unmine.web.command import hide_command
+from unmine.web.difference import difference
 from unmine.web.form import keywords, sections, without_flags
 from unmine.web.jobs import Workers
 
@@ -102,16 +103,31 @@ def test_links_alone_have_one_cost_and_are_searched_once(client):
     assert found["stronger"]["cost"] and "nothing cheaper" in found["cheaper"]["verdict"]
 
 
+def test_the_difference_between_the_protections_is_what_their_figures_show():
+    def audit(removed):
+        release = [row[1:] if place < removed else row for place, row in enumerate(rows)]
+        return unmine.verify(release, ["tea, jam"], original=rows, min_count=6)
+
+    rows = [["tea", "jam"]] * 8
+    few, many = audit(2), audit(4)
+    assert difference(many, few).startswith(
+        "Here the cheaper protection loses 1 fewer pattern and edits 2 fewer items."
+    )
+    assert "saves nothing: it loses 1 more pattern and edits 2 more items." in difference(few, many)
+    assert "saves nothing. " in difference(few, few)
+
+
 def test_messages_name_fields_and_leave_other_text_alone():
-    text = "Pass --no-header, --layout table or --margin 10%; not --own, a--seed or var(--value)."
-    fields = "“First row names the columns: no”, “What a row is: a record of categories” or “Margin: 10%”"
+    text = "Pass --no-header, --layout table or --margin 20%; not --own, a--seed or var(--value)."
+    fields = "“First row names the columns: no”, “What a row is: a record of categories” or “Margin: 20%”"
     assert without_flags(text) == f"Pass {fields}; not --own, a--seed or var(--value)."
+    assert without_flags("--margin auto, or --margin 10%") == "“Stronger protection”, or “Cheaper protection”"
 
 
 @pytest.mark.parametrize("package", ["audit", "io", "job", "methods", "model", "patterns", "report", "secrets"])
 def test_every_flag_in_a_message_becomes_a_control_that_the_page_has(package):
     labels = {field.label for part in sections().values() for field in part}
-    labels |= {"Add its original", "Releases already sent", "Catalogue"}
+    labels |= {"Add its original", "Releases already sent", "Catalogue", "Stronger protection", "Cheaper protection"}
     out_of_reach = {"mine.py", "mine_paths.py", "contract.py", "runs.py", "summary.py"}  # Their options have no field.
     for path in (Path(unmine.__file__).parent / package).rglob("*.py"):
         if path.name in out_of_reach or "--" not in (source := path.read_text("utf-8")):
@@ -144,11 +160,17 @@ def start_endless(client, owner):
     before = set(owner.children())
     client.put("data?name=shop.dat", content=SHOP).raise_for_status()
     outcome(client, "read")
-    [worker] = [each for each in set(owner.children()) - before if "popen_loky" in " ".join(each.cmdline())]
+    [worker] = filter(is_worker, set(owner.children()) - before)
     worker.suspend()
     revision = client.patch("form", json={"form": {"min_count": "5"}}).json()["revision"]
     assert client.post("jobs/mine", params={"revision": revision}).json()["jobs"]["mine"]["status"] == "running"
     return worker
+
+
+def is_worker(process):
+    with suppress(psutil.NoSuchProcess):
+        return "popen_loky" in " ".join(process.cmdline())
+    return False
 
 
 def is_gone(process):

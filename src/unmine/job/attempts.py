@@ -1,7 +1,7 @@
 """Planning again while a secret stands out, and saying what a cheaper protection would cost."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -54,7 +54,7 @@ def best_attempt(problem: Problem, attempt: Callable[[Problem], Attempt]) -> Att
     return best
 
 
-def cheaper_lines(problem: Problem) -> list[str]:
+def cheaper_lines(problem: Problem, labels: Mapping[str, str]) -> list[str]:
     """For the itemsets and rules that chance alone makes minable, the link lines that would not thin their items."""
     if problem.erasure is None:
         return []
@@ -67,7 +67,8 @@ def cheaper_lines(problem: Problem) -> list[str]:
     if not lines:
         return []
     fault = f"Chance alone makes {wording.counted(len(lines), 'secret')} minable, so an item had to be thinned"
-    return [f"{fault}. If only the link is secret, this costs far less: {wording.some(lines, most=10)}"]
+    advice = f"{fault}. If only the link is secret, this costs far less: {wording.some(lines, most=10)}"
+    return [". ".join(filter(None, (advice, wording.with_names(labels, lines))))]
 
 
 def cheaper_margin(problem: Problem, audit: Audit, attempt: Callable[[Problem], Attempt]) -> list[str]:

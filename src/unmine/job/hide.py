@@ -131,7 +131,7 @@ def _nothing_to_hide(statuses: Sequence[SecretStatus], found: Survey) -> InputEr
         f"{'shows' if each.secret.is_link else 'minable'} from {wording.found_from(each)}"
         for each in statuses
     ]
-    shown += [f"{each.text} stands for {each.stands_for:,} patterns, of which none is found" for each in found]
+    shown += [f"nothing that matches {each.text} is found" for each in found]
     fault, suspect = "no secret can be mined at these thresholds", "thresholds"
     if all(status.secret.is_link for status in statuses) and all(each.is_link for each in found):
         fault, suspect = "no link shows", "secrets and how the data is read"

@@ -52,7 +52,7 @@ class Planner:
         solution, audit = (best_path_attempt if request.has_paths else best_attempt)(problem, attempt)
         if advises:
             cheaper = [] if is_part else cheaper_margin(problem, audit, partial(attempt, effort="fast"))
-            solution = solution.noting(*cheaper_lines(problem), *cheaper)
+            solution = solution.noting(*cheaper_lines(problem, self.dataset.labels), *cheaper)
         return Attempt(solution, audit)
 
 

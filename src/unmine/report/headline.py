@@ -33,6 +33,13 @@ def whole_cost(audit: "Findings") -> str | None:
     return f"Cost: {'; '.join(parts)}."
 
 
+def untrue(audit: "Findings") -> list[str]:
+    """A removal leaves out a fact, but any other edit states a false one."""
+    kinds = ["invented"] * bool(audit.items_added or audit.rows_added) + ["moved"] * bool(audit.items_moved)
+    text = f"Parts of the release are {' or '.join(kinds)}, so it is not a true record. Tell the recipient so."
+    return [text] * bool(kinds)
+
+
 def figures(audit: "Findings") -> list[tuple[str, str]]:
     """The whole cost as numbers, each with its caption. A kind of edit that was not made is left out."""
     if audit.effects is None:

@@ -12,10 +12,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from unmine.audit.findings import Findings, by_role
 from unmine.io.sources.locations import files_in
 from unmine.model.remote import RemoteBaskets
-from unmine.model.thresholds import percent
+from unmine.model.thresholds import AUTO, USUAL_MARGIN, percent
+from unmine.options import MethodChoice
 from unmine.report import advice, cost, headline, money, pictures, secrets, wording
 from unmine.runtime import progress
 from unmine.runtime.output import staged
+
+_MEANINGS: dict[str, dict[object, str]] = {
+    "method": {MethodChoice().method: "the default"},
+    "margin": {AUTO: "the stronger protection", USUAL_MARGIN: "the cheaper protection"},
+}
 
 
 def write_html(
@@ -72,6 +78,9 @@ def _settings(audit: Findings) -> dict[str, Any]:
         **audit.provenance.settings,
         "version": f"unmine {version('unmine')}",
     }
+    for name, meanings in _MEANINGS.items():
+        if found.get(name) in meanings:
+            found[name] = f"{meanings[found[name]]} ({found[name]})"
     return {
         name.replace("_", " "): ("yes" if value else "no") if isinstance(value, bool) else value
         for name, value in found.items()

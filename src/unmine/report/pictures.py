@@ -61,11 +61,11 @@ def secret_charts(audit: Findings, status: SecretStatus) -> list[Chart]:
     counted = [(label, measure, link) for label, measure, link in stages if measure]
     unit = "Sequences that take this path" if secret.order else "Baskets with all its items"
     if status.policy:
-        verb = "show" if secret.is_link else "can be mined"
+        title = "Matching links that show" if secret.is_link else "Matching patterns that can be mined"
         found = zip(("Before", "After"), status.found, strict=True)
         bars = [Bar(label, count, f"{count:,}", count > 0) for label, count in found if count is not None]
-        one = f"Count of one of them, {wording.secret_text(audit, secret)}"
-        return [Chart(f"Those that {verb}", bars), _counts(one, status, counted)]
+        one = f"{'Sequences' if secret.order else 'Baskets'} with one of them: {wording.secret_text(audit, secret)}"
+        return [Chart(title, bars), _counts(one, status, counted)]
     charts = [_counts(unit, status, [*counted, *_new_baskets(audit, status)])]
     if (limit := status.after.min_confidence) is not None:
         bars = [

@@ -139,7 +139,7 @@ def _stronger(audit: "Findings") -> Remedy:
     if settings.get("method", _METHOD) != _METHOD:
         options |= {"method": _METHOD} | {name: None for name in MethodOptions.declared() if name in settings}
         flags += f" --method {_METHOD}"
-    reason = "The stronger protection makes a secret as common as chance would, and no more, but loses more patterns."
+    reason = "The stronger protection leaves a secret only as common as chance makes it. It usually costs more."
     return Remedy("Use the stronger protection", reason, flags, options)
 
 

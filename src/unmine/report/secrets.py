@@ -40,21 +40,24 @@ def _card(audit: Findings, exposure: Exposure) -> Card:
     status, related = exposure.status, exposure.related
     examples = related.examples[: related.revealing] if related else ()
     is_weak = bool(status.shows or exposure.stands_out or status.holes_in or examples)
-    family = f" It stands for {wording.counted(status.policy.stands_for, 'pattern')}." if status.policy else ""
+    family = ""
+    if policy := status.policy:
+        family = f" Each item that it matches was checked{', and then all of them as one' * any(policy.mergers())}."
     return Card(
         wording.line_text(audit, status),
         _KINDS[status.secret.kind] + family,
         wording.secret_row(audit, exposure)[-1],
         "bad" if not status.passes else "warn" if is_weak or not status.hidden else "good",
         secret_charts(audit, status),
-        [*_against_chance(status), *_oddities(exposure)],
+        [*_against_chance(audit, status), *_oddities(exposure)],
         [(wording.secret_text(audit, each.rule), each.count, each.confidence) for each in examples],
     )
 
 
-def _against_chance(status: SecretStatus) -> list[str]:
+def _against_chance(audit: Findings, status: SecretStatus) -> list[str]:
     if status.policy:
-        return [f"Still found: {wording.some(status.examples)}."] * bool(status.examples)
+        examples = [wording.labelled_line(audit.provenance.labels, each) for each in status.examples]
+        return [f"Still found: {wording.some(examples)}."] * bool(examples)
     if not (status.link and status.link.times_chance is not None):
         return []
     before = status.link_before

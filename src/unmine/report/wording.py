@@ -1,5 +1,6 @@
 """An audit in words, the same in a terminal, a report and a notebook. All of it is plain text."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal
@@ -9,7 +10,7 @@ from unmine.model.pattern import Pattern, joined_steps, joint, pattern_text
 
 if TYPE_CHECKING:
     from unmine.audit.exposure import Exposure
-    from unmine.audit.findings import Findings
+    from unmine.audit.findings import FeedFacts, Findings
     from unmine.audit.verdict import SecretStatus
     from unmine.model.links import LinkMeasure
     from unmine.model.measures import Measure
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 NAMED = 3
 """The most things that one sentence names."""
 _MATCHES = 8
+_BETWEEN_ITEMS = re.compile(r"(\s*(?:,|==>>?|>>|~|@.*)\s*)")
+_PERIOD = re.compile(r"(.+):(day|week|month|quarter|year)")
 
 
 def counted(number: int, noun: str) -> str:
@@ -47,6 +50,28 @@ def labelled(
     return joint(is_link).join(filter(None, (", ".join(map(item, side)) for side in (antecedent, items))))
 
 
+def labelled_line(labels: Mapping[str, str], line: str) -> str:
+    """A line of secrets as it is written, with its readable name after each item code that has one."""
+
+    def item(text: str) -> str:
+        name = text[1:-1] if text[:1] == text[-1:] == '"' else text
+        return text if labels.get(name, name) == name else f"{text} ({labels[name]})"
+
+    return "".join(map(item, _BETWEEN_ITEMS.split(line.strip())))
+
+
+def with_names(labels: Mapping[str, str], lines: Sequence[str]) -> str:
+    """A sentence to follow lines that are to be copied as they are, if they have codes."""
+    named = [labelled_line(labels, line) for line in lines]
+    return "" if named == list(lines) else f"With names: {some(named)}."
+
+
+def groups_of(column: str) -> str:
+    """What `--within` names, in words: "each Store", or "each month of Date"."""
+    period = _PERIOD.fullmatch(column)
+    return f"each {period[2]} of {period[1]}" if period else f"each {column}"
+
+
 def sides(pattern: "Itemset | Rule") -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The names on a mined pattern's right, and on its left. An itemset has no left."""
     fields = pattern._asdict()
@@ -68,8 +93,10 @@ def secret_text(audit: "Findings", secret: Pattern) -> str:
 
 
 def line_text(audit: "Findings", status: "SecretStatus") -> str:
-    """A secret as the user wrote it."""
-    return status.pattern if status.policy else secret_text(audit, status.secret)
+    """A secret as the user wrote it, with names beside its codes."""
+    return (
+        labelled_line(audit.provenance.labels, status.pattern) if status.policy else secret_text(audit, status.secret)
+    )
 
 
 def matches(audit: "Findings") -> list[str]:
@@ -159,7 +186,7 @@ def secret_row(audit: "Findings", exposure: "Exposure") -> tuple[str, ...]:
         verb = "show" if status.secret.is_link else "minable"
         before, after = ("-" if each is None else f"{each:,} {verb}" for each in status.found)
         limit = "-" if status.secret.is_link else threshold(status.after)
-        return status.pattern, before, after, limit, "-", "-" if status.plainly_exposed else standing, state
+        return line_text(audit, status), before, after, limit, "-", "-" if status.plainly_exposed else standing, state
     return (
         secret_text(audit, status.secret),
         measured(status.before),
@@ -237,27 +264,51 @@ def changes(audit: "Findings") -> str:
 
 def views(audit: "Findings") -> str | None:
     """The other readings that were checked."""
-    parts = [f"within {column} ({counted(groups, 'group')})" for column, groups in audit.within.items()]
+    parts = [f"within {groups_of(column)} ({counted(groups, 'group')})" for column, groups in audit.within.items()]
     parts += [
         f"with {title}"
         for title in dict.fromkeys(view.title for view in audit.tally.counts if not (view.scope or view.families))
         if title
     ]
     crossed = ", each also within those groups" if audit.within and len(parts) > len(audit.within) else ""
-    others = [view for view in (*audit.tally.links, *audit.surveyed) if view not in audit.tally.counts]
-    offered = dict.fromkeys(
-        f"within {view.column}" if view.within else view.title
-        for view in others
-        if not (view.all_rows or view.by_label or view.merged or view.scope or view.families)
-    )
     sentences = [f"Checked too: {some(parts, most=8)}{crossed}."] * bool(parts)
-    sentences += [f"Links were checked too in what the release offers: {'; '.join(offered)}."] * bool(offered)
+    sentences += _offered_views(audit)
     is_dated = any((view.within or "").endswith(":month") for view in audit.surveyed)
     if is_dated and any(each.policy and each.policy.isolated for each in audit.secrets):
         sentences.append("For a line with ~ *, chance is taken month by month: items of one season still share it.")
-    if feed := audit.feed:
-        sentences.append(
-            f"{counted(feed.new_baskets, 'basket')} new, and {feed.resent_baskets:,} sent before. The figures are for "
-            f"this release and the {len(feed.sent):,} sent together; each, and the new baskets, were checked alone too."
-        )
+    if audit.feed:
+        sentences.append(_feed(audit.feed))
     return " ".join(sentences) or None
+
+
+def _offered_views(audit: "Findings") -> list[str]:
+    """Only links are judged in the groupings that the user did not name, which is all that a link secret needs."""
+    offered = [
+        view
+        for view in (*audit.tally.links, *audit.surveyed)
+        if view not in audit.tally.counts
+        and not (view.all_rows or view.by_label or view.merged or view.scope or view.families)
+    ]
+    if not offered:
+        return []
+    places = dict.fromkeys(f"within {groups_of(v.column)}" if v.within else f"with {v.title}" for v in offered)
+    also = f"A recipient could also mine {' or '.join(places)}"
+    if _only_links(audit):
+        return [f"{also}, so that was checked too."]
+    flags = dict.fromkeys("--within" if view.within else "--also-basket" for view in offered)
+    return [
+        f"{also}. There only the links between the secrets' items were checked, and a secret may still reach the "
+        f"thresholds. To cover that too, use {' and '.join(flags)}."
+    ]
+
+
+def _feed(feed: "FeedFacts") -> str:
+    baskets = "Every basket of this release is new."
+    if feed.resent_baskets:
+        baskets = (
+            f"This release has {counted(feed.new_baskets, 'new basket')}, and {feed.resent_baskets:,} sent before."
+        )
+    return (
+        f"{baskets} The figures cover it together with {counted(len(feed.sent), 'earlier release')}. "
+        "Each release, and the new baskets, were also checked alone."
+    )

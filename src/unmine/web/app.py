@@ -18,7 +18,7 @@ from unmine.io.containers.text import TextFile
 from unmine.io.sources.databases import engine_of
 from unmine.jobfile.file import JobFile
 from unmine.methods.registry import all_methods
-from unmine.web.form import LAYOUTS, without_flags
+from unmine.web.form import LAYOUTS, refusal, without_flags
 from unmine.web.inputs import Role
 from unmine.web.job_file import saved_job
 from unmine.web.tables import table_page
@@ -67,8 +67,8 @@ def create_app(workspace: Workspace) -> FastAPI:
 
 
 def _refused(request: Request, error: Exception) -> JSONResponse:
-    text = without_flags(str(error), _workspace(request).folder)
-    return JSONResponse({"error": text, "field": getattr(error, "field", None)}, 400)
+    assert isinstance(error, UnmineError)
+    return JSONResponse(refusal(error, _workspace(request).folder), 400)
 
 
 @router.get("/", response_class=HTMLResponse)
@@ -131,6 +131,12 @@ def save_job_file(workspace: Space) -> dict[str, str]:
 @router.delete("/job")
 def close_job_file(workspace: Space) -> State:
     workspace.set_job_file(None)
+    return workspace.to_dict()
+
+
+@router.post("/job/dismiss")
+def dismiss_job_note(workspace: Space) -> State:
+    workspace.dismiss_job_note()
     return workspace.to_dict()
 
 

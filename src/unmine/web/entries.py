@@ -18,7 +18,7 @@ from unmine.model.thresholds import Thresholds
 from unmine.options import ReadOptions, ThresholdOptions, given
 from unmine.patterns.sequences.counting import measure_paths
 from unmine.patterns.view_counts import measure
-from unmine.report.wording import counted, labelled, rounded_down, some
+from unmine.report.wording import counted, labelled, labelled_line, rounded_down, some
 from unmine.secrets.load import load_lines
 from unmine.secrets.ranges import with_ranges
 from unmine.secrets.vocabulary import Vocabulary
@@ -29,7 +29,7 @@ _last_read: dict[str, Dataset] = {}
 
 
 def check_lines(data: Path, options: dict[str, Any], name: str, lines: Sequence[str]) -> list[dict[str, Any]]:
-    """For each line, its `fault`; or its `key`, which its other spellings share, its `facts` and its `kinds`."""
+    """For each line, its `fault`; or its `key`, which its other spellings share, its `title`, `facts` and `kinds`."""
     reading = given(ReadOptions.pick(options))
     if (key := repr((data, reading))) not in _last_read:
         _last_read.clear()
@@ -54,17 +54,18 @@ def _entry(source: Dataset, catalog: Path | None, thresholds: Thresholds, name: 
         for code in set(re.findall(r"'([^']+)'", fault)) & source.labels.keys():
             fault = fault.replace(f"'{code}'", f"'{code}' ({source.labels[code]})")
         return {"fault": fault[:1].upper() + fault[1:]}
-    names, each = source.baskets.names, found[0]
+    names, each, title = source.baskets.names, found[0], labelled_line(source.labels, line)
     if isinstance(each, Policy):
         key, terms, left, facts = each.text, [term.name for term in each.terms], each.left, _matched(source, each)
     else:
         items = [names[item] for item in (*each.antecedent, *each.consequent)]
         key, left, facts = each.text(names), len(each.antecedent), _counted(source, each, thresholds)
         terms = [pattern_text([item], for_file=True) for item in items]
-        facts = [labelled(source.labels, items), *facts] if source.labels else facts
+        if source.labels and title == line.strip():  # It was typed by name, so this tells which items those are.
+            facts.insert(0, labelled(source.labels, items))
     kinds = {} if each.order or each.support or name == "keep" else _kinds(terms, left, source)
     kind = "path" if each.order else "link" if each.is_link else "rule" if each.is_rule else "itemset"
-    return {"key": key, "facts": facts, "kind": kind, "kinds": kinds}
+    return {"key": key, "title": title, "facts": facts, "kind": kind, "kinds": kinds}
 
 
 def _matched(source: Dataset, policy: Policy) -> list[str]:
@@ -81,7 +82,7 @@ def _counted(source: Dataset, pattern: Pattern, thresholds: Thresholds) -> list[
         [found] = measure_paths(lines.sequences, [pattern], thresholds)
     else:
         [found] = measure(source.baskets, [pattern], thresholds)
-    text = f"In {counted(found.count, 'sequence' if pattern.order else 'basket')} ({rounded_down(found.share)})"
+    text = f"In {counted(found.count, 'sequence' if pattern.order else 'basket')} ({rounded_down(found.share, 2)})"
     if found.confidence is not None:
         text += f", with a confidence of {rounded_down(found.confidence)}"
     if thresholds.is_given and not pattern.is_link:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from unmine.errors import InputError
+from unmine.errors import InputError, UnmineError
 from unmine.jobfile.keys import declared_keys
 from unmine.methods.registry import all_methods
+from unmine.model.thresholds import AUTO, USUAL_MARGIN
 from unmine.options import (
     ExperimentOptions,
     FeedOptions,
@@ -35,7 +36,7 @@ _LABELS = {
     "basket": "Basket column",
     "item": "Item column",
     "label": "Name column",
-    "order": "Time column",
+    "order": "Time of each step",
     "value": "Value of a line",
     "also_basket": "Also group by",
     "ignore_column": "Release, but do not mine",
@@ -58,7 +59,10 @@ _FLAG = re.compile(
     r"`?(?<![\w-])(?<!var\()--([a-z][a-z-]*[a-z])(?![\w-])"
     rf"(?:(?<=layout) ({'|'.join(LAYOUTS)})\b| (auto\b|\d+%|min-loss|thorough))?`?"
 )
+_OPEN_QUESTION = "Say how to read it:"
 _REWORDED = {
+    rf"--margin {AUTO}\b": "“Stronger protection”",
+    rf"--margin {USUAL_MARGIN}": "“Cheaper protection”",
     r"Raise the threshold, set --max-length, or ask for .*? itemsets": "Raise the threshold, or set --max-length",
     r"Use the Spark path: .*? CSV folder": "The command line can hide it on Spark",
     r", as `unmine mine --secret` lists them": "",
@@ -144,6 +148,20 @@ def without_flags(text: str, folder: Path | None = None) -> str:
     for advice, here in _REWORDED.items():
         text = re.sub(advice, here, text)
     return _FLAG.sub(named, text)
+
+
+def is_open_question(error: UnmineError) -> bool:
+    """Whether the file can be read in several ways. The command line's list of them is of no use on the page."""
+    return _OPEN_QUESTION in str(error)
+
+
+def refusal(error: UnmineError, folder: Path) -> dict[str, str | None]:
+    """An error as the page shows it, and the field beside which it goes."""
+    if is_open_question(error):
+        fault = without_flags(str(error), folder).partition(" It starts with")[0]
+        advice = "First choose what each column holds or, if roles are proposed, press “Use these columns”."
+        return {"error": f"{fault} {advice}", "field": "read"}
+    return {"error": without_flags(str(error), folder), "field": getattr(error, "field", None)}
 
 
 def _label(option: Option) -> str:

@@ -46,7 +46,7 @@ class Inputs:
             "uploads": [path and path.parent.name for path in (self.data, self.catalog)],
             "files": {role: [path.name for path in paths if path] for role, paths in files.items()},
             "form": dict(self.form),
-            "job": self.job and self.job.to_dict(),
+            "job": self.job.to_dict() if self.job and not self.job.is_dismissed else None,
         }
 
 

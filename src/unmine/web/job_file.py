@@ -19,6 +19,8 @@ class OpenJob:
     form: Form
     left: dict[str, str]
     """Why each other key was not taken."""
+    is_dismissed: bool = False
+    """Whether the user has put away the page's note on it. The report still has it all."""
 
     @staticmethod
     def of(file: JobFile, fields: Iterable[Field]) -> "OpenJob":
@@ -71,9 +73,9 @@ def _why_no_file(key: str, field: Field | None) -> str:
     if key == "data":
         return "Choose the data yourself."
     if key == "sent":
-        return "Add the releases in it yourself, in the step Hide. Without them this is a first release."
+        return "Add the releases in it yourself, in the Hide step. Without them this is a first release."
     if key == "catalog":
-        return "Add the catalogue yourself, in the step Secrets."
+        return "Add the catalogue yourself, in the Secrets step."
     if key == "method":
         return "The workbench runs no plug-ins."
     if key in HideOutputs.declared():

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from unmine.errors import InputError, UnmineError
 from unmine.runtime import progress
 from unmine.runtime.worker import Limits, RunFailedError, Worker
-from unmine.web.form import without_flags
+from unmine.web.form import refusal, without_flags
 
 T = TypeVar("T")
 
@@ -88,8 +88,7 @@ class Job:
             failed = {"status": "failed", "error": without_flags(f"{error} The terminal may say why.")}
             end = {"status": "cancelled"} if self._worker.cancelled else failed
         except UnmineError as error:
-            text = without_flags(str(error), self.folder.parent)
-            end = {"status": "failed", "error": text, "field": getattr(error, "field", None)}
+            end = {"status": "failed", **refusal(error, self.folder.parent)}
         with self._ending:
             self._workers.give_back(self._worker)
             self.state = self.state | end

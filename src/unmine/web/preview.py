@@ -1,4 +1,4 @@
-"""A file as the step Data shows it: its first rows, its columns' roles and its counts."""
+"""A file as the Data step shows it: its first rows, its columns' roles and its counts."""
 
 import re
 from contextlib import suppress
@@ -11,13 +11,12 @@ from unmine.io.grid import Grid
 from unmine.io.inference.layout import suggested_key
 from unmine.io.readers.plain_table import read_table
 from unmine.report import wording
-from unmine.web.form import without_flags
+from unmine.web.form import is_open_question, without_flags
 
 _ROWS, _COLUMNS, _CELL = 5, 60, 60
 _CODE = re.compile(r"(stock|item|product|article|^)[ _]?(code|id|no|number)$|sku|ean|upc|barcode", re.IGNORECASE)
 _NAME = re.compile(r"item|product|article|description|page|event|url", re.IGNORECASE)
 _KEY = re.compile(r"invoice|order|receipt|basket|trans|session|ticket|bill", re.IGNORECASE)
-_OPEN_QUESTION = "Say how to read it:"
 
 
 def preview(data: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -25,18 +24,18 @@ def preview(data: str, options: dict[str, Any]) -> dict[str, Any]:
     try:
         return _facts(unmine.read(data, **options))
     except InputError as error:
-        fault, field = str(error), error.field
-        if field == "data":
+        fault, is_open = str(error), is_open_question(error)
+        if error.field == "data":
             raise
     shown: dict[str, Any] = {"fault": without_flags(fault)}
-    if _OPEN_QUESTION in fault:
+    if is_open:
         shown["fault"] = "Choose the columns that hold the basket and the item, or else say what a row is."
     with suppress(InputError):
         grid = read_table(data, "data")
         rows = [grid.names, *grid.sample()]
         has_header = options.get("header") is not False
         shown["table"] = _table(grid) if has_header else _cut(list(map(str, range(1, len(grid.names) + 1))), rows)
-        if _OPEN_QUESTION in fault and not options.keys() & {"basket", "item"} and (proposed := _proposed(rows)):
+        if is_open and not options.keys() & {"basket", "item"} and (proposed := _proposed(rows)):
             return _facts(unmine.read(data, **options | proposed)) | {"proposed": proposed}
     return shown
 
@@ -56,12 +55,17 @@ def _facts(source: Dataset) -> dict[str, Any]:
     facts, offered = source.describe(), source.offered_groupings()
     for each in facts["commonest"]:
         each["item"] = wording.labelled(source.labels, [each["item"]])
+    facts["samples"] = [
+        [wording.labelled(source.labels, [name]) if source.labels else name for name in row] for row in facts["samples"]
+    ]
+    ticks = [("within", each, f"Hide within {wording.groups_of(each)} too") for each in offered.offered_within]
+    ticks += [("also_basket", each, f"Hide with the lines grouped by {each} too") for each in offered.offered_baskets]
     grid: Grid | None = getattr(source, "grid", None)
     return facts | {
         "reading": without_flags(str(source.reading)),
         "table": _table(grid) if grid else None,
         "ordered": source.is_ordered,
-        "offered": {"within": list(offered.offered_within), "also_basket": list(offered.offered_baskets)},
+        "offered": ticks,
     }
 
 

@@ -18,6 +18,7 @@ from unmine.report import headline, money, wording
 from unmine.report.advice import Action
 from unmine.runtime import progress
 from unmine.web.command import hide_command
+from unmine.web.difference import difference
 from unmine.web.form import as_typed, without_flags
 from unmine.web.preview import preview
 from unmine.web.tables import save_table
@@ -63,6 +64,7 @@ def hide(data: str, origin: str, folder: Path, options: Options) -> dict[str, An
     return shown | {
         "data": data,
         "actions": list(map(_as_change, result.audit.actions)),
+        "notes": [*headline.untrue(result.audit), *map(without_flags, result.notes)],
         "release": release,
         "command": command,
         "repeatable": "time_limit" not in options,
@@ -93,7 +95,8 @@ def _after_check(audit: Audit, has_original: bool) -> list[dict[str, Any]]:
 
 def costs(data: str, origin: str, folder: Path, options: Options) -> dict[str, Any]:
     """What each protection would cost. Nothing is written."""
-    found = {}
+    found: dict[str, Any] = {}
+    audits = []
     for name, margin in (("stronger", AUTO), ("cheaper", USUAL_MARGIN)):
         progress.report(f"Running the {name} protection")
         try:
@@ -102,9 +105,10 @@ def costs(data: str, origin: str, folder: Path, options: Options) -> dict[str, A
             found[name] = {"tone": "bad", "verdict": without_flags(str(error)), "cost": []}
             continue
         found[name] = _summary(audit)
+        audits.append(audit)
         if all((each.policy or each.secret).is_link for each in audit.secrets):  # The same search would run again.
             return {"cheaper": {"tone": "", "verdict": _NO_CHEAPER, "cost": []}} | found
-    return found
+    return found | ({"difference": difference(*audits)} if len(audits) == 2 else {})
 
 
 def _as_change(action: Action) -> dict[str, Any]:

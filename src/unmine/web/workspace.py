@@ -66,9 +66,8 @@ class Workspace:
     def open(self, path: Path, keep: bool) -> None:
         """A file from `new_path`. Sent releases always stay, so that a mended export cannot lose them unseen."""
         with self._lock:
-            job = self._inputs.job
-            fresh = Inputs(sent=self._inputs.sent, job=job, form=job.form if job else {})
-            self._set(replace(self._inputs if keep else fresh, data=path, origin=path.name), f"opening {path.name}")
+            inputs = self._inputs if keep else Inputs(sent=self._inputs.sent)
+            self._set(replace(inputs, data=path, origin=path.name), f"opening {path.name}")
 
     def open_example(self) -> None:
         shop = EXAMPLE / "shop.csv"
@@ -82,6 +81,12 @@ class Workspace:
         with self._lock:
             what = f"opening {file.path.name}" if file else "closing the job file"
             self._set(replace(self._inputs, job=job, form=job.form if job else {}), what)
+
+    def dismiss_job_note(self) -> None:
+        """The job file's settings stay."""
+        with self._lock:
+            job = self._inputs.job
+            self._set(replace(self._inputs, job=job and replace(job, is_dismissed=True)), "dismissing the note")
 
     def attach(self, role: Role, path: Path | None) -> None:
         """Add a file from `new_path` or, with None, take away those in this role."""

@@ -66,20 +66,21 @@ function showList(list) {
 }
 
 function row(list, line, entry, place) {
-  const remove = make("button", { type: "button", className: "small", ariaLabel: `Remove ${line}` }, "Remove");
+  const title = entry?.title ?? line;
+  const remove = make("button", { type: "button", className: "small", ariaLabel: `Remove ${title}` }, "Remove");
   remove.onclick = () => {
     one("form input", boxes[list]).focus({ preventScroll: true });
-    change({ remove: { [list]: [line] }, what: `removing ${line}` }, list);
+    change({ remove: { [list]: [line] }, what: `removing ${title}` }, list);
   };
   const facts = entry?.facts ?? [entry?.fault ?? "Not checked yet"];
   const notes = facts.map((text) => make("p", { className: `soft name ${entry?.fault ? "faulty" : ""}` }, text));
-  const item = make("li", {}, make("strong", { className: "name" }, line), focusKey(remove, `remove ${place}`), ...notes);
+  const item = make("li", {}, make("strong", { className: "name" }, title), focusKey(remove, `remove ${place}`), ...notes);
   const kinds = Object.entries(entry?.kinds ?? {});
   if (!kinds.length) return item;
   const options = kinds.map(([kind, [words, value]]) => make("option", { value, selected: kind === entry.kind }, words));
-  const select = make("select", { ariaLabel: `What to hide of ${line}` }, ...options);
+  const select = make("select", { ariaLabel: `What to hide of ${title}` }, ...options);
   select.onchange = async () => {
-    await change({ remove: { [list]: [line] }, add: { [list]: [select.value] }, what: `changing ${line}` }, list);
+    await change({ remove: { [list]: [line] }, add: { [list]: [select.value] }, what: `changing ${title}` }, list);
     one(".entries", boxes[list]).drawn = null;
     redraw();
   };

@@ -54,7 +54,8 @@ async function load(changes) {
 }
 
 function row(pattern) {
-  const percent = (share, places) => `${(100 * share).toFixed(places)}%`;
+  // Rounded down, as in the list of secrets and the report. The small term makes up for the float's error.
+  const percent = (share, places) => `${(Math.floor(share * 10 ** (places + 2) + 1e-9) / 10 ** places).toFixed(places)}%`;
   const figures = {
     items: pattern.items,
     count: number(pattern.count),
@@ -64,7 +65,7 @@ function row(pattern) {
   };
   const ticks = Object.entries(LISTS).map(([list, label]) => {
     const box = make("input", { type: "checkbox", value: pattern.line, ariaLabel: `${label}: ${pattern.pattern}` });
-    Object.assign(box.dataset, { list, key: pattern.key });
+    Object.assign(box.dataset, { list, key: pattern.key, title: pattern.pattern });
     return make("td", { className: "tick" }, box);
   });
   const cells = Object.entries(figures).map(([name, text]) => make("td", { className: `number ${name}` }, text));
@@ -73,10 +74,10 @@ function row(pattern) {
 
 // A pattern is a secret or is kept, never both.
 one("#listing").addEventListener("change", async ({ target: box }) => {
-  const { list, key } = box.dataset;
+  const { list, key, title } = box.dataset;
   const same = (name) => [box.value, ...linesOf(name).filter((line) => keyOf(name, line) === key)];
   const remove = { secrets: same("secrets"), keep: same("keep") };
-  const what = `${box.checked ? "ticking" : "unticking"} ${key}`;
+  const what = `${box.checked ? "ticking" : "unticking"} ${title}`;
   box.setAttribute("aria-busy", "true");
   await change({ remove, add: box.checked ? { [list]: [box.value] } : {}, what }, "search");
   box.removeAttribute("aria-busy");

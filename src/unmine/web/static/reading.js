@@ -8,13 +8,14 @@ const ROLES = {
   basket: ["The basket", ","],
   item: ["The item", ","],
   label: ["The item's name"],
-  order: ["The time, for paths"],
+  order: ["Time of each step"],
   value: ["Value (multiplied)", "*"],
   ignore_column: ["Release, but do not mine", "\n"],
   carry: ["Release untouched", "\n"],
   drop_column: ["Leave out of the release", "\n"],
 };
-const VIEWS = { within: "Hide within each", also_basket: "Hide by" };
+/** What the reader took a column for, where that decides what is mined. */
+const FOUND = { key: "Found: basket", item: "Found: items", label: "Found: names" };
 /** It stays while the same file is read again, so that the controls do not vanish under the user's hand. */
 let last = {};
 
@@ -25,13 +26,14 @@ export function showReading() {
   write(one("#file"), state.file ? state.file + (ready ? ` · ${number(result.baskets)} baskets` : "") : "");
   one("[data-needs=file]").hidden = !state.file;
   one("#read-well").hidden = !ready;
+  one("#unread").hidden = ready || state.jobs.read?.status === "running";
   one("#proposal").hidden = !result?.proposed;
   one("#fault").hidden = !result?.fault;
   write(one("#fault"), result?.fault ?? "");
   one("#facts").hidden = !result?.baskets;
   if (result?.baskets) showFacts(result);
   showTable({ ...state.form, ...result?.proposed }, result?.proposed);
-  showViews(result?.offered ?? {});
+  showViews(result?.offered ?? []);
 }
 
 function showFacts(result) {
@@ -60,11 +62,11 @@ function showTable(form, proposed) {
   if (!table) return;
   const columnsOf = (role) => (table.names.includes(form[role]) ? [form[role]] : (form[role] ?? "").split(ROLES[role][1] ?? "\n").map((name) => name.trim()).filter(Boolean));
   const roles = table.names.map((name) => Object.keys(ROLES).find((role) => columnsOf(role).includes(name)) ?? "");
-  const heading = (name, place) => {
-    const found = !roles[place] && schema.find(({ column }) => column === name)?.role;
+  const column = (name, place) => {
+    const found = !roles[place] && FOUND[schema.find((each) => each.column === name)?.role];
     const options = Object.entries(ROLES).map(([value, [words]]) => make("option", { value }, words));
     const select = make("select", { ariaLabel: `Role of ${name}`, className: roles[place] ? "given" : "" });
-    select.append(make("option", { value: "" }, found ? `(${found})` : "(automatic)"), ...options);
+    select.append(make("option", { value: "" }, found || "Automatic"), ...options);
     select.value = roles[place];
     select.onchange = async () => {
       const [before, after, edits] = [roles[place], select.value, { ...proposed }];
@@ -72,22 +74,22 @@ function showTable(form, proposed) {
       if (after) edits[after] = ROLES[after][1] ? [...columnsOf(after), name].join(ROLES[after][1]) : name;
       if (!(await change({ form: edits, what: `the role of ${name}` }, "read"))) select.value = before;
     };
-    return make("th", { scope: "col" }, name, focusKey(select, name));
+    const cells = table.rows.map((row) => make("li", { title: row[place] ?? "" }, row[place] ?? ""));
+    return make("div", {}, make("strong", { title: name }, name), focusKey(select, name), make("ul", { ariaLabel: `First values of ${name}` }, ...cells));
   };
-  draw(one("#preview thead"), [table.names, roles, schema, proposed, Object.keys(ROLES).map(columnsOf)], () => [make("tr", {}, ...table.names.map(heading))]);
-  draw(one("#preview tbody"), table.rows, () => table.rows.map((row) => make("tr", {}, ...row.map((cell) => make("td", {}, cell)))));
+  draw(one("#columns"), [table, roles, schema, proposed, Object.keys(ROLES).map(columnsOf)], () => table.names.map(column));
   write(one("#more-columns"), table.more ? `And ${number(table.more)} more columns.` : "");
 }
 
 /** The stores, months and customers that the file has, by which a recipient could mine too. */
 function showViews(offered) {
-  const views = Object.entries(offered).flatMap(([name, columns]) => columns.map((column) => [name, column, lines(state.form[name]).includes(column)]));
-  const tick = ([name, column, checked]) => {
+  const views = offered.map(([name, column, words]) => [name, column, words, lines(state.form[name]).includes(column)]);
+  const tick = ([name, column, words, checked]) => {
     const box = make("input", { type: "checkbox", checked });
     box.onchange = async () => {
       if (!(await change({ [checked ? "remove" : "add"]: { [name]: [column] } }, "hide"))) box.checked = checked;
     };
-    return make("label", { className: "name" }, focusKey(box, column), ` ${VIEWS[name]} ${column} too`);
+    return make("label", { className: "name" }, focusKey(box, column), ` ${words}`);
   };
   draw(one("#offered"), views, () => views.map(tick));
 }

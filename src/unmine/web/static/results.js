@@ -8,7 +8,7 @@ const ONLY_ONE = "Send only one release of the same rows.";
 const hasButton = (actions) => actions.some(({ label }) => label);
 const address = (task, job, name) => `jobs/${task}/${job.id}/${encodeURIComponent(name)}`;
 
-/** It stays above every step: a release that is made without one of these settings may protect less. */
+/** It stays above every step until it is dismissed: a release that is made without one of these settings may protect less. */
 export function showJobFile(job) {
   one("#job-file").hidden = !job;
   if (!job) return;
@@ -54,7 +54,8 @@ function showActions(task, actions, note, toOriginal = false) {
 }
 
 export function showCosts({ result }) {
-  for (const [name, outcome] of Object.entries(result)) showOutcome(name, outcome);
+  for (const name of ["stronger", "cheaper"]) showOutcome(name, result[name]);
+  write(one("#difference"), result.difference ?? "");
 }
 
 export function showCheck(job) {
@@ -69,9 +70,10 @@ export function showCheck(job) {
 }
 
 export function showRelease(job) {
-  const { data, release, report, actions, command, repeatable, needed } = job.result;
+  const { data, release, report, actions, notes, command, repeatable, needed } = job.result;
   showOutcome("hide", job.result, `In the new file, which was made from ${data}, read back and checked:`);
   showActions("hide", actions, hasButton(actions) && `A button changes the job, and makes a new release. ${ONLY_ONE}`);
+  one("#notes").replaceChildren(...notes.map((text) => make("p", {}, text)));
   showReport("hide", job);
   one("#get-release").href = address("hide", job, release);
   one("#get-report").href = address("hide", job, report);

@@ -3,7 +3,7 @@
 import { clearErrors, one, showError } from "./page.js";
 
 const POLL_MS = { busy: 250, idle: 1000 };
-const PATIENCE_MS = 10_000;
+const PATIENCE_MS = 30_000;
 const LOST = "The workbench does not answer, and this page keeps trying. Is unmine serve still running?";
 const ELSEWHERE = "Something was changed in another tab. Check what this page now shows, and try again.";
 

@@ -56,7 +56,9 @@ function showForm(form) {
 function showBrief(form) {
   const setting = ({ name, labels }) => form[name]?.trim() && `${labels[0].textContent}: ${lines(form[name]).join(", ")}`;
   const thresholds = all("[data-task=mine] .field [name]").map(setting);
-  const hiding = all("[data-task=hide] .field [name]");
+  // A chosen protection says what these two are.
+  const said = one("[data-margin]:checked") ? ["method", "margin"] : [];
+  const hiding = all("[data-task=hide] .field [name]").filter(({ name }) => !said.includes(name));
   const checked = hiding.filter(({ name }) => ["within", "also_basket", "protect", "allow_known", "allow_absent"].includes(name));
   const kept = linesOf("keep").length;
   const more = { costs: [kept && `${kept} to keep`, ...hiding.map(setting)], verify: checked.map(setting), compare: [] };
@@ -144,7 +146,12 @@ for (const row of all("[data-role]")) {
 onFiles(field("data"), (file) => openFile(file));
 onFiles(field("job"), (file) => openFile(file, true));
 one("#undo").onclick = () => send("POST", "undo");
-one("#close-job").onclick = () => send("DELETE", "job", "job");
+for (const [id, request] of Object.entries({ "dismiss-job": ["POST", "job/dismiss"], "close-job": ["DELETE", "job"] })) {
+  one(`#${id}`).onclick = () => {
+    one("[data-step]:not([hidden]) h1").focus();
+    send(...request, "server");
+  };
+}
 one("#example").onclick = async () => {
   const question = "The example takes the place of your file, settings and secrets.";
   if (!(state.file || hasSettings()) || (await choose(question, "Open the example"))) send("POST", "example", "data");
