@@ -1,148 +1,167 @@
-"""Every command, method and layout, through the command line, Python and the workbench, on a tiny and a larger input.
+"""Every command, method, layout and kind of secret, through the command line, Python, the workbench and Spark.
 
-The inputs are generated here, and no method was tuned on them. Kernels are compiled beforehand. The command line's
-times include starting Python; so do the workbench's, as each of its jobs is a process, and its `hide` always writes
-the report. Python's are those of calls in a running program. Every time includes reading the file.
+The inputs are generated, and kernels are compiled beforehand. The command line's times include starting Python. The
+workbench's run from the button to the answer, and its `hide` always writes the report. Python's are those of calls in a
+running program. Every time includes reading the file and, for `hide`, writing and checking the release.
+
+The layouts are timed with a quick search, and the kinds of secret with the defaults. Two parts run only if they are
+named: `spark`, whose commands each start Java, and `targets`, whose jobs have sizes of their own.
 """
 
 import argparse
 import compileall
-import csv
-import gzip
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
-import numpy as np
-import polars as pl
 import psutil
-import xlsxwriter
+from inputs import ITEMSETS, LONG, Inputs
+from printing import print_head, print_row
 
 import unmine
 from unmine.methods.registry import all_methods
 
 UNMINE = [sys.executable, "-m", "unmine"]
-ITEMS, HABITS, COLUMNS = 120, 30, 8
 MINING = {"support": "2%", "confidence": "50%"}
-ITEMSETS = {"support": "2%", "secrets": ["p0, p1", "p4, p5, p6", "p9, p10"]}
 RULES = {**MINING, "secrets": ["p0 ==> p1", "p4, p5 ==> p6"]}
+PATHS = {"support": "2%", "secrets": ["p0 >> p2", "p4 >> p7"], **LONG, "order": "time"}
 VALUES = {"support": "5%", "secrets": ["c0=v0, c1=v0", "c2=v1, c3=v0"], "blank": True}
-LONG = {"basket": "id", "item": "item"}
-TASKS = {"inspect": "read", "mine": "mine", "hide": "hide", "compare": "compare"}
+TABLE = {"layout": "table"}
+QUICK = {"margin": "10%", "effort": "fast"}
+TASKS = {"inspect": "read", "mine": "mine", "hide": "hide", "verify": "verify", "compare": "compare"}
+FILES = ("original", "sent")
+WAYS = ("command", "python", "workbench")
+WARM_UP = 200
+"""Each job is first run on so many baskets, which compiles its kernels."""
+Call = Callable[[], object]
 
 
 class Job(NamedTuple):
     title: str
-    command: str
     file: str | None
     options: dict[str, Any]
+    command: str = "hide"
+    size: int | None = None
+
+    @property
+    def output(self) -> str | None:
+        outputs = {"hide": f"out-{self.file}", "mine": "patterns.txt", "compare": "results", "init": "job.toml"}
+        return outputs.get(self.command)
 
 
 class FailedError(Exception):
     """What to show in the place of a time."""
 
 
-def jobs() -> Iterator[Job]:
-    yield Job("`methods`", "methods", None, {})
-    yield Job("`inspect`", "inspect", "baskets.csv", {})
-    yield Job("`mine`", "mine", "baskets.csv", MINING)
+def commands() -> Iterator[Job]:
+    yield Job("`methods`", None, {}, "methods")
+    yield Job("`serve`, to its page", None, {}, "serve")
+    yield Job("`inspect`", "baskets.csv", {}, "inspect")
+    yield Job("`init`", "baskets.csv", ITEMSETS, "init")
+    yield Job("`mine`", "baskets.csv", MINING, "mine")
     for kind in ("closed", "maximal", "borders"):
-        yield Job(f"`mine --{kind}`", "mine", "baskets.csv", {"support": "2%", kind: True})
-    yield Job("`verify --original`", "verify", "release.csv", ITEMSETS | {"original": "baskets.csv"})
-    yield Job("`compare`, two methods", "compare", "baskets.csv", ITEMSETS | {"methods": ["max-min-1", "max-accuracy"]})
-    yield Job("`hide --report`", "hide", "baskets.csv", ITEMSETS | {"report": "report.html"})
+        yield Job(f"`mine --{kind}`", "baskets.csv", {"support": "2%", kind: True}, "mine")
+    yield Job("`verify --original`", "release.csv", ITEMSETS | {"original": "baskets.csv"}, "verify")
+    yield Job("`compare`, two methods", "baskets.csv", ITEMSETS | {"methods": ["max-min-1", "max-accuracy"]}, "compare")
+    yield Job("`hide --report`", "baskets.csv", ITEMSETS | QUICK | {"report": "report.html"})
+
+
+def methods() -> Iterator[Job]:
     for method in all_methods():
-        for kind in method.hides:
-            secrets = ITEMSETS if kind == "itemsets" else RULES
-            file = "onehot.csv" if "blocks cells" in method.edits else "baskets.csv"
-            yield Job(f"`hide`, {method.name}, {kind}", "hide", file, secrets | {"method": method.name})
+        file, secrets = {"itemsets": ("baskets.csv", ITEMSETS), "rules": ("baskets.csv", RULES)}.get(
+            method.hides[0], ("clicks.csv", PATHS)
+        )
+        file = "onehot.csv" if "blocks cells" in method.edits else file
+        yield Job(method.name, file, secrets | {"method": method.name, "margin": "10%"})
+
+
+def layouts() -> Iterator[Job]:
     for title, file, options in (
-        ("gzipped baskets", "baskets.csv.gz", ITEMSETS),
-        ("long CSV", "long.csv", ITEMSETS | LONG),
-        ("long Parquet", "long.parquet", ITEMSETS | LONG),
-        ("long xlsx, with dates", "long.xlsx", ITEMSETS | LONG),
-        ("one-hot CSV", "onehot.csv", ITEMSETS),
-        ("table CSV", "table.csv", VALUES | {"layout": "table"}),
-        ("table ARFF", "table.arff", VALUES),
-        ("table xlsx", "table.xlsx", VALUES | {"layout": "table"}),
+        ("Baskets, gzipped", "baskets.csv.gz", ITEMSETS),
+        ("Long CSV", "long.csv", ITEMSETS | LONG),
+        ("Long Parquet", "long.parquet", ITEMSETS | LONG),
+        ("Long JSON lines", "long.jsonl", ITEMSETS | LONG),
+        ("Long xlsx", "long.xlsx", ITEMSETS | LONG),
+        ("Long SQLite", "long.db", ITEMSETS | LONG),
+        ("One-hot CSV", "onehot.csv", ITEMSETS),
+        ("Table CSV", "table.csv", VALUES | TABLE),
+        ("Table ARFF", "table.arff", VALUES),
+        ("SPMF sequences", "clicks.txt", {"support": "2%", "secrets": ["0 >> 2", "4 >> 7"]}),
     ):
-        yield Job(f"`hide`, {title}", "hide", file, options)
+        yield Job(title, file, options | QUICK)
 
 
-def write_rows(name: str, rows: Any, preamble: str = "") -> None:
-    with Path(name).open("w", newline="") as file:
-        file.write(preamble)
-        csv.writer(file).writerows(rows)
+def secrets() -> Iterator[Job]:
+    yield Job("Itemsets", "baskets.csv", ITEMSETS)
+    yield Job("Rules", "baskets.csv", RULES)
+    yield Job("Links", "baskets.csv", {"secrets": ["p0 ~ p1", "p9 ~ p10"]})
+    yield Job("A policy", "baskets.csv", {"secrets": ["p0 ~ *"], "allow_move": True})
+    yield Job("A class", "table.csv", TABLE | {"secrets": ["c0=v0 ~ c7=v0"], "allow_move": True})
+    yield Job("Paths", "clicks.csv", PATHS)
+    yield Job("Itemsets, `--sent`", "long.csv", ITEMSETS | LONG | {"sent": "sent.csv"})
 
 
-def make_shop(size: int, rng: np.random.Generator) -> None:
-    """Stray purchases, and habits: runs of four items that are mostly bought together."""
-    held = rng.random((size, ITEMS)) < rng.permutation(0.2 / np.arange(1, ITEMS + 1) ** 0.8)
-    habits = rng.random((size, HABITS)) < 0.06 / np.arange(1, HABITS + 1) ** 0.2
-    held |= habits.repeat(4, axis=1) & (rng.random((size, ITEMS)) < 0.85)
-    held[np.arange(size), rng.integers(ITEMS, size=size)] = True
-    names = np.array([f"p{item}" for item in range(ITEMS)])
-    write_rows("baskets.csv", (names[row] for row in held))
-    Path("baskets.csv.gz").write_bytes(gzip.compress(Path("baskets.csv").read_bytes()))
-    pl.DataFrame(held.astype(np.int8), schema=names.tolist(), orient="row").write_csv("onehot.csv")
-    rows, items = held.nonzero()
-    long = pl.DataFrame({"id": rows + 1000, "item": names[items], "quantity": rng.integers(1, 5, len(rows))})
-    long.write_csv("long.csv")
-    long.write_parquet("long.parquet")
-    long.with_columns(day=pl.from_epoch(pl.col("id") // 100 + 20_000, "d")).write_excel("long.xlsx")
-    unmine.hide("baskets.csv", method="max-min-1", **ITEMSETS).write("release.csv")
+def spark() -> Iterator[Job]:
+    local = LONG | {"spark": "local[*]"}
+    yield Job("`mine`", "folder", MINING | local, "mine")
+    yield Job("Itemsets", "folder", ITEMSETS | local)
+    yield Job("Rules", "folder", RULES | local)
+    yield Job("Links", "folder", {"secrets": ["p0 ~ p1", "p9 ~ p10"]} | local)
 
 
-def make_table(size: int, rng: np.random.Generator) -> None:
-    values, names = [f"v{value}" for value in range(6)], [f"c{column}" for column in range(COLUMNS)]
-    rows = rng.choice(values, (size, COLUMNS), p=[0.3, 0.25, 0.15, 0.1, 0.1, 0.1]).tolist()
-    write_rows("table.csv", [names, *rows])
-    attributes = "".join(f"@attribute {name} {{{','.join(values)}}}\n" for name in names)
-    write_rows("table.arff", rows, f"@relation table\n{attributes}@data\n")
-    with xlsxwriter.Workbook("table.xlsx") as book:
-        sheet = book.add_worksheet()
-        for place, row in enumerate([names, *rows]):
-            sheet.write_row(place, 0, row)
+def targets() -> Iterator[Job]:
+    for title, margin in (("", {}), (", `--margin 10%`", {"margin": "10%"})):
+        yield Job(f"xlsx of 320,000 rows{title}", "long.xlsx", ITEMSETS | LONG | margin, size=50_000)
+        yield Job(f"The same as CSV{title}", "long.csv", ITEMSETS | LONG | margin, size=50_000)
+    yield Job("An item alone in 90% of 100,000", "lone.csv", {"secrets": ["bag"], "support": "1%"}, size=100_000)
 
 
-def output_of(job: Job) -> str | None:
-    return {"hide": f"out-{job.file}", "mine": "patterns.txt", "compare": "results"}.get(job.command)
+PARTS = {part.__name__: part for part in (commands, methods, layouts, secrets, spark, targets)}
 
 
-def command_line(job: Job, cap: float) -> Callable[[], object]:
+@contextmanager
+def workbench() -> Iterator[httpx.Client]:
+    with subprocess.Popen([*UNMINE, "serve"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with httpx.Client(base_url=server.stdout.readline().split()[-1], trust_env=False, timeout=60) as client:
+                client.get("").raise_for_status()
+                yield client
+        finally:
+            server.terminate()
+
+
+def command_line(job: Job, stack: ExitStack) -> Call:
     arguments = [job.command, *filter(None, [job.file])]
     for name, value in job.options.items():
-        flag = "--secret" if name == "secrets" else f"--{name}"
+        flag = "--secret" if name == "secrets" else f"--{name.replace('_', '-')}"
         for each in value if isinstance(value, list) else [value]:
             arguments += [flag] if each is True else [flag, each]
-    if output := output_of(job):
-        arguments += ["-o", output, "--force"]
+    arguments += ["-o", job.output, "--force"] if job.output else []
 
     def call() -> None:
-        try:
-            done = subprocess.run([*UNMINE, *arguments], capture_output=True, text=True, timeout=cap)
-        except subprocess.TimeoutExpired:
-            raise FailedError(f"over {cap:g}") from None
-        if done.returncode:
+        if (done := subprocess.run([*UNMINE, *arguments], capture_output=True, text=True)).returncode:
             print(f"{job.title}: {done.stderr}", file=sys.stderr)
             raise FailedError(f"exit {done.returncode}")
 
-    return call
+    return (lambda: stack.enter_context(workbench())) if job.command == "serve" else call
 
 
-def in_python(job: Job) -> Callable[[], object] | None:
+def in_python(job: Job) -> Call | None:
     options = {name: value for name, value in job.options.items() if name != "report"}
 
     def hide() -> None:
         result = unmine.hide(job.file, **options)
-        result.write(output_of(job), force=True)
+        result.write(job.output, force=True)
         if "report" in job.options:
             unmine.write_report(result, job.options["report"], force=True)
 
@@ -150,93 +169,116 @@ def in_python(job: Job) -> Callable[[], object] | None:
         "inspect": lambda: unmine.read(job.file).describe(),
         "mine": lambda: unmine.mine(job.file, **options),
         "verify": lambda: unmine.verify(job.file, **options),
-        "compare": lambda: unmine.compare(job.file, output=output_of(job), force=True, **options),
+        "compare": lambda: unmine.compare(job.file, output=job.output, force=True, **options),
         "hide": hide,
     }.get(job.command)
 
 
-def in_workbench(job: Job, client: httpx.Client) -> Callable[[], object] | None:
-    """Uploads the file and fills in the form. The call that is returned presses the button."""
-    if job.command not in TASKS or job.options.keys() & {"closed", "maximal", "borders"}:
+def in_workbench(job: Job, client: httpx.Client, stack: ExitStack) -> Call | None:
+    """Uploads the files and fills in the form. The call that is returned presses the button."""
+    if job.command not in TASKS or job.options.keys() & {"closed", "maximal", "borders", "spark"}:
         return None
     task = TASKS[job.command]
-
-    def finished(task: str) -> dict[str, Any]:
-        while (state := client.get("state").json()["jobs"][task])["status"] == "running":
-            time.sleep(0.02)
-        return state
-
-    def call() -> None:
-        client.post(f"jobs/{task}").raise_for_status()
-        if (state := finished(task))["status"] != "done":
-            print(f"{job.title}: {state}", file=sys.stderr)
-            raise FailedError("failed")
 
     def typed(value: Any) -> str:
         return "\n".join(value) if isinstance(value, list) else "yes" if value is True else value
 
-    client.put("data", params={"name": job.file}, content=Path(job.file).read_bytes()).raise_for_status()
-    client.delete("jobs/read")  # An upload starts a preview, which would share the cores.
-    client.patch("form", json={name: typed(value) for name, value in job.options.items()}).raise_for_status()
+    def call() -> None:
+        client.post(f"jobs/{task}", params={"revision": revision}).raise_for_status()
+        while (state := client.get("state").json()["jobs"][task])["status"] == "running":
+            time.sleep(0.02)
+        if state["status"] != "done":
+            print(f"{job.title}: {state}", file=sys.stderr)
+            raise FailedError("failed")
+
+    files = {"data": job.file} | {f"files/{role}": job.options[role] for role in FILES if role in job.options}
+    for address, name in files.items():
+        client.put(address, params={"name": name}, content=Path(name).read_bytes()).raise_for_status()
+    form = {name: typed(value) for name, value in job.options.items() if name not in (*FILES, "report")}
+    client.patch("form", json={"form": form}).raise_for_status()
+    revision = client.delete("jobs/read").json()["revision"]  # A change starts a preview, which would share the cores.
+    for address in ("files/sent", f"jobs/{task}"):
+        stack.callback(client.delete, address)
     return call
 
 
-@contextmanager
-def workbench() -> Iterator[tuple[httpx.Client, psutil.Process]]:
-    with psutil.Popen([*UNMINE, "serve"], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            with httpx.Client(base_url=server.stdout.readline().split()[-1], trust_env=False, timeout=60) as client:
-                yield client, server
-        finally:
-            server.terminate()
+def cpu_seconds() -> float:
+    """Of this process and all that it started."""
+    total = sum(os.times()[2:4]) + time.process_time()
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += sum(child.cpu_times()[:4])
+    return total
 
 
-def timed(call: Callable[[], object] | None, clock: Callable[[], float]) -> str:
+def timed(call: Call | None, clock: Callable[[], float], cap: float) -> str:
+    def stop(*_: object) -> None:
+        raise FailedError(f"over {cap:g}")
+
     if call is None:
         return ""
-    start = clock()
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, cap)
     try:
+        start = clock()
         call()
-    except (FailedError, unmine.UnmineError) as error:
+        return f"{clock() - start:.2f}"
+    except FailedError as error:
         return str(error)
-    return f"{clock() - start:.2f}"
+    except unmine.UnmineError as error:
+        print(error, file=sys.stderr)
+        return "failed"
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def cells(job: Job, client: httpx.Client, server: psutil.Process, options: argparse.Namespace) -> list[str]:
-    own, servers = (lambda: sum(os.times()[:4])), (lambda: sum(server.cpu_times()[2:4]))
-    if not options.cpu:
-        own = servers = time.perf_counter
-    first = timed(command_line(job, options.cap), own)
-    if not first[0].isdigit():  # The other two cannot be capped.
-        return [first, "not run", "not run"]
-    return [first, timed(in_python(job), own), timed(in_workbench(job, client), servers)]
+def enter(job: Job, inputs: Inputs) -> None:
+    for name in filter(None, [job.file, *map(job.options.get, FILES)]):
+        inputs.make(name)
+    os.chdir(inputs.folder)
+    if "spark" in job.options:  # `--force` replaces no folder.
+        shutil.rmtree(job.output, ignore_errors=True)
+
+
+def cells(job: Job, inputs: Inputs, client: httpx.Client | None, options: argparse.Namespace) -> Iterator[str]:
+    for way in options.ways:
+        enter(job, inputs)
+        with ExitStack() as stack:
+            if way == "workbench":
+                call = in_workbench(job, client, stack)
+            else:
+                call = in_python(job) if way == "python" else command_line(job, stack)
+            yield timed(call, cpu_seconds if options.cpu else time.perf_counter, options.cap)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-2])
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     parser.add_argument("--sizes", type=int, nargs="+", default=[300, 50_000], help="the baskets in each input")
-    parser.add_argument("--cap", type=float, default=30, help="seconds after which a command is stopped")
-    parser.add_argument("--only", default="", help="run only the jobs whose title holds this")
+    parser.add_argument("--only", nargs="+", default=[""], help="run only the jobs whose title holds one of these")
+    parser.add_argument("--cap", type=float, default=60, help="seconds after which a job is stopped")
     parser.add_argument("--cpu", action="store_true", help="show CPU seconds, for a busy machine")
-    options = parser.parse_args()
+    parser.add_argument("--folder", type=Path, help="where to keep the inputs for another run")
+    options, started = parser.parse_args(), time.perf_counter()
     compileall.compile_dir(Path(unmine.__file__).parent, quiet=1)
-    ways = [f"{way}, {size:,}" for size in options.sizes for way in ("Command", "Python", "Workbench")]
-    print(f"| Seconds, by number of baskets | {' | '.join(ways)} |\n|---|{'--:|' * len(ways)}")
-    with tempfile.TemporaryDirectory() as root, workbench() as (client, server):
-        folders = [tempfile.mkdtemp(dir=root) for _ in options.sizes]
-        for folder, size in zip(folders, options.sizes, strict=True):
-            os.chdir(folder)
-            make_shop(size, np.random.default_rng(size))
-            make_table(size, np.random.default_rng(size))
-        for job in (job for job in jobs() if options.only in job.title):
-            os.chdir(folders[0])
-            with suppress(unmine.UnmineError):  # Compiles the job's kernels. A failure shows in the table.
-                (in_python(job) or list)()
-            row = []
-            for folder in folders:
-                os.chdir(folder)
-                row += cells(job, client, server, options)
-            print(f"| {job.title} | {' | '.join(row)} |", flush=True)
+    with ExitStack() as stack:
+        root = (options.folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))).resolve()
+        root.mkdir(exist_ok=True)
+        client = stack.enter_context(workbench()) if "workbench" in options.ways else None
+        inputs = cache(partial(Inputs, root))
+        for part in options.parts:
+            sizes = [None] if part == "targets" else options.sizes
+            heads = [way.title() + (f", {size:,}" if size else "") for size in sizes for way in options.ways]
+            print_head(f"{part.title()}, seconds", *heads)
+            for job in (job for job in PARTS[part]() if any(word in job.title for word in options.only)):
+                enter(job, inputs(WARM_UP))
+                timed(in_python(job), time.perf_counter, 0)
+                row = []
+                for size in sizes if job.file else sizes[:1]:
+                    row += cells(job, inputs(size or job.size), client, options)
+                print_row(job.title, *row, *[""] * (len(heads) - len(row)))
+    print(f"\nThe run took {time.perf_counter() - started:.0f} s.")
 
 
 if __name__ == "__main__":
