@@ -84,10 +84,13 @@ def branch(program: Program, limits: SolverLimits, start: Floats | None = None) 
 
 
 def solve_within(
-    program: Program, limits: SolverLimits, guess: Callable[[Floats], Floats] | None = None
+    program: Program, limits: SolverLimits, guess: Callable[[Floats], Floats] | None = None, presolve: bool = True
 ) -> SolverResult:
-    """The best solution found. `guess` turns a solution of the relaxation into a feasible one."""
-    relaxed = program.solve(relax=True, time_limit=limits.seconds)
+    """The best solution found.
+
+    `guess` turns a solution of the relaxation into a feasible one, and `presolve` lets HiGHS simplify that first.
+    """
+    relaxed = program.solve(relax=True, time_limit=limits.seconds, presolve="choose" if presolve else "off")
     if relaxed.status is Status.INFEASIBLE or not program.variables:
         return relaxed
     best = SolverResult(Status.UNKNOWN, None, np.inf, relaxed.bound)

@@ -56,7 +56,9 @@ def inline(
     as_published
         Take no dropped constraint back, and leave ties to the solver.
     """
-    programs, innocent = InlinePrograms(problem, SolverLimits.of(node_limit, time_limit)), problem.knowledge.innocent
+    # Presolving merged classes costs more than it saves. But it decides the ties that the paper leaves to the solver.
+    programs = InlinePrograms(problem, SolverLimits.of(node_limit, time_limit), presolve=as_published)
+    innocent = problem.knowledge.innocent
     border, notes = _constraints(programs, innocent), []
     if not as_published:
         programs.break_ties_by(count_affected(programs.sensitive, programs.tree, innocent)[0].astype(float))

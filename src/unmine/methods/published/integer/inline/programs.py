@@ -63,7 +63,8 @@ class _Variables:
 class InlinePrograms:
     """What all the programs of one run share. `active` marks the itemsets whose constraints have had to enter."""
 
-    def __init__(self, problem: Problem, limits: SolverLimits) -> None:
+    def __init__(self, problem: Problem, limits: SolverLimits, presolve: bool = True) -> None:
+        self.presolve = presolve
         self.sensitive = sensitive = SensitiveRows.of(problem)
         self.baskets, self.tree, self.limits = problem.baskets, problem.knowledge.itemsets, limits
         self.spare = self.tree.counts - problem.min_count
@@ -122,7 +123,8 @@ class InlinePrograms:
                 return None
             self.work -= size
             guess = columns.rounded if not len(constraints) and most_edits is None else None
-            outcome = solve_within(self.program(columns, constraints, gently, most_edits), self.limits, guess)
+            program = self.program(columns, constraints, gently, most_edits)
+            outcome = solve_within(program, self.limits, guess, self.presolve)
             if outcome.values is None:
                 return outcome.status
             found = Removals(self._cells(columns, outcome.values.astype(np.int64)), outcome.status is Status.OPTIMAL)
