@@ -9,6 +9,10 @@ import pytest
 import unmine
 from unmine.errors import CannotHideError
 from unmine.job.edit_checks import check_edits
+from unmine.job.exchange_balance import Balance
+from unmine.job.exchange_risks import Risks, Watched
+from unmine.job.table import Table
+from unmine.model.arrays import Sets
 from unmine.model.edits import Edits
 
 JOB = {"layout": "table", "allow_move": True, "effort": "fast", "support": 0.1}
@@ -80,3 +84,47 @@ def test_a_later_removal_undoes_only_its_own_move():
     edits = Edits([(0, 0), (1, 0)], [(2, 0), (3, 0)], moves=np.array([[0, 0, 2], [1, 0, 3]]))
     both = edits.then(Edits([(3, 0)]), baskets)
     assert (both.moves.tolist(), both.deleted.tolist(), both.invented.tolist()) == ([[0, 0, 2]], [[1, 0]], [])
+
+
+def exchanged(rows, one, other, column):
+    after = rows.copy()
+    after[[one, other], column] = rows[[other, one], column]
+    return after
+
+
+@pytest.fixture(scope="module")
+def cells(table):
+    dataset = unmine.read(table, layout="table")
+    return Table(dataset.baskets, dataset.attributes, ())
+
+
+def test_the_risks_of_exchanges_are_those_of_a_recount(cells):
+    draw, width, column = np.random.default_rng(1), 3.0, 2
+    itemsets = [sorted(draw.choice(row, draw.integers(2, 4), replace=False)) for row in cells.old[:200]]
+    margins, sides = draw.integers(-6, 6, 200) + 0.5, draw.choice([-1.0, 1.0], 200)
+    risks, now = Risks(Watched(Sets.of(itemsets), margins, sides), cells), cells.old
+
+    def safety(rows):
+        gains = [cells.hold(rows, each).sum() - cells.hold(cells.old, each).sum() for each in itemsets]
+        return np.tanh(sides * (margins + gains) / width).sum()
+
+    for row in range(2):
+        partners = draw.choice(np.arange(2, len(now)), 64, replace=False)
+        after = [exchanged(now, row, each, column) for each in partners]
+        stages = [(now[row], rows[row], now[each], rows[each]) for rows, each in zip(after, partners, strict=True)]
+        states = np.stack(stages, axis=1)
+        costs, tried = risks.costs(states, column, width), [0, 1, 31, 32, 62, 63]
+        assert costs[tried] == pytest.approx([safety(now) - safety(after[each]) for each in tried])
+        risks.apply(states[:, [costs.argmax()]], column)
+        now = after[costs.argmax()]
+
+
+def test_exchanges_that_make_a_link_come_to_strain_the_balance(cells):
+    balance, now, (job, car) = Balance(cells, {}), cells.old, cells.old[0, [0, 2]]
+    takers = np.flatnonzero((now[:, 0] == job) & (now[:, 2] != car))
+    givers = np.flatnonzero((now[:, 0] != job) & (now[:, 2] == car))
+    for pair in zip(takers[:40].tolist(), givers[:40].tolist(), strict=True):
+        balance.exchange(list(pair), 2)
+    row, alike = int(takers[40]), np.flatnonzero((now == now[takers[40]]).all(axis=1))
+    assert (balance.strains(row, 2, givers[40:]) > 20).all()
+    assert not balance.strains(row, 2, alike).any()

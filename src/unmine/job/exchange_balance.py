@@ -1,11 +1,13 @@
 """Spreading a table's exchanges, so that no two values gain a link that they did not have."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from unmine.job.table import Table
 from unmine.model.arrays import Ints
+from unmine.runtime.kernels import kernel
 
 _MOST_LEVELS = 64
 """A facet's rarer levels are taken as one."""
@@ -14,6 +16,14 @@ _CHANCE = 1.0
 _LINKED = 3.0
 """From so many, two levels had a link already, and their count may go `_CHANCE` further."""
 _UNMINED = -1
+
+
+class _Room(NamedTuple):
+    """A facet's first level and, by its levels and all levels, how far each count may yet rise and fall."""
+
+    first: int
+    up: Ints
+    down: Ints
 
 
 class Balance:
@@ -26,19 +36,14 @@ class Balance:
         self._levels = (levels + np.cumsum(widths) - widths).astype(np.int32)
         self._sizes = np.bincount(self._levels.ravel())
         self._original = self._levels.copy()
-        self._rooms: dict[int, tuple[int, Ints, Ints]] = {}
+        self._rooms: dict[int, _Room] = {}
 
     def strains(self, row: int, column: int, partners: Ints) -> Ints:
         """How far each exchange would take counts past their bounds."""
-        own, others = self._levels[row], self._columns != column
-        mine, theirs = own[others], self._levels[partners][:, others]
+        own, others = np.flatnonzero(self._columns == column), np.flatnonzero(self._columns != column)
         strains = np.zeros(len(partners), np.int64)
-        for facet in np.flatnonzero(~others).tolist():
-            first, up, down = self._room(facet)
-            over, under = (1 - up).clip(0), (1 - down).clip(0)
-            given, taken = own[facet] - first, self._levels[partners, facet, None] - first
-            past = over[given, theirs] + under[given, mine] + over[:, mine][taken[:, 0]] + under[taken, theirs]
-            strains += (past * ((theirs != mine) & (taken != given))).sum(axis=1)
+        for facet in own.tolist():
+            _add_strains(self._levels, facet, others, self._room(facet), row, partners, strains)
         return strains
 
     def exchange(self, pair: list[int], column: int) -> None:
@@ -53,8 +58,7 @@ class Balance:
                 up[levels[facet] - first, levels] -= change
                 down[levels[facet] - first, levels] += change
 
-    def _room(self, facet: int) -> tuple[int, Ints, Ints]:
-        """Its first level and, by its levels and all levels, how far each count may yet rise and fall."""
+    def _room(self, facet: int) -> _Room:
         if facet not in self._rooms:
             first, last = int(self._levels[:, facet].min()), int(self._levels[:, facet].max())
             was, now = (self._crossed(each, each[:, facet] - first) for each in (self._original, self._levels))
@@ -67,12 +71,27 @@ class Balance:
                 had_link = sign * (was - chance) >= _LINKED * deviation
                 most = np.ceil(np.maximum(sign * chance, np.where(had_link, sign * was, -np.inf)) + _CHANCE * deviation)
                 rooms.append(np.maximum(most, sign * was).astype(np.int64) - sign * now)
-            self._rooms[facet] = first, rooms[0], rooms[1]
+            self._rooms[facet] = _Room(first, *rooms)
         return self._rooms[facet]
 
     def _crossed(self, levels: Ints, own: Ints) -> Ints:
         width, height = len(self._sizes), int(own.max()) + 1
         return np.bincount((own[:, None] * width + levels).ravel(), minlength=height * width).reshape(height, width)
+
+
+@kernel
+def _add_strains(levels: Ints, facet: int, others: Ints, room: _Room, row: int, partners: Ints, strains: Ints) -> None:
+    """An exchange raises two counts of the facet by each other one, and lowers two."""
+    given, up, down = levels[row, facet] - room.first, room.up, room.down
+    for place, partner in enumerate(partners):
+        taken = levels[partner, facet] - room.first
+        if taken == given:
+            continue
+        for other in others:
+            mine, theirs = levels[row, other], levels[partner, other]
+            over = max(0, 1 - up[given, theirs]) + max(0, 1 - up[taken, mine])
+            under = max(0, 1 - down[given, mine]) + max(0, 1 - down[taken, theirs])
+            strains[place] += (over + under) * (mine != theirs)
 
 
 def _facets(table: Table, traits: Mapping[int, Ints]) -> Iterator[tuple[int, Ints]]:

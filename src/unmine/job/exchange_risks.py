@@ -1,17 +1,21 @@
 """What an exchange in a table risks: the itemsets near the threshold, with their counts as the cells change."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from unmine.job.table import Table
-from unmine.model.arrays import Floats, Ints, Mask, Sets
+from unmine.job.table import EMPTY, Table
+from unmine.model.arrays import Floats, Ints, Sets, Words
 from unmine.model.baskets import Baskets
 from unmine.model.problem import Problem
 from unmine.patterns.counting import count_itemsets
 from unmine.patterns.itemsets.borders import negative_border
+from unmine.runtime.kernels import ONE, ZERO, helper, int64, kernel, lowest_bit
 
 _MOST_WATCHED = 8000
+_MOST_EXPONENT = 700.0
+"""Past it, `exp` would overflow."""
 
 
 class Watched(NamedTuple):
@@ -39,42 +43,83 @@ class _InColumn(NamedTuple):
     """The watched itemsets that have an item of one column."""
 
     places: Ints
-    own: Mask
-    """Marks the watched items that are of the column."""
-    parts: np.ndarray
-    """By those items and itemset: 1 if it has the item."""
-    rests: np.ndarray
-    """Likewise for the other items."""
+    indptr: Ints
+    items: Ints
 
 
 class Risks:
-    """A row is its item in each layer of the table."""
+    """Weighs up to 64 exchanges at once. Their `states` are by stage, exchange and layer of the table.
+
+    The four stages are one row before and after, and the other before and after.
+    """
 
     def __init__(self, watched: Watched, table: Table) -> None:
         sets, self._margins, self._sides = watched.sets, watched.margins.copy(), watched.sides
-        self._items, slots = np.unique(sets.indices, return_inverse=True)
-        self._layers = table.layer[self._items]
-        members = np.zeros((len(self._items), len(sets)), np.float32)
-        members[slots, sets.owners] = 1
+        self._holders = np.zeros((len(table.column), 4), np.uint64)
         self._by_column = []
         for each in range(len(table.layers)):
-            own = table.column[self._items] == each
-            places = np.flatnonzero(members[own].any(axis=0))
-            self._by_column.append(_InColumn(places, own, members[own][:, places], members[~own][:, places]))
+            own = sets.take(places := np.flatnonzero(sets.sums(table.column[sets.indices] == each)))
+            self._by_column.append(_InColumn(places, own.indptr, own.indices))
 
-    def shifts(self, before: Ints, after: Ints, column: int) -> Ints:
-        """By row and itemset of the column: the change in its count if the row's cell were as it is `after`."""
-        _, own, parts, rests = self._by_column[column]
-        old, new = ((each[:, self._layers] != self._items).astype(np.float32) for each in (before, after))
-        return np.asarray(
-            (old[:, ~own] @ rests == 0) * ((new[:, own] @ parts == 0).astype(np.int8) - (old[:, own] @ parts == 0))
-        )
+    def costs(self, states: Ints, column: int, width: float) -> Floats:
+        """The side effects to expect of each exchange, if counts will yet drift by about `width`."""
+        costs = np.zeros(states.shape[1])
+        _add_costs(self._held(states, column), self._by_column[column].places, self._margins, self._sides, width, costs)
+        return costs
 
-    def costs(self, shifts: Ints, column: int, width: float) -> Floats:
-        """The side effects to expect of each row of `shifts`, if counts will yet drift by about `width`."""
-        places = self._by_column[column].places
-        down, now, up = (np.tanh(self._sides[places] * (self._margins[places] + by) / width) for by in (-1, 0, 1))
-        return np.asarray((shifts < 0) @ (now - down) + (shifts > 0) @ (now - up))
+    def apply(self, states: Ints, column: int) -> None:
+        """Make the one exchange that `states` has."""
+        held = self._held(states, column).astype(np.int64)
+        self._margins[self._by_column[column].places] += held[:, 1] - held[:, 0] + held[:, 3] - held[:, 2]
 
-    def apply(self, shifts: Ints, column: int) -> None:
-        self._margins[self._by_column[column].places] += shifts
+    def _held(self, states: Ints, column: int) -> Words:
+        """By itemset of the column and stage: a bit for each exchange whose row holds it."""
+        held = np.empty((len(self._by_column[column].places), 4), np.uint64)
+        _find_held(np.ascontiguousarray(states), self._by_column[column], self._holders, held)
+        return held
+
+
+@kernel
+def _find_held(states: Ints, itemsets: _InColumn, holders: Words, held: Words) -> None:
+    """`holders` is the same by item, and is left all zero."""
+    _flip_holders(states, holders)
+    for itemset in range(len(held)):
+        for stage in range(4):
+            word = ~ZERO
+            for entry in range(itemsets.indptr[itemset], itemsets.indptr[itemset + 1]):
+                word &= holders[itemsets.items[entry], stage]
+            held[itemset, stage] = word
+    _flip_holders(states, holders)
+
+
+@helper
+def _flip_holders(states: Ints, holders: Words) -> None:
+    for stage in range(4):
+        for exchange in range(states.shape[1]):
+            for item in states[stage, exchange]:
+                if item != EMPTY:
+                    holders[item, stage] ^= ONE << np.uint64(exchange)
+
+
+@kernel
+def _add_costs(held: Words, places: Ints, margins: Floats, sides: Floats, width: float, costs: Floats) -> None:
+    for itemset, place in enumerate(places):
+        bits = held[itemset]
+        changed = (bits[0] ^ bits[1]) | (bits[2] ^ bits[3])
+        if changed == ZERO:
+            continue
+        now, step = sides[place] * margins[place] / width, sides[place] / width
+        fall, rise = _danger(now - step) - _danger(now), _danger(now + step) - _danger(now)
+        while changed != ZERO:
+            exchange = lowest_bit(changed)
+            shift = 0
+            for stage in range(4):
+                shift += int64(bits[stage] >> np.uint64(exchange) & ONE) * (1 if stage % 2 else -1)
+            costs[exchange] += rise if shift > 0 else fall if shift < 0 else 0.0
+            changed &= changed - ONE
+
+
+@helper
+def _danger(safety: float) -> float:
+    """1 - tanh, of how many widths a count is on its right side of the threshold."""
+    return 2 / (1 + math.exp(min(2 * safety, _MOST_EXPONENT)))

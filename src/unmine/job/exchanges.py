@@ -1,6 +1,7 @@
 """Moves in a categorical table: each removed value is exchanged for another row's, so every column keeps its totals."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -8,17 +9,18 @@ from unmine.job.exchange_balance import Balance
 from unmine.job.exchange_risks import Risks, Watched
 from unmine.job.solution import Solution, amended
 from unmine.job.swaps import fewest_side_effects
-from unmine.job.table import EMPTY, Form, Table, forms_of
+from unmine.job.table import EMPTY, Form, Table, forms_of, holding
 from unmine.model.arrays import Ints, Mask, Sets
 from unmine.model.edits import Edits, Facts
 from unmine.model.links import splits_of
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
+from unmine.runtime.kernels import kernel
 
 _POOL = 4096
 """Rows among which a partner is sought first."""
 _SHORTLIST = 24
-"""So many of the most similar rows are weighed, and as many others."""
+"""So many of the most similar rows are weighed, and as many others. `Risks` takes 64 in all."""
 _DRIFTS = (0.05, 0.3)
 """For each try, how far it expects a count to drift with each exchange that is still to come."""
 
@@ -40,6 +42,7 @@ class _Exchanger:
             self._settled[problem.lines.sent[: len(table.old)]] = True
         self._risks, self._balance = Risks(watched, table), balance
         self._random = problem.random()
+        self._is_locked = np.isin(np.arange(len(table.column) + 1), problem.locked)  # The last stands for `EMPTY`.
         self._strata = Sets.singles(problem.strata).transposed(problem.strata.max() + 1)
         secrets = problem.secrets
         links = [link for each in secrets for link in splits_of(each) if problem.erasure]
@@ -63,10 +66,9 @@ class _Exchanger:
             column = int(table.column[item])
             if not self._settled[row, column] and len(partners := self._shortlist(row, column)):
                 own, theirs = self._exchanged(row, column, partners)
-                shifts = self._risks.shifts(self._now[partners], theirs, column)
-                shifts += self._risks.shifts(self._now[[row]], own, column)
-                best = self._risks.costs(shifts, column, 1 + drift * (len(removed) - done)).argmin()
-                self._risks.apply(shifts[best], column)
+                states = np.stack([self._now[np.full_like(partners, row)], own, self._now[partners], theirs])
+                best = self._risks.costs(states, column, 1 + drift * (len(removed) - done)).argmin()
+                self._risks.apply(states[:, [best]], column)
                 pair = [row, int(partners[best])]
                 self._balance.exchange(pair, column)
                 self._now[pair], self._settled[pair, column] = (own[best], theirs[best]), True
@@ -93,39 +95,55 @@ class _Exchanger:
         for measure in (self._strays, self._balance.strains):
             faults = measure(row, column, able)
             able = able[faults == faults.min(initial=np.iinfo(faults.dtype).max)]
-        distances = (old[able] != old[row]).sum(axis=1)
-        # A row that has to give its value up anyway costs no further edit.
-        distances -= old.shape[1] * (self._now[np.ix_(able, layers)] != old[np.ix_(able, layers)]).any(axis=1)
+        distances = np.empty(len(able), np.int64)
+        _measure_distances(old, self._now, layers, row, able, distances)
         return np.append(able[np.argsort(distances, kind="stable")[:_SHORTLIST]], able[:_SHORTLIST])
 
     def _able(self, row: int, column: int, rows: Ints) -> Mask:
-        table, layers, hold = self._table, self._table.layers[column], self._table.hold_form
-        (own, theirs), own_was, theirs_was = self._exchanged(row, column, rows), self._now[row], self._now[rows]
-        offered, gone = own[:, layers], own_was[layers] != table.old[row, layers]
-        able: Mask = ~self._settled[rows, column] & (offered != table.old[row, layers])[:, gone].all(axis=1)
-        able &= ~np.isin(offered, self._problem.locked).any(axis=1)
-        able &= (offered[:, 0] != EMPTY) | (table.sources[column] < 0)
-        for items in self._secrets.get(column, ()):  # A secret's count is where the method wants it.
-            able &= (hold(own, items) <= hold(own_was, items)) & (hold(theirs, items) == hold(theirs_was, items))
+        table, layers, holds = self._table, self._table.layers[column], partial(self._holds, column)
+        able: Mask = ~self._settled[:, column][rows]
+        for layer in layers.tolist():
+            offered = table.old[:, layer][rows]
+            able &= ~self._is_locked[offered]
+            if self._now[row, layer] != table.old[row, layer]:
+                able &= offered != table.old[row, layer]
+            if layer == layers[0] and table.sources[column] >= 0:
+                able &= offered != EMPTY
+        for form in self._secrets.get(column, ()):  # A secret's count is where the method wants it.
+            able &= (holds(form, row, rows) <= holds(form, row)) & (holds(form, rows, row) == holds(form, rows))
         # A rule's confidence rises as its left side gets rarer.
-        for items in (*self._kept.get(column, ()), *self._antecedents.get(column, ())):
-            able &= self._gain(items, (own_was, theirs_was), (own, theirs)) >= 0
+        for form in (*self._kept.get(column, ()), *self._antecedents.get(column, ())):
+            able &= holds(form, row, rows) + holds(form, rows, row) >= holds(form, row) + holds(form, rows)
         return able
 
     def _strays(self, row: int, column: int, rows: Ints) -> Ints:
         """The ways in which each exchange leaves the plan, which took each side of a link to keep its count."""
-        (own, theirs), layers = self._exchanged(row, column, rows), self._table.layers[column]
-        restored = self._exchanged(row, column, rows)
-        restored[0][:, layers], restored[1][:, layers] = theirs[:, layers], own[:, layers]
-        strays = np.zeros(len(rows), np.int64)
-        for items in self._sides.get(column, ()):
-            strays += self._gain(items, restored, (own, theirs)) != 0
-        for items in self._secrets.get(column, ()):
-            strays += self._table.hold_form(own, items) != self._table.hold_form(self._now[row], items)
+        strays, holds = np.zeros(len(rows), np.int64), partial(self._holds, column)
+        for form in self._sides.get(column, ()):
+            strays += holds(form, row, rows) + holds(form, rows, row) != holds(form, row, row) + holds(form, rows, rows)
+        for form in self._secrets.get(column, ()):
+            strays += holds(form, row, rows) != holds(form, row)
         return strays
 
-    def _gain(self, items: Form, before: tuple[Ints, Ints], after: tuple[Ints, Ints]) -> Ints:
-        old, new = (
-            sum(self._table.hold_form(each, items).astype(np.int8) for each in pair) for pair in (before, after)
-        )
-        return np.asarray(new - old)
+    def _holds(self, column: int, form: Form, rows: Ints | int, givers: Ints | int | None = None) -> Ints:
+        """1 for each of the rows that holds the form: now, or once it has its giver's original cell of the column."""
+        table = self._table
+
+        def has(item: int) -> Mask:
+            is_given = givers is not None and table.column[item] == column
+            cells, chosen = (table.old, givers) if is_given else (self._now, rows)
+            return np.asarray(cells[:, table.layer[item]][chosen] == item)
+
+        return holding(form, has).astype(np.int8)
+
+
+@kernel
+def _measure_distances(old: Ints, now: Ints, layers: Ints, row: int, others: Ints, distances: Ints) -> None:
+    """The layers in which each other row differs. One that gives its value up anyway costs no edit, and comes first."""
+    for place, other in enumerate(others):
+        distance, is_edited = 0, False
+        for layer in range(old.shape[1]):
+            distance += old[other, layer] != old[row, layer]
+        for layer in layers:
+            is_edited |= now[other, layer] != old[other, layer]
+        distances[place] = distance - old.shape[1] * is_edited

@@ -1,6 +1,8 @@
 """A categorical table as a matrix of items, for the steps that edit whole cells."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import reduce
+from operator import and_, or_
 
 import numpy as np
 
@@ -24,6 +26,11 @@ def forms_of(items: Sequence[int], secret: Pattern, baskets: Baskets) -> list[Fo
         spellings = ({merged[item] for item in each} for each in form)
         found += [form, [[item for item, name in enumerate(merged) if name in each] for each in spellings]]
     return list(dict.fromkeys(tuple(map(tuple, form)) for form in found))
+
+
+def holding(form: Form, has: Callable[[int], Mask]) -> Mask:
+    """Marks the rows that have an item for each place of the form, given those that have each item."""
+    return reduce(and_, (reduce(or_, map(has, items)) for items in form))
 
 
 class Table:
@@ -80,10 +87,7 @@ class Table:
 
     def hold_form(self, rows: Ints, form: Form) -> Mask:
         """Marks those of some rows of layers that have an item for each place of the form."""
-        held = np.ones(rows.shape[:-1], np.bool_)
-        for items in form:
-            held &= (rows[..., self.layer[list(items)]] == items).any(axis=-1)
-        return held
+        return holding(form, lambda item: rows[..., self.layer[item]] == item)
 
     def columns_of(self, form: Form) -> set[int]:
         return {int(self.column[item]) for items in form for item in items}
