@@ -89,10 +89,10 @@ class Column:
     @staticmethod
     def of_values(values: Iterable[Any]) -> "Column":
         """From each row's Python value."""
-        known: dict[tuple[type, Any], int] = {}  # By type too, because 1 and True are equal.
-        hashable = (cell_text(each) if isinstance(each, list | dict) else each for each in values)
-        codes = [known.setdefault((type(each), each), len(known)) for each in hashable]
-        return Column.of(np.array(codes, np.int32), [cell_text(value) for _, value in known])
+        if not {*map(type, cells := list(values))} <= {str, int, type(None)}:
+            cells = list(map(cell_text, cells))  # 1 and True are equal, and a list has no hash.
+        codes = {value: code for code, value in enumerate(dict.fromkeys(cells))}
+        return Column.of(np.fromiter(map(codes.__getitem__, cells), np.int32), list(map(cell_text, codes)))
 
     @cached_property
     def values(self) -> list[str]:
@@ -244,9 +244,13 @@ class Grid(ABC):
         if len(column.empty) <= _LOOKUP_COST * len(codes):
             texts = [column.values[code] for code in codes.tolist()]
         else:
-            found = zip(column.empty[codes].tolist(), rows[firsts].tolist(), strict=True)
-            texts = ["" if empty else cell_text(self.value(Cell(row, index))) for empty, row in found]
+            found = zip(column.empty[codes].tolist(), self._looked_up(index, rows[firsts]), strict=True)
+            texts = ["" if empty else text for empty, text in found]
         return [texts[place] for place in places.tolist()]
+
+    def _looked_up(self, index: int, rows: Ints) -> list[str]:
+        """A few cells' texts, without spelling the whole column."""
+        return [cell_text(self.value(Cell(row, index))) for row in rows.tolist()]
 
     def new_values(self, patch: Patch, index: int) -> list[Any]:
         """A column's new `cells`, with the value of each one that is a copy."""

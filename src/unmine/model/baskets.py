@@ -43,12 +43,12 @@ class Baskets(Sets):
         left out. Both arrays are overwritten, which spares a copy of a large file.
         """
         trimmed = [name.strip() for name in names]
-        ordered = sorted(set(trimmed) - {""}, key=name_order)
+        ordered = in_name_order(filter(None, trimmed))
         ids = {name: item for item, name in enumerate(ordered)}
         rename = np.array([ids.get(name, -1) for name in trimmed], np.int32)
         rows = np.empty(len(indptr) - 1, np.int32)
         size = _tidy(indptr, codes, rename, rows)
-        return Baskets(indptr[: size + 1], codes[: indptr[size]], tuple(ordered)), rows[:size]
+        return Baskets(indptr[: size + 1], codes[: indptr[size]], ordered), rows[:size]
 
     @staticmethod
     def from_lists(rows: Iterable[Iterable[str]]) -> "Baskets":
@@ -88,7 +88,7 @@ class Baskets(Sets):
 
     def renamed(self, names: Iterable[str]) -> "Baskets":
         """The same baskets, numbered as if `names` were items too, so that two files can share ids."""
-        ordered = tuple(sorted({*names, *self.names}, key=name_order))
+        ordered = in_name_order(chain(self.names, names))
         if ordered == self.names:
             return self
         ids = {name: item for item, name in enumerate(ordered)}
@@ -106,10 +106,13 @@ class Baskets(Sets):
         return [[self.names[item] for item in row.tolist()] for row in self]
 
 
-def name_order(name: str) -> tuple[bool, int, str]:
-    """Numbers first and by size, as SPMF requires of a line; then text."""
-    number = name.isascii() and name.isdigit()
-    return not number, len(name) if number else 0, name
+def in_name_order(names: Iterable[str]) -> tuple[str, ...]:
+    """Each name once. Numbers come first and by size, as SPMF requires of a line; then text."""
+    numbers: list[str] = []
+    texts: list[str] = []
+    for name in dict.fromkeys(names):  # They often come in order, which makes the sorting linear.
+        (numbers if name.isdigit() and name.isascii() else texts).append(name)
+    return (*sorted(sorted(numbers), key=len), *sorted(texts))
 
 
 @kernel

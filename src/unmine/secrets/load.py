@@ -12,7 +12,7 @@ from unmine.io.containers.file_kind import existing_file
 from unmine.io.containers.frame_library import frame_library
 from unmine.io.containers.text import TextFile
 from unmine.io.grid import cell_text
-from unmine.model.baskets import name_order
+from unmine.model.baskets import in_name_order
 from unmine.model.pattern import Pattern, make_pattern
 from unmine.model.policy import Policy
 from unmine.model.spelling import Aliases
@@ -85,7 +85,7 @@ def load_with_absent(
     except UnknownItemError as error:
         advice = "If hiding removed it from every basket, pass --original or --allow-absent."
         raise InputError(f"{error} {advice}", error.field) from None
-    names = tuple(sorted(set(vocabulary.names), key=name_order))
+    names = in_name_order(vocabulary.names)
     return load_lines(listed, Vocabulary(names, aliases, values=values), thresholds, baskets), names
 
 

@@ -14,7 +14,7 @@ from pyspark.sql import functions as sql
 from unmine.errors import InputError
 from unmine.io.conditions import matching
 from unmine.model.arrays import Ints, Sets, Words
-from unmine.model.baskets import Baskets, name_order
+from unmine.model.baskets import Baskets, in_name_order
 from unmine.model.itemset_tree import ItemsetTree
 from unmine.model.remote import RemoteBaskets
 from unmine.patterns.counting import count_itemsets
@@ -83,7 +83,7 @@ class SparkBaskets(RemoteBaskets):
         self, stored: Blocks[StoredBlock], counts: Mapping[str, int], sizes: Sequence[int], digest: bytes
     ) -> None:
         """`counts` is by item, and `sizes` by block."""
-        names = tuple(sorted(counts, key=name_order))
+        names = in_name_order(counts)
         vars(self).update(names=names, item_counts=np.array([counts[name] for name in names], np.int64), digest=digest)
         self._stored, self._sizes = stored, sizes
         self._counted: dict[bytes, Ints] = {}

@@ -49,7 +49,7 @@ class Delimited(Grid):
         width = int(self._widths.max(initial=0))
         if width > MAX_COLUMNS:
             raise InputError(f"{self.path} has more than {MAX_COLUMNS:,} columns.", "data")
-        named = self._record(0) if header and width else []
+        named = self._cells_of(0, 1)[0] if header and width else []
         self._width = len(named) or width
         self.names = column_names(named, width)
 
@@ -93,19 +93,27 @@ class Delimited(Grid):
     def _spelling(self, spans: Spans) -> bytes:
         return bytes(self._bytes[spans[0][0] : spans[1][0]])
 
-    def _record(self, record: int) -> list[str]:
-        texts, origin = [], self._starts[record:][:1]
-        for index in range(self._widths[record]):
-            origin, end = self._locate(origin, min(index, 1))
-            texts.append(cell_text(unquote(self._spelling((origin, end)))))
-        return texts
+    def _texts_in(self, spans: Spans) -> list[str]:
+        bounds = zip(spans[0].tolist(), spans[1].tolist(), strict=True)
+        return [cell_text(unquote(bytes(self._bytes[start:end]))) for start, end in bounds]
+
+    def _looked_up(self, index: int, rows: Ints) -> list[str]:
+        return self._texts_in(self._locate(self._starts[rows + self._header], index))
+
+    def _cells_of(self, first: int, count: int) -> list[list[str]]:
+        """The texts of `count` records, read a column at a time."""
+        origins, widths, columns = self._starts[first:][:count], self._widths[first:][:count].tolist(), []
+        for index in range(max(widths, default=0)):
+            origins, ends = self._locate(origins, min(index, 1))
+            columns.append(self._texts_in((origins, ends)))
+        return [[column[record] for column in columns[:width]] for record, width in enumerate(widths)]
 
     def marked_lines(self) -> dict[int, str]:
         """The beginning of each record that starts as a comment might."""
         return marked_lines(self._text, self._starts[:-1])
 
     def sample(self) -> list[list[str]]:
-        return [self._record(row + self._header) for row in range(self.sample_height)]
+        return self._cells_of(int(self._header), self.sample_height)
 
     def value(self, cell: Cell) -> str:
         return unquote(self._spelling(self._span(cell)))

@@ -26,7 +26,7 @@ from unmine.io.offered import gathers, gathers_baskets
 from unmine.io.second_count.stakes import Secrets
 from unmine.io.sources.locations import entries_in
 from unmine.model.arrays import Ints, Mask, distinct, pairs_of
-from unmine.model.baskets import Baskets, name_order
+from unmine.model.baskets import Baskets, in_name_order
 from unmine.model.edits import Edits
 from unmine.model.lines import NEW, RELEASE, Lines
 from unmine.model.ranges import Range
@@ -116,9 +116,7 @@ class Feed(Dataset):
         history = self.history
         released = np.zeros(max(history.size, history.own.max() + 1), np.bool_)
         released[history.own[~self.withheld]] = True
-        names = sorted(
-            {name for each in (*self.releases_sent, self.data) for name in each.baskets.names}, key=name_order
-        )
+        names = in_name_order(name for each in (*self.releases_sent, self.data) for name in each.baskets.names)
         return Union(pieces_of(sources, columns, len(released)), names, released, history.size)
 
     @cached_property

@@ -106,20 +106,28 @@ def _as_sent(data: GridDataset, own: Part, sent: Part, theirs: Ints, ours: Ints)
 
 def _donors(units: Ints, wanted: Ints, firsts: Ints, columns: Sequence[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
     """For each sent line: a row with the same cells of its own, in its basket if it can be; and one in its basket."""
-    kinds = np.zeros(len(units) + len(wanted), np.int64)
-    for ours, theirs in columns:
-        kinds = np.unique(pair_keys(kinds, np.append(ours, theirs) + 1), return_inverse=True)[1]
-    ours, theirs = np.split(kinds, [len(units)])
-    stayed, moved = _first_with(pair_keys(units, ours), pair_keys(wanted, theirs)), _first_with(ours, theirs)
+    stayed, moved = _first_alike([(units, wanted), *columns]), np.full(len(wanted), -1)
+    gone = np.flatnonzero(stayed < 0)
+    if len(gone):
+        moved[gone] = _first_alike([(ours, theirs[gone]) for ours, theirs in columns])
     hosts = np.where(stayed < 0, firsts, stayed)
-    return np.where((stayed < 0) & (moved >= 0), moved, hosts), hosts
+    return np.where(moved < 0, hosts, moved), hosts
 
 
-def _first_with(values: Ints, wanted: Ints) -> Ints:
-    """The first place of each wanted value, or -1."""
-    found, firsts = np.unique(values, return_index=True)
-    places = np.searchsorted(found, wanted).clip(max=len(found) - 1)
-    return np.where(found[places] == wanted, firsts[places], -1)
+def _first_alike(columns: Sequence[tuple[Ints, Ints]]) -> Ints:
+    """For each wanted row, the first of the data's that has all its codes, or -1. A column is (ours, wanted)."""
+    rows = np.flatnonzero(np.isin(*columns[0]))  # One release has only a small part of the data.
+    kinds = np.zeros(len(rows) + len(columns[0][1]), np.int64)
+    for ours, theirs in columns:
+        kinds = np.unique(pair_keys(kinds, np.append(ours[rows], theirs) + 1), return_inverse=True)[1]
+    return np.append(rows, -1)[_first_with(kinds[: len(rows)], kinds[len(rows) :])]
+
+
+def _first_with(codes: Ints, wanted: Ints) -> Ints:
+    """The first place of each wanted code, or -1. A code may be -1 too."""
+    firsts = np.full(max(codes.max(initial=0), wanted.max(initial=0)) + 2, -1)
+    firsts[codes[::-1]] = np.arange(len(codes))[::-1]
+    return firsts[wanted]
 
 
 def _codes_in(ours: Column, theirs: Column) -> Ints:

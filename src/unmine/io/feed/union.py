@@ -1,6 +1,6 @@
 """The lines of several files as one `Lines`, in which a line that recurs counts once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -125,7 +125,7 @@ class Union:
     def lines(self) -> Lines:
         parts, size = [each.lines for each in self.pieces], len(self.numbers)
         names = list(dict.fromkeys([*self.names, *(name for each in parts for name in each.names)]))
-        items = self._by_line(_recoded(each.items.indices, each.names, names) for each in parts)
+        items = self._by_line(_recoded(((each.items.indices, each.names) for each in parts), names))
         keys, mined = self._key_of[self._numbers][self._order], self._is_mined[self._order]
         is_new = self.numbers >= self.sent
         pinned = self._by_line(np.zeros_like(_mined(each)) if each.locked is None else each.locked for each in parts)
@@ -162,7 +162,8 @@ class Union:
         if len(found) < len(self.pieces):
             return None
         values = list(dict.fromkeys(value for each in found for value in each.values))
-        return Labels(found[0].name, self._by_line(_recoded(each.codes, each.values, values) for each in found), values)
+        codes = self._by_line(_recoded(((each.codes, each.values) for each in found), values))
+        return Labels(found[0].name, codes, values)
 
     def _attribute(self, text: str) -> Attribute:
         parts = [each.lines for each in self.pieces]
@@ -172,7 +173,7 @@ class Union:
             np.zeros(len(lines.items.indices), np.bool_) if each.blank is None else each.blank
             for each, lines in zip(found, parts, strict=True)
         )
-        codes = self._by_key(_recoded(each.codes, each.values, values) for each in found)
+        codes = self._by_key(_recoded(((each.codes, each.values) for each in found), values))
         return Attribute(max(each.name for each in found), codes, values, blank if blank.any() else None)
 
     def _room(self) -> Room:
@@ -194,7 +195,8 @@ def _left_out(piece: Piece) -> Ints:
     return np.where(_mined(piece.lines), -1, _NOT_IN_DATA) if own is None else own
 
 
-def _recoded(codes: Ints, values: Sequence[str], into: Sequence[str]) -> Ints:
-    """-1 stays."""
+def _recoded(columns: Iterable[tuple[Ints, Sequence[str]]], into: Sequence[str]) -> Iterator[Ints]:
+    """Each column's codes, as positions in `into` and not in its own values. -1 stays."""
     places = {value: place for place, value in enumerate(into)}
-    return np.array([*(places[value] for value in values), -1], np.int32)[codes]
+    for codes, values in columns:
+        yield np.array([*map(places.__getitem__, values), -1], np.int32)[codes]

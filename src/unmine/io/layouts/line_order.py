@@ -1,15 +1,16 @@
 """The order in which the data keeps its lines, so that one which is moved or added stands where a real one would."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from unmine.io.derived.numbers import NumberStyle
 from unmine.model.arrays import Floats, Ints, Mask, among, distinct, offsets, pair_keys, pairs_of
-from unmine.model.baskets import name_order
+from unmine.model.baskets import in_name_order
 
 _SAMPLE_LINES = 200_000
 _NEARLY_ALL = 0.95
@@ -53,7 +54,7 @@ class LineOrder:
         for line in arriving:
             slots = self._best_slots(lines, line, orders)
             is_repeat = slot >= 0 and items[lines[slot]] == items[line] and slot + 1 in slots
-            slot = slot + 1 if is_repeat else int(slots[self._random.integers(len(slots))])
+            slot = slot + 1 if is_repeat else slots[self._random.integers(len(slots))]
             lines.insert(slot, line)
         return lines
 
@@ -70,12 +71,15 @@ class LineOrder:
         ups, downs = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
         return np.asarray((ups + downs >= _FEWEST_STEPS) & (ups / (ups + downs).clip(1) >= _NEARLY_ALL))
 
-    def _best_slots(self, lines: list[int], line: int, orders: list[_Order]) -> Ints:
-        slots = np.arange(len(lines) + 1)
+    def _best_slots(self, lines: list[int], line: int, orders: list[_Order]) -> list[int]:
+        slots = list(range(len(lines) + 1))
         for order in orders:
-            gaps = self._ranks(order, lines) - self._ranks(order, [line])
-            faults = np.append(0, np.cumsum(np.sign(np.nan_to_num(gaps))))[slots]
-            slots = slots[faults == faults.min()]
+            if len(slots) == 1:
+                break
+            *ranks, own = self._ranks(order, [*lines, line]).tolist()
+            faults = [0, *accumulate((rank > own) - (rank < own) for rank in ranks)]
+            fewest = min(faults[slot] for slot in slots)
+            slots = [slot for slot in slots if faults[slot] == fewest]
         return slots
 
 
@@ -128,10 +132,10 @@ def _spelt_ranks(values: Sequence[str]) -> Iterator[Floats]:
     style = NumberStyle.of(values[:1000])
     if style.numeric or style.time:
         yield np.array([style.read(value) for value in values], np.float64)
-    keys: list[Callable[[str], Any]] = [name_order, str, str.casefold]
-    for key in keys:
-        places = {each: place for place, each in enumerate(sorted(set(map(key, values))))}
-        yield np.array([places[key(value)] for value in values], np.float64)
+    folded = [value.casefold() for value in values]
+    for texts, ordered in ((values, in_name_order), (values, sorted), (folded, sorted)):
+        places = {text: place for place, text in enumerate(ordered({*texts}))}
+        yield np.array([places[text] for text in texts], np.float64)
 
 
 def _learnt_ranks(size: int, earlier: Ints, then: Ints) -> Iterator[Floats]:

@@ -16,7 +16,8 @@ from unmine.io.sources.fields import Field, InexactError
 from unmine.io.sources.tables import Snapshot, Table, bad_query, cause, choose_table, quoted
 
 NAME = "SQLite"
-_BATCH = 50_000
+_BATCH = 500
+"""Rows to fetch at a time. More would set off the garbage collector, which walks all the cells read so far."""
 _TABLES = r"SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'"
 _PLAIN_TYPE = re.compile(r"([A-Za-z_][\w ]*(\([\d ,+-]*\))?)?")
 _STRICT_TYPES = {"INT", "INTEGER", "REAL", "TEXT", "BLOB", "ANY"}
