@@ -43,6 +43,8 @@ class Role:
     counter: Counter | None = None
     unique: bool = False
     """No two lines share a value, so a line cannot be copied."""
+    is_tariff: bool = False
+    """It sets the prices of its basket's lines, so a line may move only to a basket with the same value."""
 
 
 @dataclass(frozen=True)

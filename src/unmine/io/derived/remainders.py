@@ -100,7 +100,7 @@ def _spread(values: Floats) -> float:
 
 def _spans(lines: Excerpt, times: Sequence[int]) -> Iterator[_Amount]:
     """The time between each two, which belongs to the later one unless that is a fixed hour, as a deadline is."""
-    moments = [_Amount(each, _seconds(lines, each)[lines.stated(each)]) for each in times if len(times) > 1]
+    moments = [_Amount(each, seconds(lines, each)[lines.stated(each)]) for each in times if len(times) > 1]
     for start, end in combinations(moments, 2):
         span = end.values - start.values
         if not (known := ~np.isnan(span)).any():
@@ -114,7 +114,7 @@ def _spans(lines: Excerpt, times: Sequence[int]) -> Iterator[_Amount]:
         yield _Amount((start if hours[0] > 2 * hours[1] else end).column, span)
 
 
-def _seconds(lines: Excerpt, column: int) -> Floats:
+def seconds(lines: Excerpt, column: int) -> Floats:
     """Each line's time, or NaN."""
     import polars as pl
 

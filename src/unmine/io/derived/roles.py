@@ -15,6 +15,7 @@ from unmine.io.derived.places import Neighbour, Place, find_end, find_neighbour,
 from unmine.io.derived.remainders import dependent_remainders, is_paced
 from unmine.io.derived.residuals import fits_lines, spells_back
 from unmine.io.derived.statistics import commonest, determination, share, shuffled
+from unmine.io.derived.tariffs import priced_by
 from unmine.io.derived.totals.explain import explain_totals
 from unmine.io.derived.windows import Windows
 from unmine.io.grid import Grid
@@ -66,14 +67,21 @@ def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -
             roles[column] = told[column]
         elif rule:
             roles[column] = Role(Kind.DERIVED, title(rule.measure), False, (rule,))
-        elif dependent:
-            roles[column] = _DEPENDS
         else:
-            roles[column] = Role(Kind.TIME if lines.style(column).time else Kind.OF_BASKET, travels=False)
+            roles[column] = _role_without_rule(lines, column, names[column], own, dependent)
     plain = [column for column, role in roles.items() if role.kind in (Kind.TIME, Kind.OF_BASKET)]
     for column in dependent_remainders(lines, plain, own):
         roles[column] = replace(_DEPENDS, detail="depends on a basket's lines once its other columns are taken off")
     return roles | _embedding_roles(lines, roles, own)
+
+
+def _role_without_rule(lines: Excerpt, column: int, name: str, own: Sequence[int], dependent: bool) -> Role:
+    """A column goes with the prices that it sets, which edits leave as they are. Only the other amounts count then."""
+    if (prices := priced_by(lines, column, own)) and dependent:
+        others = [each for each in own if each not in prices]
+        dependent = any(any(finding) for _, finding in explain_totals(lines, others, {column: name}))
+    role = _DEPENDS if dependent else Role(Kind.TIME if lines.style(column).time else Kind.OF_BASKET, travels=False)
+    return replace(role, is_tariff=bool(prices))
 
 
 def _embedding_roles(lines: Excerpt, roles: Mapping[int, Role], own: Sequence[int]) -> dict[int, Role]:

@@ -1,6 +1,7 @@
 """Finding the numbers on a line that follow from the basket's other lines: shares, running totals, waiting times."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from unmine.io.derived.statistics import commonest, determination, rank_correlat
 from unmine.model.arrays import Floats
 
 _SUMS = ("running total", "total so far", "total from here", "total of the rest", "share")
-_TIMES = ("time since the last line", "time to the next line", "time since the first line")
+TIMES = ("time since the last line", "time to the next line", "time since the first line")
 _UNITS = (1, 100, 1000, 1 / 60, 1 / 1000)
 """Percentages, and times in other units."""
 _MOST = 0.75
@@ -34,7 +35,7 @@ class Windows:
     def _candidates(self, own: Sequence[int], amounts: Sequence[int]) -> Iterator[Window | Subtotal]:
         lines, simple = self._lines, [term for term in self._terms if len(term.factors) < 3]
         yield from (Window(name, term) for name in _SUMS for term in self._terms[1:])
-        yield from (Window(name, Term((Factor(each),))) for name in _TIMES for each in own if lines.is_time(each))
+        yield from (Window(name, Term((Factor(each),))) for name in TIMES for each in own if lines.is_time(each))
         groups = [each for each in own if not lines.style(each).numeric and 4 * len(lines[each].distinct) < len(lines)]
         yield from (Subtotal(each, term) for each in (ITEM, *groups[:3]) for term in simple)
         totals = np.array([lines.sums(term.of(lines)) for term in simple])
@@ -59,14 +60,16 @@ class Windows:
         # Small whole numbers are within a half of many things.
         tolerance = style.tolerance if style.most or np.ptp(values) > _SMALL else 1e-6
         best, rule, defined = _MOST, None, np.maximum((~np.isnan(levels)).sum(axis=1), 3)
-        for slope in slopes:
-            fitted = slope[:, None] * levels
+        # A time is often cut to whole seconds, which is rounding after half a second is taken off.
+        for slope, offset in product(slopes, (0, 2e-9 - style.tolerance)):
+            fitted = slope[:, None] * levels + offset
             explained = (np.abs(fitted - values) <= tolerance).sum(axis=1) / defined
             for each in np.flatnonzero(explained > best).tolist():
                 chance = share(np.abs(fitted[each] - values[shuffled(len(values))]) <= tolerance)
-                if explained[each] > best and chance < _CHANCE:
-                    measure = self._measures[usable[each]]
-                    best, rule = explained[each], Linear(measure, ((float(slope[each]), 0),), measure.name != "share")
+                measure = self._measures[usable[each]]
+                if explained[each] > best and chance < _CHANCE and (measure.name in TIMES or not offset):
+                    straight = float(slope[each]), offset
+                    best, rule = explained[each], Linear(measure, (straight,), measure.name != "share")
         return rule
 
     def _others(self, column: int) -> Floats:

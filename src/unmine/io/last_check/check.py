@@ -16,6 +16,7 @@ from unmine.io.last_check.alarm import FEWEST, Test, picks_out
 from unmine.io.last_check.implications import Original, band_tests, bundle_tests, token_tests, union_tests
 from unmine.io.last_check.relations import Relations
 from unmine.io.last_check.runs import affix_tests, beside_gaps, run_tests, steps_in_baskets
+from unmine.io.last_check.ties import discounts, duration_tests, follower_tests, mixes_rates, peer_test, rates
 from unmine.model.arrays import Floats, Mask
 
 _BROKEN = 0.05
@@ -30,9 +31,10 @@ class LastCheck:
     """`change` has edited baskets and others, as in the original and as written."""
 
     def __init__(self, change: Change, edited: Mask, amounts: Sequence[int], original: Original) -> None:
-        """`amounts` are the columns that a total could add up."""
+        """`amounts` are the released columns, any of which a total could add up."""
         self._before, self._after, self._edited = change.before, change.after, edited
-        self._original, self._has_arrivals = original, bool(change.arrived.any())
+        self._original, self._arrivals = original, set(change.after[ITEM].texts[change.arrived])
+        self._columns = amounts
         self._relations = Relations(change, edited, amounts)
 
     def finding(self, column: int) -> str | None:
@@ -87,6 +89,23 @@ class LastCheck:
                 return item
         return None
 
+    def orphan(self) -> str | None:
+        """An item that stood only straight after certain others, and now stands elsewhere too."""
+        tests = dict(follower_tests(self._before))
+        if not tests or not self._picks_out(lambda lines: np.any([test(lines) for test in tests.values()], axis=0)):
+            return None
+        return max(tests, key=lambda item: tests[item](self._after).sum() - tests[item](self._before).sum())
+
+    def misfit(self, column: int) -> int | None:
+        """The basket's column that an arrived line's cell does not fit, as a price may not fit the week."""
+        before = self._before
+        if not self._arrivals or is_shared(before, column):
+            return None
+        settings = [each for each in self._columns if each >= 0 and is_shared(before, each)]
+        settings.sort(key=before.is_time, reverse=True)  # In a file that is sorted by time, any peers are near in time.
+        tests = ((each, peer_test(before, self._arrivals, column, each)) for each in settings)
+        return next((each for each, test in tests if test and self._picks_out(test)), None)
+
     def _mixed(self, column: int) -> Excerpt:
         """The original, with one column shuffled."""
         before = self._before
@@ -123,14 +142,19 @@ class LastCheck:
             yield from (
                 ("a break in the run of a basket's lines", test) for test in run_tests(before, column, self._edited)
             )
-        for test in affix_tests(before, column, self._edited) if self._has_arrivals and not shared else ():
+        is_amount = not shared and before.style(column).numeric and not before.is_time(column)
+        for test in duration_tests(before, column, self._columns, self._edited) if is_amount else ():
+            yield "a number that no longer fits the times of its line and its neighbours", test
+        for rate in rates(before, column, self._columns) if is_amount and self._arrivals else ():
+            yield "a line with another rate or discount than the rest of its basket", partial(mixes_rates, rate)
+        for test in affix_tests(before, column, self._edited) if self._arrivals and not shared else ():
             yield "a cell that belongs to another basket", test
 
     def _repeats_items(self, column: int) -> bool:
         """Whether the written cells name the item of the line before, as a referrer does. They then tell no more."""
         after = self._after
         pairs = zip(after[ITEM].texts[after.later - 1], after[column].texts[after.later], strict=True)
-        return share(np.array([item == text or item in _PARTS.split(text) for item, text in pairs], np.bool_)) > _MOST
+        return share(np.array([item in text for item, text in pairs], np.bool_)) > _MOST
 
     def _picks_out(self, test: Test) -> bool:
         return picks_out(test(self._before), test(self._after), self._edited)
@@ -144,11 +168,13 @@ class LastCheck:
         """Whether lines have a value only in large baskets, or small ones, as a bulk discount does."""
         if is_shared(self._before, column) or find_end(self._before, column):
             return False
-        old, new = (~lines[column].where(PADDING.fullmatch) for lines in (self._before, self._after))
-        return self._relations.limit_is_crossed(old, new, column)
+        before, after = self._before, self._after
+        marks: list[Callable[[Excerpt], Mask]] = [lambda lines: ~lines[column].where(PADDING.fullmatch)]
+        marks += discounts(before, column, self._columns) if before.style(column).numeric else ()
+        return any(self._relations.limit_is_crossed(mark(before), mark(after), column) for mark in marks)
 
     def _repeats_time(self, column: int) -> bool:
-        if not (self._has_arrivals and self._before.is_time(column)) or is_shared(self._before, column):
+        if not (self._arrivals and self._before.is_time(column)) or is_shared(self._before, column):
             return False
         return self._picks_out(lambda lines: lines.sums(steps_in_baskets(lines, column) == 0) > 0)
 

@@ -6,7 +6,7 @@ from unmine.errors import InputError
 from unmine.io.derived.recompute import cannot_release, dropped_parts
 from unmine.io.grid import Column
 from unmine.io.last_check.check import LastCheck
-from unmine.io.schema import Schema
+from unmine.io.schema import Kind, Schema
 from unmine.runtime.escaping import shell_word
 
 
@@ -20,12 +20,16 @@ def refuse_telling_rows(check: LastCheck, amounts: Iterable[int]) -> None:
         raise InputError(f"{fault}. Give quantities in their place, or 1 for each item that is present.")
 
 
-def refuse_stale_charge(check: LastCheck, item_column: str) -> None:
-    """Stop if an item such as delivery is now in baskets that would not have it, or missing from those that would."""
+def refuse_telling_items(check: LastCheck, item_column: str, ordered: bool) -> None:
+    """Stop if an item that goes with a basket's other lines, as delivery or a topping does, no longer fits them."""
     if item := check.stale_charge():
         fault = f"Whether a basket has {item[:60]!r} follows from its other lines, so it would show the edits"
-        remedy = f"Delete it from the file first, or accept that with --carry {shell_word(item_column)}."
-        raise InputError(f"{fault}. {remedy}", "carry")
+    elif not ordered and (item := check.orphan()):  # To hide a path is to change what follows what.
+        fault = f"A line of {item[:60]!r} belongs to the line before it, so it would show where that was removed"
+    else:
+        return
+    remedy = f"Delete such lines from the file first, or accept that with --carry {shell_word(item_column)}."
+    raise InputError(f"{fault}. {remedy}", "carry")
 
 
 def refuse_telling_columns(
@@ -39,7 +43,17 @@ def refuse_telling_columns(
     for index in columns:
         if fault := check.finding(index) or check.gaps(index, old, new):
             raise cannot_release(names[index], f"would pick out the edited baskets, by {fault}", schema)
+        if (setting := check.misfit(index)) is not None:
+            raise _misfit_error(schema, index, setting)
     for part, whole in dropped_parts(schema).items():
         if fault := check.finding(part):
             fault = f"still has {names[part]} inside, which would pick out the edited baskets, by {fault}"
             raise cannot_release(names[whole], fault, schema)
+
+
+def _misfit_error(schema: Schema, column: int, setting: int) -> InputError:
+    name, other = schema.names[column], schema.names[setting]
+    group = shell_word(other + ":week" * (schema.roles[setting].kind == Kind.TIME))
+    fault = f"The {name} of a moved or added line would not fit the {other} of its new basket"
+    remedy = f"Keep moves in their group, as with --within {group}, or accept that with --carry {shell_word(name)}."
+    return InputError(f"{fault}. {remedy}", "within")

@@ -15,9 +15,12 @@ _SHAPES = (re.compile(r"\d+"), re.compile(r"(?<=[-_/ :]).*|^[^-_/ :]*$"))
 _RARE = 0.05
 
 
-def kinds_of(keys: Sequence[str] | None, columns: Iterable[Column], rows: Sets) -> Ints:
-    """A number for each basket, the same for those alike in the shape of their keys and the signs of their amounts."""
+def kinds_of(keys: Sequence[str] | None, columns: Iterable[Column], tariffs: Iterable[Column], rows: Sets) -> Ints:
+    """A number for each basket, the same for those alike in keys' shapes, amounts' signs and `tariffs`."""
     kinds = _shapes(keys) if keys else np.zeros(len(rows), np.int64)
+    for column in tariffs:
+        firsts = rows.indices.take(rows.indptr[:-1], mode="clip")
+        kinds = np.unique(pair_keys(kinds, column.codes[firsts]), return_inverse=True)[1]
     for column in columns:
         numbers = column.numbers[rows.indices]
         filled, zero = ~np.isnan(numbers), numbers == 0

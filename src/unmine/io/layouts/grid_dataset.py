@@ -20,7 +20,7 @@ from unmine.io.derived.roles import sample_baskets
 from unmine.io.grid import FENCE, Cell, Column, Grid, Patch, listed
 from unmine.io.last_check.check import LastCheck
 from unmine.io.last_check.implications import Original
-from unmine.io.last_check.refusals import refuse_stale_charge, refuse_telling_columns, refuse_telling_rows
+from unmine.io.last_check.refusals import refuse_telling_columns, refuse_telling_items, refuse_telling_rows
 from unmine.io.layouts.basket_kinds import kinds_of
 from unmine.io.layouts.column_names import name_for_option, name_in_release, not_mined_error
 from unmine.io.offered import gathers_baskets, offered_groupings
@@ -211,7 +211,7 @@ class GridDataset(Dataset):
                 fault = "would pick out the edited baskets, as it follows from items that they lack"
                 raise cannot_release(self.grid.names[index], fault)
         if (item := self.options.item) and not {*self.grid.find_all([item], "item")} & {*self.untouched}:
-            refuse_stale_charge(check, item)
+            refuse_telling_items(check, item, bool(self._order))
         kept = self._kept_columns
         refuse_telling_columns(check, self.schema, columns, self._column, lambda each: written.column(kept.index(each)))
 
@@ -365,7 +365,8 @@ class GridDataset(Dataset):
 
     def basket_kinds(self) -> Ints | None:
         rows = self.rows_by_key().take(np.arange(len(self)))
-        return kinds_of(self.keys(), map(self._column, {*self._unedited()} - {*self.key}), rows)
+        tariffs = (self._column(index) for index, role in self.schema.roles.items() if role.is_tariff)
+        return kinds_of(self.keys(), map(self._column, {*self._unedited()} - {*self.key}), tariffs, rows)
 
     def rows_by_key(self) -> Sets:
         """The rows that have an item, for each key of the `lines`."""

@@ -228,7 +228,9 @@ class LongTable(GridDataset):
             return self._excerpt(self._groups[rows], rows, rows, self._read_rows, styles)
 
         sizes = np.bincount(self._groups[self._long.keyed])
-        roles = line_roles(self.grid, self._groups, self._long.codes, excerpt(sample_baskets(sizes)), columns)
+        # Baskets that are left out whole, as refunds may be, are never edited. Their ways must not decide a role.
+        sample = self._basket_keys[sample_baskets(sizes[self._basket_keys])] if len(self) else sample_baskets(sizes)
+        roles = line_roles(self.grid, self._groups, self._long.codes, excerpt(np.sort(sample)), columns)
         roles |= running_roles(excerpt(first_baskets(sizes)), roles) | dict.fromkeys(self.key, Role(Kind.KEY))
         rows = item_rows(self._long.codes)
         roles |= stock_roles(self._excerpt(self._long.codes[rows], rows, rows, self._read_rows, styles), roles)
