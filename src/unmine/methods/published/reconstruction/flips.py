@@ -105,6 +105,26 @@ class Proposals(NamedTuple):
     """The rise in cost that is still accepted."""
 
 
+def set_members(bits: Words) -> Sets:
+    """The numbers in each bitset."""
+    indptr = offsets(np.bitwise_count(bits).sum(axis=1, dtype=np.int64))
+    numbers = np.empty(indptr[-1], np.int32)
+    _list_bits(bits, numbers)
+    return Sets(indptr, numbers)
+
+
+@kernel
+def _list_bits(bits: Words, numbers: Ints) -> None:
+    size = 0
+    for row in range(len(bits)):
+        for place in range(bits.shape[1]):
+            word = bits[row, place]
+            while word != ZERO:
+                numbers[size] = (place << 6) + lowest_bit(word)
+                size += 1
+                word &= word - ONE
+
+
 @kernel
 def try_flips(matrix: Matrix, tries: Tries, counters: Counters, proposals: Proposals, work: int) -> int:
     """Try the proposals in turn, until the `work` is spent. Returns how many were tried."""

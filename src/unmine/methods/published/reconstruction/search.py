@@ -5,10 +5,18 @@ import math
 import numpy as np
 
 from unmine.errors import InputError
-from unmine.methods.bits import bitsets, unpacked
+from unmine.methods.bits import bitsets
 from unmine.methods.published.integer.row_classes import RowClasses
 from unmine.methods.published.reconstruction.dealing import RareBaskets, deal, row_hashes
-from unmine.methods.published.reconstruction.flips import FORCED, Counters, Matrix, Proposals, Tries, try_flips
+from unmine.methods.published.reconstruction.flips import (
+    FORCED,
+    Counters,
+    Matrix,
+    Proposals,
+    Tries,
+    set_members,
+    try_flips,
+)
 from unmine.model.arrays import Floats, Ints, Mask, Sets, Words, among
 from unmine.model.problem import Problem
 from unmine.patterns.counting import count_itemsets
@@ -18,6 +26,8 @@ from unmine.runtime import progress
 MOST_CELLS = 4_000_000_000
 """The most baskets times frequent items. Each such cell takes three bits."""
 _SWEEPS, _MINE_EVERY = 600, 30
+_CLOSE, _HURRY = 0.01, 5
+"""While the counts are on average within this share of their goals, only one middle sweep in so many is made."""
 _WORK = 20_000_000
 """The most work in a sweep, in visits to a node."""
 _PROPOSALS_A_COUNTER, _ROWS_A_PROPOSAL = 2, 16
@@ -67,6 +77,8 @@ class Search:
         best, least, proposals = self.matrix.by_row, (math.inf, math.inf), math.inf
         for sweep in range(1, _SWEEPS + 1 if len(self.items) else 0):
             progress.report("Hiding", phase := sweep / _SWEEPS)
+            if sweep % _HURRY and _BOUNDS_FROM < phase <= _LAST_PHASE and self._error < _CLOSE:
+                continue
             enough = _PROPOSALS_A_COUNTER * (len(self.itemsets) + len(self.fixed) // _ROWS_A_PROPOSAL)
             proposals = 1.25 * self._sweep(phase, math.ceil(min(enough, proposals)))
             if sweep % _MINE_EVERY == 0 and sweep < _SWEEPS:
@@ -87,6 +99,13 @@ class Search:
         counters = self.counters
         return (counters.counts < counters.least) | (counters.counts > counters.most)
 
+    @property
+    def _error(self) -> float:
+        """The mean error of the longer itemsets' counts, each as a share of its goal."""
+        counters = self.counters
+        errors = (np.abs(counters.counts - counters.goal) * counters.scale)[self.totals :]
+        return float(errors.sum() / max(1, np.count_nonzero(counters.scale[self.totals :])))
+
     def _placed(self, sets: Sets) -> Sets:
         """In the search's numbers, without the items that have none."""
         found = sets.where(self.places[sets.indices] >= 0)
@@ -94,10 +113,9 @@ class Search:
 
     def _rows(self, by_row: Words) -> Sets:
         """In the problem's numbers, with the items that never move."""
-        rows, places = np.nonzero(by_row)
-        words, bits = np.nonzero(unpacked(by_row[rows, places][:, None]))
-        items = np.append(self.items[64 * places[words] + bits], self.fixed.indices)
-        return Sets.from_pairs(np.append(rows[words], self.fixed.owners), items, len(self.fixed))
+        places = set_members(by_row)
+        items = np.append(self.items[places.indices], self.fixed.indices)
+        return Sets.from_pairs(np.append(places.owners, self.fixed.owners), items, len(self.fixed))
 
     def _matrix(self, dealt: Sets, columns: Ints) -> Matrix:
         own, hashes = self._placed(dealt), row_hashes(dealt, self.rare.salts)
