@@ -90,7 +90,8 @@ class Rounds:
                 if optimiser.best.failing():
                     optimiser.correct(0.0)
                     self._restate()
-            if not optimiser.mends or optimiser.best.effects or optimiser.best.missed:
+            # On large data, a rough plan that loses nothing and leaves no deep hole is only corrected.
+            if not optimiser.mends or optimiser.best.effects or self._holes(optimiser.best.failing(NEAR)):
                 optimiser.hide(_MAIN_SHARE)
                 if self._waive_holes(optimiser.best.failing(NEAR)):
                     self._restate()
@@ -168,9 +169,11 @@ class Rounds:
 
     def _waive_holes(self, failing: list[int]) -> bool:
         """Give up on the holes that a search could not close. It must start again, so as not to pay for the attempt."""
-        missed = {each.key for each in map(self.optimiser.best.constraints.__getitem__, failing) if each.aim in HOLES}
-        self.waived |= missed
+        self.waived |= (missed := self._holes(failing))
         return bool(missed)
+
+    def _holes(self, places: list[int]) -> set[object]:
+        return {each.key for each in map(self.optimiser.best.constraints.__getitem__, places) if each.aim in HOLES}
 
     def _restate(self, rough: bool = False, sample: Sample | None = None, is_planned: bool = False) -> None:
         """Give the optimiser the constraints as they stand about its best draft, and the cells that can meet them.

@@ -24,12 +24,14 @@ _ROOM = 20_000
 
 
 def worth_mending(draft: Draft) -> list[int]:
-    """The constraints that fail, but for the link bounds that a removal or two would meet.
+    """The constraints that fail, but for the link bounds that a few removals would meet.
 
     A search would meet those by trading one victim for another, which only a link's linear sum rewards.
     """
-    constraints = draft.constraints
-    return [place for place in draft.failing() if constraints[place].aim != "erase" or _gap(draft, place) >= _SLIGHT]
+    failing = ((place, draft.constraints[place]) for place in draft.failing())
+    return [
+        place for place, each in failing if each.aim != "erase" or _gap(draft, place) >= max(_SLIGHT, each.headroom)
+    ]
 
 
 def mended(draft: Draft, cells: Ints, failing: list[int], search: Search) -> Draft:
