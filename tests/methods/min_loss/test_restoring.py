@@ -163,3 +163,31 @@ def test_forced_removals_are_not_offered_back(monkeypatch):
     item = blank.problem.baskets.names.index("a")
     assert len(blank.forced)
     assert {*(blank.forced >> 32)} <= {*Leeway(blank, {item}).places(item).fixed}
+
+
+def dense_start():
+    """A removal from data so dense that few lines have anywhere to go."""
+    rng = random.Random(0)
+    rows = [[item for item in "abcdefgh" if rng.random() < 0.9] for _ in range(200)]
+    removal = unmine.hide(rows, ["a, b", "b, c, d", "a, d, e"], min_count=110, margin=0, method="swa")
+    blank = Draft.blank(replace(removal.solution.problem, allow_move=True))
+    return rows, blank.flipped(blank.index.cells(removal.edits))
+
+
+def test_items_that_lost_lines_trade_their_losses_and_the_others_keep_their_counts():
+    rows, start = dense_start()
+    draft = sweeps.restored(start, (), "fast", np.random.default_rng(0))
+    releases = (each.edits.apply(start.problem.baskets).to_lists() for each in (start, draft))
+    before, after = (Counter(chain(*rows)) - Counter(chain(*each)) for each in releases)
+    assert draft.effects < start.effects
+    assert after != before
+    assert {*after} <= {*before}
+    assert after.total() == len(draft.removed) - len(draft.added) <= 1.05 * before.total()
+
+
+def test_only_an_item_that_lost_lines_may_lose_more_for_a_secret_past_its_bound():
+    _, start = dense_start()
+    leeway = Leeway(start, ())
+    for item, excess in [(leeway.short[0], 0), (leeway.short[0], 3), (start.problem.baskets.names.index("h"), 3)]:
+        _, losses = leeway.limits(item, start.removed, start.added, excess)
+        assert losses.tolist() == [excess * (item in leeway.short)]

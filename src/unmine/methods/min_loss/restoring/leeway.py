@@ -80,16 +80,38 @@ class Leeway:
         opposed = added[among(added.astype(np.int32), places.rivals)] >> 32
         return np.asarray(rows[fits & ~among(rows, places.barred) & ~among(rows, opposed)])
 
-    def limits(self, item: int, removed: Ints, added: Ints) -> tuple[Ints, Ints]:
-        """The lines that the item may still gain in each stratum, and lose."""
-        problem, net = self.problem, self._net(item, removed, added)
-        may_lose = not problem.allow_move or (item in self.thinned and problem.lines.values is None)
-        least = -_ANY if may_lose else self._net(item, self.start.removed, self.start.added).clip(max=0)
-        return _ANY * problem.allow_add - net, net - least
+    def limits(self, item: int, removed: Ints, added: Ints, excess: int) -> tuple[Ints, Ints]:
+        """The lines that the item may still gain in each stratum, and lose.
 
-    def _net(self, item: int, removed: Ints, added: Ints) -> Ints:
+        Items that are `short` share the losses that they began with. In dense data no basket may be left to move a
+        line to, so they may also lose the `excess` by which a secret has passed its bound.
+        """
+        problem, net = self.problem, self._net([item], removed, added)
+        gains = _ANY * problem.allow_add - net
+        if item in self.short:
+            was_short = self._net([item], self.start.removed, self.start.added) < 0
+            return gains, np.where(was_short, self.spare_losses(removed, added).clip(min=excess), net)
+        if not problem.allow_move or (item in self.thinned and problem.lines.values is None):
+            return gains, net + _ANY
+        return gains, net - self._net([item], self.start.removed, self.start.added).clip(max=0)
+
+    @cached_property
+    def short(self) -> list[int]:
+        """The items whose lines were to be moved, but of which some had to be removed."""
+        removed, added, problem = self.start.removed, self.start.added, self.problem
+        if not problem.allow_move or problem.lines.values is not None:
+            return []
+        items = (each for each in distinct(removed.astype(np.int32)).tolist() if each not in self.thinned)
+        return [item for item in items if item < len(self.frozen) and self._net([item], removed, added).sum() < 0]
+
+    def spare_losses(self, removed: Ints, added: Ints) -> Ints:
+        """In each stratum, how many more lines the `short` items have than at the start."""
+        return self._net(self.short, removed, added) - self._net(self.short, self.start.removed, self.start.added)
+
+    def _net(self, items: list[int], removed: Ints, added: Ints) -> Ints:
         lost, gained = (
-            np.bincount(self.strata[rows_of(each, item)], minlength=self._kinds) for each in (removed, added)
+            np.bincount(self.strata[each[np.isin(each.astype(np.int32), items)] >> 32], minlength=self._kinds)
+            for each in (removed, added)
         )
         return gained - lost
 

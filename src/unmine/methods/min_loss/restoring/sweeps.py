@@ -16,7 +16,7 @@ from unmine.model.arrays import Ints
 from unmine.runtime import progress
 
 _SWEEPS = {"fast": (4, 1), "normal": (8, 2), "thorough": (30, 3)}
-"""By effort: those under a smooth cost, and those that count side effects."""
+"""By effort: those under a smooth cost, which are doubled if they are cheap, and those that count side effects."""
 _SWEEP_WORK = 2e8
 """The words of bitsets that one sweep may read."""
 _NODE_WORK = 100
@@ -28,10 +28,11 @@ _LEAST_ROWS, _ROWS_A_DEFICIT = 2048, 16
 _CAUTION, _PULL, _WIDTH = (0.05, 0.3), (2.0, 0.5), (0.2, 0.5)
 """Each falls from the first figure times the mean deficit to the second, in rows. The first two shape the cost as in
 the annealing, and the third is a constraint's `Column.width`."""
-_LETTING_GO = 1.5
+_LETTING_GO = 2.5
+"""The power by which the reward for a row falls with an itemset's deficit."""
 _REACH = 3
 """A ghost is watched within so many times the caution, and so many rows more."""
-_COUNTING = Stage(np.array([0.0, 1.0, 0.0]), 0.02, _REACH)
+_COUNTING = Stage(np.array([0.0, 1.0, 0.0]), 0.02, _REACH, is_strict=True)
 
 
 def restored(start: Draft, thinned: Collection[int], effort: str, random: np.random.Generator) -> Draft:
@@ -44,9 +45,11 @@ def restored(start: Draft, thinned: Collection[int], effort: str, random: np.ran
         return start
     deficit = float(np.abs(start.counts[start.bad_itemsets] - problem.min_count + 0.5).mean() + 0.5)
     leeway, rows = Leeway(start, thinned), max(_LEAST_ROWS, int(_ROWS_A_DEFICIT * deficit))
-    if not len(items := _chosen_items(leeway, rows)):
+    items, work = _chosen_items(leeway, rows)
+    if not len(items):
         return start
     restorer, (smooth, counting) = Restorer(leeway, items, rows, random), _SWEEPS[effort]
+    smooth *= 2 if 2 * work < _SWEEP_WORK else 1
     try:
         for done, stage in enumerate([*_stages(smooth, deficit, problem.min_count), *[_COUNTING] * counting]):
             progress.report("Restoring", done / (smooth + counting))
@@ -60,8 +63,8 @@ def restored(start: Draft, thinned: Collection[int], effort: str, random: np.ran
     return min(start, found.flipped(leeway.making_way(found, random)), key=lambda each: each.score[:2])
 
 
-def _chosen_items(leeway: Leeway, rows: int) -> Ints:
-    """Those with the most side effects, as many as a sweep has time for. A secret's items share the blame."""
+def _chosen_items(leeway: Leeway, rows: int) -> tuple[Ints, float]:
+    """As many as a sweep has time for, by their side effects, and its work. A secret's items share the blame."""
     start, baskets = leeway.start, leeway.problem.baskets
     own = start.candidates.blame(start.bad_itemsets)
     blame = own.astype(np.float64)
@@ -70,7 +73,8 @@ def _chosen_items(leeway: Leeway, rows: int) -> Ints:
     blame[leeway.frozen] = 0
     ranked = np.argsort(-blame, kind="stable")[: np.count_nonzero(blame)]
     work = max(len(start.counts), _LEAST_NODES) * (_NODE_WORK + (baskets.item_counts[ranked] + rows) / 64)
-    return ranked[np.cumsum(work) - work < _SWEEP_WORK]
+    fits = np.cumsum(work) - work < _SWEEP_WORK
+    return ranked[fits], float(work[fits].sum())
 
 
 def _stages(count: int, deficit: float, min_count: int) -> Iterator[Stage]:

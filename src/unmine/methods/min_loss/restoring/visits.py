@@ -17,6 +17,8 @@ _PATIENCE = 60
 _LEARNING = 0.2
 """How fast a constraint's multiplier follows its margin."""
 _MULTIPLIERS = (1e-5, 1e6)
+_FIRST_RENT, _RENT_STEP = 0.5, 1.3
+"""The rent starts at this share of the side effects of one removal, and changes by this factor in a visit."""
 _DRAWN = 3
 """Rows drawn in a sweep, for each that a visit is offered: some have its item already."""
 
@@ -27,6 +29,8 @@ class Stage(NamedTuple):
     curve: Floats
     width: float
     reach: int
+    is_strict: bool = False
+    """Whether every secret must be back within its bound."""
 
 
 class _View(NamedTuple):
@@ -49,6 +53,8 @@ class Restorer:
         self.price = min(_MOST_PRICE, _THRESHOLD_PRICE / self.problem.min_count)
         self.constraints = [each for each in self.problem.constraints if each.is_plain and not each.pattern.is_rule]
         self.multipliers = np.ones(len(self.constraints))
+        self.rent = _FIRST_RENT * leeway.start.effects / max(1, len(self.removed))
+        """What it costs to use up one of the losses that the short items share. It rises while none is left."""
         self.lengths = leeway.start.index.table.lengths
         np.add.at(self.lengths, self.added >> 32, 1)
         np.subtract.at(self.lengths, self.removed >> 32, 1)
@@ -97,7 +103,8 @@ class Restorer:
         column = self._column(item, own, view, slots, len(rests.signs), stage)
         costs, stack = np.zeros((column.bits.shape[1], 65)), np.empty((longest + 2, column.bits.shape[1]), np.uint64)
         size = grow(column, rests, int(view.offered[0]) >> 6, costs, np.empty((len(stack), 3), np.int64), stack)
-        offers = self._offers(item, view, (costs[:, :64] + costs[:, 64:]).ravel())
+        excess = -column.margin[: len(own)][column.sign[: len(own)] < 0].min(initial=0) * stage.is_strict
+        offers = self._offers(item, view, (costs[:, :64] + costs[:, 64:]).ravel(), int(excess))
         taken = np.zeros(len(offers.rows), np.bool_)
         trade(column, size, offers, _PATIENCE, np.empty((2, size), np.int32), taken)
         growth = np.exp((-_LEARNING * column.margin[: len(own)] / stage.width).clip(-1, 1))
@@ -130,11 +137,15 @@ class Restorer:
         np.bitwise_xor.at(bits, (slots[edited.astype(np.int32)], places >> 6), 1 << (places & 63).astype(np.uint64))
         return bits
 
-    def _offers(self, item: int, view: _View, costs: Floats) -> Offers:
+    def _offers(self, item: int, view: _View, costs: Floats, excess: int) -> Offers:
         prices = np.where(view.undoes, -self.price, self.price)
+        if item in self.leeway.short:
+            self.rent *= _RENT_STEP ** (-1 if self.leeway.spare_losses(self.removed, self.added).sum() > 0 else 1)
+            prices += np.where(view.offered < view.held, self.rent, -self.rent)
         guesses = costs[view.offered] + prices
         kinds = 2 * self.leeway.strata[view.rows[view.offered]] + (view.offered < view.held)
-        ranked, (gains, losses) = np.lexsort((guesses, kinds)), self.leeway.limits(item, self.removed, self.added)
+        ranked = np.lexsort((guesses, kinds))
+        gains, losses = self.leeway.limits(item, self.removed, self.added, excess)
         starts = np.searchsorted(kinds[ranked], np.arange(2 * len(gains) + 1))
         return Offers(starts, view.offered[ranked], guesses[ranked], prices[ranked], gains, losses)
 
