@@ -258,7 +258,7 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[300, 50_000], help="the baskets in each input")
     parser.add_argument("--only", nargs="+", default=[""], help="run only the jobs whose title holds one of these")
     parser.add_argument("--cap", type=float, default=60, help="seconds after which a job is stopped")
-    parser.add_argument("--cpu", action="store_true", help="show CPU seconds, for a busy machine")
+    parser.add_argument("--cpu", action="store_true", help="show CPU seconds, which miss the Java of a Spark command")
     parser.add_argument("--folder", type=Path, help="where to keep the inputs for another run")
     options, started = parser.parse_args(), time.perf_counter()
     compileall.compile_dir(Path(unmine.__file__).parent, quiet=1)
