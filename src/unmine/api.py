@@ -11,6 +11,7 @@ from typing import Any
 
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
+from unmine.io.positions import COLUMN_OPTIONS, check_positions_certain
 from unmine.io.read import read_dataset
 from unmine.io.sources.databases import engine_of, for_release
 from unmine.io.sources.locations import ending_of, located
@@ -46,9 +47,6 @@ from unmine.options import (
 from unmine.patterns.listing import Patterns
 from unmine.runtime import progress
 from unmine.secrets.load import PatternSpec
-
-_NAME_COLUMNS = ("basket", "item", "label", "value", "order", "leave_out", "ignore_column", "carry")
-"""The options for reading whose values name columns."""
 
 
 @takes_options
@@ -215,6 +213,8 @@ def verify(
     as_original = replace(reading, table=None, query=None) if is_exported else reading
     before = None if original is None else _read(original, as_original, where)
     after = _read_release(released, before, reading, where)
+    if before is None:
+        check_positions_certain(after, reading, asked.groupings.columns)
     if sent := _read_sent(feed, after, reading):
         after, before = _with_sent(after, sent, as_is=True), before and _with_sent(before, sent)
     audit = verify_in(after, before, secrets, asked, allow_absent, terms.catalog)
@@ -306,6 +306,6 @@ def _read_release(released: Any, original: Dataset | None, reading: ReadOptions,
         return _read(released, options, where, original)
     if original and original.release_positions():  # A column that was given by its position has moved.
         moved = original.release_options()
-        reading = replace(reading, **{name: getattr(moved, name) for name in _NAME_COLUMNS if getattr(reading, name)})
+        reading = replace(reading, **{name: getattr(moved, name) for name in COLUMN_OPTIONS if getattr(reading, name)})
     edges = original.options.bin if original else reading.bin
     return _read(released, replace(reading, drop_column=None, bin=edges), where, original)

@@ -70,3 +70,12 @@ def test_a_release_that_still_has_the_dropped_column_is_not_read_askew(tmp_path)
     (data := tmp_path / "data.csv").write_text("".join(rows))
     with pytest.raises(unmine.InputError, match="has 3 columns, where --drop-column leaves 2"):
         unmine.verify(data, ["1, 2"], original=data, header=False, **BY_POSITION)
+
+
+def test_without_the_original_a_position_that_may_have_moved_is_refused():
+    release, named = sales().drop("Till"), {"basket": "Invoice", "item": "Item", "support": "25%"}
+    for dropped in ("1", "Till"):
+        with pytest.raises(unmine.InputError, match="Column 4 of the release may not be column 4 of the original"):
+            unmine.verify(release, PAIR, **named, within="4", drop_column=dropped)
+    assert not unmine.verify(release, PAIR, **named, within="3", drop_column="6").hidden
+    assert not unmine.verify(release, PAIR, **named, within="Store", drop_column="1").hidden

@@ -213,6 +213,10 @@ class Dataset(ABC):
         """If a release lacks some columns, the position in the original of each that it has."""
         return ()
 
+    def position_in(self, name: str) -> int | None:
+        """The position from 0 that an option gives for a column, or None if it gives a name."""
+        return None
+
     @property
     def own(self) -> "Dataset":
         """What was read from its `path`, without the releases that were sent."""

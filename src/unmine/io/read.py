@@ -17,6 +17,7 @@ from unmine.io.inference import misreads
 from unmine.io.inference.key_spellings import check_keys_spelt_alike
 from unmine.io.layouts.basket_lists import BasketLists
 from unmine.io.layouts.sequences.lists import SequenceLists
+from unmine.io.positions import check_release_width
 from unmine.io.readers.grids import open_grid, open_workbook
 from unmine.io.readers.options import REPEATABLE, given_options, refuse, tidied_options
 from unmine.io.readers.text import open_text
@@ -35,7 +36,7 @@ def read_dataset(data: object, options: ReadOptions, *, proven: bool = False, po
     """
     source = _open(located(data), tidied_options(options))
     if positions and (grid := getattr(source, "grid", None)):
-        _check_positions_hold(grid, source.options, len(positions))
+        check_release_width(grid, source.options, len(positions))
         grid.number_as(positions)
     where = source.path or "The data"
     if not len(source):
@@ -46,17 +47,6 @@ def read_dataset(data: object, options: ReadOptions, *, proven: bool = False, po
     if source is not data and not proven:
         _review(source)
     return source
-
-
-def _check_positions_hold(grid: Grid, options: ReadOptions, width: int) -> None:
-    """A release's key and item were placed on the assumption that it has `width` columns, and not the dropped ones."""
-    named = f"{options.basket},{options.item}".split(",")
-    if options.layout == "long" and len(grid.names) != width and any(grid.position_in(n) is not None for n in named):
-        raise InputError(
-            f"{grid.path or 'The release'} has {len(grid.names)} columns, where --drop-column leaves {width}, so its "
-            "columns cannot be told by position. Give --drop-column just the columns that it lacks.",
-            "drop_column",
-        )
 
 
 def _review(source: Dataset) -> None:

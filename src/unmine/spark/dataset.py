@@ -135,6 +135,9 @@ class SparkDataset(Dataset):
     def release_positions(self) -> Sequence[int]:
         return self._table.head.release_positions()
 
+    def position_in(self, name: str) -> int | None:
+        return self._table.head.position_in(name)
+
     def notes(self, edits: Edits) -> list[str]:
         return self._releases[edits].notes + [TOTALS_NOTE] * ("rows of totals" in self.reading.details)
 

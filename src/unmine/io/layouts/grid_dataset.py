@@ -344,6 +344,9 @@ class GridDataset(Dataset):
         own = self.grid.original_positions
         return [own[index] if own else index for index in self._kept_columns] if own or self.dropped else ()
 
+    def position_in(self, name: str) -> int | None:
+        return self.grid.position_in(name)
+
     def _name_in_release(self, columns: Sequence[int]) -> str | None:
         return name_in_release(self.grid, columns, self._kept_columns)
 
