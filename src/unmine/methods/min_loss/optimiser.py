@@ -17,7 +17,6 @@ from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.reduce import reduce_problem
 from unmine.methods.min_loss.model.reduced import Model
 from unmine.methods.min_loss.search.cycle import meet_greedily, standing
-from unmine.methods.min_loss.search.follow import Guide
 from unmine.methods.min_loss.search.landscape import Landscape
 from unmine.methods.min_loss.search.mending import mended, worth_mending
 from unmine.methods.min_loss.search.parts import applied, edit_in_parts, is_large, pruned, split
@@ -103,12 +102,12 @@ class Optimiser:
         """The original, under the constraints in force."""
         return self.best.flipped(self.best.edited)
 
-    def hide(self, share: float = 1.0, guide: Guide | None = None) -> None:
-        """The main search, from the original, on this share of the budget. A `guide` is for all the rows at once."""
+    def hide(self, share: float = 1.0) -> None:
+        """The main search, from the original, on this share of the budget."""
         self.budget.spent, self.search.multipliers = 0, {}
         if self.blank.needs_search:
             self.remove_items(
-                share * (WIDENING.removing_share if self.problem.allow_add and self.budget.seconds else 1.0), guide
+                share * (WIDENING.removing_share if self.problem.allow_add and self.budget.seconds else 1.0)
             )
             if self.problem.allow_add:
                 self.add_items()
@@ -168,7 +167,7 @@ class Optimiser:
         relax = cache(partial(self._conflicts.relaxed, effort.relaxed_terms * (size >= effort.relaxed_from)))
         return meanwhile(relax) if size >= _MANY_PATTERNS else relax
 
-    def remove_items(self, until: float, guide: Guide | None = None) -> None:
+    def remove_items(self, until: float) -> None:
         """Edit the secrets' own cells, then others that repair rules and ghosts."""
         problem, blank = self.problem, self.blank
         self.set_bound()
@@ -178,7 +177,7 @@ class Optimiser:
         if len(parts) == 1:
             self._search_whole(until * (0.5 if repairable else 1), repairable)
         elif parts:
-            self.best = edit_in_parts(blank, parts, self.search, until / 2, guide=guide and guide.part(len(parts)))
+            self.best = edit_in_parts(blank, parts, self.search, until / 2)
         if self.mends:  # The last part alone may not have made up the shortfall.
             self.best = mended(self.best, self.cells, self.best.failing(), self.search)
         for _ in range(3):

@@ -7,12 +7,11 @@ import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, union
 from unmine.methods.min_loss.model.cells import cells_of, live
-from unmine.methods.min_loss.model.draft import Draft, Shift
+from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.link_bounds import NEAR, Bound, LinkBounds
 from unmine.methods.min_loss.model.moves import Mover
 from unmine.methods.min_loss.model.working_set import WorkingSet
 from unmine.methods.min_loss.optimiser import Optimiser
-from unmine.methods.min_loss.search.follow import PHASE, Guide
 from unmine.methods.min_loss.search.mending import worth_mending
 from unmine.methods.min_loss.search.parts import edit_in_parts, split
 from unmine.methods.min_loss.search.sample import Sample
@@ -55,8 +54,6 @@ class Rounds:
         self.offered: dict[object, float] = {}
         """The depth for which each constraint's cells were last sought."""
         self.cells: Ints = NO_CELLS
-        self.breaking: Ints = NO_CELLS
-        """Those of the cells that serve an upper bound. The others close holes."""
         self.destinations: Ints = NO_CELLS
 
     def run(self) -> None:
@@ -100,44 +97,34 @@ class Rounds:
         self._correct()
 
     def _plan_on(self, sample: Sample) -> None:
-        """The same searches on a sample. All the baskets then follow the last, so its bounds hold for them too."""
+        """The rough searches take a sample. So does one more, which finds the holes that cannot be closed."""
         optimiser = self.optimiser
         for _ in range(2):
-            self._search_on(sample, 0.0)
+            self._search_on(sample)
             self._foresee(sample)
-        for _ in range(2):
-            self._search_on(sample, _MAIN_SHARE / 2)
-            is_waived = self._waive_holes(sample.failing(optimiser.blank, optimiser.best, NEAR))
-            edited, shift = optimiser.best.edited, self._foresee(sample)
-            if not is_waived:
-                break
-        cells = union(self.cells, self._thinning(optimiser.blank, range(len(optimiser.blank.constraints))))
-        # A hole has two sides to thin, and the sample has chosen.
-        optimiser.cells = cells[np.isin(cells.astype(np.int32), edited.astype(np.int32), kind="table")]
-        optimiser.cells = union(optimiser.cells, self.breaking)
-        multipliers = optimiser.search.multipliers.get(PHASE)
-        optimiser.hide(_MAIN_SHARE, None if multipliers is None else Guide(shift, multipliers))
-        self.cells = cells
+        self._search_on(sample)
+        if self._waive_holes(sample.failing(optimiser.blank, optimiser.best, NEAR)):
+            self._foresee(sample)
+            self._search_on(sample)
+        self._foresee(sample)
+        self.cells = union(self.cells, self._thinning(optimiser.blank, range(len(optimiser.blank.constraints))))
+        optimiser.cells = self.cells
+        optimiser.hide(_MAIN_SHARE)
 
-    def _search_on(self, sample: Sample, until: float) -> None:
+    def _search_on(self, sample: Sample) -> None:
         optimiser, blank = self.optimiser, self.optimiser.blank
-        cells = self.cells[among(blank.index.origins(self.cells)[0], sample.keys)]
-        parts, optimiser.budget.spent = split(blank, cells, optimiser.random), 0
-        optimiser.best = edit_in_parts(blank, parts, optimiser.search, until, scale=sample.scale)
+        parts = split(blank, self.cells[among(blank.index.origins(self.cells)[0], sample.keys)], optimiser.random)
+        optimiser.best = edit_in_parts(blank, parts, optimiser.search, 0, scale=sample.scale)
 
-    def _foresee(self, sample: Sample) -> Shift:
-        """Restate the bounds as if all the baskets were edited like the sample, and take back its edits.
-
-        Returns what editing them all would do to the counts.
-        """
+    def _foresee(self, sample: Sample) -> None:
+        """Restate the bounds as if all the baskets were edited like the sample, and take back its edits."""
         optimiser = self.optimiser
         self._restate(sample=sample)
         best, blank = optimiser.best, optimiser.blank
-        shift = sample.shift(blank, best)
         is_foreseen = np.repeat([bool(each.total) and not each.view.within for each in blank.constraints], 2)
-        counts = np.where(is_foreseen, best.constraint_counts - shift.constraints, blank.constraint_counts)
+        start = best.constraint_counts - sample.shift(blank, best).constraints
+        counts = np.where(is_foreseen, start, blank.constraint_counts)
         optimiser.best = optimiser.blank = replace(blank, constraint_counts=counts)
-        return shift
 
     def _resume(self, edits: Edits) -> None:
         optimiser = self.optimiser
@@ -194,9 +181,10 @@ class Rounds:
         for each, above in bounds:
             if each.is_soft and above < each.headroom:
                 self.depths[each.key] = self.depths.get(each.key, 0.0) + _SPARE * (NEAR * each.headroom - above)
-        self.breaking = union(self.breaking, self._newly_breaking(draft))
         holes = draft.missed if is_planned and self.optimiser.mends else range(len(draft.constraints))
-        self.cells = distinct(np.concatenate([self.cells, self.breaking, self._thinning(draft, holes, sample)]))
+        self.cells = distinct(
+            np.concatenate([self.cells, self._newly_breaking(draft), self._thinning(draft, holes, sample)])
+        )
         if self.mover and not rough:
             self.destinations = union(self.destinations, self.mover.destinations(draft, self.cells))
             draft = self._constrained(best, bounds + self.mover.bounds(draft, self.cells, self.thinned()))

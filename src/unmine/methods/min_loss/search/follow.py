@@ -46,10 +46,6 @@ class Guide(NamedTuple):
         multipliers = np.exp(np.log([each.multipliers for each in latest]).mean(axis=0))
         return Guide(Shift(*(np.mean(each, axis=0) for each in zip(*shifts, strict=True))), multipliers)
 
-    def part(self, parts: int) -> "Guide":
-        """For one of so many like parts of its rows."""
-        return Guide(Shift(*(np.divide(each, parts) for each in self.shift)), self.multipliers)
-
 
 def follow(landscape: Landscape, guide: Guide, is_exact: bool, seed: int) -> tuple[Mask, Floats]:
     """The cells and the multipliers at the end. If it `is_exact`, the part leaves none of its share to later ones."""
