@@ -17,8 +17,9 @@ from pathlib import Path
 PYFIM = "import fim, sys; rows = [line.split() for line in open(sys.argv[1])]; print(len(fim.fpgrowth(rows, supp=0.1)))"
 DENSEST = 1_000_000
 SERIES = {
-    # source, shape, secrets, options
+    # source, shape, secrets, options; the margin is 0 unless they give one
     "baskets": ("retail", "dat", "retail-10", "--support 0.1%"),
+    "default protection": ("retail", "dat", "retail-10", "--support 0.1% --margin auto"),
     "heuristic-coefficient": ("retail", "dat", "retail-10", "--support 0.1% --method heuristic-coefficient"),
     "rules": ("retail", "dat", "retail-rules-10", "--support 0.2% --confidence 40%"),
     "dense": ("mushroom", "dat", "mushroom-5", "--support 20%"),
@@ -100,7 +101,7 @@ def main():
         data, secrets = inputs(args, series, size)
         release = args.work / f"release{data.suffix}"
         command = [sys.executable, "-m", "unmine", "hide", data, "--secrets", secrets, *SERIES[series][3].split()]
-        command += ["--margin", "0", "--json", "--force", "-o", release]
+        command += [*(() if "--margin" in command else ("--margin", "0")), "--json", "--force", "-o", release]
         if not index:
             measured(command)  # Fills the compile cache.
         output, seconds, peak = measured(command)
