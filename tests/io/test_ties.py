@@ -100,3 +100,22 @@ def test_refunds_that_are_left_out_decide_no_role(lines):
     refunds = lines.iloc[::5].assign(id=lambda each: 5000 + each.index, n=-1)
     frame = pd.concat([lines.assign(n=1), refunds], ignore_index=True)
     assert len(release(frame, leave_out="n<=0", **LONG)) < len(frame)
+
+
+def test_a_value_of_the_items_that_come_last_stays_with_them(lines):
+    frame = lines.assign(x=np.where(lines["item"].isin(["tea", "soap"]), "fitter " + (lines.index % 3).astype(str), ""))
+    frame = frame.sort_values(["id", "x"], kind="stable", ignore_index=True)
+    frame = frame[(frame["item"] != "soap") | (frame["id"] % 4 == 0)].reset_index(drop=True)
+    released = release(frame, keep=["jam"], **LONG)
+    assert len(released.merge(frame)) == len(released) < len(frame)
+
+
+def test_an_amount_that_is_mostly_another_is_no_subtotal(lines):
+    released = release(frame := lines.assign(x=lines["n"] - (lines.index % 9 == 0)), **MOVES)
+    assert sorted(released[["item", "n", "x"]].values.tolist()) == sorted(frame[["item", "n", "x"]].values.tolist())
+
+
+def test_a_mean_of_letters_stops_the_job(lines):
+    points = pd.Series(np.random.default_rng(0).integers(1, 5, len(lines)))
+    mean = points.groupby(lines["id"]).transform("mean").round(2)
+    assert_stops(lines.assign(grade=points.map(dict(enumerate("FDCBA"))), x=mean), "x", **LONG)

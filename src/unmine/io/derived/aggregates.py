@@ -42,6 +42,13 @@ def summed_over(grid: Grid, items: Ints, lines: Excerpt, columns: Sequence[int],
             groups = cells.codes if scope is None else lines[scope].codes
             if scope is not None and (scope == column or determination(groups, cells.codes) < _MOST):
                 continue
+            # An amount that rises with another on its line is no sum over that one's rows, though it may be near.
+            if (
+                scope is not None
+                and scope in factors
+                and rank_correlations(values, np.nan_to_num(lines.numbers(scope))[None])[0] > _MOST
+            ):
+                continue
             firsts = np.unique(groups, return_index=True)[1]
             for term in (term for term in terms if column not in term and values.any()):
                 amounts = np.prod([np.ones(len(lines)), *(np.nan_to_num(lines.numbers(each)) for each in term)], axis=0)

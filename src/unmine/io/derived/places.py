@@ -54,9 +54,19 @@ def find_end(lines: Excerpt, column: int) -> Place | None:
         ends = ~inner & (lines.sizes > 1)
         # Where the others are blank, a zero is a value too.
         for marked in (filled, cells.texts != ""):
-            if marked[ends].sum() >= min(2, ends.sum()) > 0 and share(marked[inner]) <= 0.1 * share(marked[ends]):
+            gathers = marked[ends].sum() >= min(2, ends.sum()) > 0 and share(marked[inner]) <= 0.1 * share(marked[ends])
+            if gathers and not _goes_with_items(lines, marked, inner):
                 return Place(from_end, Counter(cells.texts[inner].tolist()).most_common(1)[0][0])
     return None
+
+
+def _goes_with_items(lines: Excerpt, marked: Mask, inner: Mask) -> bool:
+    """Whether its item tells better than its place if a line has a value, as when labour comes last and has hours."""
+    by_item, by_place = (
+        determination(each, marked.astype(np.int64), _FEWEST_PAIRS)
+        for each in (lines[ITEM].codes, inner.astype(np.int64))
+    )
+    return by_item > max(_SURE, by_place)
 
 
 def find_place(lines: Excerpt, column: int, by_item: float) -> Place | None:

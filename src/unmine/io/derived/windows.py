@@ -7,7 +7,7 @@ import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Excerpt
 from unmine.io.derived.formulas import Linear
-from unmine.io.derived.measures import Factor, Stated, Subtotal, Term, Window, terms_of
+from unmine.io.derived.measures import ONE, Factor, Stated, Subtotal, Term, Window, terms_of
 from unmine.io.derived.statistics import commonest, determination, rank_correlations, share, shuffled
 from unmine.model.arrays import Floats
 
@@ -30,7 +30,7 @@ class Windows:
         self._lines, self._several = lines, np.flatnonzero(lines.sizes > 1)
         self._terms = terms_of(lines, [each for each in own if lines.style(each).numeric and not lines.is_time(each)])
         self._measures = list(self._candidates(own, amounts))
-        self._levels = np.array([measure.of(lines)[self._several] for measure in self._measures])
+        self._levels = np.array([_telling(measure, lines)[self._several] for measure in self._measures])
 
     def _candidates(self, own: Sequence[int], amounts: Sequence[int]) -> Iterator[Window | Subtotal]:
         lines, simple = self._lines, [term for term in self._terms if len(term.factors) < 3]
@@ -100,6 +100,12 @@ class Windows:
             return False
         strength = abs(rank_correlations(values, lines.sizes[None].astype(np.float64))[0])
         return max(share(steps > 0), share(steps < 0)) > 0.9 or (strength > _MOST and len(lines.counts) > 2 * _FEWEST)
+
+
+def _telling(measure: Window | Subtotal, lines: Excerpt) -> Floats:
+    """Its value on each line. A subtotal of one line is NaN, since any column that is near its term would fit that."""
+    alone = isinstance(measure, Subtotal) and Subtotal(measure.column, ONE).of(lines) == 1
+    return np.where(alone, np.nan, measure.of(lines))
 
 
 def _may_read(measure: Window | Subtotal, column: int, without: Sequence[int]) -> bool:

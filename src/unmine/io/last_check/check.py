@@ -135,7 +135,7 @@ class LastCheck:
                 ("a value that does not fit the basket's lines", test) for test in self._relations.tests(column)
             )
         by_item = 0 if shared else determination(before[ITEM].codes, before[column].codes)
-        is_own = by_item < _MOST and not self._repeats_items(column)
+        is_own = by_item < _MOST and not self._repeats_rows(column)
         for test in token_tests(before, column, self._edited, self._original) if is_own else ():
             yield "a value that goes with an item that the basket lacks", test
         if not shared and by_item < 0.5:
@@ -150,9 +150,11 @@ class LastCheck:
         for test in affix_tests(before, column, self._edited) if self._arrivals and not shared else ():
             yield "a cell that belongs to another basket", test
 
-    def _repeats_items(self, column: int) -> bool:
-        """Whether the written cells name the item of the line before, as a referrer does. They then tell no more."""
+    def _repeats_rows(self, column: int) -> bool:
+        """Whether the written cells tell no more than the order of the rows, as a referrer or a line number does."""
         after = self._after
+        if determination(after.ranks(), after[column].codes, FEWEST) > _MOST:
+            return True
         pairs = zip(after[ITEM].texts[after.later - 1], after[column].texts[after.later], strict=True)
         return share(np.array([item in text for item, text in pairs], np.bool_)) > _MOST
 
@@ -160,7 +162,7 @@ class LastCheck:
         return picks_out(test(self._before), test(self._after), self._edited)
 
     def _breaks_bundle(self, column: int) -> bool:
-        if is_shared(self._before, column) or self._repeats_items(column):
+        if is_shared(self._before, column) or self._repeats_rows(column):
             return False
         return any(map(self._picks_out, bundle_tests(self._before, column, self._edited)))
 

@@ -24,7 +24,8 @@ def is_dependent(levels: Levels, column: int, name: str) -> bool:
         clues = strength >= DEPENDENT, strength * np.sqrt(len(at)) >= _SIGMAS, bool(SUMMARY_NAME.search(name))
         if strength >= RELATED and sum(map(bool, clues)) >= 2:
             return True
-    return is_determined(levels, column) or _is_told_by_items(levels, column)
+    texts = (each for each in levels.own if not levels.lines.style(each).numeric)
+    return is_determined(levels, column) or any(_is_told_by(levels, column, each) for each in (ITEM, *texts))
 
 
 def is_determined(levels: Levels, column: int) -> bool:
@@ -44,13 +45,13 @@ def is_determined(levels: Levels, column: int) -> bool:
     return False
 
 
-def _is_told_by_items(levels: Levels, column: int) -> bool:
-    """Whether an amount can be predicted from which items a basket has, as their mean or highest price can."""
-    lines, (values, at), count = levels.lines, levels.nonzero(column), len(levels.lines[ITEM].distinct)
+def _is_told_by(levels: Levels, column: int, source: int) -> bool:
+    """Whether an amount can be predicted from its lines' texts in `source`: a mean price by items, or a grade."""
+    lines, (values, at), count = levels.lines, levels.nonzero(column), len(levels.lines[source].distinct)
     if not lines.style(column).most or len(np.unique(values)) < FEWEST_LEVELS or 2.5 * count > len(at):
         return False
     held = np.zeros((len(lines.counts), count))
-    held[lines.basket, lines[ITEM].codes] = 1
+    np.add.at(held, (lines.basket, lines[source].codes), 1)
     ranks = np.searchsorted(np.sort(values), values).astype(np.float64)
     for shares in (held[at], held[at] / lines.counts[at, None]):
         terms = np.column_stack([shares, np.ones(len(at))])

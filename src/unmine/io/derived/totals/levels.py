@@ -27,7 +27,7 @@ class Levels:
 
     def __init__(self, lines: Excerpt, own: Sequence[int]) -> None:
         """`own` are the columns whose cells belong to their lines."""
-        self.lines, self._own = lines, own
+        self.lines, self.own = lines, own
         self.terms = terms_of(lines, [column for column in own if lines.style(column).numeric])
         self._levels: dict[Measure, Floats] = {}
         self.settled: list[Stated] = []
@@ -38,10 +38,10 @@ class Levels:
     @cached_property
     def measures(self) -> list[Measure]:
         simple = [term for term in self.terms[1:] if len(term.factors) < 3]
-        times = [Term((Factor(column),)) for column in self._own if self.lines.is_time(column)]
+        times = [Term((Factor(column),)) for column in self.own if self.lines.is_time(column)]
         return [
             *(Window("total", term) for term in self.terms),
-            *map(Distinct, (ITEM, *self._own)),
+            *map(Distinct, (ITEM, *self.own)),
             *(Window(name, term) for name in ("mean", "maximum", "minimum") for term in simple),
             *(Window("span", term) for term in times),
             Window("share"),
