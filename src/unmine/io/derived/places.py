@@ -52,11 +52,12 @@ def find_end(lines: Excerpt, column: int) -> Place | None:
     for from_end in (False, True):
         inner = lines.ranks(from_end) > 0
         ends = ~inner & (lines.sizes > 1)
-        # Where the others are blank, a zero is a value too.
-        for marked in (filled, cells.texts != ""):
+        padding = next((text for text, _ in Counter(cells.texts[inner].tolist()).most_common(1)), "")
+        # Where the others are blank, or spell zero in another way, a zero is a value too.
+        for marked in (filled, cells.texts != (padding if PADDING.fullmatch(padding) else "")):
             gathers = marked[ends].sum() >= min(2, ends.sum()) > 0 and share(marked[inner]) <= 0.1 * share(marked[ends])
             if gathers and not _goes_with_items(lines, marked, inner):
-                return Place(from_end, Counter(cells.texts[inner].tolist()).most_common(1)[0][0])
+                return Place(from_end, padding)
     return None
 
 
