@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import unmine
+from tests.combined import jobs
+from tests.combined import judge as combined
 from tests.feed import judge
 from tests.feed.judge import STYLES, Recipient, export, read, shop, write
 from unmine.cli.app import run
@@ -220,3 +222,7 @@ def test_a_seasonal_family_is_not_given_away_by_its_own_release(tmp_path):
     audit = unmine.hide(tmp_path / "in.csv", ["bag* ~ *"], sent=[tmp_path / "first.csv"], **job).audit
     assert audit.hidden
     assert not any(status.given_away_by for status in audit.secrets)
+
+
+def test_a_table_with_no_key_is_recognised_though_most_rows_had_exchanges(tmp_path):
+    assert combined.judge(jobs.generate(112), tmp_path)

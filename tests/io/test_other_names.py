@@ -146,3 +146,14 @@ def test_a_header_of_several_rows_is_named_and_the_remedy_works(tmp_path):
         unmine.read(path, layout="onehot")
     frame.pivot_table("qty", "order", "item").to_csv(path)
     assert sorted(unmine.read(path, layout="onehot").baskets.names) == sorted(ITEMS)
+
+
+def test_a_policy_covers_the_codes_that_share_a_name():
+    """Neither code is with `tea` often enough, but their name is."""
+    rows = [["tea", "j1"]] * 6 + [["tea", "j2"]] * 6 + [["tea", "oil"]] * 12 + [["fig", "oil"], ["rye", "j1"]] * 20
+    frame = pd.DataFrame([(key, code) for key, row in enumerate(rows) for code in row], columns=["id", "code"])
+    frame["name"] = frame["code"].map(
+        {"tea": "Assam", "j1": "Jam", "j2": "Jam", "oil": "Lube", "fig": "Fig", "rye": "Rye"}
+    )
+    release = unmine.hide(frame, ["tea, *"], basket="id", item="code", min_count=10, margin=0, effort="fast").data
+    assert release.groupby("id")["name"].agg(lambda names: {"Assam", "Jam"} <= {*names}).sum() < 10

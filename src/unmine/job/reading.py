@@ -102,9 +102,9 @@ def _in_names(request: Request, names: Sequence[str], dataset: Dataset) -> Secre
 
 
 def _editable(policies: Sequence[Policy]) -> Secrets:
-    """The items that hiding each may take out of a basket."""
+    """The items that hiding may take out of a basket. Each stands alone, as it may be in any instance."""
     terms = ([each.isolated] if each.isolated else each.terms for each in policies)
-    return [sorted({name for term in some for name in term.members}) for some in terms]
+    return [(name,) for name in sorted({name for some in terms for term in some for name in term.members})]
 
 
 def labelled_for(dataset: Dataset, secrets: PatternSpec) -> Dataset:

@@ -23,6 +23,7 @@ _MOST_CELLS = 250_000
 """In the table that aligns the baskets between two anchors."""
 _SHORTEST_OVERLAP, _LONGEST_OVERLAP = 12, 1000
 """Of a window that has no anchors. A shorter one could be chance."""
+_COMPARED, _ALIKE, _SIGMAS = 60, 0.4, 6
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 Likeness = Callable[[int, int], float]
 """From 0 to 1, of an old basket and a new one."""
@@ -40,17 +41,30 @@ def align(old: Words, new: Words, likeness: Likeness) -> Ints:
     return found
 
 
-def overlap(olds: int, news: int, holds: Callable[[int, int], bool]) -> Ints:
-    """As `align`, for baskets too few or too alike for anchors: the new ones may start with all the old, or their end.
+def overlap(olds: int, news: int, holds: Callable[[int, int], bool], likeness: Likeness) -> Ints:
+    """As `align`, for baskets too few, alike or edited for anchors: the new may start with all the old, or their end.
 
     `holds` tells whether a new basket has all the items of an old one.
     """
     found = np.full(news, -1)
     for start in (0, *range(max(1, olds - _LONGEST_OVERLAP), olds - _SHORTEST_OVERLAP + 1)):
-        if olds - start <= news and all(holds(start + step, step) for step in range(olds - start)):
-            found[: olds - start] = np.arange(start, olds)
+        count = olds - start
+        if count <= news and (
+            all(holds(start + step, step) for step in range(count)) or _in_step(start, count, likeness)
+        ):
+            found[:count] = np.arange(start, olds)
             break
     return found
+
+
+def _in_step(start: int, count: int, likeness: Likeness) -> bool:
+    """Whether the old baskets from `start` are far more like the new ones in their place than like the next ones."""
+    steps = range(min(count - 1, _COMPARED))
+    own = np.array([likeness(start + step, step) for step in steps])
+    if len(own) < _SHORTEST_OVERLAP or own.mean() < _ALIKE:
+        return False
+    gains = own - [likeness(start + step, step + 1) for step in steps]
+    return bool(gains.mean() * math.sqrt(len(gains)) > _SIGMAS * gains.std())
 
 
 def _anchors(old: Words, new: Words) -> tuple[Ints, Ints]:

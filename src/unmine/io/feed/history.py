@@ -166,7 +166,7 @@ def _by_order(parts: Sequence[Part]) -> list[Ints]:
 
         numbers = align(hashes, part.contents, likeness) if place else np.full(len(part), -1)
         if place and (numbers < 0).all():
-            numbers = overlap(len(hashes), len(part), holds)
+            numbers = overlap(len(hashes), len(part), holds, likeness)
         new = np.flatnonzero(numbers < 0)
         numbers[new] = len(hashes) + np.arange(len(new))
         hashes = np.append(hashes, part.contents[new])

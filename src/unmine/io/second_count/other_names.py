@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unmine.io.grid import Column
 from unmine.model.arrays import Ints, Mask, Sets, distinct, pair_keys
@@ -49,7 +50,8 @@ def shows_more(
     if 2 * sum(bool(_MEASURE.fullmatch(value)) for value in column.values) > len(column.values):
         return False  # In a small shop each item has a price of its own.
     merged = np.array(merged_names(tuple(lines.names)), object)
-    for secret in secrets:
+    sharing = _sharing_a_value(merged, lines.items[filled], codes[filled])
+    for secret in (each for each in secrets if not sharing.isdisjoint(map(merged_name, each))):
         strays, whole = np.zeros(len(codes), np.bool_), np.ones(lines.keys.max() + 1, np.bool_)
         claims = np.zeros(len(codes), np.int32)
         for item in secret:
@@ -62,6 +64,15 @@ def shows_more(
         if whole[lines.keys[strays & (claims == 1)]].any():  # A value that two items share names neither.
             return True
     return False
+
+
+def _sharing_a_value(merged: NDArray[np.object_], items: Ints, codes: Ints) -> set[str]:
+    """The `merged` names of the items for which a value is usual that another item has too."""
+    names, groups = np.unique(merged, return_inverse=True)
+    pairs, counts = np.unique(pair_keys(groups[items], codes), return_counts=True)
+    owners, values = pairs >> 32, pairs.astype(np.int32)
+    is_usual = counts > _USUAL * np.bincount(owners, counts)[owners]
+    return set(names[owners[is_usual & (np.bincount(values)[values] > 1)]].tolist())
 
 
 def _marked(keys: Ints, size: int) -> Mask:
