@@ -93,6 +93,24 @@ def test_an_emptied_basket_does_not_come_late(tmp_path):
     assert "Baskets that are held back, as an earlier release may have emptied them: 2." in result.notes
 
 
+def test_a_first_new_basket_with_a_kept_item_is_not_taken_for_emptied(tmp_path):
+    months = shop(3, 2)
+    months[0][50][3][:] = months[1][0][3][:] = [("tea", 1)]
+    _, rows = release(tmp_path, export(months, 0, "batch"), 0)
+    write(tmp_path / "sent/0.csv", [row for row in rows if row[1] != months[0][50][0]])
+    _, rows = release(tmp_path, export(months, 1, "cumulative"), 1, keep=["tea"])
+    assert {each[0] for some in months for each in some} - {row[1] for row in rows} == {months[0][50][0]}
+
+
+@pytest.mark.parametrize("secret", ["tea ~ jam", "te* ~ jam"])
+def test_a_link_that_new_baskets_bring_out_in_the_sent_ones_must_be_accepted(secret):
+    sent = [["tea", "jam"]] * 12 + [["oil", "egg"]] * 3
+    data, job = sent + [["oil", "fig"], ["egg", "fig"]] * 20, {"sent": [sent], "support": "10%", "effort": "fast"}
+    with pytest.raises(unmine.CannotHideError, match=r"Only sent baskets hold it.*--allow-known"):
+        unmine.hide(data, [secret], allow_unchanged=True, **job)
+    assert unmine.hide(data, [secret], allow_unchanged=True, allow_known=[secret], **job).audit.secrets[0].known
+
+
 def test_with_nothing_new_the_release_is_the_last(tmp_path):
     rows = export(shop(4, 1), 0, "batch")
     assert release(tmp_path, rows, 0)[1] == release(tmp_path, rows, 1, margin="auto", allow_known=SECRETS)[1]

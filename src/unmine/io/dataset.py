@@ -124,6 +124,10 @@ class Dataset(ABC):
         """The data with a label, if it has none and a column of codes or names shows a secret in further baskets."""
         return self
 
+    def keeping(self, items: Collection[str]) -> "Dataset":
+        """The data with any baskets that it would hold back, were these items not to be kept."""
+        return self
+
     def with_names(self, wanted: Callable[[Sequence[str]], bool]) -> "Dataset":
         """The data with a label, if a column has a name for nearly each item, and its values are `wanted`."""
         return self

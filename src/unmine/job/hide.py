@@ -20,6 +20,7 @@ from unmine.job.prepare import Request, tally
 from unmine.job.reading import read_job
 from unmine.job.result import Result
 from unmine.job.sent import look_back, require_accepted, with_past
+from unmine.job.solution import require_hidden
 from unmine.methods.method import Method
 from unmine.methods.min_loss import MIN_LOSS
 from unmine.model.lines import NEW
@@ -60,6 +61,7 @@ def hide_in(
         solution, audit = hide_policies(in_memory(lines), request, surveyor, found, planner)
     else:
         solution, audit = planner.plan(lines, request, counted)
+    require_hidden(check_secrets(names, solution.tally))  # A release that stays in memory is not counted again.
     check_finer_orders(dataset, request, names, solution.edits)
     files = {"secrets": named_file(secrets), "keep": named_file(hiding.keep), "catalog": attributes.path}
     settings = _settings(asked, method, parameters)

@@ -58,6 +58,10 @@ def read_job(
         vocabulary = Vocabulary(names, dataset.aliases, values=attributes.values)
         kept = parted(load_lines(keep, vocabulary, request.thresholds, len(dataset), "keep"), dataset)
         request = replace(request, keep=to_keep(dataset.baskets, lines, *kept, request.thresholds))
+        items = {names[each.items[0]] for each in request.keep if each.length == 1}
+        if (whole := dataset.keeping(items)) is not dataset:
+            dataset, request = whole, fitted(request, whole)
+            lines = dataset.lines(request.groupings.columns)
     return Job(dataset, lines, request, attributes, [*notes, *attributes.notes])
 
 

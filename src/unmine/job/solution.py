@@ -86,14 +86,21 @@ def require_hidden(statuses: Iterable[SecretStatus]) -> None:
 
 
 def require_erased(problem: Problem, links: Links) -> None:
-    """Stop if a link that was to be erased shows in any view, unless it is the sent baskets that show it."""
+    """Stop if a link that was to be erased shows in any view.
+
+    If the sent baskets alone show it, that stops only a secret which is itself a link, and is not accepted as known.
+    """
     for view, counts in links.items() if problem.erasure else ():
-        for secret, group in counts.showing():
-            if problem.sent and problem.sent.excuses(counts, secret, group):
-                continue
-            if problem.erasure and secret in problem.erasure.splits:
-                where = f" ({text})" if (text := view.describe(group)) else ""
-                fault = f"The link in {problem.secrets[secret].text(problem.baskets.names)} still shows{where}."
+        for place, group in counts.showing():
+            secret, where = problem.secrets[place], f" ({text})" if (text := view.describe(group)) else ""
+            fault = f"The link in {secret.text(problem.baskets.names)} still shows{where}."
+            if problem.sent and problem.sent.excuses(counts, place, group):
+                if secret.is_link and not secret.is_known:
+                    raise CannotHideError(
+                        f"{fault} Only sent baskets hold it, and beside the new ones they are far over chance. To go "
+                        "on, name the secret with --allow-known. Nothing was released."
+                    )
+            elif problem.erasure and place in problem.erasure.splits:
                 raise CannotHideError(
                     f"{fault} Try --effort thorough or, for less protection, --margin 10%. Nothing was released."
                 )

@@ -62,7 +62,9 @@ class Feed(Dataset):
 
     has_past = True
 
-    def __init__(self, history: History, as_is: bool = False, secret_items: frozenset[str] = frozenset()) -> None:
+    def __init__(
+        self, history: History, as_is: bool = False, secret_items: Collection[str] = (), kept: Collection[str] = ()
+    ) -> None:
         self.history, self.as_is, self._secret_items = history, as_is, secret_items
         self.data = data = history.data.dataset
         self.path, self.options, self.containers, self.reading = data.path, data.options, data.containers, data.reading
@@ -70,7 +72,7 @@ class Feed(Dataset):
         self.files, self.releases_sent = data.files, [each.dataset for each in history.sent]
         self.labels = {name: label for each in (*self.releases_sent, data) for name, label in each.labels.items()}
         self.aliases = {name: items for each in (*self.releases_sent, data) for name, items in each.aliases.items()}
-        self.withheld = history.emptied(secret_items) & (not as_is)
+        self.withheld = history.emptied(secret_items, kept) & (not as_is)
         """Marks the data's units that an earlier release emptied."""
         self._own_edits = lru_cache(1)(self._translated)
         self._patch = lru_cache(1)(self._patched)
@@ -137,6 +139,10 @@ class Feed(Dataset):
         if np.array_equal(feed.withheld, self.withheld):
             feed._plain = self._plain
         return feed
+
+    def keeping(self, items: Collection[str]) -> "Feed":
+        feed = Feed(self.history, self.as_is, self._secret_items, items)
+        return self if np.array_equal(feed.withheld, self.withheld) else feed
 
     def with_names(self, wanted: Callable[[Sequence[str]], bool]) -> "Feed":
         data = self.data.with_names(wanted)

@@ -87,17 +87,21 @@ class History:
         """The sent baskets whose other items differ in the data. The items are given by their merged names."""
         return len(distinct(np.setxor1d(*self.cells(secret_items), assume_unique=True) >> 32))
 
-    def emptied(self, secret_items: Collection[str]) -> Mask:
+    def emptied(self, secret_items: Collection[str], kept: Collection[str]) -> Mask:
         """Marks the data's units that an earlier release may have emptied.
 
         Such a basket has only the secrets' items, and would name them if it came late. It is new only if it stands
         beyond all that were sent, in the file's order or in that of the keys, and not just next to them.
+        One with a `kept` item may be next to them. Among them it is suspect, as the item may not have been kept then.
         """
         baskets, suspect = self.data.dataset.baskets, np.zeros(len(self.own), np.bool_)
         innocent = np.array([merged_name(name) not in secret_items for name in baskets.names])
         suspect[self.data.unit_of_basket] = baskets.sums(innocent[baskets.indices]) == 0
         suspect &= ~self.is_sent & self.is_sent.any()
-        new, position = ~self.is_sent & ~suspect, np.arange(len(self.own), dtype=np.float64)
+        new = ~self.is_sent & ~suspect
+        has_kept = baskets.sums(np.array([name in kept for name in baskets.names])[baskets.indices]) > 0
+        new[self.data.unit_of_basket[has_kept]] = True
+        position = np.arange(len(self.own), dtype=np.float64)
         for age in (position, -position, *self._key_numbers()) if suspect.any() else ():
             beyond = age > age[self.is_sent].max()
             next_to_sent = suspect & beyond & (age < age[new & beyond].min(initial=np.inf))
