@@ -73,7 +73,9 @@ def shop(pairs, share, variants=0.0, baskets=100_000):
         keys, items = np.r_[keys, chosen, chosen], np.r_[items, np.repeat([2 * pair, 2 * pair + 1], len(chosen))]
     case = np.where(random.random(len(items)) < variants, "ITEM", "item")
     lines = pl.DataFrame({"Invoice": keys, "Till": keys % 2000, "Item": np.char.add(case, items.astype(str))})
-    return lines.sort("Invoice"), [(f"item{2 * pair}", f"item{2 * pair + 1}") for pair in range(pairs)]
+    # An item that always came straight after another would be refused, as a line that belongs to it.
+    lines = lines[random.permutation(len(lines))].sort("Invoice", maintain_order=True)
+    return lines, [(f"item{2 * pair}", f"item{2 * pair + 1}") for pair in range(pairs)]
 
 
 def generated(folder, options):
