@@ -78,7 +78,7 @@ def judge(job, folder):
     shape.write(data, job.rows, "\r\n" if job.options["seed"] % 3 == 0 else "\n")
     original = data.read_bytes()
     secrets = [_line(*each) for each in job.secrets.items()]
-    given = job.thresholds | shape.options
+    given = job.thresholds | shape.options | _answers(data, shape.options)
     assert not unmine.verify(data, secrets, **given).hidden or not _exposed(job, job.rows), "verify passed the original"
     try:
         result = unmine.hide(data, secrets, method=job.method, **given, **job.options)
@@ -101,6 +101,16 @@ def judge(job, folder):
     )
     assert (result.lower_bound or 0) <= figures["side_effects"], "the lower bound is above what was reached"
     return True
+
+
+def _answers(data, options):
+    """The reader asks whether a first basket of one odd item, which no other has, is a title."""
+    try:
+        unmine.read(data, **options)
+    except unmine.InputError as error:
+        if "If it is a basket, pass --no-header" in str(error):
+            return {"header": False}
+    return {}
 
 
 def _may_refuse(job, error):
