@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import poisson
+from scipy.stats import hypergeom, poisson
 
 import unmine
-from unmine.model.links import highest_by_chance
+from unmine.model.links import highest_by_chance, highest_by_fisher
 
 SHOP = Path(unmine.__file__).with_name("example") / "shop.csv"
 LONG = {"basket": "Invoice", "item": "Item"}
@@ -85,6 +85,15 @@ def test_the_limit_is_the_poisson_tail():
     limits = highest_by_chance(chances)
     assert (poisson.sf(limits, chances) < 0.01).all()
     assert (poisson.sf(limits - 1, chances) >= 0.01).all()
+
+
+@pytest.mark.parametrize("rows", [1, 7, 53, 411, 10**7])
+def test_in_a_table_the_limit_is_fishers_tail(rows):
+    totals = np.unique(np.linspace(0, rows, 20).round())
+    left, right = totals[:, None], totals
+    limits = highest_by_fisher(np.array(rows), left, right)
+    assert (hypergeom.sf(limits, rows, left, right) < 0.01).all()
+    assert (hypergeom.sf(limits - 1, rows, left, right) >= 0.01).all()
 
 
 @pytest.mark.parametrize("secret", ["beer, diapers", "beer ==> diapers", "beer ~ diapers"])

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from unmine.model.measures import LEAST_IN_GROUP
 from unmine.model.pattern import Pattern
 from unmine.model.sums import Sums
 from unmine.model.views import Phrase, View, Views
-from unmine.runtime.kernels import kernel
+from unmine.runtime.kernels import helper, kernel
 
 SIGNIFICANCE = 0.01
 """A link shows if chance would reach its count less often than this."""
@@ -58,6 +57,32 @@ def _quantiles(means: Floats, significance: float, found: Floats) -> None:
             count -= 1
             tail += math.exp(count * math.log(mean) - mean - math.lgamma(count + 1.0))
         found[place] = count
+
+
+def highest_by_fisher(rows: Floats, left: Floats, right: Floats, significance: float = SIGNIFICANCE) -> Floats:
+    """The highest count that does not show, by the hypergeometric tail of two sides that are in so many of the rows."""
+    totals = np.stack(np.broadcast_arrays(rows, left, right)).astype(np.float64)
+    found = np.empty(totals[0].size)
+    _fisher_quantiles(totals[0].ravel(), totals[1].ravel(), totals[2].ravel(), significance, found)
+    return found.reshape(totals[0].shape)
+
+
+@kernel
+def _fisher_quantiles(rows: Floats, lefts: Floats, rights: Floats, significance: float, found: Floats) -> None:
+    for place in range(len(rows)):
+        size, left, right, tail = rows[place], lefts[place], rights[place], 0.0
+        mean = left * right / size
+        count = min(left, right, math.floor(mean + _FAR * (math.sqrt(mean) + 1))) + 1
+        while tail < significance and count > max(0.0, left + right - size):
+            count -= 1
+            ways = _log_choose(left, count) + _log_choose(size - left, right - count)
+            tail += math.exp(ways - _log_choose(size, right))
+        found[place] = count
+
+
+@helper
+def _log_choose(whole: float, part: float) -> float:
+    return math.lgamma(whole + 1.0) - math.lgamma(part + 1.0) - math.lgamma(whole - part + 1.0)
 
 
 class LinkQuery(NamedTuple):
@@ -177,16 +202,14 @@ class LinkCounts:
     def highest(self, chance: Floats, significance: float = SIGNIFICANCE) -> Floats:
         """The highest count that does not show.
 
-        In a table the tail is that of Fisher's exact test, by the Cornish-Fisher expansion. Poisson's would pass a
+        In a table the sides' totals settle chance, and the tail is that of Fisher's exact test. Poisson's would pass a
         strong link with a common class.
         """
-        poisson = highest_by_chance(chance, significance)
         if not self.strata.categorical:
-            return poisson
-        (left, right), score = self._side_shares, NormalDist().inv_cdf(1 - significance)
-        skew = (1 - 2 * left) * (1 - 2 * right) * (score**2 - 1) / 6
-        exact = np.floor(chance + score * self.narrowing * np.sqrt(chance) + skew + 0.5)
-        return np.asarray(np.minimum(poisson, np.maximum(exact, np.ceil(chance - 1e-9))))
+            return highest_by_chance(chance, significance)
+        left, right, _ = self._sides
+        rows = self.strata.by_group(self.strata.baskets)[:, None]
+        return highest_by_fisher(rows, self.totals[:, left], self.totals[:, right], significance)
 
     @property
     def shows(self) -> Mask:
