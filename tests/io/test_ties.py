@@ -119,3 +119,25 @@ def test_a_mean_of_letters_stops_the_job(lines):
     points = pd.Series(np.random.default_rng(0).integers(1, 5, len(lines)))
     mean = points.groupby(lines["id"]).transform("mean").round(2)
     assert_stops(lines.assign(grade=points.map(dict(enumerate("FDCBA"))), x=mean), "x", **LONG)
+
+
+def test_a_value_that_only_baskets_with_some_item_have_stops_the_job(lines):
+    has_tea = (lines["item"] == "tea").groupby(lines["id"]).transform("any")
+    assert_stops(lines.assign(x=np.where(has_tea, (1 + lines["id"] % 13).astype(str), "")), "x", keep=["jam"], **LONG)
+
+
+def test_a_date_that_is_often_the_first_line_s_is_the_basket_s_own(lines):
+    arrival = pd.Timestamp("2025-01-01") + pd.to_timedelta(lines["id"] // 9, "D")
+    nights = pd.to_timedelta(lines.groupby("id").cumcount() ** 2 // 3 + (lines["id"] % 4 == 0), "D")
+    frame = lines[["id", "item"]].assign(arrival=arrival.astype(str), posted=(arrival + nights).astype(str))
+    released = release(frame, carry="posted", **LONG)
+    assert len(released.merge(frame)) == len(released) < len(frame)
+
+
+@pytest.mark.parametrize("secret", ["tea ~ jam", "tea ~ *"])
+def test_a_move_brings_no_rivals_together(lines, secret):
+    has_tea = (lines["item"] == "tea").groupby(lines["id"]).transform("any")
+    frame = lines.loc[~has_tea | ~lines["item"].isin(["wine", "oil"]), ["id", "item"]].reset_index(drop=True)
+    result = unmine.hide(frame, [secret], min_count=25, effort="fast", max_length=2, **MOVES)
+    assert result.audit.items_moved
+    assert not any("tea" in items and items & {"wine", "oil"} for items in result.data.groupby("id")["item"].agg(set))

@@ -21,6 +21,8 @@ _NEAR = Reason(Sign.NEAR, "just under the support threshold")
 _NEARLY_CONFIDENT = Reason(Sign.NEAR, "just under the confidence threshold")
 _LINKED = Reason(Sign.LINKED, "far commoner than its items in any order")
 _RARE = Reason(Sign.HOLE, "far rarer than its items in any order")
+_LOOKED_AT = 0.5
+"""A hole is sought where chance would give at least this share of the threshold."""
 _FEWEST_PEERS, _MOST_PEERS, _PEER_EVENTS = 20, 100, 20_000_000
 """Peers that are counted one by one are a sample, and fewer in large data."""
 
@@ -55,7 +57,9 @@ class PathPanel:
                 yield _NEARLY_CONFIDENT
         if status.link:
             own = float(_score(np.array(status.link.count), np.array(status.link.chance)))
-            is_listed = share >= JUST_UNDER if own > 0 else with_holes and status.link.chance >= self._threshold
+            is_listed = (
+                share >= JUST_UNDER if own > 0 else with_holes and status.link.chance >= _LOOKED_AT * self._threshold
+            )
             if abs(own) >= ODD and is_listed:
                 scores, weight = self._peer_scores(length, own < 0)
                 if weight * _ahead(scores, abs(own)) < guesses:

@@ -13,7 +13,7 @@ from unmine.io.derived.statistics import chance_of_match, commonest, determinati
 from unmine.model.arrays import Ints, Mask
 
 PADDING = re.compile(r"\W*0*([.,]0+)?\W*|false|f|no|n|n/?a|nan|null|none", re.IGNORECASE)
-_SURE = 0.8
+_SURE, _NEARLY_ALWAYS = 0.8, 0.9
 _CLEARLY = 0.25
 """How much better one explanation must be than another."""
 _FEWEST_PAIRS = 8
@@ -118,6 +118,8 @@ class Neighbour:
         stale = (old[change.origins] != targets) | (change.arrived[new] & (new >= 0))
         if self.which not in ("previous", "next"):
             stale &= ~cells.where(PADDING.fullmatch)
+            if self.source != ITEM:  # An exception never said anything of that line.
+                stale &= cells.texts == before[self.source].texts[old[change.origins]]
         copied, spelt = np.flatnonzero(stale & (known >= 0)), np.flatnonzero(stale & (known < 0))
         cells = cells.put(copied, before[column].take(known[copied]))
         cells = cells.put(spelt, self._spelt(after[self.source].take(new[spelt])))
@@ -183,6 +185,9 @@ def _agreement(lines: Excerpt, column: int, option: Neighbour) -> tuple[float, b
     texts, theirs = cells.texts[at], source.texts[picks[at]]
     others = source.texts[shuffled(len(lines))[at]], source.texts[at]
     equal = share(texts == theirs) - max(share(texts == other) for other in others)
+    # A date that is only often the first line's is the basket's own.
+    if option.source != ITEM and option.which in ("first", "last") and share(texts == theirs) < _NEARLY_ALWAYS:
+        return 0.0, False
     if option.source != ITEM or equal >= 2 * _CLEARLY:
         return equal + 0.1 * (option.source == ITEM), True
     inside = share(_inside(theirs, texts)) - max(share(_inside(other, texts)) for other in others)

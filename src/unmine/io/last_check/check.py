@@ -138,7 +138,7 @@ class LastCheck:
         is_own = by_item < _MOST and not self._repeats_rows(column)
         for test in token_tests(before, column, self._edited, self._original) if is_own else ():
             yield "a value that goes with an item that the basket lacks", test
-        if not shared and by_item < 0.5:
+        if not shared and by_item < 0.5 and self._by_place(column) < 1:
             yield from (
                 ("a break in the run of a basket's lines", test) for test in run_tests(before, column, self._edited)
             )
@@ -150,10 +150,14 @@ class LastCheck:
         for test in affix_tests(before, column, self._edited) if self._arrivals and not shared else ():
             yield "a cell that belongs to another basket", test
 
+    def _by_place(self, column: int) -> float:
+        """How well a written line's place in its basket tells its cell."""
+        return determination(self._after.ranks(), self._after[column].codes, FEWEST)
+
     def _repeats_rows(self, column: int) -> bool:
         """Whether the written cells tell no more than the order of the rows, as a referrer or a line number does."""
         after = self._after
-        if determination(after.ranks(), after[column].codes, FEWEST) > _MOST:
+        if self._by_place(column) > _MOST:
             return True
         pairs = zip(after[ITEM].texts[after.later - 1], after[column].texts[after.later], strict=True)
         return share(np.array([item in text for item, text in pairs], np.bool_)) > _MOST

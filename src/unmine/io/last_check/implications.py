@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Excerpt
+from unmine.io.derived.places import PADDING
 from unmine.io.derived.significance import chance_of_overlap, significant
 from unmine.io.derived.statistics import items_implying, rank_correlations, share
 from unmine.io.last_check.alarm import FEWEST, Test
@@ -47,16 +48,17 @@ def token_tests(lines: Excerpt, column: int, edited: Mask, original: Original) -
     counts: Counter[str] = Counter()
     for code, count in Counter(pairs.astype(np.int32).tolist()).items():
         counts.update(dict.fromkeys(_tokens(cells.distinct[code]), count))
-    for token, count in counts.most_common(_MOST_TOKENS):
-        if count < _OF_EDITED * edited.sum():
-            break
-        has = partial(_lines_with, column, token)
+    tokens = (token for token, count in counts.most_common(_MOST_TOKENS) if count >= _OF_EDITED * edited.sum())
+    # To have any value at all may tell as much, as a pump's number tells of fuel.
+    tests: list[Callable[[str], bool]] = [*(partial(_has_token, token) for token in tokens), _is_filled]
+    for passes in tests:
+        has = partial(_lines_with, column, passes)
         marked = lines.sums(at := has(lines)) > 0
         if not FEWEST <= marked.sum() < len(marked):
             continue
         if len(found := items_implying(lines.basket, items.codes, marked)):
             yield partial(_lacks_items, has, {items.distinct[code] for code in found.tolist()})
-        holders = partial(original.where, column, partial(_has_token, token))
+        holders = partial(original.where, column, passes)
         for item in _implied_items(lines, at, original.baskets, holders):
             yield partial(_lacks_items, has, {item})
 
@@ -169,8 +171,12 @@ def _has_token(token: str, text: str) -> bool:
     return token in text and token in _tokens(text)
 
 
-def _lines_with(column: int, token: str, lines: Excerpt) -> Mask:
-    return lines[column].where(partial(_has_token, token))
+def _is_filled(text: str) -> bool:
+    return not PADDING.fullmatch(text)
+
+
+def _lines_with(column: int, passes: Callable[[str], bool], lines: Excerpt) -> Mask:
+    return lines[column].where(passes)
 
 
 def _lines_of(item: str, lines: Excerpt) -> Mask:

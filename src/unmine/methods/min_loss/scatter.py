@@ -10,15 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmine.model.arrays import Floats, Ints, Mask, among, distinct, pair_keys, pairs_of
+from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
+from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits, pair_moves
 from unmine.model.lines import Lines
 from unmine.model.links import SIGNIFICANCE
 from unmine.model.policy import Policy
 from unmine.model.scan import Scan
 from unmine.model.views import View
+from unmine.patterns.counting import holders
 from unmine.patterns.instances import Holdings
 from unmine.patterns.link_table import LinkTable
+from unmine.patterns.rivals import rivals_of
 from unmine.patterns.survey import CAUTION, least_to_show
 
 _DRAWS = 30
@@ -66,6 +69,7 @@ def deal(lines: Lines, cells: Ints, strata: Ints, random: np.random.Generator, b
     bounds = np.append(0, ends)[edges]
     held = pair_keys(lines.items.owners, lines.items.indices)
     barred = np.setdiff1d(held[np.isin(lines.items.indices, items, kind="table")], cells)
+    barred = np.union1d(barred, _beside_rivals(baskets, distinct(items)))
     room, avoided = lines.room and lines.room(), _avoided(lines, blamed)
     placed, waiting = cells[:0], np.arange(len(cells))
     for _ in range(_DRAWS):
@@ -79,6 +83,13 @@ def deal(lines: Lines, cells: Ints, strata: Ints, random: np.random.Generator, b
             fits &= _has_room(wanted, fits & ~among(wanted, cells), *room)
         placed, waiting = np.sort(np.append(placed, wanted[fits])), np.delete(waiting, firsts[fits])
     return _paired(np.setdiff1d(cells, placed), np.setdiff1d(placed, cells), strata, random)
+
+
+def _beside_rivals(baskets: Baskets, items: Ints) -> Ints:
+    """The cells that would put one of the items in a basket with a rival."""
+    rows = (holders(baskets, Sets.singles(rivals_of(baskets, item))).indices for item in items.tolist())
+    cells = (pair_keys(each, np.full(len(each), item)) for item, each in zip(items, rows, strict=True))
+    return np.concatenate([np.empty(0, np.int64), *cells])
 
 
 def _avoided(lines: Lines, blamed: Iterable[Blamed]) -> dict[int, Mask]:

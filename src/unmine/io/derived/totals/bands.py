@@ -31,7 +31,7 @@ def _find_flag(levels: Levels, cells: Cells) -> Bands | None:
     """Yes or no, by whether the basket has one of some items."""
     lines, texts = levels.lines, [cells.distinct[code] for code in np.argsort(-np.bincount(cells.codes))[:2]]
     no, yes = sorted(texts, key=lambda text: not PADDING.fullmatch(text))
-    if not PADDING.fullmatch(no) or PADDING.fullmatch(yes):
+    if not PADDING.fullmatch(no) or PADDING.fullmatch(yes) or share(np.isin(cells.texts, texts)) < EXACT:
         return None
     items = items_implying(lines.basket, lines[ITEM].codes, cells.texts == yes)
     measure = Window("total", Term((), {lines[ITEM].distinct[item]: 1 for item in items.tolist()}, otherwise=0))

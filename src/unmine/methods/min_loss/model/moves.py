@@ -22,6 +22,7 @@ from unmine.model.scan import Scan
 from unmine.model.spelling import merged_names
 from unmine.model.views import View
 from unmine.patterns.counting import holders
+from unmine.patterns.rivals import rivals_of
 
 _STRATA = View(within="\0strata")
 _OFFERED = 3
@@ -63,7 +64,7 @@ class Mover:
         """Cells to add, a few for each line that the draft removes and does not put back, and some for other `cells`.
 
         Baskets are drawn in proportion to their sizes, as a real line's would be, among those that hold nothing else
-        of the item's secrets.
+        of the item's secrets. One with a rival of the item is never offered, as the two together would show the move.
         """
         baskets, found, kinds = self.problem.baskets, [NO_CELLS], distinct(self._kinds(cells))
         wanted = _OFFERED * self._unplaced(draft, kinds).clip(0) + _LEAST_OFFERED
@@ -73,7 +74,10 @@ class Mover:
             lots = self.random.exponential(size=len(baskets)) / baskets.lengths
             lots[holders(baskets, Sets.of([other] for other in partners)).indices] += lots.max()
             alike = spellings(self.problem.lines, item)
-            taken = [baskets_with(self.problem.lines, [item, *alike]), *self._offered.get(item, ())]
+            taken = [
+                baskets_with(self.problem.lines, [item, *alike, *rivals_of(baskets, item)]),
+                *self._offered.get(item, ()),
+            ]
             lots[np.concatenate(taken)] = np.inf
             lots[free < needs[item]] = np.inf
             order = np.lexsort((lots, self.strata))

@@ -15,11 +15,10 @@ from unmine.model.edits import pair_moves
 from unmine.model.lines import Room
 from unmine.model.problem import Problem
 from unmine.patterns.counting import holders, holding_entries
+from unmine.patterns.rivals import rivals_of
 
 _GROWTH = 0.5
 """A basket gains at most this share of its lines, rounded up."""
-_UNHEARD_OF = 1e-3
-"""Two items are rivals if they never meet, and chance would keep them apart less often than this."""
 _ANY = 2**31
 
 
@@ -123,9 +122,7 @@ class Leeway:
     def _find_places(self, item: int) -> Places:
         lines, baskets, unlocked = self.problem.lines, self.problem.baskets, self.start.unlocked
         original = holders(baskets, Sets.of([[item]])).indices.astype(np.int64)
-        met = np.bincount(baskets.take(original).indices, minlength=len(baskets.names))
-        apart = (1 - len(original) / len(baskets)) ** baskets.item_counts
-        rivals = np.flatnonzero((met == 0) & (apart < _UNHEARD_OF))
+        rivals = rivals_of(baskets, item)
         cells = holding_entries(baskets, Sets.singles(rivals))
         stuck = ~self._is_idle[cells.astype(np.int32)] | ~among(cells, unlocked(cells))
         stuck[1:] |= np.diff(cells >> 32) == 0
