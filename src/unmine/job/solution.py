@@ -67,8 +67,8 @@ def amended(solution: Solution, edits: Edits, *notes: str) -> Solution:
     """The solution with other edits, checked again."""
     changed = Solution(solution.problem, settled_edits(solution.problem, edits), (*solution.notes, *notes))
     check_kept(changed)
-    require_hidden(check_secrets(changed.lines.names, changed.tally))
     require_erased(changed.problem, changed.links)
+    require_hidden(check_secrets(changed.lines.names, changed.tally))
     return changed
 
 
@@ -101,9 +101,8 @@ def require_erased(problem: Problem, links: Links) -> None:
                         "on, name the secret with --allow-known. Nothing was released."
                     )
             elif problem.erasure and place in problem.erasure.splits:
-                raise CannotHideError(
-                    f"{fault} Try --effort thorough or, for less protection, --margin 10%. Nothing was released."
-                )
+                other = " or another --seed" if secret.is_link else " or, for less protection, --margin 10%"
+                raise CannotHideError(f"{fault} Try --effort thorough{other}. Nothing was released.")
 
 
 def check_kept(solution: Solution) -> None:
