@@ -75,6 +75,14 @@ def test_a_link_that_fills_its_baskets_is_not_explained_by_their_size():
     assert not unmine.verify([["tea", "jam"], ["oil"]] * 300, ["tea ~ jam"])
 
 
+def test_merged_spellings_have_the_chance_of_one_spelling():
+    draw = np.random.default_rng(0)
+    rows = [list(draw.choice(list("abcdefg"), 3, replace=False)) for _ in range(400)]
+    respelt = [[item.upper() if draw.random() < 0.5 else item for item in row] for row in rows]
+    plain, varied = (unmine.verify(each, ["a ~ b"]).tally.links for each in (rows, respelt))
+    assert [*varied.values()][-1].chance == pytest.approx([*plain.values()][-1].chance, rel=0.02)
+
+
 def test_in_a_table_chance_is_the_product_of_the_shares():
     table = pl.DataFrame({"a": list("xxxy") * 100, "b": list("ppqq") * 100})
     assert unmine.verify(table, ["a=x ~ b=p"], layout="table").secrets[0].link.chance == pytest.approx(150)

@@ -55,7 +55,13 @@ def count_links(source: LineSource, query: LinkQuery, scans: Iterable[Scan] = ()
     def counted(scan: Scan) -> Sums:
         common = query.common_labels if scan.view.by_label else query.common
         common = list(map(merged_name, common)) if scan.view.merged else common
-        itemsets = [*sides_of(query.views[scan.view])[0], *([name] for name in common)]
+        # Items that are one in this view take up its room once. No basket holds the empty name.
+        once = [*dict.fromkeys(common)]
+        itemsets = [
+            *sides_of(query.views[scan.view])[0],
+            *([name] for name in once),
+            *[[""]] * (len(common) - len(once)),
+        ]
         return sum_bands(scan, named_sets(scan.baskets, itemsets))
 
     return {
