@@ -104,11 +104,7 @@ class TextFile:
         self._checksum = checksum
 
     def sample(self) -> bytes:
-        """The first lines."""
-        chunk = next(self.chunks(), b"")
-        if len(chunk) <= SAMPLE_BYTES:
-            return chunk
-        return chunk[: max(chunk.rfind(end, 0, SAMPLE_BYTES) for end in b"\r\n") + 1 or SAMPLE_BYTES]
+        return first_lines(next(self.chunks(), b""))
 
     def lines(self, keepends: bool = False) -> list[str]:
         """The whole file, in memory."""
@@ -121,6 +117,13 @@ class TextFile:
             with packed as stream, io.TextIOWrapper(stream, self.encoding, newline="") as file:
                 file.write(self.mark)
                 file.writelines(chunk.decode() for chunk in chunks)
+
+
+def first_lines(chunk: bytes) -> bytes:
+    """The sample from which a file's format is told."""
+    if len(chunk) <= SAMPLE_BYTES:
+        return chunk
+    return chunk[: max(chunk.rfind(end, 0, SAMPLE_BYTES) for end in b"\r\n") + 1 or SAMPLE_BYTES]
 
 
 def line_end_of(sample: bytes) -> bytes:

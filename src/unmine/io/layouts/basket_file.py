@@ -14,7 +14,7 @@ import numpy as np
 from unmine.errors import InputError
 from unmine.io.containers import spmf
 from unmine.io.containers.fields import Fields, OpenQuoteError, spellings, split_fields, unquote
-from unmine.io.containers.text import TextFile, line_end_of
+from unmine.io.containers.text import TextFile, first_lines, line_end_of
 from unmine.io.dataset import Dataset, Reading, check_size
 from unmine.io.grid import COMMENTS_LEFT_OUT, FENCE, cell_text
 from unmine.io.inference.comments import marked_lines
@@ -177,10 +177,10 @@ class BasketFile(Dataset):
         return [COMMENTS_LEFT_OUT] if lost else []
 
     def _not_as_head(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        """Quote a name that has come to start the first basket, if that would then pass for a comment."""
+        """Quote a name that has come to start the first basket, if some basket would then pass for a comment."""
         for chunk in chunks:
             if body := chunk.lstrip(b"\r\n"):
-                if (found := spmf.LEADING_LINES.match(body + b"\n")) and found.end():
+                if ((found := spmf.LEADING_LINES.match(body + b"\n")) and found.end()) or self._turns_spmf(body):
                     ends = re.escape(self._separator.replace(" ", " \t").encode())
                     name = re.split(rb"[\r\n%b]" % ends, body, maxsplit=1)[0]
                     chunk = chunk[: -len(body)] + b'"' + name.replace(b'"', b'""') + b'"' + body[len(name) :]
@@ -188,6 +188,11 @@ class BasketFile(Dataset):
                 break
             yield chunk
         yield from chunks
+
+    def _turns_spmf(self, body: bytes) -> bool:
+        """Whether only numbers are left beside the baskets that start as SPMF's comments do."""
+        may_turn = self._separator.isspace() and not self._is_spmf and any(mark in body for mark in b"#%@")
+        return may_turn and spmf.is_spmf(first_lines(self._head + body)) and bool(spmf.split_skipped(body)[1])
 
     def _edited(self, edits: Edits) -> Iterator[bytes]:
         style = self._style()
