@@ -16,6 +16,7 @@ from unmine.job.suitability import require_suitable
 from unmine.methods.method import Method
 from unmine.methods.min_loss import MIN_LOSS
 from unmine.model.constraints import Target
+from unmine.model.edits import Facts
 from unmine.model.measures import ViewCounts
 from unmine.model.problem import Groups, Problem
 from unmine.model.views import PLAIN
@@ -26,9 +27,20 @@ from unmine.runtime import progress
 def solve(problem: Problem, method: Method, parameters: Mapping[str, Any]) -> Solution:
     """Edits that hide every secret in every view."""
     require_suitable(method, problem, parameters)
+    if problem.allow_move and not problem.exchanges and method is MIN_LOSS:
+        return _moved_or_removed(problem, parameters)
     if method.plans_views or len(problem.counts) == 1:
         return _at_some_depth(problem, method, parameters)
     return _completed(problem, _at_some_depth(_narrowed(problem), method, parameters), method)
+
+
+def _moved_or_removed(problem: Problem, parameters: Mapping[str, Any]) -> Solution:
+    """The search for moves can get stuck where removals alone succeed. Their bound holds for removals alone."""
+    with suppress(CannotHideError):
+        return _at_some_depth(problem, MIN_LOSS, parameters)
+    removed = _at_some_depth(replace(problem, allow_move=False, start=None), MIN_LOSS, parameters)
+    edits = removed.edits.with_facts(Facts(notes=removed.edits.facts.notes))
+    return Solution(replace(removed.problem, allow_move=True), edits, removed.notes)
 
 
 def _narrowed(problem: Problem) -> Problem:
