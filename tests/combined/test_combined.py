@@ -25,6 +25,10 @@ def test_generated_jobs(layout, tmp_path):
     assert any(edited)
 
 
+def test_items_are_removed_where_the_search_for_moves_is_stuck(tmp_path):
+    assert judge(generate(1687), tmp_path)
+
+
 def test_the_recipient_finds_every_kind_of_secret_in_the_data():
     jobs = [generate(seed) for seed in range(40)]
     found = [(job, each) for job in jobs for each in job.secrets if any(recipient.exposures(job, each, job.baskets))]
@@ -103,6 +107,13 @@ def test_a_release_whose_sequences_have_one_step_each_still_reads_so(tmp_path):
     job = {"layout": "sequences", "min_count": 1, "margin": 0, "keep": ["tea"]}
     unmine.hide(data, ["tea >> oil"], **job).write(release := tmp_path / "release.txt")
     assert release.read_text() == "tea, jam >>\ntea, egg >>\n"
+
+
+def test_a_line_is_not_padded_with_arrows(tmp_path):
+    (data := tmp_path / "visits.txt").write_text("tea > jam > oil >\n")
+    job = {"layout": "sequences", "min_count": 1, "margin": 0, "keep": ["tea"]}
+    unmine.hide(data, ["tea >> oil"], **job).write(release := tmp_path / "release.txt")
+    assert release.read_text() == "tea > jam >\n"
 
 
 def test_an_edit_cannot_turn_a_sequence_into_a_comment(tmp_path):

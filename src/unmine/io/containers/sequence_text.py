@@ -73,7 +73,8 @@ def line_dialect(sample: str, separator: str) -> Dialect:
     mark = ">>" if ">>" in names.sub("", sample) else None
     token = re.compile(rf"{'>>|' * bool(mark)}[ ]*{_QUOTED}|(?:{'(?!>>)' * bool(mark)}[^{signs}])+")
     widths = {line.count(separator) for line in names.sub("", sample).splitlines() if line.strip()}
-    is_padded = len(widths) == 1 and separator != " " and bool(re.search(rf"(?m){signs}\r?$", sample))
+    may_pad = separator not in (" ", ">")  # Two arrows would part steps.
+    is_padded = may_pad and len(widths) == 1 and bool(re.search(rf"(?m){signs}\r?$", sample))
     joint, arrow = (_commonest(sample, each) for each in (separator, ">>"))
 
     def split(line: str) -> list[str]:
