@@ -46,8 +46,8 @@ def compiling_ahead(hide: Callable[..., Result]) -> Iterator[None]:
 
 
 def usual_calls(hide: Callable[..., Result]) -> list[kernels.Call]:
-    """The kernels of a tiny job, which runs as plain Python."""
-    with tempfile.TemporaryDirectory() as folder, kernels.interpreted() as calls, warnings.catch_warnings():
+    """The kernels of a tiny job, which runs as plain Python but for its search. That takes longest to compile."""
+    with tempfile.TemporaryDirectory() as folder, kernels.interpreted(but=_SEARCH) as calls, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Hashes overflow on purpose.
         (data := Path(folder) / "data.csv").write_text(_BASKETS, encoding="utf-8")
         hide(data, _SECRETS, min_count=6, confidence="50%", effort="fast").write(Path(folder) / "release.csv")

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import update_wrapper
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,14 @@ _DEBUGGING = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 _loading = threading.Lock()
 
 Call = tuple["Kernel", tuple[Any, ...]]
-_interpreted: dict[object, Call] | None = None
+
+
+class _Interpreting(NamedTuple):
+    calls: dict[object, Call]
+    but: str
+
+
+_interpreted: _Interpreting | None = None
 _in_kernel = ContextVar("in_kernel", default=False)
 
 
@@ -51,8 +58,8 @@ class Kernel:
         if _DEBUGGING:
             return self.source(*arguments)
         signature, words = flatten(arguments)
-        if _interpreted is not None:
-            return self._interpret(_interpreted, signature, arguments)
+        if _interpreted is not None and self.__module__ != _interpreted.but:
+            return self._interpret(_interpreted.calls, signature, arguments)
         return (self._loaded.get(signature) or self.prepared(arguments))(words)
 
     def _interpret(self, calls: dict[object, Call], signature: Signature, arguments: tuple[Any, ...]) -> Any:
@@ -84,12 +91,15 @@ class Kernel:
 
 
 @contextmanager
-def interpreted() -> Iterator[dict[object, Call]]:
-    """In the block, all threads run kernels as plain Python, and the first call of each signature is recorded."""
+def interpreted(but: str = "") -> Iterator[dict[object, Call]]:
+    """In the block, all threads run kernels as plain Python, and the first call of each signature is recorded.
+
+    Those of the module `but` are compiled as usual.
+    """
     global _interpreted
-    _interpreted = {}
+    _interpreted = _Interpreting({}, but)
     try:
-        yield _interpreted
+        yield _interpreted.calls
     finally:
         _interpreted = None
 

@@ -1,5 +1,6 @@
 """Stopping a job whose second count disagrees with the reader, with the cause and a remedy."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from unmine.io.second_count.count import SecondCount
 
 _SHOWN = 80
+_FEW_PAIRS = 50_000
 _CHANCE_MEETINGS = 2
 """The rows in which a basket's id can be the code of a pair's other item."""
 _MANY_WRAPS = 20
@@ -33,15 +35,27 @@ _OWN_CELLS = (
 
 def check_names(where: str, stakes: Stakes, rows: Rows = ()) -> None:
     """Refuse a name that is really a secret's item with something joined to it. `rows` are the first, in order."""
-    if not stakes.secrets or all(map(str.isalnum, stakes.baskets.names)):  # Polars need not be loaded.
+    if not stakes.secrets or all(map(str.isalnum, stakes.baskets.names)):
         return
-    if found := _counter(stakes, {}).in_names():
+    if _may_hold_an_item(stakes) and (found := _counter(stakes, {}).in_names()):
         fault = f"{found.text[:_SHOWN]!r} was read as one item, but seems to hold {found.item!r}, which"
     elif last := in_last_items(rows, stakes):
         fault = f"{last[0][:_SHOWN]!r} was read as one item, but such names only end lines, so {last[1][:_SHOWN]}"
     else:
         return
     raise InputError(f"{where}: {fault} would be counted too low. {_OWN_CELLS}", "as_read")
+
+
+def _may_hold_an_item(stakes: Stakes) -> bool:
+    """False if plainly no name has a word of a secret's item inside. A small job then need not load Polars."""
+    names = stakes.baskets.names
+    if len(names) * len(stakes.items) > _FEW_PAIRS or not all(map(str.isascii, names)):
+        return True
+    joined = [name for name in names if not name.isalnum()]
+    words = {names[item]: re.split(r"[\W_]", names[item].lower()) for item in stakes.items.tolist()}
+    return any(
+        name != own and all(word in name.lower() for word in each) for own, each in words.items() for name in joined
+    )
 
 
 def check_shifted_cells(where: str, cells: RawCells, stakes: Stakes) -> None:

@@ -170,15 +170,15 @@ class CellIndex:
     @cached_property
     def bundles(self) -> Ints | None:
         """A number for each key, the same for keys that share a basket in some view. None if no view joins rows."""
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
         problem, lines = self.problem, self.problem.lines
         views = [*(each.view for each in problem.targets), *(problem.links if problem.erasure else ())]
         joined = dict.fromkeys(view.basket for view in views)
         columns = [lines.attributes[name].codes for name in joined if name]
         if not columns and not lines.has_left_out:
             return None
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
         size = len(lines.items)
         keys = np.concatenate([NO_CELLS, *(np.flatnonzero(codes >= 0) for codes in columns)])
         values = np.concatenate(
