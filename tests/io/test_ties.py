@@ -141,3 +141,23 @@ def test_a_move_brings_no_rivals_together(lines, secret):
     result = unmine.hide(frame, [secret], min_count=25, effort="fast", max_length=2, **MOVES)
     assert result.audit.items_moved
     assert not any("tea" in items and items & {"wine", "oil"} for items in result.data.groupby("id")["item"].agg(set))
+
+
+def test_a_moved_line_would_bring_another_size(lines):
+    is_sized = ~lines["item"].isin(["oil", "rice", "salt", "figs"])
+    frame = lines[["id", "item"]].assign(
+        x=np.where(is_sized, (lines["id"] // 3 % 3).map(dict(enumerate("SML"))), "any")
+    )
+    assert_stops(frame, "x", **MOVES)
+
+
+def test_a_delivery_note_that_goes_would_leave_a_gap(lines):
+    notes = lines.groupby(["id", lines["item"].isin(["tea", "oil"])]).ngroup()
+    assert_stops(lines[["id", "item"]].assign(x="DN" + (50_000 + notes).astype(str)), "x", keep=["jam"], **LONG)
+
+
+def test_dealt_lines_bring_no_product_twice(lines):
+    frame = lines[["id"]].assign(item=lines["item"] + "-" + (lines.index % 3).astype(str), name=lines["item"])
+    result = unmine.hide(frame, ["[name=tea] ~ *"], label="name", min_count=25, effort="fast", max_length=2, **MOVES)
+    assert result.audit.items_moved
+    assert not result.data.duplicated(["id", "name"]).any()

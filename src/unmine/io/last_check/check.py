@@ -16,8 +16,16 @@ from unmine.io.last_check.alarm import FEWEST, Test, picks_out
 from unmine.io.last_check.implications import Original, band_tests, bundle_tests, token_tests, union_tests
 from unmine.io.last_check.relations import Relations
 from unmine.io.last_check.runs import affix_tests, beside_gaps, run_tests, steps_in_baskets
-from unmine.io.last_check.ties import discounts, duration_tests, follower_tests, mixes_rates, peer_test, rates
-from unmine.model.arrays import Floats, Mask
+from unmine.io.last_check.ties import (
+    clash_tests,
+    discounts,
+    duration_tests,
+    follower_tests,
+    mixes_rates,
+    peer_test,
+    rates,
+)
+from unmine.model.arrays import Floats, Mask, distinct, pair_keys
 
 _BROKEN = 0.05
 """Shuffling must break a regularity in this share of baskets, beyond thrice the share that broke it anyway."""
@@ -56,7 +64,10 @@ class LastCheck:
     def gaps(self, column: int, old: Callable[[int], Column], new: Callable[[int], Column]) -> str | None:
         """As `finding`, for serial numbers. Their gaps show only in the whole column, which `old` and `new` read."""
         before = self._before
-        if len(before[column].distinct) < 0.9 * len(before) or not before.style(column).numeric:
+        # One number may stand on several of a basket's lines, as a delivery note's does.
+        owned = distinct(pair_keys(before.basket, before[column].codes))
+        is_serial = before.style(column).numeric and len(before[column].distinct) >= _MOST * len(owned)
+        if not is_serial or (len(before.later) and is_shared(before, column)):
             return None
         was, now = (beside_gaps(lines, column, read(column)) for lines, read in ((before, old), (self._after, new)))
         return "gaps in its numbers" if picks_out(was, now, self._edited) else None
@@ -147,6 +158,7 @@ class LastCheck:
             yield "a number that no longer fits the times of its line and its neighbours", test
         for rate in rates(before, column, self._columns) if is_amount and self._arrivals else ():
             yield "a line with another rate or discount than the rest of its basket", partial(mixes_rates, rate)
+        yield from clash_tests(before, column) if self._arrivals and not shared else ()
         for test in affix_tests(before, column, self._edited) if self._arrivals and not shared else ():
             yield "a cell that belongs to another basket", test
 

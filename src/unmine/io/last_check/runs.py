@@ -12,6 +12,8 @@ from unmine.io.grid import Column
 from unmine.io.last_check.alarm import FEWEST, Test
 from unmine.model.arrays import Floats, Ints, Mask
 
+_MOST_PREFIXED = 2_000_000
+"""The most numbers such as `DN50061` that are read, which is done one by one."""
 _SHORTEST_AFFIXES = 0.05
 """The share of unedited baskets whose cells may have less in common than is usual."""
 
@@ -57,7 +59,10 @@ def steps_in_baskets(lines: Excerpt, column: int) -> Floats:
 
 def beside_gaps(lines: Excerpt, index: int, column: Column) -> Mask:
     """Marks the baskets with a number next to which the whole `column` skips some."""
-    ordered, numbers = np.unique(column.numbers[~np.isnan(column.numbers)]), lines.numbers(index)
+    whole, numbers = column.numbers, lines.numbers(index)
+    if np.isnan(whole).all() and len(column.empty) <= _MOST_PREFIXED:
+        whole = np.array([lines.style(index).read(text) for text in column.values])[column.codes]
+    ordered = np.unique(whole[~np.isnan(whole)])
     steps = np.diff(ordered)
     wide = steps > commonest(steps)
     return lines.sums(np.isin(numbers, np.append(ordered[1:][wide], ordered[:-1][wide]))) > 0

@@ -8,12 +8,12 @@ import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Cells, Excerpt
 from unmine.io.derived.measures import WINDOWS, Term, terms_of
-from unmine.io.derived.places import is_shared
+from unmine.io.derived.places import PADDING, is_shared
 from unmine.io.derived.remainders import seconds
 from unmine.io.derived.statistics import rank_correlations, share
 from unmine.io.derived.windows import TIMES
 from unmine.io.last_check.alarm import FEWEST, Test
-from unmine.model.arrays import Floats, Mask, pair_keys
+from unmine.model.arrays import Floats, Mask, distinct, pair_keys
 
 PerLine = Callable[[Excerpt], Floats]
 """A number for each line, or NaN."""
@@ -24,6 +24,9 @@ _USUAL, _LEEWAY = 0.99, 1.5
 """A line strays if it is so many times further off than this share of the unedited lines are."""
 _ROUNDING = _SLIPS = 0.02
 _FEWEST_SWAPS = 3
+_MOST_VALUES = 20
+_EXPECTED = 12
+"""If chance would give so many meetings, none is a rule."""
 _PEERS = np.arange(-2, 2)
 """Two lines on each side."""
 _NEARLY_ALWAYS = 0.95
@@ -125,6 +128,31 @@ def _with_peers(before: Excerpt, items: Set[str], column: int, setting: int, lin
     alike = (groups[peers] == groups[own]) & (baskets[peers] != baskets[own])
     compared = alike.any(axis=0) & lines[ITEM].where(items.__contains__)
     return compared, compared & ~(alike & (cells[peers] == cells[own])).any(axis=0)
+
+
+def clash_tests(before: Excerpt, column: int) -> Iterator[tuple[str, Test]]:
+    """Values that no basket has together, or twice, though chance would often put them there. Each has its words."""
+    cells = before[column]
+    counts = np.bincount(cells.codes) * ~np.array([bool(PADDING.fullmatch(text)) for text in cells.distinct])
+    meetings = (before.counts * (before.counts - 1)).sum() / len(before) ** 2
+    if meetings * (counts * (counts - 1)).sum() / 2 >= _EXPECTED and not _repeats(column, before).any():
+        yield "one value twice in a basket (if it names the product, pass it as --label)", partial(_repeats, column)
+    common = [code for code in np.argsort(-counts, kind="stable")[:_MOST_VALUES].tolist() if counts[code]]
+    held = partial(_held, column, [cells.distinct[code] for code in common])
+    apart = (held(before).T @ held(before) == 0) & (meetings * np.outer(counts[common], counts[common]) >= _EXPECTED)
+    if apart.any():
+        yield "two values that no basket had together", lambda lines: (held(lines) @ apart * held(lines)).any(axis=1)
+
+
+def _repeats(column: int, lines: Excerpt) -> Mask:
+    filled = ~lines[column].where(PADDING.fullmatch)
+    pairs = distinct(pair_keys(lines.basket, lines[column].codes)[filled])
+    return np.asarray(lines.sums(filled) > np.bincount(pairs >> 32, minlength=len(lines.counts)))
+
+
+def _held(column: int, texts: Sequence[str], lines: Excerpt) -> Floats:
+    """For each basket, its lines with each of the texts."""
+    return np.array([lines.sums(lines[column].texts == text) for text in texts]).reshape(-1, len(lines.counts)).T
 
 
 def follower_tests(before: Excerpt) -> Iterator[tuple[str, Test]]:

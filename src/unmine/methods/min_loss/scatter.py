@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmine.methods.min_loss.model.moves import spellings
 from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, pair_keys, pairs_of
 from unmine.model.baskets import Baskets
 from unmine.model.edits import Edits, pair_moves
@@ -67,29 +68,41 @@ def deal(lines: Lines, cells: Ints, strata: Ints, random: np.random.Generator, b
     weights = (baskets.lengths - np.bincount(rows, minlength=len(baskets)))[order]
     ends, edges = np.cumsum(weights), np.searchsorted(strata[order], np.arange(strata.max() + 2))
     bounds = np.append(0, ends)[edges]
-    held = pair_keys(lines.items.owners, lines.items.indices)
-    barred = np.setdiff1d(held[np.isin(lines.items.indices, items, kind="table")], cells)
-    barred = np.union1d(barred, _beside_rivals(baskets, distinct(items)))
+    alike, rivalled = _first_spellings(lines, distinct(items)), _beside_rivals(baskets, distinct(items))
+    is_alike = np.isin(alike[lines.items.indices], alike[items], kind="table")
+    staying = np.setdiff1d(pair_keys(lines.items.owners, lines.items.indices)[is_alike], cells)
+    taken = distinct(pair_keys(staying >> 32, alike[staying.astype(np.int32)]))
     room, avoided = lines.room and lines.room(), _avoided(lines, blamed)
     placed, waiting = cells[:0], np.arange(len(cells))
     for _ in range(_DRAWS):
         own = strata[rows[waiting]]
         drawn = order[np.searchsorted(ends, random.integers(bounds[own], bounds[own + 1]), "right")]
-        wanted, firsts = np.unique(pair_keys(drawn, items[waiting]), return_index=True)
-        fits = ~among(wanted, barred) & ~among(wanted, placed)
+        firsts = np.unique(pair_keys(drawn, alike[items[waiting]]), return_index=True)[1]
+        firsts = firsts[np.lexsort((items[waiting[firsts]], drawn[firsts]))]
+        wanted, places = (pair_keys(drawn[firsts], each[waiting[firsts]]) for each in (items, alike[items]))
+        fits = ~among(wanted, rivalled) & ~among(places, taken)
         for item, keys in avoided.items():
             fits &= (wanted.astype(np.int32) != item) | ~keys[wanted >> 32]
         if room:
             fits &= _has_room(wanted, fits & ~among(wanted, cells), *room)
+        taken = np.union1d(taken, places[fits])
         placed, waiting = np.sort(np.append(placed, wanted[fits])), np.delete(waiting, firsts[fits])
     return _paired(np.setdiff1d(cells, placed), np.setdiff1d(placed, cells), strata, random)
+
+
+def _first_spellings(lines: Lines, items: Ints) -> Ints:
+    """For each item, one that stands for all that a recipient would take for it. A basket may have only one of them."""
+    firsts = np.arange(len(lines.names))
+    for item in items.tolist():
+        firsts[spellings(lines, item)] = firsts[item]
+    return firsts
 
 
 def _beside_rivals(baskets: Baskets, items: Ints) -> Ints:
     """The cells that would put one of the items in a basket with a rival."""
     rows = (holders(baskets, Sets.singles(rivals_of(baskets, item))).indices for item in items.tolist())
     cells = (pair_keys(each, np.full(len(each), item)) for item, each in zip(items, rows, strict=True))
-    return np.concatenate([np.empty(0, np.int64), *cells])
+    return distinct(np.concatenate([np.empty(0, np.int64), *cells]))
 
 
 def _avoided(lines: Lines, blamed: Iterable[Blamed]) -> dict[int, Mask]:
