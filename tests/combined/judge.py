@@ -52,10 +52,10 @@ def _release(job, folder, name, baskets, sent, fresh):
     assert sources.load(job, data) == before, "the input changed"
     after = sources.load(job, path)
     new, parts = _parts(job, after, sent)
-    erased = "margin" not in job.hiding
+    erased, read = "margin" not in job.hiding, _as_read(job, result.audit)
     for secret in job.secrets:
         for part in [*parts, *_without_blanks(job, secret, after)]:
-            assert not (found := next(recipient.exposures(job, secret, part, erased), None)), f"{secret}: {found}"
+            assert not (found := next(recipient.exposures(read, secret, part, erased), None)), f"{secret}: {found}"
         if (
             erased
             and "path" in secret.kind
@@ -65,6 +65,12 @@ def _release(job, folder, name, baskets, sent, fresh):
             assert not recipient.path_shows(job, secret, new), f"{secret} still shows"
     _check_edits(job, fresh or before, new, result.audit)
     return before, after
+
+
+def _as_read(job, audit):
+    """A column of names may become the label unasked. That adds views, and a wildcard then matches the names too."""
+    is_labelled = any(view.describe() == "items by Name" for view in audit.tally.counts)
+    return job._replace(options=job.options | {"label": "Name"}) if is_labelled else job
 
 
 def _parts(job, after, sent):
@@ -148,7 +154,7 @@ def _check_verify(job, folder, before, after, sent):
             audit = _call(job._replace(secrets=[secret]), folder, unmine.verify, path, allow_absent=True)
         except unmine.InputError:
             continue
-        found = next(recipient.exposures(job._replace(secrets=[secret]), secret, baskets), None)
+        found = next(recipient.exposures(_as_read(job, audit)._replace(secrets=[secret]), secret, baskets), None)
         assert not (audit.hidden and found), f"verify passes {secret} in the {job.verifies}, but {found}"
         assert audit.hidden or found or secret.kind == "link", (
             f"verify fails {secret} in the {job.verifies}: {audit.secrets[0].to_dict()}"

@@ -25,8 +25,12 @@ def test_generated_jobs(layout, tmp_path):
     assert any(edited)
 
 
-def test_items_are_removed_where_the_search_for_moves_is_stuck(tmp_path):
-    assert judge(generate(1687), tmp_path)
+FOUND = {"moves get stuck": 1687, "no item is left to seek": 11390, "a wildcard matches an unasked label": 13110}
+
+
+@pytest.mark.parametrize("seed", FOUND.values(), ids=FOUND)
+def test_jobs_that_longer_runs_found(seed, tmp_path):
+    assert judge(generate(seed), tmp_path)
 
 
 def test_the_recipient_finds_every_kind_of_secret_in_the_data():

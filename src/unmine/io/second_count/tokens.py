@@ -30,7 +30,8 @@ def _plain(texts: Sequence[str]) -> pl.Series:
 
 def may_mention(texts: Sequence[str], phrases: Collection[str]) -> bool:
     """Whether some text has the longest token of a tokenized phrase. Few columns do, and this is quick to see."""
-    return bool(_plain(texts).str.contains_any([max(phrase.split(), key=len) for phrase in phrases]).any())
+    tokens = [max(phrase.split(), key=len) for phrase in phrases]
+    return bool(tokens) and bool(_plain(texts).str.contains_any(tokens).any())
 
 
 def mentions(texts: pl.Series, phrases: dict[str, int]) -> Sets:
