@@ -15,8 +15,14 @@ ARFF = "@relation shop\n@attribute tea {t}\n@attribute size {x,y}\n@attribute n 
         ("data.arff", ARFF, {}, Edits([(0, 2)])),
         ("data.dat", "1 2\n1 x\n@3 2\n", {"layout": "baskets", "separator": "space"}, Edits([(1, 3)])),
         ("data.dat", "a\n@b@ITEM=1\n", {"layout": "baskets", "separator": "space"}, Edits([(0, 1)])),
+        (
+            "data.txt",
+            "a\n# b , a\nc\n",
+            {"layout": "sequences", "separator": "comma", "header": False},
+            Edits([(0, 1)]),
+        ),
     ],
-    ids=["arff with a sparse row", "arff", "only numbers are left", "no number is left"],
+    ids=["arff with a sparse row", "arff", "only numbers are left", "no number is left", "a sequence like a comment"],
 )
 def test_an_edited_file_reads_back(name, text, options, edits, tmp_path):
     path = tmp_path / name

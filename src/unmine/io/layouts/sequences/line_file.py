@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -118,17 +119,27 @@ class SequenceFile(TokenFile):
                 first = [[stamps[time]] if time in stamps else [] for time in times] + [[]] * len(steps)
                 steps = [(time, [*stamp, *places]) for (time, places), stamp in zip(steps, first, strict=False)]
             found[line] = self._dialect.spell(self._spelt(steps), self._text[line].rstrip("\r\n")) if steps else None
-        return found | self._with_marks(found) if self._dialect.mark == ">>" else found
+        if self._dialect.mark == ">>":
+            found |= self._with_marks(found)
+        return found | self._not_as_head(found) if self._separator and not self.options.header else found
+
+    def _released(self, changed: Mapping[int, str | None]) -> Iterator[tuple[int, str]]:
+        """The sequences that are left, each after its line's number."""
+        lines = ((at, changed.get(at, line)) for at, line in enumerate(self._text) if at not in self._other_lines)
+        return ((at, line.rstrip("\r\n")) for at, line in lines if line and line.strip())
 
     def _with_marks(self, changed: Mapping[int, str | None]) -> dict[int, str]:
         """Were no line left with a mark, each item would be read as a step. Then every line ends with one."""
+        has_mark = any(">>" in self._dialect.split(text) for _, text in self._released(changed))
+        return {} if has_mark else {at: f"{text} >>" for at, text in self._released(changed)}
 
-        def texts() -> Iterator[tuple[int, str]]:
-            lines = ((at, changed.get(at, line)) for at, line in enumerate(self._text) if at not in self._other_lines)
-            return ((at, line.rstrip("\r\n")) for at, line in lines if line and line.strip())
-
-        has_mark = any(">>" in self._dialect.split(text) for _, text in texts())
-        return {} if has_mark else {at: f"{text} >>" for at, text in texts()}
+    def _not_as_head(self, changed: Mapping[int, str | None]) -> dict[int, str]:
+        """Quote a name that has come to start the first sequence, if that would then pass for a comment."""
+        for at, text in islice(self._released(changed), 1):
+            if (found := spmf.LEADING_LINES.match(f"{text}\n".encode())) and found.end():
+                name = self._dialect.split(text)[0].rstrip()
+                return {at: '"' + name.replace('"', '""') + '"' + text[len(name) :]}
+        return {}
 
     def notes(self, edits: Edits) -> list[str]:
         return [COMMENTS_LEFT_OUT] * bool(self._comments)
