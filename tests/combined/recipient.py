@@ -180,31 +180,30 @@ def _above_chance(job, sets, seasons, left, right, significance):
         return ways < significance * math.comb(size, other)
     if _tail(both, 0.6 * one * other / size) >= significance:  # Shuffling is slow, and seldom gives less than that.
         return False
-    rows = [
-        each - left - right
-        | {side for side, items in enumerate((left, right)) if items <= each}
-        | (each & left if not left <= each else set())
-        | (each & right if not right <= each else set())
-        for each in sets
-    ]
+    fixed = {item for side in (left, right) if len(side) > 1 for item in side}
     by_season = sum(
-        _by_swaps([row for row, own in zip(rows, seasons, strict=True) if own == each]) for each in {*seasons}
+        _by_swaps([row for row, own in zip(sets, seasons, strict=True) if own == each], left | right, fixed)
+        for each in {*seasons}
     )
     return _tail(both, SLACK * max(by_season, one * other / size * 0.6)) < significance
 
 
-def _by_swaps(rows):
-    """How often the sides 0 and 1 meet, when baskets trade items and every size and total stays."""
+def _by_swaps(rows, items, fixed):
+    """How often the items meet, when baskets trade them and every size and total stays.
+
+    A side of several items keeps its total only if they are `fixed` in their baskets.
+    """
     rows, draw, counts = [*rows], random.Random(0), []
     for _ in range(SHUFFLES + 5 if len(rows) > 1 else 0):
         draw.shuffle(rows)
         for at in range(0, len(rows) - 1, 2):
-            common, traded = rows[at] & rows[at + 1], sorted(rows[at] ^ rows[at + 1], key=str)
+            traded = sorted((rows[at] ^ rows[at + 1]) - fixed)
+            one, other = (row.difference(traded) for row in rows[at : at + 2])
             draw.shuffle(traded)
-            cut = len(rows[at]) - len(common)
-            rows[at : at + 2] = common.union(traded[:cut]), common.union(traded[cut:])
-        counts.append(naive.count(rows, (0, 1)))
-    return mean(counts[5:]) if counts else naive.count(rows, (0, 1))
+            cut = len(rows[at]) - len(one)
+            rows[at : at + 2] = one.union(traded[:cut]), other.union(traded[cut:])
+        counts.append(naive.count(rows, items))
+    return mean(counts[5:]) if counts else naive.count(rows, items)
 
 
 def _tail(count, chance):
