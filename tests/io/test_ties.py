@@ -161,3 +161,15 @@ def test_dealt_lines_bring_no_product_twice(lines):
     result = unmine.hide(frame, ["[name=tea] ~ *"], label="name", min_count=25, effort="fast", max_length=2, **MOVES)
     assert result.audit.items_moved
     assert not result.data.duplicated(["id", "name"]).any()
+
+
+def test_a_return_would_name_a_receipt_that_lacks_its_item(lines):
+    returns = lines.iloc[::4].assign(x=lambda each: each["id"].astype(str), id=lambda each: 5000 + each.index, n=-1)
+    assert_stops(pd.concat([lines.assign(x=""), returns], ignore_index=True), "x", leave_out="n<0", **LONG)
+
+
+def test_a_subject_that_says_whether_there_is_more_stops_the_job(lines):
+    items = lines.groupby("id")["item"]
+    assert_stops(
+        lines.assign(x=items.transform("first") + np.where(items.transform("size") > 1, " and more", "")), "x", **LONG
+    )

@@ -9,7 +9,7 @@ import numpy as np
 
 from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, NoValueError, Texts
 from unmine.io.derived.measures import ONE, Term
-from unmine.io.derived.statistics import chance_of_match, commonest, determination, share, shuffled
+from unmine.io.derived.statistics import chance_of_match, commonest, determination, rank_correlations, share, shuffled
 from unmine.model.arrays import Ints, Mask
 
 PADDING = re.compile(r"\W*0*([.,]0+)?\W*|false|f|no|n|n/?a|nan|null|none", re.IGNORECASE)
@@ -124,6 +124,15 @@ class Neighbour:
         cells = cells.put(copied, before[column].take(known[copied]))
         cells = cells.put(spelt, self._spelt(after[self.source].take(new[spelt])))
         return self._without_removed(cells, new, change) if self.source == ITEM else cells
+
+    def misses_by_size(self, lines: Excerpt, column: int) -> bool:
+        """Whether a basket's size changes how its cell is spelt, as in `tea and more`."""
+        if self.spellings is None:
+            return False
+        usual = [self.spellings.get(text) for text in lines[self.source].texts[self.lines(lines)[lines.firsts]]]
+        misses = (lines[column].texts[lines.firsts] != usual).astype(np.float64)
+        strength = rank_correlations(misses, lines.counts[None].astype(np.float64))[0]
+        return bool(misses.sum() >= _FEWEST_PAIRS and abs(strength) > _CLEARLY)
 
     def _items(self, texts: Sequence[str]) -> list[str]:
         """The item that each of the column's texts stands for, if it stands for just one."""

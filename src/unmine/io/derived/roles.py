@@ -58,7 +58,8 @@ def basket_roles(lines: Excerpt, names: Mapping[int, str], own: Sequence[int]) -
         if _is_text(lines, column) and any(lists_lines(lines, column, source) for source in words):
             roles[column] = _LISTS
         elif neighbour := find_neighbour(head, column, options):
-            roles[column] = Role(Kind.DERIVED, f"a value of the {neighbour.which} line", False, (neighbour,))
+            role = Role(Kind.DERIVED, f"a value of the {neighbour.which} line", False, (neighbour,))
+            roles[column] = _DEPENDS if neighbour.misses_by_size(head, column) else role
             spelt += [column] * (neighbour.spellings is not None)
     # A number that the dearest item tells is better worked out as a maximum, if it is one.
     told = {each: roles.pop(each) for each in names if each in spelt and lines.style(each).numeric}
@@ -176,7 +177,9 @@ def line_roles(grid: Grid, baskets: Ints, items: Ints, lines: Excerpt, columns: 
     roles |= {column: replace(_DEPENDS, detail=f"sums up {rows}") for column, rows in sums.items()}
     charges = priced_by_the_rest(lines, [each for each in own if lines.style(each).numeric and not lines.is_time(each)])
     for column, item in charges.items():
-        roles[column] = replace(_DEPENDS, detail=f"has an amount for {item[:60]!r} that follows from the other lines")
+        rows = f"for {item[:60]!r}" if item else "on rows with no item"
+        detail = f"has an amount {rows} that follows from the other lines (deleting such rows first mends this)"
+        roles[column] = replace(_DEPENDS, detail=detail)
     found = {column: _at_end(role, ends[column]) if column in ends else role for column, role in found.items()}
     # A place's cell needs no other column, and others may read it.
     return {column: role for column, role in roles.items() if Place in map(type, role.rules)} | found | roles

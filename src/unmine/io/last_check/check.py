@@ -81,6 +81,9 @@ class LastCheck:
         usual, varied = np.median(sums(self._before)), len(np.unique(self._before.counts)) >= FEWEST_LEVELS
         return varied and self._shows(lambda lines: ~np.isclose(sums(lines), usual, rtol=0.02), self._mixed(amount))
 
+    def is_mostly_blank(self, column: int) -> bool:
+        return share(self._before[column].texts == "") > 0.5
+
     def leaves_holes(self) -> bool:
         """Whether every basket had equally many rows, with those that are not mined."""
         usual = np.median(self._before.counts)
@@ -151,7 +154,8 @@ class LastCheck:
             yield "a value that goes with an item that the basket lacks", test
         if not shared and by_item < 0.5 and self._by_place(column) < 1:
             yield from (
-                ("a break in the run of a basket's lines", test) for test in run_tests(before, column, self._edited)
+                ("an unusual step, sum or end among a basket's values", test)
+                for test in run_tests(before, column, self._edited)
             )
         is_amount = not shared and before.style(column).numeric and not before.is_time(column)
         for test in duration_tests(before, column, self._columns, self._edited) if is_amount else ():

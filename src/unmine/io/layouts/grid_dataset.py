@@ -206,6 +206,7 @@ class GridDataset(Dataset):
         if check is None:
             return
         refuse_telling_rows(check, self._amounts)
+        self._check_references(draft, list(filter(check.is_mostly_blank, columns)))
         for index in self._stale_columns(check):
             if index not in self.untouched:
                 fault = "would pick out the edited baskets, as it follows from items that they lack"
@@ -240,6 +241,9 @@ class GridDataset(Dataset):
 
     def _baskets_where(self, index: int, test: Callable[[str], bool]) -> Mask:
         return np.isin(self._groups[self.rows], self._groups[self._column(index).where(test)])
+
+    def _check_references(self, draft: Draft, columns: Sequence[int]) -> None:
+        """Stop if one of the `columns` names a basket for the sake of a line that it has lost."""
 
     def _stale_columns(self, check: LastCheck) -> list[int]:
         """The columns that were read as items, but had been worked out from the other items."""

@@ -14,8 +14,10 @@ from unmine.io.attributes import read_attribute
 from unmine.io.conditions import condition_in_release
 from unmine.io.derived.counters import Placement
 from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
+from unmine.io.derived.recompute import cannot_release
 from unmine.io.derived.roles import first_baskets, item_rows, line_roles, running_roles, sample_baskets, stock_roles
 from unmine.io.grid import Column, Patch
+from unmine.io.last_check.references import loses_its_sale, may_refer
 from unmine.io.layouts.arrivals import Arrivals
 from unmine.io.layouts.column_names import name_for_option, not_mined_error
 from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
@@ -235,6 +237,18 @@ class LongTable(GridDataset):
         rows = item_rows(self._long.codes)
         roles |= stock_roles(self._excerpt(self._long.codes[rows], rows, rows, self._read_rows, styles), roles)
         return roles | {index: Role(Kind.LABEL) for index in columns if index == self._label}
+
+    def _check_references(self, draft: Draft, columns: Sequence[int]) -> None:
+        if not columns or len(self.key) > 1:
+            return
+        (key,), (hosts, arrived) = self.key, draft.placement
+        example = self._read_rows(key, self.rows[:1]).texts[0]
+        for index in (each for each in columns if may_refer(self._column(each), example)):
+            stays = np.zeros(self.grid.height, np.bool_)
+            stays[hosts[~arrived]] = True
+            if loses_its_sale(self._column(index), self._column(key), self._long.codes, stays):
+                fault = "names another basket that had its line's item, so it would show where that was removed"
+                raise cannot_release(self.grid.names[index], fault)
 
     def _excerpt(self, groups: Ints, sources: Ints, rows: Ints, read: ReadRows, styles: Styles) -> Excerpt:
         """Lines with the items of the rows `sources`, and what `read` gives for the `rows`."""
