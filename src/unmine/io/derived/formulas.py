@@ -182,12 +182,13 @@ def fit_bands(measure: Measure, levels: Floats, cells: Cells) -> Bands | None:
     if surprise < _SURPRISE or 3 * sum(sizes) < len(levels) or not varied:
         return None
 
-    edges = tuple(_edge(levels[cells.codes == upper[2]], lower[1], levels) for lower, upper in pairwise(bands))
+    members = {code: levels[cells.codes == code] for *_, code in bands}
+    edges = tuple(_edge(members[upper[2]], lower[1], members[lower[2]]) for lower, upper in pairwise(bands))
     return Bands(measure, edges, tuple(cells.distinct[code] for *_, code in bands))
 
 
 def _edge(band: Floats, above: float, levels: Floats) -> float:
-    """The roundest number between the start of a band and the next level below."""
+    """The roundest number between the start of a band and the next of the lower band's `levels`."""
     start = float(band[band > above].min())
     below = levels[levels < start].max()
     if not levels[levels < start].any():  # None or some: a fee that shrinks is still a fee.
