@@ -33,6 +33,11 @@ def test_an_edited_file_reads_back(name, text, options, edits, tmp_path):
     assert source.reopen(copy, edits).baskets.to_lists() == edits.apply(source.baskets).to_lists()
 
 
+def test_a_record_above_empty_cells_is_no_row_of_units(tmp_path):
+    (path := tmp_path / "data.csv").write_text("a,b,c\nx,x,\n" + ",,y\n" * 6)
+    assert len(unmine.read(path, layout="table")) == 7
+
+
 def test_new_baskets_in_a_long_file_are_refused(tmp_path):
     path = tmp_path / "data.csv"
     path.write_text("basket,item\nb0,a\nb0,b\nb1,a\nb2,c\n")

@@ -49,8 +49,9 @@ def annotation_rows(body: Sequence[Sequence[str]]) -> int:
     typed = sum(bool(_ORANGE_TYPE.fullmatch(first)) for first, _, _ in apart)
     if 2 * typed > len(columns) and all(map(_ORANGE_ROLE.fullmatch, body[1])):
         return 2
-    units = sum(_is_unit(first, [second, *rest]) for first, second, rest in apart)
-    return int(units > 1 and units >= len(columns) - 1 and sum(map(any, body)) > _LAST_FILLED)
+    measured = [[second, *rest] for first, second, rest in apart if _is_unit(first, [second, *rest])]
+    has_units = len(measured) >= max(2, len(columns) - 1) and any(map(any, measured))
+    return int(has_units and sum(map(any, body)) > _LAST_FILLED)
 
 
 def _is_unit(first: str, below: list[str]) -> bool:
