@@ -21,6 +21,10 @@ def test_merging_spellings_revives_no_rule_and_takes_back_added_items(seed, tmp_
     assert judge(generate(seed, methods=all_methods()[:13]), tmp_path)  # The seeds were found among these.
 
 
+def test_a_swap_does_not_make_a_rows_own_gap_look_like_a_blanked_secret(tmp_path):
+    assert judge(generate(18940), tmp_path)
+
+
 def test_the_slice_covers_every_layout():
     assert {job.shape for job in JOBS} == set(SHAPES)
 

@@ -7,8 +7,8 @@ import numpy as np
 from unmine.audit.effects import side_effects
 from unmine.errors import CannotHideError
 from unmine.job.solution import Solution, amended
-from unmine.job.table import EMPTY, Table, forms_of
-from unmine.model.arrays import Floats, Ints, Sets
+from unmine.job.table import EMPTY, Form, Table, forms_of, holding
+from unmine.model.arrays import Floats, Ints, Mask, Sets
 from unmine.model.edits import Edits, Facts
 from unmine.model.problem import Problem
 from unmine.patterns.counting import holders
@@ -42,6 +42,7 @@ class _Filler:
     def __init__(self, problem: Problem, table: Table, may_blank: bool) -> None:
         self._problem, self._table, self._may_blank = problem, table, may_blank
         self._forms = [form for each in problem.secrets for form in forms_of(each.items, each, problem.baskets)]
+        self._gaps = ~table.filled(table.old) & (table.sources >= 0)
         self._cells: dict[int, Ints] = {}
         self._odds: dict[int, Floats] = {}
 
@@ -68,10 +69,17 @@ class _Filler:
         filled[:, layers] = cells
         for form in (each for each in self._forms if column in table.columns_of(each)):
             safe &= table.hold_form(filled, form) <= table.hold_form(held, form)
+            if self._may_blank:
+                safe &= self._may_hold(filled, row, form) <= self._may_hold(held, row, form)
         if not safe.any() and not self._may_blank:
             name = self._problem.baskets.names[table.old[row, layers[0]]]
             raise CannotHideError(f"No other value can replace {name} without showing a secret. Add --blank.")
         return list(cells[safe][:_CANDIDATES].tolist())
+
+    def _may_hold(self, cells: Ints, row: int, form: Form) -> Mask:
+        """With the row's own gaps taken for blanks. One that gains the rest of a secret looks as if it had lost it."""
+        table, gaps = self._table, self._gaps[row]
+        return holding(form, lambda item: (cells[..., table.layer[item]] == item) | gaps[table.column[item]])
 
     def _likelihood(self, item: int, held: Ints) -> float:
         """Naive Bayes, as a logarithm."""
