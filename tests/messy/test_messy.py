@@ -10,7 +10,7 @@ from tests.messy.judge import judge, run
 
 
 def test_no_release_is_false_or_shows_its_edits_and_few_jobs_stop(tmp_path):
-    outcomes = {seed: run(seed, tmp_path) for seed in (*range(60), 424, 4438, 10490)}
+    outcomes = {seed: run(seed, tmp_path) for seed in (*range(60), 424, 4438, 10490, 23277)}
     assert {seed: each for seed, each in outcomes.items() if each[0] not in ("released", "stopped")} == {}
     # Under a tenth stop in the long run, but so few jobs can be some way off that.
     assert Counter(outcome for outcome, _ in outcomes.values())["stopped"] < len(outcomes) / 6

@@ -206,7 +206,8 @@ def find_counter(
                 found := replace(counter, scope=scope).spans(grid, index, baskets, inside is not None)
             ):
                 return found
-        if inside:
+        # Among few prices, the whole parts of a basket's are often one apart too, but in no order.
+        if inside and (inside.in_order or not lines.style(index).most):
             return inside
     return None
 
