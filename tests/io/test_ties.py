@@ -143,12 +143,27 @@ def test_a_move_brings_no_rivals_together(lines, secret):
     assert not any("tea" in items and items & {"wine", "oil"} for items in result.data.groupby("id")["item"].agg(set))
 
 
-def test_a_moved_line_would_bring_another_size(lines):
+@pytest.fixture(scope="module")
+def sized(lines):
     is_sized = ~lines["item"].isin(["oil", "rice", "salt", "figs"])
-    frame = lines[["id", "item"]].assign(
-        x=np.where(is_sized, (lines["id"] // 3 % 3).map(dict(enumerate("SML"))), "any")
-    )
-    assert_stops(frame, "x", **MOVES)
+    return lines[["id", "item"]].assign(x=np.where(is_sized, (lines["id"] // 3 % 3).map(dict(enumerate("SML"))), "any"))
+
+
+def test_a_moved_line_would_bring_another_size(sized):
+    assert_stops(sized, "x", **MOVES)
+
+
+def test_a_line_may_bring_another_size_where_all_of_its_item_s_are_dealt(sized):
+    released = unmine.hide(sized, ["tea ~ *"], min_count=25, effort="fast", max_length=2, **MOVES).data
+    sizes = released[released["x"] != "any"]
+    assert sizes.groupby("id")["x"].nunique().max() == 2
+    assert sizes[sizes["item"] != "tea"].groupby("id")["x"].nunique().max() == 1
+
+
+def test_dealing_one_item_excuses_no_other_item_s_size(sized):
+    result = unmine.hide(sized, **JOB | MOVES | {"secrets": ["tea, jam", "figs ~ *"]})
+    with pytest.raises(unmine.InputError, match="--drop-column x"):
+        _ = result.data
 
 
 def test_a_delivery_note_that_goes_would_leave_a_gap(lines):

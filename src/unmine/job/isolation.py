@@ -37,12 +37,17 @@ def scattered(stage: Stage, blames: Mapping[Policy, Blame], surveyor: Surveyor) 
         return stage
     progress.report("Hiding")
     if stage.asked.allow_move:
-        members = {name for each in blames if each.isolated for name in each.isolated.members}
-        return stage.dealt(movable(stage.lines, members - _kept(stage)), stage.asked.move_within)
+        return stage.dealt(movable(stage.lines, dealt_items(stage, blames)), stage.asked.move_within)
     views = {each: surveyor.views(stage.lines, each) for each in blames}
     if stage.lines.sent is not None:  # What was sent has been checked, and is most of any other view.
         views = {each: [view for view in views[each] if view.scope == NEW] for each in blames}
     return _repaired(stage, blames, views, 0)
+
+
+def dealt_items(stage: Stage, blames: Mapping[Policy, Blame]) -> set[str]:
+    """The items whose lines the first step deals."""
+    members = {name for each in blames if each.isolated for name in each.isolated.members}
+    return members - _kept(stage) if stage.asked.allow_move else set()
 
 
 def mended(stage: Stage, blames: Mapping[Policy, Blame], found: Survey) -> Stage:

@@ -11,7 +11,7 @@ from unmine.job.attempts import Attempt
 from unmine.job.audit import audit_solution
 from unmine.job.edit_checks import check_edits
 from unmine.job.instances import as_secrets, with_policies
-from unmine.job.isolation import binding_groups, blames_for, mended, scattered
+from unmine.job.isolation import binding_groups, blames_for, dealt_items, mended, scattered
 from unmine.job.planner import Planner, pose
 from unmine.job.prepare import Request, job_seed
 from unmine.job.solution import Solution, amended
@@ -53,6 +53,8 @@ def hide_policies(lines: Lines, request: Request, surveyor: Surveyor, before: Su
         if not len(last.touched_rows) and not len(last.withheld):
             break
     require_policies_hidden(found := surveyor.survey(stage.lines))
+    if items := dealt_items(stage, blames):
+        stage = replace(stage, edits=stage.edits.with_scattered(items))
     solution, audit = _as_one(stage, replace(request, secrets=_secrets(request, instances)), attempts)
     if blames or len(cells.moves):
         check_edits(replace(solution.problem, move_within=binding_groups(request)), MIN_LOSS, solution.edits)

@@ -90,6 +90,8 @@ class Edits:
         """(row, item, other row): the removals whose lines are the additions of that item to another basket."""
         self.unknown = _sorted_cells(unknown)
         self.steps = StepEdits.of(cuts, shifts)
+        self.scattered: frozenset[str] = frozenset()
+        """The names of the items whose lines were all dealt at random, so that it is no secret which of them moved."""
 
     @staticmethod
     def between(old: Ints, new: Ints) -> "Edits":
@@ -140,6 +142,9 @@ class Edits:
 
     def with_moves(self, moves: Ints) -> "Edits":
         return self._with(moves=np.array(moves, np.int64).reshape(-1, 3))
+
+    def with_scattered(self, names: Iterable[str]) -> "Edits":
+        return self._with(scattered=frozenset(names))
 
     def _with(self, **changed: Any) -> "Edits":
         vars(other := copy(self)).update(changed)

@@ -258,7 +258,8 @@ class Feed(Dataset):
         (cuts, shifts), times = edits.steps, self._times.get(self.history.data, rows)
         cuts = np.column_stack([rows[cuts[:, 0]], np.searchsorted(times, cuts[:, 1]), items[cuts[:, 2]]])
         shifts = np.column_stack([rows[shifts[:, 0]], np.searchsorted(times, shifts[:, 1:])])
-        return Edits(removed, added, withheld=edits.withheld, moves=moves, cuts=cuts, shifts=shifts)
+        own = Edits(removed, added, withheld=edits.withheld, moves=moves, cuts=cuts, shifts=shifts)
+        return own.with_scattered(edits.scattered)
 
     def _patched(self, edits: Edits) -> tuple[Patch, Ints]:
         table = self.history.data.table

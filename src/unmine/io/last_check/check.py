@@ -38,11 +38,13 @@ _PARTS = re.compile(r"\s*[,;|+/>=?&\[\]{}\"']\s*")
 class LastCheck:
     """`change` has edited baskets and others, as in the original and as written."""
 
-    def __init__(self, change: Change, edited: Mask, amounts: Sequence[int], original: Original) -> None:
-        """`amounts` are the released columns, any of which a total could add up."""
+    def __init__(
+        self, change: Change, edited: Mask, amounts: Sequence[int], original: Original, scattered: Set[str]
+    ) -> None:
+        """`amounts` are the released columns, any of which a total could add up. `scattered` is that of `Edits`."""
         self._before, self._after, self._edited = change.before, change.after, edited
         self._original, self._arrivals = original, set(change.after[ITEM].texts[change.arrived])
-        self._columns = amounts
+        self._columns, self._scattered = amounts, scattered
         self._relations = Relations(change, edited, amounts)
 
     def finding(self, column: int) -> str | None:
@@ -162,7 +164,7 @@ class LastCheck:
             yield "a number that no longer fits the times of its line and its neighbours", test
         for rate in rates(before, column, self._columns) if is_amount and self._arrivals else ():
             yield "a line with another rate or discount than the rest of its basket", partial(mixes_rates, rate)
-        yield from clash_tests(before, column) if self._arrivals and not shared else ()
+        yield from clash_tests(before, column, self._scattered) if self._arrivals and not shared else ()
         for test in affix_tests(before, column, self._edited) if self._arrivals and not shared else ():
             yield "a cell that belongs to another basket", test
 

@@ -130,18 +130,21 @@ def _with_peers(before: Excerpt, items: Set[str], column: int, setting: int, lin
     return compared, compared & ~(alike & (cells[peers] == cells[own])).any(axis=0)
 
 
-def clash_tests(before: Excerpt, column: int) -> Iterator[tuple[str, Test]]:
-    """Values that no basket has together, or twice, though chance would often put them there. Each has its words."""
+def clash_tests(before: Excerpt, column: int, scattered: Set[str]) -> Iterator[tuple[str, Test]]:
+    """Values that no basket has together, or twice, though chance would often put them there. Each has its words.
+
+    Two common values show that a line has moved, but not from which basket. Of a `scattered` item that is no news.
+    """
     cells = before[column]
     counts = np.bincount(cells.codes) * ~np.array([bool(PADDING.fullmatch(text)) for text in cells.distinct])
     meetings = (before.counts * (before.counts - 1)).sum() / len(before) ** 2
     if meetings * (counts * (counts - 1)).sum() / 2 >= _EXPECTED and not _repeats(column, before).any():
         yield "one value twice in a basket (if it names the product, pass it as --label)", partial(_repeats, column)
     common = [code for code in np.argsort(-counts, kind="stable")[:_MOST_VALUES].tolist() if counts[code]]
-    held = partial(_held, column, [cells.distinct[code] for code in common])
+    held = partial(_held, column, scattered, [cells.distinct[code] for code in common])
     apart = (held(before).T @ held(before) == 0) & (meetings * np.outer(counts[common], counts[common]) >= _EXPECTED)
     if apart.any():
-        yield "two values that no basket had together", lambda lines: (held(lines) @ apart * held(lines)).any(axis=1)
+        yield "two values that do not go together", lambda lines: (held(lines) @ apart * held(lines)).any(axis=1)
 
 
 def _repeats(column: int, lines: Excerpt) -> Mask:
@@ -150,9 +153,11 @@ def _repeats(column: int, lines: Excerpt) -> Mask:
     return np.asarray(lines.sums(filled) > np.bincount(pairs >> 32, minlength=len(lines.counts)))
 
 
-def _held(column: int, texts: Sequence[str], lines: Excerpt) -> Floats:
-    """For each basket, its lines with each of the texts."""
-    return np.array([lines.sums(lines[column].texts == text) for text in texts]).reshape(-1, len(lines.counts)).T
+def _held(column: int, skipped: Set[str], texts: Sequence[str], lines: Excerpt) -> Floats:
+    """For each basket, its lines with each of the texts, but for those of the `skipped` items."""
+    counted = ~lines[ITEM].where(skipped.__contains__)
+    held = [lines.sums(counted & (lines[column].texts == text)) for text in texts]
+    return np.array(held).reshape(-1, len(lines.counts)).T
 
 
 def follower_tests(before: Excerpt) -> Iterator[tuple[str, Test]]:

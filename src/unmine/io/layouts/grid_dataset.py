@@ -202,7 +202,8 @@ class GridDataset(Dataset):
             return
         if rows is None and written.height != len(draft.patch.order):
             raise CannotHideError("The written file does not have the rows of the release. Nothing was released.")
-        check = self._sampled_check(draft, written, np.arange(written.height) if rows is None else rows, columns)
+        rows = np.arange(written.height) if rows is None else rows
+        check = self._sampled_check(draft, written, rows, columns, edits.scattered)
         if check is None:
             return
         refuse_telling_rows(check, self._amounts)
@@ -216,7 +217,9 @@ class GridDataset(Dataset):
         kept = self._kept_columns
         refuse_telling_columns(check, self.schema, columns, self._column, lambda each: written.column(kept.index(each)))
 
-    def _sampled_check(self, draft: Draft, written: Grid, rows: Ints, columns: Sequence[int]) -> LastCheck | None:
+    def _sampled_check(
+        self, draft: Draft, written: Grid, rows: Ints, columns: Sequence[int], scattered: frozenset[str]
+    ) -> LastCheck | None:
         """The last check on some edited baskets and some others, or None if the release has none to sample."""
         sizes, kept = np.bincount(self._groups[self._groups >= 0]), self._kept_columns
         sizes[distinct(self._groups[draft.placement.hosts[rows < 0]])] = 0
@@ -232,7 +235,8 @@ class GridDataset(Dataset):
         if not len(places):
             return None
         edited = is_edited[self._groups[draft.placement.hosts[places[change.after.firsts]]]]
-        return LastCheck(change, edited, [*columns, *self._amounts], Original(self.baskets, self._baskets_where))
+        original = Original(self.baskets, self._baskets_where)
+        return LastCheck(change, edited, [*columns, *self._amounts], original, scattered)
 
     @property
     def _kept_columns(self) -> list[int]:
