@@ -26,6 +26,7 @@ from typing import Any, NamedTuple
 
 import fim
 import pandas as pd
+import psutil
 import rusket
 from mlxtend import frequent_patterns
 from mlxtend.preprocessing import TransactionEncoder
@@ -97,7 +98,8 @@ def time_unmine(path: Path, count: int, repeats: int) -> Timing:
 
 
 def _child(work: Callable[[], Any], pipe: Connection) -> None:
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    limit = psutil.Process().memory_info().data + MEMORY  # rusket has reserved gigabytes that it does not use.
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     try:
         seconds, found = timed(work)
         pipe.send((seconds, len(found)))
