@@ -106,8 +106,9 @@ class Strata:
         variety = max(variety, 1.5 * self.sizes.max(initial=0))
         every = np.column_stack([common, (self.sizes - common.sum(axis=1)).clip(0) / variety])
         copies, room, own = np.append(np.ones(self.common), variety), self.sizes, None
+        totals = self.by_group(every * self.baskets[:, None])
         for _ in range(_FITTING_STEPS):
-            own = self._weights(every, room, own, steps=1)
+            own = self._weights(totals, room, own, steps=1)
             dealt = _probability(own[self.group] * room[:, None])
             room = room * np.exp(
                 ((self.sizes - dealt @ copies) / ((dealt * (1 - dealt)) @ copies).clip(1e-9)).clip(-1, 1)
@@ -116,7 +117,10 @@ class Strata:
 
     def dealt(self, held: Floats, room: Floats) -> Floats:
         """Some items' shares of each stratum, as shuffling would deal out their totals."""
-        return _probability(self._weights(held, room, None, _FITTING_STEPS // 2)[self.group] * room[:, None])
+        # Items with one total get the same shares, and thousands of items have only some hundred totals.
+        totals, places = _distinct_in_rows(self.by_group(held * self.baskets[:, None]).round(6))
+        shares = _probability(self._weights(totals, room, None, _FITTING_STEPS // 2)[self.group] * room[:, None])
+        return np.take_along_axis(shares, places[self.group], axis=1)
 
     def part(self, own: slice) -> "Strata":
         """The strata of some groups in a row."""
@@ -124,10 +128,10 @@ class Strata:
         cut = self.group[own] - first, self.first_band[own], self.sums[own]
         return Strata(self.groups[first : last + 1], *cut, self.common, self.categorical)
 
-    def _weights(self, held: Floats, room: Floats, start: Floats | None, steps: int) -> Floats:
+    def _weights(self, totals: Floats, room: Floats, start: Floats | None, steps: int) -> Floats:
         """By group and item: weights that give each its total, by Newton's method on their logarithms."""
         baskets = self.baskets[:, None]
-        totals, whole = self.by_group(held * baskets), self.by_group(baskets)
+        whole = self.by_group(baskets)
         if start is None:
             start = totals / (whole - totals).clip(1e-9) * whole / self.by_group(room[:, None] * baskets)
         for _ in range(steps):
@@ -187,6 +191,16 @@ class Strata:
         width, groups = int(self.first_band.max(initial=0)) + 1, np.arange(len(self.groups))[:, None]
         found = np.searchsorted(self.group * width + self.first_band, groups * width + np.arange(width), "right") - 1
         return np.asarray(np.maximum(found, np.searchsorted(self.group, groups)))
+
+
+def _distinct_in_rows(values: Floats) -> tuple[Floats, Ints]:
+    """Each row's distinct values, padded with zeros, and each cell's place among those."""
+    order, places = np.argsort(values, axis=1), np.empty(values.shape, np.int64)
+    rising = np.take_along_axis(values, order, axis=1)
+    np.put_along_axis(places, order, np.cumsum(np.diff(rising, prepend=rising[:, :1]) > 0, axis=1), axis=1)
+    found = np.zeros((len(values), places.max(initial=0) + 1))
+    np.put_along_axis(found, places, values, axis=1)
+    return found, places
 
 
 def _probability(odds: Floats) -> Floats:
