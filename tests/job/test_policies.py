@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import poisson
 
 import unmine
 from tests import naive
@@ -274,3 +275,25 @@ def test_verify_finds_the_cost_that_hide_did_and_no_instance_is_part_of_it(line,
     assert hidden == checked
     assert ("bag red ==> thing 0" if "==>" in line else "bag red, thing 0") not in set.union(*hidden)
     assert "==>" in line or "bag red ==> thing 0" in hidden[1]
+
+
+def kiosks(seed):
+    """A bag goes with `thing 0`. In twelve stores of one basket each, it has nowhere else to go."""
+    draw, things = random.Random(seed), [f"thing {number}" for number in range(400)]
+    bags, rows = [f"bag {number}" for number in range(10)], []
+    for _ in range(3000):
+        own = [bag for bag in bags[1:] if draw.random() < 0.05] + ["bag 0", "thing 0"] * (draw.random() < 0.07)
+        rows.append(("main", {*draw.sample(things[1:], 6), *own}))
+    rows += [(f"kiosk {number}", {"bag 0", "thing 0", *draw.sample(things[1:], 6)}) for number in range(12)]
+    lines = [(7 * key, store, item) for key, (store, row) in enumerate(rows) for item in sorted(row)]
+    return pl.DataFrame(lines, ["Invoice", "Store", "Item"], orient="row")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_lines_that_cannot_leave_a_tiny_store_keep_up_no_trace_of_a_link(seed):
+    frame = kiosks(seed)
+    released = unmine.hide(frame, ["bag* ~ *"], basket="Invoice", item="Item", allow_move=True).data
+    rows = released.group_by("Invoice").agg("Item")["Item"].to_list()
+    chance = naive.count(rows, ["bag 0"]) * naive.count(rows, ["thing 0"]) / len(rows)
+    assert poisson.sf(naive.count(rows, ["bag 0", "thing 0"]) - 1, chance) > 0.004
+    assert Counter(released.select("Store", "Item").rows()) == Counter(frame.select("Store", "Item").rows())

@@ -1,18 +1,18 @@
 """Hiding `term ~ *`, which isolates a term's items: their lines are dealt or removed until no link of theirs shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
 
 from unmine.job.prepare import Request
 from unmine.job.stage import Stage
 from unmine.methods.min_loss.scatter import Blame, Blamed, movable
-from unmine.model.arrays import distinct, pair_keys, pairs_of
+from unmine.model.arrays import Ints, distinct, pair_keys, pairs_of
 from unmine.model.edits import Edits
-from unmine.model.lines import NEW
+from unmine.model.lines import NEW, Lines
 from unmine.model.policy import Policy
 from unmine.model.scan import Scan
-from unmine.model.views import View
+from unmine.model.views import PLAIN, View
 from unmine.patterns.survey import Survey, Surveyor
 from unmine.runtime import progress
 from unmine.runtime.threads import in_parallel
@@ -21,6 +21,7 @@ _MOST_ROUNDS = 500
 """The most rounds of removing the lines behind the links of `term ~ *`."""
 _AT_ONCE = 2
 """The views for which lines are removed in one round."""
+_CLEARING_ROUNDS = 4
 _MOVING_ROUNDS = 25
 """So many rounds first deal the lines again instead, if they may be moved."""
 
@@ -37,11 +38,24 @@ def scattered(stage: Stage, blames: Mapping[Policy, Blame], surveyor: Surveyor) 
         return stage
     progress.report("Hiding")
     if stage.asked.allow_move:
-        return stage.dealt(movable(stage.lines, dealt_items(stage, blames)), stage.asked.move_within)
+        return _dealt(stage, dealt_items(stage, blames))
     views = {each: surveyor.views(stage.lines, each) for each in blames}
     if stage.lines.sent is not None:  # What was sent has been checked, and is most of any other view.
         views = {each: [view for view in views[each] if view.scope == NEW] for each in blames}
     return _repaired(stage, blames, views, 0)
+
+
+def _dealt(stage: Stage, items: Set[str]) -> Stage:
+    """Deal all of the items' lines, and then again those that keep up a trace of one of the original's links."""
+    work = [(each, PLAIN) for each in blames_for(stage.asked).values() if stage.lines.sent is None]
+    for blame, view in work:
+        blame.watch(Scan(stage.lines, view))
+    stage = stage.dealt(movable(stage.lines, items), stage.asked.move_within)
+    for _ in range(_CLEARING_ROUNDS):
+        if not (blamed := [each for some in _blamed(stage, work, moving=True) for each in some]):
+            break
+        stage = stage.dealt(_cells(stage.lines, blamed)[0], stage.asked.move_within, blamed)
+    return stage
 
 
 def dealt_items(stage: Stage, blames: Mapping[Policy, Blame]) -> set[str]:
@@ -87,13 +101,18 @@ def _repaired(
             break
         if not any(found):
             continue
-        lines, blamed = stage.lines, [each for some in found for each in some]
-        chosen = distinct(np.concatenate([each.lines for each in blamed]))
-        left_out = np.full(len(chosen), -1) if lines.left_out is None else lines.left_out[chosen]
-        cells = distinct(pair_keys(lines.keys_of(chosen), lines.items.indices[chosen])[left_out < 0])
-        removal = Edits(pairs_of(cells), withheld=left_out[left_out >= 0])
+        cells, withheld = _cells(stage.lines, blamed := [each for some in found for each in some])
+        removal = Edits(pairs_of(cells), withheld=withheld)
         stage = stage.dealt(cells, binding_groups(stage.asked), blamed) if done < moving else stage.then(removal)
     return stage
+
+
+def _cells(lines: Lines, blamed: Sequence[Blamed]) -> tuple[Ints, Ints]:
+    """The cells of the mined lines among those, and the ids of the left-out ones."""
+    chosen = distinct(np.concatenate([each.lines for each in blamed]))
+    left_out = np.full(len(chosen), -1) if lines.left_out is None else lines.left_out[chosen]
+    cells = pair_keys(lines.keys_of(chosen), lines.items.indices[chosen])
+    return distinct(cells[left_out < 0]), left_out[left_out >= 0]
 
 
 def _moving_rounds(stage: Stage) -> int:

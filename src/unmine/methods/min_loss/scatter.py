@@ -31,6 +31,8 @@ _SUSPECT = 1e-4
 """A pair whose tail is under this is most likely linked, however many pairs there are."""
 _CLEARED = 0.1
 """The tail from which such a pair looks like any other."""
+_CLEARED_BY_DEALING = 0.005
+"""The same where lines are dealt, which leaves nearly every pair at chance anyway."""
 _MOST_NAMES = 1 << 23
 _STEP = 0.3
 """The share of its worst link's excess that an item loses in a round."""
@@ -141,8 +143,8 @@ class Blame:
     """Finds the lines that make a policy's links.
 
     Dealt lines have no links of their own. But two items of one store still meet more often than chance over all the
-    stores, so a few lines go further. Where lines are only removed, a link that was once suspect is taken much nearer
-    to chance, or it would end among the highest of all the pairs.
+    stores, and the lines of a tiny store have nowhere to go, so a few lines go further. A link that was once suspect
+    is taken much nearer to chance than others, or it would end among the highest of all the pairs.
     """
 
     policy: Policy
@@ -154,8 +156,7 @@ class Blame:
         """Some of those that are `able` to go, which would take the links in a view towards chance."""
         if not len(scan.baskets):
             return []
-        table = LinkTable(Holdings(scan, self.policy, self.month), categorical=False)
-        lefts, rights = self._offending(scan, table)
+        lefts, rights = self._offending(scan, table := self._table(scan))
         found, items = scan.lines_with(distinct(table.left.items[lefts, 0]))
         cells = pair_keys(scan.basket_of_key[scan.lines.keys_of(found)], items)
         stuck, holders, blamed = distinct(cells[~able[found]]), table.left.holders, []
@@ -169,16 +170,23 @@ class Blame:
                 blamed.append(Blamed(found[among(cells, own)], np.append(adding, False)[scan.basket_of_key]))
         return blamed
 
-    def _offending(self, scan: Scan, table: LinkTable) -> tuple[Ints, Ints]:
-        level, least = _ROOM * CAUTION * self.policy.significance, least_to_show(scan.view)
-        if self.is_dealt:
-            return table.above_chance(min(level, CAUTION * SIGNIFICANCE), least)[1:]
-        hits, lefts, rights = table.above_chance(_CLEARED, least)
+    def watch(self, scan: Scan) -> None:
+        """Note the links of the original, before dealing blurs them."""
+        self._offending(scan, self._table(scan), _SUSPECT)
+
+    def _table(self, scan: Scan) -> LinkTable:
+        return LinkTable(Holdings(scan, self.policy, self.month), categorical=False)
+
+    def _offending(self, scan: Scan, table: LinkTable, suspect: float = 0) -> tuple[Ints, Ints]:
+        """The links that show or nearly do, and those that have done or were `suspect` and are not yet cleared."""
+        level = max(_ROOM * CAUTION * self.policy.significance, suspect if self.is_dealt else _SUSPECT)
+        level, cleared = min(level, CAUTION * SIGNIFICANCE), _CLEARED_BY_DEALING if self.is_dealt else _CLEARED
+        hits, lefts, rights = table.above_chance(max(level, cleared), least_to_show(scan.view))
         # Items' ids shift as they go, so a link is known by their names.
         ids, watched = self._watched.get(scan.view) or ({}, lefts[:0])
         stable = np.array([ids.setdefault(name, len(ids)) for name in scan.baskets.names], np.int64)[hits.items]
         keys = (hits.groups * _MOST_NAMES + stable[:, 0]) * _MOST_NAMES + stable[:, 1]
-        watched = np.union1d(watched, keys[hits.tails < np.clip(level, _SUSPECT, CAUTION * SIGNIFICANCE)])
+        watched = np.union1d(watched, keys[hits.tails < level])
         self._watched[scan.view], chosen = (ids, watched), among(keys, watched)
         return lefts[chosen], rights[chosen]
 
