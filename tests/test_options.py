@@ -12,8 +12,9 @@ from cyclopts import App
 import unmine
 from unmine.cli.app import app
 from unmine.cli.options import command
+from unmine.declaration import option
 from unmine.keywords import groups_of, takes_options
-from unmine.options import ARGUMENTS, HidingOptions, ReadOptions, ViewOptions, option
+from unmine.options import ARGUMENTS, HidingOptions, ReadOptions, ViewOptions
 from unmine.web.command import hide_command
 from unmine.web.form import keywords, sections
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from unmine.declaration import File, given
 from unmine.errors import InputError
 from unmine.io.dataset import Dataset
 from unmine.io.positions import COLUMN_OPTIONS, check_positions_certain
@@ -29,7 +30,6 @@ from unmine.model.thresholds import AUTO, USUAL_MARGIN, Thresholds, is_auto, par
 from unmine.model.views import Groupings
 from unmine.options import (
     FeedOptions,
-    File,
     HidingOptions,
     JobOptions,
     MethodChoice,
@@ -42,7 +42,6 @@ from unmine.options import (
     UnchangedOptions,
     VerifyOptions,
     ViewOptions,
-    given,
 )
 from unmine.patterns.listing import Patterns
 from unmine.runtime import progress
@@ -285,7 +284,7 @@ def _read_sent(feed: FeedOptions, data: Dataset, reading: ReadOptions) -> list[D
     """Each is read as a release of the data would be."""
     if feed.sent is None:
         return []
-    from unmine.io.feed.dataset import sent_releases
+    from unmine.io.feed.sent_releases import sent_releases
 
     found = []
     for each in sent_releases(feed.sent, data):

@@ -10,9 +10,10 @@ from functools import wraps
 from inspect import Parameter
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
+from unmine.declaration import Option, OptionGroup
 from unmine.errors import InputError
 from unmine.jobfile.merge import with_job
-from unmine.options import ARGUMENTS, JobOptions, Option, OptionGroup
+from unmine.options import ARGUMENTS, JobOptions
 
 T = TypeVar("T")
 EXTRA = "extra"

@@ -19,7 +19,7 @@ import unmine
 from unmine.io.containers import batched_parquet, batched_text, text
 from unmine.io.containers.batched import Batched
 from unmine.io.grid import Cell, Patch
-from unmine.io.layouts import grid_dataset
+from unmine.io.layouts import edited_grid
 from unmine.io.runs import Runs, rows_without, tally
 from unmine.model.arrays import Sets
 from unmine.model.edits import Edits
@@ -40,7 +40,7 @@ def tiny_batches(size=700):
             (batched_text, "BATCH_BYTES", 1),
             (batched_parquet, "LARGE_CELLS", 0),
             (batched_parquet, "BATCH_ROWS", GROUP_ROWS),
-            (grid_dataset, "_KEPT_CELLS", 0),
+            (edited_grid, "_KEPT_CELLS", 0),
         ]:
             patch.setattr(module, name, value)
         yield

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import unmine
-from unmine import options
+from unmine import declaration, options
 from unmine.cli.app import app, run
 from unmine.jobfile.file import JobFile, without_password
 from unmine.jobfile.keys import declared_keys
@@ -93,9 +93,9 @@ def test_every_option_of_a_command_is_a_key(command):
 
 def test_a_new_declaration_is_a_new_key(monkeypatch):
     @dataclass(frozen=True, kw_only=True)
-    class More(options.OptionGroup):
-        extras: list[options.File] = options.option("Files.", list, typed=list[Path])
-        steps: int | None = options.option("A number.")
+    class More(declaration.OptionGroup):
+        extras: list[declaration.File] = declaration.option("Files.", list, typed=list[Path])
+        steps: int | None = declaration.option("A number.")
 
     monkeypatch.setattr(options, "More", More, raising=False)
     monkeypatch.setattr("unmine.jobfile.keys.declared_keys", declared_keys.__wrapped__)

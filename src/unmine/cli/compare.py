@@ -11,17 +11,16 @@ from unmine.cli.options import (
     assigned,
     command,
 )
+from unmine.declaration import File, given
 from unmine.options import (
     ComparedHidingOptions,
     ExperimentOptions,
-    File,
     MethodOptions,
     ReadOptions,
     ResultsOptions,
     SecretOptions,
     SweepOptions,
     ViewOptions,
-    given,
 )
 from unmine.report.terminal import plain, print_json, say, showing_progress, table
 from unmine.report.wording import counted

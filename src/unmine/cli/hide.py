@@ -18,6 +18,7 @@ from unmine.cli.options import (
     paths,
     required_secrets,
 )
+from unmine.declaration import given
 from unmine.errors import InputError, not_on_spark
 from unmine.options import (
     FeedOptions,
@@ -32,7 +33,6 @@ from unmine.options import (
     ThresholdOptions,
     UnchangedOptions,
     ViewOptions,
-    given,
 )
 from unmine.report.summary import show_cost, show_job, show_reading, show_remarks, show_report, show_secrets
 from unmine.report.terminal import print_json, say, showing_progress

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import unmine
 from unmine.cli.inspect import column_roles
 from unmine.cli.options import Data, Force, Output, command, paths
+from unmine.declaration import given
 from unmine.errors import InputError, is_url
 from unmine.jobfile.file import without_password
 from unmine.jobfile.keys import declared_keys, names_files
 from unmine.jobfile.template import job_text
 from unmine.model.thresholds import Thresholds
-from unmine.options import ReadOptions, SecretOptions, ThresholdOptions, ViewOptions, given
+from unmine.options import ReadOptions, SecretOptions, ThresholdOptions, ViewOptions
 from unmine.report.summary import show_reading
 from unmine.report.terminal import say, showing_progress
 from unmine.report.wording import counted

@@ -8,11 +8,8 @@ from unmine.cli.options import (
     Json,
     command,
 )
-from unmine.options import (
-    JobOptions,
-    ReadOptions,
-    given,
-)
+from unmine.declaration import given
+from unmine.options import JobOptions, ReadOptions
 from unmine.report.summary import show_reading
 from unmine.report.terminal import print_json, say, showing_progress, table
 from unmine.runtime.escaping import shell_word

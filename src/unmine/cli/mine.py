@@ -15,6 +15,7 @@ from unmine.cli.options import (
     command,
     paths,
 )
+from unmine.declaration import given
 from unmine.options import (
     JobOptions,
     MineOptions,
@@ -23,7 +24,6 @@ from unmine.options import (
     SparkOptions,
     TermOptions,
     ThresholdOptions,
-    given,
 )
 from unmine.report.terminal import plain, say, showing_progress, table
 from unmine.report.wording import counted, mined_text

@@ -10,11 +10,12 @@ from typing import Annotated, Any, TypeVar
 from cyclopts import Group, Parameter
 
 import unmine
+from unmine.declaration import Option, OptionGroup
 from unmine.errors import InputError
 from unmine.io.sources.locations import files_in
 from unmine.jobfile.file import JobRecord
 from unmine.keywords import EXTRA, flattened
-from unmine.options import MethodOptions, Option, OptionGroup, ResultsOptions, SecretOptions, as_source
+from unmine.options import MethodOptions, ResultsOptions, SecretOptions, as_source
 
 T = TypeVar("T")
 _FIRST_PANELS = (

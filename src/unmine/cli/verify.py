@@ -10,6 +10,7 @@ from unmine.cli.options import (
     paths,
     required_secrets,
 )
+from unmine.declaration import given
 from unmine.errors import is_url
 from unmine.options import (
     FeedOptions,
@@ -21,7 +22,6 @@ from unmine.options import (
     ThresholdOptions,
     VerifyOptions,
     ViewOptions,
-    given,
 )
 from unmine.report.summary import show_cost, show_job, show_remarks, show_report, show_secrets
 from unmine.report.terminal import print_json, say, showing_progress

@@ -13,6 +13,7 @@ from unmine.comparison.plan import Experiment, Planner
 from unmine.comparison.result import Comparison, Saver
 from unmine.comparison.rows import Row
 from unmine.comparison.running import Runner
+from unmine.declaration import given
 from unmine.errors import InputError, option_name
 from unmine.keywords import refuse_misspelt, takes_options
 from unmine.methods.method import plain_values
@@ -26,7 +27,6 @@ from unmine.options import (
     ResultsOptions,
     SweepOptions,
     ViewOptions,
-    given,
 )
 from unmine.runtime import progress
 from unmine.runtime.threads import threads

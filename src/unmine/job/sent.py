@@ -180,7 +180,7 @@ def with_past(audit: Audit, past: Past | None) -> Audit:
         tuple(part.title for part in history.sent),
         int(np.count_nonzero(is_basket & feed.is_new)),
         int(np.count_nonzero(is_basket & history.is_sent)),
-        feed.altered() if feed.as_is else {},
+        history.altered() if feed.as_is else {},
     )
     files = by_role(sent=[path for each in feed.releases_sent for path in each.inputs])
     provenance = replace(audit.provenance, files={**audit.provenance.files, **files})

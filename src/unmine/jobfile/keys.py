@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from unmine import options
+from unmine.declaration import File, Option, OptionGroup, option
 from unmine.errors import InputError, is_url
-from unmine.options import File, Option, OptionGroup, option
 
 SINGLE_QUOTES = r"Put a path that has backslashes in single quotes, as in 'C:\data\sales.csv', or write / for each."
 _SOURCES = ("data", "original")

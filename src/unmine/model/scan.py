@@ -201,3 +201,13 @@ def scans_of(lines: Lines, views: Iterable[View]) -> Iterator[list[Scan]]:
     for whole, own in by_whole.items():
         like = Scan(lines, whole)
         yield [Scan(lines, view, like) for view in own]
+
+
+class Scans(dict[View, Scan]):
+    """Each view is scanned once for a job."""
+
+    def __init__(self, lines: Lines) -> None:
+        self._lines = lines
+
+    def __missing__(self, view: View) -> Scan:
+        return self.setdefault(view, Scan(self._lines, view))

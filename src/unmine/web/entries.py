@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import unmine
+from unmine.declaration import given
 from unmine.errors import InputError
 from unmine.io.catalog import Catalog
 from unmine.io.dataset import Dataset
@@ -15,7 +16,7 @@ from unmine.model.lines import Lines
 from unmine.model.pattern import Pattern, pattern_text
 from unmine.model.policy import Policy
 from unmine.model.thresholds import Thresholds
-from unmine.options import ReadOptions, ThresholdOptions, given
+from unmine.options import ReadOptions, ThresholdOptions
 from unmine.patterns.sequences.counting import measure_paths
 from unmine.patterns.view_counts import measure
 from unmine.report.wording import counted, labelled, labelled_line, rounded_down, some

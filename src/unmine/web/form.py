@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from unmine.declaration import Option, OptionGroup
 from unmine.errors import InputError, UnmineError
 from unmine.jobfile.keys import declared_keys
 from unmine.methods.registry import all_methods
@@ -16,8 +17,6 @@ from unmine.options import (
     HidingOptions,
     MethodChoice,
     MethodOptions,
-    Option,
-    OptionGroup,
     ReadOptions,
     SecretOptions,
     ThresholdOptions,

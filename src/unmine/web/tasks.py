@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import unmine
+from unmine.declaration import given
 from unmine.errors import CannotHideError
 from unmine.job.audit import Audit
 from unmine.model.thresholds import AUTO, USUAL_MARGIN
-from unmine.options import ReadOptions, ThresholdOptions, given
+from unmine.options import ReadOptions, ThresholdOptions
 from unmine.report import headline, money, wording
 from unmine.report.advice import Action
 from unmine.runtime import progress

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import unmine
-from unmine.methods.min_loss.model import cell_index, link_bounds
+from unmine.methods.min_loss.model import holding, link_bounds
 from unmine.methods.min_loss.model.cells import secret_cells
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.search import parts, sample
@@ -37,7 +37,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(parts, "MOST_ROWS", 250)
     monkeypatch.setattr(sample, "SAMPLE_KEYS", 1000)
     monkeypatch.setattr(sample, "SAMPLE_COUNT", 40)
-    monkeypatch.setattr(cell_index, "_BLOCK", 1500)
+    monkeypatch.setattr(holding, "_BLOCK", 1500)
 
 
 @pytest.mark.parametrize("views", [False, True])

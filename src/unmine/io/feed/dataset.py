@@ -1,6 +1,5 @@
 """The data together with what was sent before, as one `Dataset`."""
 
-import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from unmine.errors import CannotHideError, InputError, is_url, not_on_spark
+from unmine.errors import CannotHideError, InputError
 from unmine.io.catalog import united
 from unmine.io.containers.frame_library import frame_grid
 from unmine.io.dataset import Dataset, FinerOrder
@@ -24,34 +23,14 @@ from unmine.io.layouts.basket_lists import BasketLists
 from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.offered import gathers, gathers_baskets
 from unmine.io.second_count.stakes import Secrets
-from unmine.io.sources.locations import entries_in
 from unmine.model.arrays import Ints, Mask, distinct, pairs_of
 from unmine.model.baskets import Baskets, in_name_order
 from unmine.model.edits import Edits
 from unmine.model.lines import NEW, RELEASE, Lines
 from unmine.model.ranges import Range
-from unmine.model.remote import RemoteBaskets
 from unmine.model.spelling import merged_name
 from unmine.model.thresholds import Support
 from unmine.model.views import Groupings
-from unmine.runtime.output import real_path
-
-
-def sent_releases(sent: Any, data: Dataset) -> list[Any]:
-    """With each folder replaced by what it holds. The data is not its own past, though it may be in the folder."""
-    if sent is not None and isinstance(data.baskets, RemoteBaskets):
-        raise not_on_spark("sent")
-    found = []
-    for each in sent if isinstance(sent, list | tuple) else [sent] * (sent is not None):
-        if not isinstance(each, str | os.PathLike) or is_url(each):
-            found.append(each)
-            continue
-        if not (paths := entries_in(path := Path(each))) and path.is_dir():
-            continue
-        if not paths or not paths[0].exists():
-            raise InputError(f"{path}: no such file or folder. For a first release, make an empty folder.", "sent")
-        found += [each for each in paths if not (data.path and real_path(each) == real_path(data.path))]
-    return found
 
 
 class Feed(Dataset):
@@ -320,20 +299,11 @@ class Feed(Dataset):
 
     def check_release(self, written: Dataset, edits: Edits) -> None:
         assert isinstance(written, Feed)
-        for title, count in written.altered().items():
+        for title, count in written.history.altered().items():
             fault = f"{count:,} baskets of {title} could not be written again exactly as they were sent"
             raise InputError(f"{fault}. Give the data the same format and column types. Nothing was released.", "sent")
         if isinstance(table := self.data, GridDataset) and isinstance(written.data, GridDataset):
             table.check_grid(written.data.grid, self._own_edits(edits), self._patch(edits)[1])
-
-    def altered(self) -> dict[str, int]:
-        """By release: how many of its baskets the data has too, but with some other cell."""
-        found = {}
-        for part, theirs, ours in self.history.resent:
-            columns = shared_columns(self.data, part)
-            now, was = self.history.data.fingerprints([*columns]), part.fingerprints([*columns.values()])
-            found[part.title] = int(np.count_nonzero(now[ours] != was[theirs]))
-        return {title: count for title, count in found.items() if count}
 
     def notes(self, edits: Edits) -> list[str]:
         history, lines = self.history, self._plain.lines

@@ -9,7 +9,7 @@ import numpy as np
 
 from unmine.errors import InputError
 from unmine.io.feed.alignment import align, overlap, unique_in_both
-from unmine.io.feed.part import Part
+from unmine.io.feed.part import Part, shared_columns
 from unmine.model.arrays import Floats, Ints, Mask, Words, among, distinct, pair_keys
 from unmine.model.spelling import merged_name
 
@@ -86,6 +86,15 @@ class History:
     def corrected(self, secret_items: Collection[str]) -> int:
         """The sent baskets whose other items differ in the data. The items are given by their merged names."""
         return len(distinct(np.setxor1d(*self.cells(secret_items), assume_unique=True) >> 32))
+
+    def altered(self) -> dict[str, int]:
+        """By release: how many of its baskets the data has too, but with some other cell."""
+        found = {}
+        for part, theirs, ours in self.resent:
+            columns = shared_columns(self.data.dataset, part)
+            now, was = self.data.fingerprints([*columns]), part.fingerprints([*columns.values()])
+            found[part.title] = int(np.count_nonzero(now[ours] != was[theirs]))
+        return {title: count for title, count in found.items() if count}
 
     def emptied(self, secret_items: Collection[str], kept: Collection[str]) -> Mask:
         """Marks the data's units that an earlier release may have emptied.

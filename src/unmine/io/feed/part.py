@@ -114,7 +114,7 @@ def shared_columns(data: Dataset, sent: Part) -> dict[int, int]:
         if isinstance(data, GridDataset) or isinstance(other, GridDataset):
             raise InputError(f"{sent.title} is not laid out like the data. Is it a release of this feed?", "sent")
         return {}
-    kept = [index for index in range(len(data.grid.names)) if index not in data.dropped]
+    kept = data.kept_columns
     ours, theirs = [data.grid.names[index] for index in kept], other.grid.names
     if ours == theirs or data.options.header is False:
         return dict(zip(kept, range(len(theirs)), strict=False))

@@ -10,7 +10,8 @@ from unmine.io.derived.counters import Counter, Placement
 from unmine.io.feed.history import History
 from unmine.io.feed.part import Part, shared_columns
 from unmine.io.grid import Cell, Column, Grid, Patch
-from unmine.io.layouts.grid_dataset import Draft, GridDataset
+from unmine.io.layouts.edited_grid import Draft
+from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.schema import Kind
 from unmine.model.arrays import Floats, Ints, Mask, pair_keys
 

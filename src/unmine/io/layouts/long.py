@@ -20,7 +20,8 @@ from unmine.io.grid import Column, Patch
 from unmine.io.last_check.references import loses_its_sale, may_refer
 from unmine.io.layouts.arrivals import Arrivals
 from unmine.io.layouts.column_names import name_for_option, not_mined_error
-from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
+from unmine.io.layouts.edited_grid import Draft, ReadRows
+from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.layouts.labels import count_labels, labels_and_aliases, names_items
 from unmine.io.layouts.long_rows import LongRows
 from unmine.io.runs import Runs, narrowed, rows_without
@@ -293,7 +294,7 @@ class LongTable(GridDataset):
         label = None if self._label is None else self._name_in_release([self._label])
         factors = [self._name_in_release([index]) or "" for index in self._value]
         value = "*".join(factors) if factors and all(factors) else None
-        kept = self._kept_columns
+        kept = self.kept_columns
         conditions = [condition_in_release(self.grid, each, kept) for each in self.options.leave_out or ()]
         options = replace(super().release_options(), item=self._name_in_release(self._items), label=label, value=value)
         return replace(options, leave_out=conditions) if self.dropped and conditions else options

@@ -14,9 +14,9 @@ from unmine.io.derived.excerpt import Styles
 from unmine.io.derived.roles import PACED
 from unmine.io.grid import Cell
 from unmine.io.layouts.column_names import name_for_option
+from unmine.io.layouts.edited_grid import Draft
 from unmine.io.layouts.even_steps import are_even, ends_alike
 from unmine.io.layouts.finer_order import SharedSteps
-from unmine.io.layouts.grid_dataset import Draft
 from unmine.io.layouts.long import LongTable
 from unmine.io.schema import Kind, Role
 from unmine.io.times import read_order

@@ -10,7 +10,7 @@ import numpy as np
 from unmine.errors import CannotHideError, InputError
 from unmine.io.bins import USUAL_BINS, even_edges, parse_bins, read_numbers
 from unmine.io.grid import Cell, Column, Grid
-from unmine.io.layouts.grid_dataset import Draft
+from unmine.io.layouts.edited_grid import Draft
 from unmine.io.layouts.wide import WideTable
 from unmine.model.arrays import Floats, Ints, Mask
 from unmine.model.edits import Edits

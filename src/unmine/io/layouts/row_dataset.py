@@ -12,8 +12,9 @@ from unmine.io.derived.counters import Placement, find_row_counter
 from unmine.io.derived.excerpt import ITEM, Cells, Change, Excerpt, Styles
 from unmine.io.derived.roles import basket_roles, counted, first_baskets, running_roles, sample_baskets
 from unmine.io.grid import Patch
+from unmine.io.layouts.edited_grid import Draft, ReadRows
 from unmine.io.layouts.edited_lines import EditedLines
-from unmine.io.layouts.grid_dataset import Draft, GridDataset, ReadRows
+from unmine.io.layouts.grid_dataset import GridDataset
 from unmine.io.schema import Kind, Role
 from unmine.model.arrays import Ints, Sets, among, offsets, spans
 from unmine.model.edits import Edits

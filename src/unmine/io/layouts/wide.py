@@ -14,7 +14,7 @@ from unmine.io.derived.statistics import rank_correlations, share
 from unmine.io.derived.totals.dependence import SUMMARY_NAME
 from unmine.io.grid import Cell, Column, Patch, cell_text, number
 from unmine.io.last_check.check import LastCheck
-from unmine.io.layouts.grid_dataset import Draft
+from unmine.io.layouts.edited_grid import Draft
 from unmine.io.layouts.row_dataset import Rewritten, RowDataset, RowLines
 from unmine.model.arrays import Floats, Ints
 from unmine.model.assemble import Entries, gather_columns, is_item

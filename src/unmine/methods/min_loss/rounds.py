@@ -8,6 +8,7 @@ import numpy as np
 from unmine.methods.min_loss.model.cell_index import NO_CELLS, union
 from unmine.methods.min_loss.model.cells import cells_of, live
 from unmine.methods.min_loss.model.draft import Draft
+from unmine.methods.min_loss.model.holding import holding_cells
 from unmine.methods.min_loss.model.link_bounds import NEAR, Bound, LinkBounds
 from unmine.methods.min_loss.model.moves import Mover
 from unmine.methods.min_loss.model.working_set import WorkingSet
@@ -208,7 +209,7 @@ class Rounds:
                 depths[place] = depth
                 self.offered |= {} if sample else {each.key: depth}
         keys, scale = sample or (None, 1)
-        return draft.unlocked(draft.index.holding_cells(depths > 0, depths / scale, keys))
+        return draft.unlocked(holding_cells(draft.index, depths > 0, depths / scale, keys))
 
     def thinned(self) -> set[int]:
         """The items that moves cannot help: secrets by themselves, and those that meet too often by chance alone."""

@@ -6,28 +6,23 @@ those has a row of its own after the baskets, with an item that no pattern has, 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from itertools import pairwise
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from unmine.methods.min_loss.model.network import FIXED, Conjunctions, Network, make_network
+from unmine.methods.min_loss.model.view_terms import ViewTerms, baskets_of, conjunctions
 from unmine.model.arrays import Floats, Ints, Mask, Sets, among, distinct, offsets, pair_keys, pairs_of
-from unmine.model.constraints import RESOLUTION, Constraint, Term
+from unmine.model.constraints import Constraint, Term
 from unmine.model.edits import Edits
-from unmine.model.lines import Lines
 from unmine.model.problem import Problem
-from unmine.model.scan import Scan
+from unmine.model.scan import Scan, Scans
 from unmine.model.views import View
-from unmine.patterns.counting import holders
 from unmine.patterns.view_counts import named_sets
 from unmine.runtime.kernels import kernel
-from unmine.runtime.threads import in_parallel
 
 NO_CELLS: Ints = np.empty(0, np.int64)
-_BLOCK = 150_000
-"""Baskets that are weighed at once."""
 _THRESHOLD_PRICE = 5.0
 """Where links are erased, editing as many lines as the threshold counts as so many side effects.
 
@@ -38,32 +33,6 @@ Otherwise the search would remove thousands of a common item's lines to save one
 def union(cells: Ints, others: Ints) -> Ints:
     """Many times faster than `np.union1d`, which hashes."""
     return distinct(np.concatenate([cells, others]))
-
-
-class Scans(dict[View, Scan]):
-    """Each view is scanned once for a job."""
-
-    def __init__(self, lines: Lines) -> None:
-        self._lines = lines
-
-    def __missing__(self, view: View) -> Scan:
-        return self.setdefault(view, Scan(self._lines, view))
-
-
-class _Terms(NamedTuple):
-    """The itemsets that the constraints of one view count."""
-
-    scan: Scan
-    itemsets: Sets
-    counters: Ints
-    """By itemset and group: the counter that it feeds, or -1."""
-    terms: Sequence[Term]
-    is_weighted: Mask
-
-    def marks(self, items: Ints) -> Mask:
-        marked = np.zeros(len(self.scan.baskets.names) + 1, np.bool_)
-        marked[items] = True
-        return marked[:-1]
 
 
 class Tariff(NamedTuple):
@@ -99,7 +68,7 @@ class CellIndex:
     def under(self, constraints: tuple[Constraint, ...]) -> "CellIndex":
         """For other constraints, with all that was worked out from the lines alone."""
         other = replace(self, constraints=constraints)
-        vars(other).update({name: value for name, value in vars(self).items() if name not in ("constraints", "_views")})
+        vars(other).update({name: value for name, value in vars(self).items() if name not in ("constraints", "views")})
         return other
 
     @cached_property
@@ -193,14 +162,14 @@ class CellIndex:
         return keys if self.bundles is None else np.flatnonzero(np.isin(self.bundles, self.bundles[keys], kind="table"))
 
     @cached_property
-    def _views(self) -> list[_Terms]:
+    def views(self) -> list[ViewTerms]:
         by_view: dict[View, list[tuple[int, Constraint]]] = {}
         for place, constraint in enumerate(self.constraints):
             if not constraint.is_plain:
                 by_view.setdefault(constraint.view, []).append((place, constraint))
         return [self._terms(self.scans[view], chosen) for view, chosen in by_view.items()]
 
-    def _terms(self, scan: Scan, constraints: Sequence[tuple[int, Constraint]]) -> _Terms:
+    def _terms(self, scan: Scan, constraints: Sequence[tuple[int, Constraint]]) -> ViewTerms:
         groups = {name: group for group, name in enumerate(scan.group_names)}
         counters: dict[tuple[object, ...], Ints] = {}
         counted: list[tuple[Term, bool]] = []
@@ -212,9 +181,9 @@ class CellIndex:
                 counters[key][groups[each.group_name]] = 2 * place + side
         terms, table = [term for term, _ in counted], np.array(list(counters.values()), np.int32)
         itemsets, is_weighted = named_sets(scan.baskets, (term.names for term in terms)), [each for _, each in counted]
-        return _Terms(scan, itemsets, table.reshape(len(terms), len(groups)), terms, np.array(is_weighted, np.bool_))
+        return ViewTerms(scan, itemsets, table.reshape(len(terms), len(groups)), terms, np.array(is_weighted, np.bool_))
 
-    def _behind(self, terms: _Terms, baskets: Ints) -> tuple[Sets, Ints]:
+    def behind(self, terms: ViewTerms, baskets: Ints) -> tuple[Sets, Ints]:
         """For each of the view's baskets, its lines' items that are in some itemset; and the cell of each line."""
         items, lines, keys = terms.scan.lines_in(baskets, terms.marks(terms.itemsets.indices))
         return items, self.cells_of(lines, keys)
@@ -226,61 +195,10 @@ class CellIndex:
         phrase = self.problem.counts[constraint.view].phrases[constraint.phrase]
         return [(Term(names), side) for side, names in enumerate((phrase.items, phrase.antecedent)) if names]
 
-    def holding_cells(self, marked: Mask, rises: Floats | None = None, keys: Ints | None = None) -> Ints:
-        """The cells of the original whose removal can help one of the marked constraints, in all `keys` by default.
-
-        Given how far each one's sum should be able to rise, only the cells that raise it most.
-        """
-        found, keep = [NO_CELLS], np.array([each.keep for each in self.constraints], np.bool_)
-        for terms in self._views:
-            may_help = ~np.array([each.lowers for each in terms.terms], np.bool_)[:, None] | keep[terms.counters >> 1]
-            counters = np.where((terms.counters % 2 == 0) & marked[terms.counters >> 1] & may_help, terms.counters, -1)
-            if not len(asked := np.flatnonzero((counters >= 0).any(axis=1))):
-                continue
-            own = [terms.terms[each] for each in asked.tolist()]
-            terms = _Terms(terms.scan, terms.itemsets.take(asked), counters[asked], own, terms.is_weighted[asked])
-            baskets = np.arange(len(terms.scan.baskets)) if keys is None else _baskets_of(terms.scan, keys)
-            found += self._helping(terms, baskets, keep, rises)
-        return distinct(np.concatenate(found))
-
-    def _helping(self, terms: _Terms, baskets: Ints, keep: Mask, rises: Floats | None) -> list[Ints]:
-        """Of many baskets, a sample tells how much a hold must weigh to be among the heaviest of its term."""
-
-        def holds(rows: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-            itemset, row, counter, weight = _conjunctions(terms, terms.scan.baskets.take(rows), rows)
-            helps = np.flatnonzero(keep[counter >> 1] == (weight < 0))
-            return itemset[helps], rows[row[helps]], counter[helps] >> 1, np.abs(weight[helps])
-
-        def cells(itemset: Ints, basket: Ints) -> Ints:
-            chosen, touched = terms.itemsets.take(itemset), distinct(basket)
-            items, behind = self._behind(terms, touched)
-            wanted = distinct(pair_keys(np.repeat(basket, chosen.lengths), chosen.indices))
-            return behind[among(pair_keys(touched[items.owners], items.indices), wanted)]
-
-        blocks = np.array_split(baskets, 1 + len(baskets) // _BLOCK)
-        if rises is None:
-            return list(in_parallel(lambda rows: cells(*holds(rows)[:2]), blocks))
-        random = self.problem.random()
-        sample = baskets if len(blocks) == 1 else np.sort(random.choice(baskets, _BLOCK, replace=False))
-        found = holds(sample)
-        order = random.permutation(len(found[0]))  # Or ties would go to the first baskets in the file.
-        itemset, basket, constraint, weight = (each[order] for each in found)
-        chosen = _heaviest(constraint, itemset, weight, RESOLUTION * rises * len(sample) / max(1, len(baskets)))
-        if len(blocks) == 1:
-            return [cells(itemset[chosen], basket[chosen])]
-        cuts = _Cuts.of(pair_keys(constraint, itemset), weight, chosen)
-
-        def heavy(task: tuple[Ints, int]) -> Ints:
-            itemset, basket, constraint, weight = holds(task[0])
-            chosen = cuts.passed(pair_keys(constraint, itemset), weight, np.random.default_rng(task[1]))
-            return cells(itemset[chosen], basket[chosen])
-
-        return list(in_parallel(heavy, zip(blocks, random.integers(2**62, size=len(blocks)).tolist(), strict=True)))
-
     def network(self, cells: Ints, added: Ints, is_present: Callable[[Ints], Mask]) -> Network:
         """For these sorted cells. `added` are all that the original lacks, and that are present or among them."""
         keys = distinct(self.origins(cells)[0])
-        parts = [self._clauses(terms, keys, cells, added, is_present) for terms in self._views]
+        parts = [self._clauses(terms, keys, cells, added, is_present) for terms in self.views]
         cell_sets, firsts = (
             Sets.join([Sets.of([]), *(each for each, _ in parts)]),
             offsets([len(each) for each, _ in parts]),
@@ -292,12 +210,12 @@ class CellIndex:
         return make_network(cell_sets, joined, len(cells))
 
     def _clauses(
-        self, terms: _Terms, keys: Ints, cells: Ints, added: Ints, is_present: Callable[[Ints], Mask]
+        self, terms: ViewTerms, keys: Ints, cells: Ints, added: Ints, is_present: Callable[[Ints], Mask]
     ) -> tuple[Sets, Conjunctions]:
         """The cells behind each item of one view's baskets, and the conjunctions of those."""
         scan = terms.scan
-        touched = _baskets_of(scan, keys)
-        own, behind = self._behind(terms, touched)
+        touched = baskets_of(scan, keys)
+        own, behind = self.behind(terms, touched)
         new_baskets, new_items = (
             scan.basket_of_key[added >> 32],
             scan.added_as[added.astype(np.int32)] if len(added) else added,
@@ -313,7 +231,7 @@ class CellIndex:
         entries, entry_of = np.unique(entries[possible], return_inverse=True)
         by_entry = Sets.from_pairs(entry_of, places + 1, len(entries))
         rows = Sets.from_cells(entries, np.arange(len(touched)))
-        itemset, basket, counter, weight = _conjunctions(terms, rows, touched)
+        itemset, basket, counter, weight = conjunctions(terms, rows, touched)
         sizes = terms.itemsets.lengths[itemset]
         clauses = np.empty(sizes.sum(), np.int32)
         _find_entries(
@@ -333,75 +251,3 @@ def _find_entries(row_ptr: Ints, held: Ints, set_ptr: Ints, items: Ints, itemset
                 place += 1
             found[size] = place
             size += 1
-
-
-def _heaviest(constraint: Ints, term: Ints, weight: Ints, needs: Floats) -> Mask:
-    """From each term, twice as many of its heaviest as the heaviest of all terms take to reach a constraint's need."""
-    lightness = weight.max(initial=0) - weight
-    order = np.argsort(pair_keys(constraint, lightness), kind="stable")
-    before = np.cumsum(weight[order]) - weight[order]
-    before -= before[np.searchsorted(constraint[order], constraint[order])]
-    quota = 2 * np.bincount(constraint[order][before < needs[constraint[order]]], minlength=len(needs))
-    kinds = pair_keys(constraint, term)
-    order, chosen = order[np.argsort(kinds[order], kind="stable")], np.zeros(len(weight), np.bool_)
-    chosen[order] = np.arange(len(order)) - np.searchsorted(kinds[order], kinds[order]) < quota[constraint[order]]
-    return chosen
-
-
-class _Cuts(NamedTuple):
-    """For each kind of hold: the least weight that is taken, and the share that is taken of those with just that."""
-
-    kinds: Ints
-    least: Ints
-    shares: Floats
-
-    @staticmethod
-    def of(kinds: Ints, weight: Ints, chosen: Mask) -> "_Cuts":
-        known, kind = np.unique(kinds, return_inverse=True)
-        least = np.full(len(known), np.iinfo(np.int64).max)
-        np.minimum.at(least, kind[chosen], weight[chosen])
-        tied = weight == least[kind]
-        taken, every = (np.bincount(kind[each], minlength=len(known)) for each in (tied & chosen, tied))
-        # A last one takes all of any kind that is too rare to be known.
-        return _Cuts(known, np.append(least, 0), np.append(taken / every.clip(1), 1.0))
-
-    def passed(self, kinds: Ints, weight: Ints, random: np.random.Generator) -> Mask:
-        starts = np.flatnonzero(np.diff(kinds, prepend=-1))
-        kind = np.where(among(kinds[starts], self.kinds), np.searchsorted(self.kinds, kinds[starts]), -1)
-        kind = np.repeat(kind, np.diff(starts, append=len(kinds)))
-        return np.asarray(weight + (random.random(len(kind), np.float32) < self.shares[kind]) > self.least[kind])
-
-
-def _baskets_of(scan: Scan, keys: Ints) -> Ints:
-    baskets = distinct(scan.basket_of_key[keys])
-    return baskets[baskets >= 0]
-
-
-def _conjunctions(terms: _Terms, rows: Sets, baskets: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """The itemset, row, counter and weight of each hold that counts. `baskets` are the view's, behind the `rows`."""
-    found = holders(rows, terms.itemsets)
-    if terms.scan.view.within:
-        counter = terms.counters[found.owners, terms.scan.groups[baskets][found.indices]]
-        found, counter = found.where(counter >= 0), counter[counter >= 0]
-    else:
-        counter = np.repeat(terms.counters[:, 0], found.lengths)
-    weight = np.repeat(np.where(terms.is_weighted, RESOLUTION, 1), found.lengths)
-    fetched = cache(lambda contents: contents(baskets))
-    for term, (start, end) in zip(terms.terms, pairwise(found.indptr.tolist()), strict=True):
-        if start < end and term.slopes:
-            held, sums = fetched(term.slopes.contents), np.full(end - start, term.slopes.intercept)
-            _add_slopes(held.indptr, held.indices, term.slopes.by_column, found.indices[start:end], sums)
-            weight[start:end] = np.rint(RESOLUTION * sums)
-        elif start < end and term.weights:
-            weight[start:end] = np.rint(RESOLUTION * term.weights(baskets[found.indices[start:end]]))
-    counts = slice(None) if weight.all() else weight != 0
-    return found.owners[counts], found.indices[counts], counter[counts], weight[counts]
-
-
-@kernel
-def _add_slopes(indptr: Ints, columns: Ints, slopes: Floats, rows: Ints, sums: Floats) -> None:
-    for place in range(len(rows)):
-        total = 0.0
-        for column in columns[indptr[rows[place]] : indptr[rows[place] + 1]]:
-            total += slopes[np.uint64(column)]
-        sums[place] += total

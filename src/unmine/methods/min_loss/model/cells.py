@@ -6,6 +6,7 @@ import numpy as np
 
 from unmine.methods.min_loss.model.cell_index import NO_CELLS
 from unmine.methods.min_loss.model.draft import Draft
+from unmine.methods.min_loss.model.holding import holding_cells
 from unmine.model.arrays import Ints, Mask, Sets, among, distinct, pair_keys
 from unmine.model.itemset_tree import Rules
 from unmine.patterns.counting import holders, holding_entries
@@ -43,7 +44,7 @@ def cells_of(draft: Draft, marked: Mask) -> Ints:
         each.pattern.items for each, chosen in zip(draft.constraints, marked, strict=True) if chosen and each.is_plain
     }
     cells = [
-        draft.index.holding_cells(marked),
+        holding_cells(draft.index, marked),
         holding_entries(draft.problem.baskets, Sets.of(plain)) if plain else NO_CELLS,
     ]
     return draft.unlocked(distinct(np.concatenate(cells)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmine.methods.min_loss.model.candidates import Candidates, count_shift
-from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex, Scans, union
+from unmine.methods.min_loss.model.cell_index import NO_CELLS, CellIndex, union
 from unmine.methods.min_loss.model.emptying import expendable_rows, forced_cells
 from unmine.methods.min_loss.model.network import Network, counter_shift
 from unmine.methods.min_loss.model.reduced import failures
@@ -17,6 +17,7 @@ from unmine.model.constraints import Constraint
 from unmine.model.edits import Edits, edited_rows, find_cells, spliced
 from unmine.model.itemset_tree import Rules
 from unmine.model.problem import Problem
+from unmine.model.scan import Scans
 from unmine.patterns.counting import count_itemsets
 
 

@@ -6,27 +6,25 @@ sums; they are then worked out afresh from exact counts, until the release itsel
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
-from itertools import product
 
 import numpy as np
 
-from unmine.methods.min_loss.model.cell_index import Scans
-from unmine.model.arrays import Floats, Ints, Sets, among
-from unmine.model.associations import Associations, Context, Prediction, Residual, likeness
-from unmine.model.baskets import Baskets
+from unmine.methods.min_loss.model.residual_terms import NEGLIGIBLE, Contents, product_of_errors, shared_friends
+from unmine.model.arrays import Floats, Ints
+from unmine.model.associations import Associations
 from unmine.model.chance import SIZE_COLUMNS
-from unmine.model.constraints import Aim, Constraint, LinkGoal, Slopes, Term, WeightedSum
+from unmine.model.constraints import Aim, Constraint, LinkGoal, Term, WeightedSum
 from unmine.model.edits import Edits
 from unmine.model.links import SIGNIFICANCE, LinkCounts
 from unmine.model.problem import Erasure, Problem
-from unmine.model.scan import Scan
+from unmine.model.scan import Scan, Scans
 from unmine.model.sums import Sums
-from unmine.model.views import PLAIN, Phrase, View
-from unmine.patterns.cooccurrence import columns_in, count_together
+from unmine.model.views import PLAIN, View
+from unmine.patterns.cooccurrence import count_together
 from unmine.patterns.link_counts import count_links
 
 Bound = tuple[Constraint, float]
@@ -42,8 +40,6 @@ _GROUP_SCORES = (1.0, 2.0)
 """The range of the highest scores in other views. Their goal is only to look like chance."""
 _LEAST_FOR_HOLE = 9.0
 """Where chance is lower, no count is far under it."""
-_NEGLIGIBLE = 1e-6
-_KEPT = np.linspace(1.5, 0, 31).tolist()
 _MOST_SHARE = 0.8
 """Of a basket's count, the most that its going is taken to cost chance. So a removal always helps."""
 _MISLEADING = 0.8
@@ -56,34 +52,6 @@ NEAR = 6
 """A bound is put in force once a draft comes within this many times its headroom."""
 _WIDTH = 0.7
 """The least room between a count's bounds, in standard deviations."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Contents:
-    """The columns of the context that a view's original baskets hold after the edits."""
-
-    before: Baskets
-    after: Baskets
-    changed: Ints
-    """The baskets that were counted again, ascending."""
-    become: Ints
-    """What each of those is in `after`, or -1."""
-    context: Context
-
-    def __call__(self, baskets: Ints) -> Sets:
-        is_changed = among(baskets, self.changed)
-        become = self.become[np.searchsorted(self.changed, baskets[is_changed])]
-        places = [np.flatnonzero(~is_changed), np.flatnonzero(is_changed)[become >= 0]]
-        old, new = self._columns(self.before, baskets[~is_changed]), self._columns(self.after, become[become >= 0])
-        order = np.full(len(baskets), len(old) + len(new))
-        order[np.concatenate(places)] = np.arange(len(old) + len(new))
-        return Sets.join([old, new, Sets.of([()])]).take(order) if is_changed.any() else old
-
-    def _columns(self, baskets: Baskets, rows: Ints) -> Sets:
-        held = baskets.take(rows)
-        columns = columns_in(baskets, self.context)[held.indices]
-        known = np.flatnonzero(columns >= 0)
-        return Sets(np.searchsorted(known, held.indptr), columns[known])
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,12 +101,12 @@ class LinkBounds:
             )
         return found
 
-    def _contents(self, after: Scan, keys: Ints, new_key: Ints) -> _Contents:
+    def _contents(self, after: Scan, keys: Ints, new_key: Ints) -> Contents:
         before = self.scans[after.view]
         changed, places = np.unique(before.basket_of_key[keys], return_inverse=True)
         become = np.full(len(changed), -1)
         np.maximum.at(become, places, np.append(after.basket_of_key, -1)[new_key])
-        return _Contents(before.baskets, after.baskets, changed, become, self.erasure.context)
+        return Contents(before.baskets, after.baskets, changed, become, self.erasure.context)
 
     @cached_property
     def _goals(self) -> dict[int, LinkGoal]:
@@ -179,14 +147,14 @@ class LinkBounds:
     ) -> tuple[Floats, Floats]:
         """The highest and the lowest count of a link in each group. What was innocent in the original may stay."""
         before = self.problem.links[now.view]
-        narrowing = before.narrowing[groups, place].clip(_NEGLIGIBLE)
+        narrowing = before.narrowing[groups, place].clip(NEGLIGIBLE)
         spread = narrowing * np.sqrt(chance)
         old = before.estimates[by_totals][groups, place]
-        was = (before.counts[groups, place] - old) / np.sqrt(old + _NEGLIGIBLE**2) / narrowing
+        was = (before.counts[groups, place] - old) / np.sqrt(old + NEGLIGIBLE**2) / narrowing
         highest, lowest = self._scores(goal, now.view, len(before.chance))[:, groups]
         if by_totals:  # Innocent pairs stray far to both sides of this one, so it need only not show.
             highest, lowest = np.full(len(groups), _NO_BOUND), np.full(len(groups), -_NO_BOUND)
-        upper = chance + spread * np.where(before.shows[groups, place], highest, np.maximum(highest, was + _NEGLIGIBLE))
+        upper = chance + spread * np.where(before.shows[groups, place], highest, np.maximum(highest, was + NEGLIGIBLE))
         if not by_totals and not self.problem.exchanges:
             shortcut = now.shortcut[:, place] + _PLAIN_SCORE * np.sqrt(now.shortcut[:, place] + 1)
             misleads = now.shortcut[:, place] < _MISLEADING * chance
@@ -263,7 +231,7 @@ class LinkBounds:
         ]
         return WeightedSum((Term(phrase.items), *(() if self.problem.exchanges else sides)))
 
-    def _on_residuals(self, view: View, now: Associations, contents: _Contents) -> Iterator[Bound]:
+    def _on_residuals(self, view: View, now: Associations, contents: Contents) -> Iterator[Bound]:
         """A side that leaves a basket takes with it the other side's predicted presence there."""
         counts, before = self.problem.links[view], self._before[view]
         for place, phrase in enumerate(counts.phrases):
@@ -277,7 +245,7 @@ class LinkBounds:
                 now.residual(left, right),
                 min(goal.implied if view.is_plain else _HOLE, self._old_scores[view, place]),
             )
-            terms = _product_of_errors(phrase, new, now, contents)
+            terms = product_of_errors(phrase, new, now, contents)
             slack = max(0.5, _TOLERANCE * new.deviation)
             constraint = Constraint(
                 counts.query.links[goal.link],
@@ -291,70 +259,14 @@ class LinkBounds:
             )
             yield constraint, new.total - score * new.deviation
             if view.is_plain and len(phrase.items) == 2 and goal.likeness < 1:
-                total, slack, spare = _shared_friends(phrase, goal.likeness, now, contents)
+                total, size, spare = shared_friends(phrase, goal.likeness, now, contents)
+                slack = max(0.5, _TOLERANCE**2 * size)
                 yield replace(constraint, total=total, aim="unlike", headroom=slack, tolerance=2 * slack), spare
 
     @cached_property
     def _before(self) -> dict[View, Associations]:
         together = self.erasure.together
         return {view: Associations.of(self.erasure.context, sums) for view, sums in together.items()}
-
-
-def _product_of_errors(phrase: Phrase, residual: Residual, now: Associations, contents: _Contents) -> tuple[Term, ...]:
-    """A side's error is its presence, less what the link's own items predict, less what the basket's others do.
-
-    Multiplied out, the two errors give a weight to each union of a side or an item with another.
-    """
-    own = {name: now.column(name) for name in phrase.items}
-    errors, others = [], []
-    for side, prediction in ((phrase.antecedent, residual.left), (phrase.consequent, residual.right)):
-        parts = {frozenset([name]): -float(prediction.slopes[column]) for name, column in own.items()}
-        errors.append(
-            {names: part for names, part in parts.items() if abs(part) > _NEGLIGIBLE} | {frozenset(side): 1.0}
-        )
-        slopes = prediction.slopes.copy()
-        slopes[list(own.values())] = 0
-        others.append(Prediction(prediction.intercept, slopes))
-    factors: dict[frozenset[str], Floats] = defaultdict(lambda: np.zeros(3))
-    for (one, first), (other, second) in product(errors[0].items(), errors[1].items()):
-        factors[one | other][2] += first * second
-    for place, error in enumerate(errors):
-        for names, part in error.items():
-            factors[names][1 - place] -= part
-    return tuple(_term(tuple(sorted(names)), contents, others, each) for names, each in factors.items())
-
-
-def _shared_friends(
-    phrase: Phrase, bound: float, now: Associations, contents: _Contents
-) -> tuple[WeightedSum, float, float]:
-    """Less the product of a pair's links with each other item; the headroom for that sum, and what it has to spare.
-
-    Likeness is a ratio, so the bound on the product is where it would be met if one item lost the shared links evenly.
-    """
-    pair = [now.column(name) for name in phrase.items]
-    friends, expected = now.friends[pair], now.expected[pair]
-    shared = (friends > 0).all(axis=0)
-    kept = next((part for part in _KEPT if likeness(friends * np.where(shared, [[part], [1]], 1))[0, 1] <= bound), 0.0)
-    slopes = friends[::-1] * (friends > 0) / np.sqrt(expected + 1)
-    unit = max(1e-9, slopes.max())
-    # A basket that goes also lowers what is expected of every pair of its item.
-    slopes -= (slopes * expected).sum(axis=1, keepdims=True) / expected.sum(axis=1, keepdims=True).clip(1)
-    terms = (
-        Term((name,), slopes=Slopes(contents, 0.0, -each / unit))
-        for name, each in zip(phrase.items, slopes, strict=True)
-    )
-    total = float(friends[0] @ friends[1]) / unit
-    return WeightedSum(tuple(terms)), max(0.5, _TOLERANCE**2 * total), (kept - 1) * total
-
-
-def _term(names: tuple[str, ...], contents: _Contents, others: Sequence[Prediction], factors: Floats) -> Term:
-    """Its weight is a factor on each side's prediction, and a constant."""
-    intercept = float(factors @ [others[0].intercept, others[1].intercept, 1])
-    if not factors[:2].any():
-        return Term(names, lambda rows: np.full(len(rows), intercept), intercept <= 0)
-    return Term(
-        names, slopes=Slopes(contents, intercept, factors[0] * others[0].slopes + factors[1] * others[1].slopes)
-    )
 
 
 def _renumbered(edits: Edits, keys: Ints) -> Edits:

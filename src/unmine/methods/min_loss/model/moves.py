@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from unmine.methods.min_loss.model.cell_index import NO_CELLS, Scans
+from unmine.methods.min_loss.model.cell_index import NO_CELLS
 from unmine.methods.min_loss.model.draft import Draft
 from unmine.methods.min_loss.model.link_bounds import Bound
 from unmine.model.arrays import Ints, Sets, distinct, pair_keys
@@ -18,7 +18,7 @@ from unmine.model.edits import pair_moves
 from unmine.model.lines import Attribute, Lines, Room
 from unmine.model.pattern import Pattern
 from unmine.model.problem import Problem
-from unmine.model.scan import Scan
+from unmine.model.scan import Scan, Scans
 from unmine.model.spelling import merged_names
 from unmine.model.views import View
 from unmine.patterns.counting import holders

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from unmine.methods.min_loss.model.cell_index import Scans
 from unmine.methods.min_loss.model.link_bounds import Bound
 from unmine.model.constraints import RESOLUTION, Constraint
+from unmine.model.scan import Scans
 from unmine.patterns.counting import count_itemsets
 from unmine.patterns.view_counts import named_sets
 
